@@ -1,0 +1,34 @@
+cmake_minimum_required(VERSION 3.25)
+project(Heddle VERSION 0.1.0 LANGUAGES C CXX)
+
+option(HEDDLE_TESTS "Build the tests and the stand-in CUDA driver" ${PROJECT_IS_TOP_LEVEL})
+set(HEDDLE_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize takes them")
+
+include(GNUInstallDirs)
+include(cmake/toolchain.cmake)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(fmt REQUIRED)
+find_package(OpenCL REQUIRED)
+find_package(CUDAToolkit QUIET) # Without it Heddle is built for the CPU alone.
+
+if(HEDDLE_TESTS)
+  enable_testing()
+  include(cmake/testing.cmake)
+endif()
+
+# Each folder depends only on those above it.
+add_subdirectory(support)
+add_subdirectory(compiler)
+add_subdirectory(runtime)
+add_subdirectory(cpu)
+if(CUDAToolkit_FOUND)
+  add_subdirectory(cuda)
+endif()
+add_subdirectory(machine)
+add_subdirectory(icd)
+add_subdirectory(examples)
+if(HEDDLE_TESTS)
+  add_subdirectory(conformance)
+endif()

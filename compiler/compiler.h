@@ -1,0 +1,108 @@
+// The compiler as the rest of Heddle sees it. It lives in a library of its own, loaded at the first build, and no LLVM
+// type shows here. Every function may be called from any thread.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compiler/kernel_info.h"
+#include "support/simd.h"
+
+namespace heddle::compiler {
+
+// Code generation failed, or the compiler's library could not be loaded.
+struct Error : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// One launch as the CPU runs it: `parts` independent pieces, to be shared out between cores in ascending order.
+struct CpuCode {
+  // Runs parts [first, end). `scratch` is the calling thread's own, aligned to max_alignment. Kernels keep large
+  // variables there, and need no more than 256 KiB of the thread's stack. The caller sets the default floating-point
+  // environment: round to nearest, denormals kept, exceptions masked.
+  using Entry = void (*)(const std::byte* block, std::byte* scratch, std::uint64_t first, std::uint64_t end);
+
+  Entry entry = nullptr;  // Valid while the Executable lives.
+  std::uint64_t parts = 0;
+  std::size_t scratch_bytes = 0;
+};
+
+// A PTX module with one entry. Its only parameter is the launch block; a block of threads is a work-group, and the
+// dynamic shared memory is its LaunchHeader::local_bytes of local memory.
+struct PtxCode {
+  std::string text;
+  std::string entry;
+};
+
+// A linked program. Machine code is made for a kernel when it is first asked for, and kept.
+class Executable {
+ public:
+  virtual ~Executable() = default;
+
+  virtual std::span<const KernelInfo> kernels() const = 0;
+  virtual std::size_t program_variable_bytes() const = 0;
+
+  // Code that suits the launch which `block` describes; its addresses need not be filled in yet. Throws Error.
+  virtual CpuCode cpu_code(KernelId kernel, std::span<const std::byte> block) = 0;
+  // Null if the kernel uses something that a GPU cannot do. Valid while the Executable lives.
+  virtual const PtxCode* ptx(KernelId kernel) = 0;
+
+  // The text that a launch printed. Its printf buffer starts with 8 bytes that are zero before the launch.
+  virtual std::string printed_text(std::span<const std::byte> printf_buffer) const = 0;
+};
+
+// Portable IR: LLVM bitcode for spir64, without the built-in functions.
+struct Unit {
+  std::string bitcode;
+};
+
+struct Header {
+  std::string name;
+  std::string text;
+};
+
+enum class Outcome { success, invalid_options, failure };
+
+template <class Product>
+struct Result {
+  Outcome outcome = Outcome::failure;
+  std::string log;
+  Product product;
+};
+
+struct Linked {
+  Unit unit;
+  bool is_library = false;  // The options asked for one.
+};
+
+class Compiler {
+ public:
+  virtual ~Compiler() = default;
+
+  // `options` are those of clBuildProgram or clCompileProgram.
+  virtual Result<Unit> compile(std::string_view source, std::string_view options, std::span<const Header> headers) = 0;
+  // `options` are those of clLinkProgram.
+  virtual Result<Linked> link(std::span<const Unit> units, std::string_view options) = 0;
+  // Fails if the unit calls a function that nothing defines.
+  virtual Result<std::shared_ptr<Executable>> load(const Unit& unit) = 0;
+};
+
+struct Configuration {
+  SimdLimit simd = SimdLimit::widest;
+  std::string dump_folder;  // Where to write the IR after each pass; empty for nowhere.
+};
+
+// The process's compiler, configured from the settings. The first call loads its library. Throws Error.
+Compiler& compiler();
+
+// A compiler with a configuration of its own. Throws Error.
+std::unique_ptr<Compiler> open_compiler(const Configuration& configuration);
+
+}  // namespace heddle::compiler

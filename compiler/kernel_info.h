@@ -1,0 +1,50 @@
+// What the compiler knows about a kernel, for those who set its arguments and schedule it.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/launch_block.h"
+#include "support/id.h"
+
+namespace heddle::compiler {
+
+using KernelId = Id<struct KernelTag>;  // An index into Executable::kernels().
+
+enum class ArgumentKind { value, global_pointer, constant_pointer, local_pointer, image, sampler };
+enum class ImageAccess { none, read_only, write_only, read_write };
+
+struct ArgumentInfo {
+  std::string name;
+  std::string type_name;       // As written: "float4*", "my_struct".
+  std::string base_type_name;  // Without typedefs: "image2d_t".
+  ArgumentKind kind = ArgumentKind::value;
+  ImageAccess image_access = ImageAccess::none;
+  bool is_const = false;
+  bool is_restrict = false;
+  bool is_volatile = false;
+  std::size_t offset = 0;  // In the launch block.
+  std::size_t size = 0;    // In the launch block.
+  // What the code may do to the memory behind a global or constant pointer or an image, whatever its qualifiers say.
+  bool reads = false;
+  bool writes = false;
+};
+
+struct KernelInfo {
+  std::string name;
+  std::string attributes;  // As CL_KERNEL_ATTRIBUTES gives them.
+  std::vector<ArgumentInfo> arguments;
+  std::optional<Extent> required_local_size;
+  std::size_t block_bytes = 0;    // The size of its launch block.
+  std::size_t local_bytes = 0;    // Its own local variables, which come first in local memory.
+  std::size_t private_bytes = 0;  // A work-item's variables that live in memory.
+  bool needs_uniform_groups = true;
+  // Whether it can tell how the range is cut into work-groups: by ids, sizes, barriers or local memory.
+  bool sees_groups = false;
+  bool prints = false;
+  bool uses_program_variables = false;  // They live in host memory, so such a kernel runs on the CPU.
+};
+
+}  // namespace heddle::compiler

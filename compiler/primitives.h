@@ -1,0 +1,34 @@
+// The functions that the built-in library leaves undefined, for each target to lower. They are unmangled.
+#pragma once
+
+#include <string_view>
+
+namespace heddle::compiler::primitive {
+
+// ulong f(uint dimension), where the dimension is a constant from 0 to 2. Declared `const`.
+inline constexpr std::string_view local_id = "__heddle_local_id";
+inline constexpr std::string_view local_size = "__heddle_local_size";  // Of this group, which may be a smaller last one.
+inline constexpr std::string_view group_id = "__heddle_group_id";
+inline constexpr std::string_view global_id = "__heddle_global_id";  // With the global offset.
+// These are lowered by make_entry, to loads from the launch block.
+inline constexpr std::string_view enqueued_local_size = "__heddle_enqueued_local_size";
+inline constexpr std::string_view group_count = "__heddle_group_count";
+inline constexpr std::string_view global_size = "__heddle_global_size";
+inline constexpr std::string_view global_offset = "__heddle_global_offset";
+
+// uint f(void) and global uchar* f(void). Declared `const`, and lowered by make_entry.
+inline constexpr std::string_view dimensions = "__heddle_dimensions";
+inline constexpr std::string_view printf_buffer = "__heddle_printf_buffer";
+
+// local uchar* f(void): the start of the group's local memory. Only make_entry calls it, having moved every local
+// variable, the built-in library's too, into that memory.
+inline constexpr std::string_view local_memory = "__heddle_local_memory";
+
+// bool f(generic void*): where a generic pointer points.
+inline constexpr std::string_view is_local = "__heddle_is_local";
+inline constexpr std::string_view is_private = "__heddle_is_private";
+
+// void f(void): a work-group barrier, which also orders local and global memory within the group. Convergent.
+inline constexpr std::string_view barrier = "__heddle_barrier";
+
+}  // namespace heddle::compiler::primitive

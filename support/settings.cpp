@@ -1,0 +1,85 @@
+#include "support/settings.h"
+
+#include <fmt/format.h>
+
+#include <cstdlib>
+#include <initializer_list>
+#include <string_view>
+#include <utility>
+
+#include "support/log.h"
+
+namespace heddle {
+namespace {
+
+// Trims white space (a CRLF file of variables leaves a CR) and lowers the case, whatever the host's locale.
+std::string normalised(std::string_view text) {
+  constexpr std::string_view blanks = " \t\r\n";
+  text.remove_prefix(std::min(text.size(), text.find_first_not_of(blanks)));
+  std::string word(text.substr(0, text.find_last_not_of(blanks) + 1));
+  for (char& letter : word)
+    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+  return word;
+}
+
+struct Reader {
+  const std::function<const char*(const char*)>& lookup;
+  std::vector<std::string>& complaints;
+
+  template <class Value>
+  void choice(const char* name, Value& setting, std::initializer_list<std::pair<std::string_view, Value>> choices) {
+    const char* given = lookup(name);
+    const std::string word = normalised(given ? given : "");
+    if (word.empty()) return;
+    std::vector<std::string_view> valid;
+    for (const auto& [spelling, value] : choices) {
+      if (spelling == word) {
+        setting = value;
+        return;
+      }
+      valid.push_back(spelling);
+    }
+    complaints.push_back(
+        fmt::format("{}='{}' is not known and is ignored; valid values: {}", name, given, fmt::join(valid, ", ")));
+  }
+
+  void path(const char* name, std::string& setting) const {
+    if (const char* given = lookup(name)) setting = given;
+  }
+};
+
+}  // namespace
+
+ParsedSettings parse_settings(const std::function<const char*(const char*)>& lookup) {
+  ParsedSettings parsed;
+  Settings& settings = parsed.settings;
+  Reader read{lookup, parsed.complaints};
+  read.choice("HEDDLE_DEVICES", settings.devices,
+              {{"machine", DeviceChoice::machine},
+               {"separate", DeviceChoice::separate},
+               {"cpu", DeviceChoice::cpu},
+               {"cuda", DeviceChoice::cuda}});
+  read.choice("HEDDLE_DEVICE_TYPE", settings.device_type,
+              {{"auto", DeviceTypeChoice::automatic},
+               {"cpu", DeviceTypeChoice::cpu},
+               {"gpu", DeviceTypeChoice::gpu},
+               {"accelerator", DeviceTypeChoice::accelerator}});
+  read.choice("HEDDLE_LOG", settings.log, {{"off", LogLevel::off}, {"warn", LogLevel::warn}});
+  read.choice(
+      "HEDDLE_SIMD", settings.simd,
+      {{"widest", SimdLimit::widest}, {"avx2", SimdLimit::avx2}, {"sse", SimdLimit::sse}, {"none", SimdLimit::none}});
+  read.choice("HEDDLE_STATS", settings.stats, {{"0", false}, {"1", true}});
+  read.path("HEDDLE_DUMP", settings.dump_folder);
+  return parsed;
+}
+
+const Settings& settings() {
+  static const Settings* const loaded = [] {
+    ParsedSettings parsed = parse_settings([](const char* name) { return std::getenv(name); });
+    for (const std::string& complaint : parsed.complaints) print_message(complaint);
+    return new Settings(std::move(parsed.settings));
+  }();
+  return *loaded;
+}
+
+}  // namespace heddle

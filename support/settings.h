@@ -1,0 +1,36 @@
+// The HEDDLE_* environment variables.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "support/simd.h"
+
+namespace heddle {
+
+enum class DeviceChoice { machine, separate, cpu, cuda };
+enum class DeviceTypeChoice { automatic, cpu, gpu, accelerator };
+enum class LogLevel { off, warn };
+
+struct Settings {
+  DeviceChoice devices = DeviceChoice::machine;
+  DeviceTypeChoice device_type = DeviceTypeChoice::automatic;
+  LogLevel log = LogLevel::off;
+  SimdLimit simd = SimdLimit::widest;
+  bool stats = false;
+  std::string dump_folder;
+};
+
+struct ParsedSettings {
+  Settings settings;
+  std::vector<std::string> complaints;  // One for each unknown value, whose setting keeps its default.
+};
+
+// `lookup` gives a variable's value, or null.
+ParsedSettings parse_settings(const std::function<const char*(const char*)>& lookup);
+
+// The process's settings. The first call reads them and prints the complaints; they outlive the exit handlers.
+const Settings& settings();
+
+}  // namespace heddle

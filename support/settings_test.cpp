@@ -1,0 +1,41 @@
+#include "support/settings.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <map>
+
+namespace heddle {
+namespace {
+
+ParsedSettings parse(const std::map<std::string, std::string>& variables) {
+  return parse_settings([&](const char* name) {
+    const auto found = variables.find(name);
+    return found == variables.end() ? nullptr : found->second.c_str();
+  });
+}
+
+TEST(Settings, LetterCaseAndSurroundingSpaceDoNotMatter) {
+  const auto [settings, complaints] = parse({{"HEDDLE_DEVICES", " CuDa\r"}, {"HEDDLE_LOG", "WARN"}});
+  EXPECT_EQ(settings.devices, DeviceChoice::cuda);
+  EXPECT_EQ(settings.log, LogLevel::warn);
+  EXPECT_THAT(complaints, testing::IsEmpty());
+}
+
+TEST(Settings, AnEmptyValueMeansTheDefault) {
+  const auto [settings, complaints] = parse({{"HEDDLE_DEVICES", ""}, {"HEDDLE_STATS", " "}});
+  EXPECT_EQ(settings.devices, DeviceChoice::machine);
+  EXPECT_FALSE(settings.stats);
+  EXPECT_THAT(complaints, testing::IsEmpty());
+}
+
+TEST(Settings, AnUnknownValueListsTheValidOnesAndKeepsTheDefault) {
+  const auto [settings, complaints] = parse({{"HEDDLE_DEVICES", "gpu"}, {"HEDDLE_STATS", "1"}});
+  EXPECT_EQ(settings.devices, DeviceChoice::machine);
+  EXPECT_TRUE(settings.stats);
+  EXPECT_THAT(complaints, testing::ElementsAre("HEDDLE_DEVICES='gpu' is not known and is ignored; valid values: "
+                                               "machine, separate, cpu, cuda"));
+}
+
+}  // namespace
+}  // namespace heddle
