@@ -1,0 +1,114 @@
+#include "conformance/harness/harness.h"
+
+#include <fmt/format.h>
+
+#include <chrono>
+#include <stdexcept>
+#include <thread>
+
+namespace heddle::conformance {
+namespace {
+
+template <class T>
+const T* data_or_null(const std::vector<T>& values) {
+  return values.empty() ? nullptr : values.data();
+}
+
+}  // namespace
+
+void check(cl_int status, std::source_location where) {
+  if (status != CL_SUCCESS)
+    throw std::runtime_error(fmt::format("{}:{}: OpenCL error {}", where.file_name(), where.line(), status));
+}
+
+cl_platform_id platform() {
+  cl_platform_id first = nullptr;
+  if (clGetPlatformIDs(1, &first, nullptr) != CL_SUCCESS) throw std::runtime_error("there is no OpenCL platform");
+  return first;
+}
+
+cl_device_id device() {
+  cl_device_id first = nullptr;
+  if (clGetDeviceIDs(platform(), CL_DEVICE_TYPE_ALL, 1, &first, nullptr) != CL_SUCCESS)
+    throw std::runtime_error("the first OpenCL platform has no device");
+  return first;
+}
+
+bool supports(std::string_view name) {
+  for (const int list : {CL_DEVICE_EXTENSIONS_WITH_VERSION, CL_DEVICE_OPENCL_C_FEATURES})
+    for (const cl_name_version& entry : info_list<cl_name_version>(clGetDeviceInfo, device(), list))
+      if (name == entry.name) return true;
+  return false;
+}
+
+cl_int status_of(cl_event event) { return info<cl_int>(clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS); }
+
+void wait(cl_event event) { check(clWaitForEvents(1, &event)); }
+
+bool eventually(const std::function<bool()>& condition) {
+  using namespace std::chrono_literals;
+  const auto deadline = std::chrono::steady_clock::now() + 30s;
+  while (!condition()) {
+    if (std::chrono::steady_clock::now() > deadline) return false;
+    std::this_thread::sleep_for(200us);
+  }
+  return true;
+}
+
+cl_int try_launch(cl_command_queue queue, cl_kernel kernel, const Range& range, const std::vector<cl_event>& waits,
+                  cl_event* event) {
+  return clEnqueueNDRangeKernel(queue, kernel, static_cast<cl_uint>(range.global.size()), data_or_null(range.offset),
+                                range.global.data(), data_or_null(range.local), static_cast<cl_uint>(waits.size()),
+                                data_or_null(waits), event);
+}
+
+Event launch(cl_command_queue queue, cl_kernel kernel, const Range& range, const std::vector<cl_event>& waits) {
+  Event event;
+  check(try_launch(queue, kernel, range, waits, event.out()));
+  return event;
+}
+
+std::string build_log(cl_program program) {
+  return info_text(clGetProgramBuildInfo, program, device(), CL_PROGRAM_BUILD_LOG);
+}
+
+Kernel kernel_of(cl_program program, const std::string& name) {
+  return clCreateKernel(program, name.c_str(), Checked());
+}
+
+Fixture::Fixture() {
+  cl_device_id only = device();
+  context = clCreateContext(nullptr, 1, &only, nullptr, nullptr, Checked());
+  queue = new_queue();
+}
+
+Fixture::~Fixture() = default;
+
+Queue Fixture::new_queue(cl_command_queue_properties properties) const {
+  const cl_queue_properties list[] = {CL_QUEUE_PROPERTIES, properties, 0};
+  return clCreateCommandQueueWithProperties(context, device(), list, Checked());
+}
+
+Event Fixture::user_event() const { return clCreateUserEvent(context, Checked()); }
+
+Program Fixture::from_source(const std::string& source) const {
+  const char* text = source.c_str();
+  return clCreateProgramWithSource(context, 1, &text, nullptr, Checked());
+}
+
+Program Fixture::build(const std::string& source, const std::string& options) const {
+  Program program = from_source(source);
+  if (const cl_int status = clBuildProgram(program, 0, nullptr, options.c_str(), nullptr, nullptr))
+    throw std::runtime_error(fmt::format("the build gave {}:\n{}", status, build_log(program)));
+  return program;
+}
+
+Kernel Fixture::kernel(const std::string& source, const std::string& options) const {
+  return kernel_of(build(source, options), "k");
+}
+
+Memory Fixture::buffer_of_bytes(const void* data, size_t bytes, cl_mem_flags flags) const {
+  return clCreateBuffer(context, flags | CL_MEM_COPY_HOST_PTR, bytes, const_cast<void*>(data), Checked());
+}
+
+}  // namespace heddle::conformance
