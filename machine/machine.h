@@ -1,0 +1,39 @@
+// The machine that this process runs on: what it has, the devices made of it, and its runtime.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "runtime/sequence.h"
+#include "runtime/task.h"
+#include "runtime/workers.h"
+
+namespace heddle::machine {
+
+// A set of workers that is offered as one device. Its figures hold on each of them.
+struct Device {
+  std::string name;  // The CPU's model, a GPU's, or both joined by " + ".
+  // A CPU sub-device is a copy with a narrower range of `workers.cores`, and that many compute units.
+  runtime::WorkerSet workers;
+  bool has_gpu = false;
+  std::uint32_t compute_units = 0;  // Cores and multiprocessors.
+  std::uint32_t clock_mhz = 0;
+  std::uint64_t memory_bytes = 0;
+  std::uint64_t cache_bytes = 0;  // The last level.
+  std::uint32_t cache_line_bytes = 0;
+};
+
+// The devices that HEDDLE_DEVICES asks for; none if it asks for GPUs and there are none. The first call loads the CUDA
+// driver, if there is one, but starts no thread of Heddle's. The result outlives the exit handlers.
+const std::vector<Device>& devices();
+
+// Threads start when there is first work for them.
+Ref<runtime::Sequence> make_sequence(const runtime::WorkerSet& workers, runtime::SequenceOptions options);
+Ref<runtime::Gate> make_gate();
+
+// "cpu", "cuda0", "cuda1" and so on, for Task::node.
+std::string worker_name(runtime::NodeId node);
+
+}  // namespace heddle::machine

@@ -1,0 +1,74 @@
+// Data that tasks read and write, and that may have copies on several memory nodes.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "runtime/host_block.h"
+#include "support/ref.h"
+
+namespace heddle::runtime {
+
+class Replicas;
+
+// Tasks hold a reference to each handle that they use until they have run, so its owner may let go at any time.
+class Handle final : public RefCounted {
+ public:
+  // Contents are undefined until a task writes them. Throws std::bad_alloc.
+  static Ref<Handle> allocate(std::size_t bytes);
+  // The same, starting with a copy of `contents`.
+  static Ref<Handle> allocate_copy(std::span<const std::byte> contents);
+  // The caller's memory, at any alignment, becomes the host's copy. It must outlive the handle.
+  static Ref<Handle> wrap(std::span<std::byte> memory);
+  // The same for memory that is also reached by plain pointers (SVM): it is never copied to another node.
+  static Ref<Handle> wrap_shared(std::span<std::byte> memory);
+
+  // The host's copy, which never moves. It is up to date only where a task has made it so: see machine::map.
+  std::byte* host() const { return memory_.data(); }
+  std::size_t size() const { return memory_.size(); }
+  bool stays_on_host() const { return origin_ == Origin::shared; }
+  bool starts_undefined() const { return origin_ == Origin::undefined; }
+
+  // `hook` is called when the last reference has gone, on the thread that dropped it, with no lock of the runtime's
+  // held. There is one hook; set it before the handle is shared.
+  void on_release(std::function<void()> hook) { release_hook_ = std::move(hook); }
+
+ private:
+  friend class Replicas;
+  enum class Origin { undefined, defined, shared };
+
+  Handle(HostBlock block, std::span<std::byte> memory, Origin origin);
+  ~Handle() override;
+
+  HostBlock block_;
+  std::span<std::byte> memory_;
+  Origin origin_;
+  std::function<void()> release_hook_;
+  std::unique_ptr<Replicas> replicas_;  // Made when a runtime with several nodes first uses the handle.
+};
+
+// Where some bytes start: in a handle, or in plain host memory.
+class Location {
+ public:
+  Location(Handle& handle, std::size_t offset) : handle_(&handle), host_(handle.host() + offset) {}
+  // A source is never written through.
+  explicit Location(const void* host) : host_(static_cast<std::byte*>(const_cast<void*>(host))) {}
+
+  Handle* handle() const { return handle_; }  // Null for plain host memory.
+  std::byte* host() const { return host_; }
+  std::size_t offset() const { return static_cast<std::size_t>(host_ - handle_->host()); }
+
+ private:
+  Handle* handle_ = nullptr;
+  std::byte* host_;
+};
+
+struct Slice {
+  Location start;
+  std::size_t bytes;
+};
+
+}  // namespace heddle::runtime

@@ -1,0 +1,65 @@
+// A stream of tasks for one set of workers.
+#pragma once
+
+#include <boost/intrusive/list.hpp>
+#include <cstdint>
+#include <span>
+
+#include "runtime/task.h"
+#include "runtime/work.h"
+#include "runtime/workers.h"
+#include "support/ref.h"
+
+namespace heddle::runtime {
+
+struct SequenceOptions {
+  // An ordered sequence behaves as if its tasks ran one after another, while those that do not conflict overlap. A
+  // task's waits hold back all later tasks too, and its failure fails those already queued behind it. In an unordered
+  // sequence only waits and barriers give order.
+  bool ordered = true;
+  // Records each task's Times. An ordered sequence then runs one task at a time.
+  bool timed = false;
+};
+
+// Every function may be called from any thread and from callbacks. Any of them may run tasks and release hooks on the
+// calling thread, so hold no lock that those need. Submitted tasks need no flush, and outlive the caller's references
+// to them and to the sequence.
+class Sequence final : public RefCounted {
+ public:
+  using Waits = std::span<Task* const>;
+
+  Sequence(Runtime& runtime, const WorkerSet& workers, SequenceOptions options);
+
+  // The task starts once `waits` are complete, and fails if one of them does. Holds up a caller who is thousands of
+  // tasks ahead, if the sequence can go on without it. Throws what Work::prepare throws, and then nothing is queued.
+  Ref<Task> submit(WorkPtr work, Waits waits = {});
+  // An empty task that follows `waits` or, if there are none, all earlier tasks.
+  Ref<Task> marker(Waits waits = {});
+  // A marker that all later tasks follow.
+  Ref<Task> barrier(Waits waits = {});
+
+  // Blocks until every task submitted so far is done, running work meanwhile.
+  void finish();
+
+  // Finishes the sequence first.
+  void set_options(SequenceOptions options);
+
+ private:
+  friend class Runtime;
+  friend class Graph;
+  using TaskList = boost::intrusive::list<
+      Task, boost::intrusive::member_hook<Task, boost::intrusive::list_member_hook<>, &Task::in_sequence_>>;
+
+  ~Sequence() override;
+
+  Runtime& runtime_;
+  const WorkerSet workers_;
+  // All below is guarded by the runtime's lock.
+  SequenceOptions options_;
+  TaskList tasks_;              // Those not yet done, oldest first. Holds a reference to each.
+  Task* first_held_ = nullptr;  // If ordered: it and all after it have yet to be admitted.
+  Task* barrier_ = nullptr;     // If unordered: the latest barrier, until it is done.
+  std::uint64_t submitted_ = 0;
+};
+
+}  // namespace heddle::runtime

@@ -1,0 +1,122 @@
+// One submitted piece of work, as those who wait for it or watch it see it.
+#pragma once
+
+#include <atomic>
+#include <boost/intrusive/list_hook.hpp>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "runtime/clock.h"
+#include "runtime/small_vector.h"
+#include "runtime/work.h"
+#include "runtime/workers.h"
+#include "support/ref.h"
+
+namespace heddle::runtime {
+
+class Runtime;
+class Sequence;
+
+// States only rise. In an ordered sequence a task is reported as running or later only once all before it are done,
+// whenever it really ran.
+enum class State : std::uint8_t {
+  queued,     // Held by an explicit dependency, its own or an earlier task's.
+  submitted,  // Needs nothing more from the program. A gate starts here.
+  running,
+  complete,
+  failed,
+};
+
+constexpr bool is_done(State state) { return state >= State::complete; }
+
+struct Failure {
+  enum class Cause {
+    cancelled,      // A gate that was failed.
+    dependency,     // It waited for a task that failed, or was queued behind one.
+    out_of_memory,  // On the host.
+    execution,      // Code generation or a device failed.
+  };
+  Cause cause;
+  std::string message;
+};
+
+// Recorded only in a timed sequence. They never decrease in this order.
+struct Times {
+  Clock::time_point queued, submitted, started, ended;
+};
+
+class Task : public RefCounted {
+ public:
+  // Is given `complete` or `failed` if the task is done by then, and otherwise the state that was asked for.
+  using Callback = std::function<void(State)>;
+
+  State state() const { return state_.load(std::memory_order_acquire); }
+
+  // Blocks until the task is done, running work meanwhile. Returns `complete` or `failed`.
+  State wait();
+
+  // Calls `callback` once, when the task has reached `state` (submitted, running or complete) or has failed: at once
+  // if it has already, and otherwise on the runtime's callback thread or, for a gate, on the thread that settles it.
+  // No lock is held. The task lives until then, even if the caller drops it.
+  void notify(State state, Callback callback);
+
+  // These three may be called once the task is done.
+  const Failure& failure() const { return *failure_; }  // Only if it failed.
+  const Times& times() const { return times_; }
+  NodeId node() const { return node_; }  // Where it ran.
+
+  // Whether it will touch its data no more. That may be well before it is reported done. Needs the runtime's lock.
+  bool has_ended() const { return stage_ == Stage::ended; }
+
+ protected:
+  Task(Runtime& runtime, State state);
+  ~Task() override;
+
+  Runtime& runtime_;
+
+ private:
+  friend class Runtime;
+  friend class Sequence;
+  friend class Graph;
+
+  enum class Stage : std::uint8_t { held, admitted, started, ended };
+  struct Watcher {
+    State state;
+    Callback callback;
+  };
+
+  // All below is guarded by the runtime's lock, but for reads of state_ and for work_, which belongs to whoever is
+  // running the task.
+  std::atomic<State> state_;
+  Stage stage_ = Stage::held;
+  bool is_fence_ = false;
+  bool may_block_ = false;
+  bool follows_all_ = false;
+  bool has_sleepers_ = false;
+  NodeId node_;
+  std::uint32_t unmet_waits_ = 0;
+  std::uint32_t unmet_conflicts_ = 0;
+  std::uint64_t number_ = 0;  // Its place in its sequence.
+  Sequence* sequence_ = nullptr;
+  boost::intrusive::list_member_hook<> in_sequence_;
+  WorkPtr work_;
+  SmallVector<Task*, 2> conflicting_;  // Wait for it to end.
+  std::vector<Ref<Task>> waiting_;     // Wait for it to be done.
+  std::vector<Watcher> watchers_;
+  std::shared_ptr<const Failure> failure_;
+  Times times_;
+};
+
+// A task that the program itself completes. Only the first call of open or cancel counts, and it returns true.
+class Gate final : public Task {
+ public:
+  explicit Gate(Runtime& runtime) : Task(runtime, State::submitted) {}
+
+  bool open();
+  bool cancel();  // Fails the gate, and so whatever waits for it.
+};
+
+}  // namespace heddle::runtime

@@ -1,0 +1,89 @@
+// What a task does: the bytes that it touches, and its implementation for each kind of worker.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "runtime/clock.h"
+#include "runtime/handle.h"
+#include "runtime/range.h"
+#include "runtime/small_vector.h"
+#include "runtime/workers.h"
+
+namespace heddle::runtime {
+
+class Stream;
+
+enum class Mode {
+  read,
+  update,     // May read, and may write any of the bytes or none.
+  overwrite,  // Is certain to write every byte, and reads none first.
+};
+
+struct Access {
+  Ref<Handle> handle;  // Null for plain host memory.
+  Range addresses;     // On the host, so that a handle and a pointer into its host copy are seen to overlap.
+  Mode mode;
+
+  bool writes() const { return mode != Mode::read; }
+  Range offsets() const {
+    const auto base = reinterpret_cast<std::uintptr_t>(handle->host());
+    return {addresses.begin - base, addresses.end - base};
+  }
+};
+
+// Work as the CPU sees it: independent parts, which the cores share out.
+struct CpuPlan {
+  std::uint64_t parts = 0;
+  std::size_t scratch_bytes = 0;
+  std::optional<Duration> expected;  // On one core, if known.
+};
+
+// On its own, work that does nothing but make its accesses valid where it is placed. Implementations report a failure
+// by throwing a std::exception.
+class Work {
+ public:
+  Work() = default;
+  Work(const Work&) = delete;
+  Work& operator=(const Work&) = delete;
+  virtual ~Work() = default;
+
+  enum class Affinity {
+    host,     // Runs only on the CPU.
+    data,     // Is not worth a transfer: runs wherever its data is.
+    compute,  // Runs on the sequence's workers.
+  };
+
+  void add_access(Slice slice, Mode mode);
+  std::span<const Access> accesses() const { return {accesses_.data(), accesses_.size()}; }
+
+  Affinity affinity = Affinity::host;
+  // It has effects beyond its accesses, so in an ordered sequence it overlaps with no other task.
+  bool is_fence = false;
+  // It may wait for something that the submitting thread has yet to do, so only a worker's own thread runs it.
+  bool may_block = false;
+
+  // Called once on the submitting thread, for slow preparations such as generating code.
+  virtual void prepare(NodeSet /*candidates*/) {}
+
+  // On the CPU: plan_for_cpu, then run_parts from any number of threads at once until each part has run, then
+  // finish_on_cpu with an estimate of the time that one core would have taken.
+  virtual CpuPlan plan_for_cpu() { return {}; }
+  virtual void run_parts(std::uint64_t /*first*/, std::uint64_t /*end*/, std::byte* /*scratch*/) {}
+  virtual void finish_on_cpu(Duration /*one_core_time*/) {}
+
+  // On an accelerator: queues the operations on a stream of its node. Throws Declined, before anything is queued that
+  // writes a handle, to have the task run elsewhere. finish_on_accelerator follows once they have all run.
+  virtual void issue(Stream& /*stream*/) {}
+  virtual void finish_on_accelerator() {}
+
+ private:
+  SmallVector<Access, 4> accesses_;
+};
+
+using WorkPtr = std::unique_ptr<Work>;
+
+}  // namespace heddle::runtime

@@ -1,0 +1,34 @@
+// Names for workers and memory nodes, and sets of workers.
+#pragma once
+
+#include <bitset>
+#include <cstddef>
+#include <cstdint>
+
+#include "support/id.h"
+
+namespace heddle::runtime {
+
+// A memory and the worker that computes in it. Node 0 is the host, whose worker is the CPU with all its cores; each
+// accelerator is a further node.
+using NodeId = Id<struct NodeTag>;
+inline constexpr NodeId host_node{0};
+inline constexpr std::size_t max_nodes = 64;
+using NodeSet = std::bitset<max_nodes>;
+
+// Cores are numbered from 0 in the topology's order, so neighbours share caches.
+struct CoreRange {
+  std::uint32_t first = 0;
+  std::uint32_t count = 0;
+
+  bool contains(std::uint32_t core) const { return core - first < count; }
+  friend bool operator==(CoreRange, CoreRange) = default;
+};
+
+// Where the tasks of a sequence may run.
+struct WorkerSet {
+  NodeSet nodes;    // What none of these can take runs on the CPU, even if that is not among them.
+  CoreRange cores;  // The cores for whatever runs on the CPU. Never empty.
+};
+
+}  // namespace heddle::runtime
