@@ -3,9 +3,9 @@
 
 #include <llvm/IR/Module.h>
 
-namespace heddle::compiler {
+#include "compiler/builtins/target.h"
 
-enum class Target { cpu, gpu };
+namespace heddle::compiler {
 
 // Takes a spir64 module as the front end leaves it. Afterwards:
 //  - an image is a private-space pointer to its ImageArgument, a sampler is an i32, and no target("spirv.*") type is
