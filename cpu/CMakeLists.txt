@@ -1,0 +1,4 @@
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET GLOBAL hwloc>=2.5)
+
+add_library(heddle_cpu STATIC cgroup.cpp pool.cpp pool_run.cpp seats.cpp thread_state.cpp topology.cpp)
+target_link_libraries(heddle_cpu PUBLIC heddle_runtime PRIVATE PkgConfig::hwloc)

@@ -12,7 +12,7 @@
 
 namespace heddle::machine {
 
-// A set of workers that is offered as one device. Its figures hold on each of them.
+// A set of workers that is offered as one device.
 struct Device {
   std::string name;  // The CPU's model, a GPU's, or both joined by " + ".
   // A CPU sub-device is a copy with a narrower range of `workers.cores`, and that many compute units.
@@ -35,5 +35,8 @@ Ref<runtime::Gate> make_gate();
 
 // "cpu", "cuda0", "cuda1" and so on, for Task::node.
 std::string worker_name(runtime::NodeId node);
+
+// What each node has done so far, as HEDDLE_STATS prints it.
+std::vector<runtime::WorkerStatistics> statistics();
 
 }  // namespace heddle::machine

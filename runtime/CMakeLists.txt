@@ -1,0 +1,5 @@
+find_package(Boost REQUIRED) # Headers only.
+
+add_library(heddle_runtime STATIC coherence.cpp dispatcher.cpp graph.cpp handle.cpp host_block.cpp runtime.cpp
+            scheduler.cpp sequence.cpp serial_thread.cpp task.cpp threads.cpp validity.cpp)
+target_link_libraries(heddle_runtime PUBLIC heddle_support Boost::headers)

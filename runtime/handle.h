@@ -1,7 +1,6 @@
 // Data that tasks read and write, and that may have copies on several memory nodes.
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -12,7 +11,7 @@
 
 namespace heddle::runtime {
 
-class Replicas;
+struct Replicas;
 
 // Tasks hold a reference to each handle that they use until they have run, so its owner may let go at any time.
 class Handle final : public RefCounted {
@@ -37,7 +36,7 @@ class Handle final : public RefCounted {
   void on_release(std::function<void()> hook) { release_hook_ = std::move(hook); }
 
  private:
-  friend class Replicas;
+  friend class Coherence;
   enum class Origin { undefined, defined, shared };
 
   Handle(HostBlock block, std::span<std::byte> memory, Origin origin);

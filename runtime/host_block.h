@@ -26,10 +26,12 @@ class HostBlock {
 
  private:
   void swap(HostBlock& other) noexcept {
+    std::swap(allocation_, other.allocation_);
     std::swap(data_, other.data_);
     std::swap(size_, other.size_);
   }
 
+  std::byte* allocation_ = nullptr;
   std::byte* data_ = nullptr;
   std::size_t size_ = 0;
 };

@@ -44,13 +44,15 @@ class Sequence final : public RefCounted {
   // Finishes the sequence first.
   void set_options(SequenceOptions options);
 
+  const WorkerSet& workers() const { return workers_; }
+
  private:
   friend class Runtime;
   friend class Graph;
   using TaskList = boost::intrusive::list<
       Task, boost::intrusive::member_hook<Task, boost::intrusive::list_member_hook<>, &Task::in_sequence_>>;
 
-  ~Sequence() override;
+  ~Sequence() override = default;
 
   Runtime& runtime_;
   const WorkerSet workers_;

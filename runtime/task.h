@@ -22,7 +22,7 @@ class Sequence;
 
 // States only rise. In an ordered sequence a task is reported as running or later only once all before it are done,
 // whenever it really ran.
-enum class State : std::uint8_t {
+enum class State : std::uint32_t {
   queued,     // Held by an explicit dependency, its own or an earlier task's.
   submitted,  // Needs nothing more from the program. A gate starts here.
   running,
@@ -50,7 +50,7 @@ struct Times {
 
 class Task : public RefCounted {
  public:
-  // Is given `complete` or `failed` if the task is done by then, and otherwise the state that was asked for.
+  // Is given the state that was asked for, or `failed`.
   using Callback = std::function<void(State)>;
 
   State state() const { return state_.load(std::memory_order_acquire); }
@@ -68,6 +68,11 @@ class Task : public RefCounted {
   const Times& times() const { return times_; }
   NodeId node() const { return node_; }  // Where it ran.
 
+  // For the worker that has been given the task, until it reports its end.
+  Work& work() const { return *work_; }
+  const WorkerSet& workers() const;
+  CoreRange cores() const { return cores_; }
+
   // Whether it will touch its data no more. That may be well before it is reported done. Needs the runtime's lock.
   bool has_ended() const { return stage_ == Stage::ended; }
 
@@ -81,6 +86,8 @@ class Task : public RefCounted {
   friend class Runtime;
   friend class Sequence;
   friend class Graph;
+  friend class Dispatcher;
+  friend class Interest;
 
   enum class Stage : std::uint8_t { held, admitted, started, ended };
   struct Watcher {
@@ -88,19 +95,23 @@ class Task : public RefCounted {
     Callback callback;
   };
 
-  // All below is guarded by the runtime's lock, but for reads of state_ and for work_, which belongs to whoever is
-  // running the task.
+  // All below is guarded by the runtime's lock, but for reads of state_ and of what is fixed on submission. work_,
+  // node_ and booked_ belong to whoever is placing or running the task.
   std::atomic<State> state_;
   Stage stage_ = Stage::held;
+  bool ordered_ = false;
+  bool timed_ = false;
   bool is_fence_ = false;
   bool may_block_ = false;
   bool follows_all_ = false;
   bool has_sleepers_ = false;
+  CoreRange cores_;  // Its sequence's.
   NodeId node_;
+  Duration booked_{};  // What it adds to its node's backlog.
   std::uint32_t unmet_waits_ = 0;
   std::uint32_t unmet_conflicts_ = 0;
-  std::uint64_t number_ = 0;  // Its place in its sequence.
-  Sequence* sequence_ = nullptr;
+  std::uint64_t number_ = 0;      // Its place in its sequence.
+  Sequence* sequence_ = nullptr;  // May dangle once the task is done.
   boost::intrusive::list_member_hook<> in_sequence_;
   WorkPtr work_;
   SmallVector<Task*, 2> conflicting_;  // Wait for it to end.
@@ -108,6 +119,25 @@ class Task : public RefCounted {
   std::vector<Watcher> watchers_;
   std::shared_ptr<const Failure> failure_;
   Times times_;
+};
+
+// The tasks that a thread may run while it waits for one: those that it would have to wait for anyway.
+class Interest {
+ public:
+  // `with_earlier` adds the earlier tasks of its sequence even if that is unordered.
+  Interest(const Task& awaited, bool with_earlier)
+      : awaited_(awaited), with_earlier_(with_earlier || awaited.ordered_) {}
+
+  CoreRange cores() const { return awaited_.cores_; }
+  bool is_met() const { return is_done(awaited_.state()); }
+  bool covers(const Task& task) const {
+    if (task.may_block_ || task.sequence_ != awaited_.sequence_) return false;
+    return with_earlier_ ? task.number_ <= awaited_.number_ : &task == &awaited_;
+  }
+
+ private:
+  const Task& awaited_;
+  bool with_earlier_;
 };
 
 // A task that the program itself completes. Only the first call of open or cancel counts, and it returns true.

@@ -57,7 +57,10 @@ class Work {
     compute,  // Runs on the sequence's workers.
   };
 
-  void add_access(Slice slice, Mode mode);
+  void add_access(Slice slice, Mode mode) {
+    const auto first = reinterpret_cast<std::uintptr_t>(slice.start.host());
+    accesses_.push_back({Ref(slice.start.handle()), {first, first + slice.bytes}, mode});
+  }
   std::span<const Access> accesses() const { return {accesses_.data(), accesses_.size()}; }
 
   Affinity affinity = Affinity::host;
@@ -71,14 +74,19 @@ class Work {
 
   // On the CPU: plan_for_cpu, then run_parts from any number of threads at once until each part has run, then
   // finish_on_cpu with an estimate of the time that one core would have taken.
-  virtual CpuPlan plan_for_cpu() { return {}; }
+  virtual CpuPlan plan_for_cpu() { return {.expected = Duration{}}; }
   virtual void run_parts(std::uint64_t /*first*/, std::uint64_t /*end*/, std::byte* /*scratch*/) {}
   virtual void finish_on_cpu(Duration /*one_core_time*/) {}
 
-  // On an accelerator: queues the operations on a stream of its node. Throws Declined, before anything is queued that
-  // writes a handle, to have the task run elsewhere. finish_on_accelerator follows once they have all run.
-  virtual void issue(Stream& /*stream*/) {}
-  virtual void finish_on_accelerator() {}
+  // On an accelerator: load comes before any data is moved, issue queues the operations, and finish_on_accelerator
+  // follows once they have all run. If load throws, or issue throws Declined, the task runs elsewhere.
+  virtual void load(const Stream& /*stream*/) {}
+  virtual void issue(const Stream& /*stream*/) {}
+  virtual void finish_on_accelerator(const Stream& /*stream*/, Duration /*time*/) {}
+
+  // For placing work of Affinity::compute. On the host the time is that of one core.
+  virtual NodeSet ruled_out() const { return {}; }
+  virtual std::optional<Duration> expected_on(NodeId /*node*/) const { return Duration{}; }
 
  private:
   SmallVector<Access, 4> accesses_;

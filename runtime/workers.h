@@ -31,4 +31,10 @@ struct WorkerSet {
   CoreRange cores;  // The cores for whatever runs on the CPU. Never empty.
 };
 
+struct WorkerStatistics {
+  std::uint64_t tasks = 0;
+  std::uint64_t bytes_in = 0;  // From the host to this accelerator.
+  std::uint64_t bytes_out = 0;
+};
+
 }  // namespace heddle::runtime

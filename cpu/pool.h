@@ -1,0 +1,86 @@
+// The CPU's back end: a worker thread for each core, and the program's own threads while they wait.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "cpu/seats.h"
+#include "cpu/team.h"
+#include "cpu/topology.h"
+#include "runtime/host_block.h"
+#include "runtime/processor.h"
+#include "runtime/runtime.h"
+#include "runtime/threads.h"
+
+namespace heddle::cpu {
+
+// Idle threads watch only their own seat, and are called to work that repays it. So a chain of small tasks stays on
+// one core, and costs no system call.
+class Pool final : public runtime::Processor {
+ public:
+  Pool(runtime::Runtime& runtime, const Topology& topology);
+  ~Pool() override;
+
+  void post(const runtime::CpuTask& job) override;
+  void offer(const runtime::CpuTask& job) override;
+  void help(const runtime::Interest& interest) override;
+
+ private:
+  using Lock = std::unique_lock<runtime::SpinLock>;
+
+  // Ready tasks that may use the same cores, oldest first.
+  struct Queue {
+    runtime::CoreRange cores;
+    std::deque<runtime::CpuTask> jobs;
+  };
+
+  enum class Found { work, nothing, only_others_work };
+
+  // Those that take a lock are entered and left with it held, and release it while they run or wait.
+  void work_as(SeatId seat);
+  void stop();
+  Found run_next(SeatId seat, const runtime::Interest* interest, Lock& lock);
+  bool idle(SeatId seat, const runtime::Interest* interest, Lock& lock);
+  std::optional<SeatId> seat_guest(runtime::CoreRange cores);
+  void unseat_guest(SeatId seat, Lock& lock);  // Leaves the lock released.
+  std::optional<SeatId> seat_under_caller() const;
+  void enqueue(const runtime::CpuTask& job);
+  void call_to_queues(SeatId origin, Seats::Sleepers& sleepers);
+
+  // In pool_run.cpp: running one task. These are called without the lock.
+  runtime::CpuTasks run(const runtime::CpuTask& job, SeatId seat);
+  runtime::CpuTasks run_alone(const runtime::CpuTask& job, std::byte* scratch);
+  runtime::CpuTasks lead(const runtime::CpuTask& job, SeatId seat, std::uint32_t width);
+  runtime::CpuTasks assist(Team& team, SeatId seat);
+  bool recruit(Team& team, bool may_wake, Lock& lock);
+  bool repays_waking(const runtime::CpuPlan& plan, runtime::Clock::time_point now);
+  void run_share(Team& team, SeatId seat, runtime::Clock::time_point began, bool has_sleepers);
+  runtime::CpuTasks leave(Team& team);
+  runtime::CpuTasks end(const runtime::CpuTask& job, runtime::Duration busy, std::exception_ptr error);
+  std::byte* scratch(SeatId seat, std::size_t bytes);
+  static void wake(const Seats::Sleepers& sleepers);
+
+  runtime::Runtime& runtime_;
+  const std::uint32_t cores_;
+  const std::vector<unsigned> processors_;
+  std::vector<std::optional<SeatId>> seat_on_processor_;  // Empty unless each worker is bound to one processor.
+  std::vector<runtime::HostBlock> scratch_;               // By seat, and its holder's.
+
+  alignas(128) runtime::SpinLock lock_;  // Guards all below but the threads.
+  bool is_stopping_ = false;
+  Seats seats_;
+  std::vector<std::unique_ptr<Team>> teams_;  // At work, oldest first.
+  std::vector<Queue> queues_;
+  std::vector<std::unique_ptr<Team>> spare_teams_;
+  runtime::Duration burst_work_{};  // Of the parallel tasks that have followed one another closely.
+  runtime::Clock::time_point burst_seen_;
+
+  std::deque<runtime::Thread> threads_;
+};
+
+}  // namespace heddle::cpu

@@ -1,0 +1,84 @@
+// Finds the hardware, and makes devices of it.
+#include <algorithm>
+
+#include "machine/hardware.h"
+#include "machine/machine.h"
+#include "support/settings.h"
+
+namespace heddle::machine {
+namespace {
+
+Hardware find_hardware() {
+  Hardware found{cpu::discover_topology()};
+#if HEDDLE_WITH_CUDA
+  if (settings().devices != DeviceChoice::cpu) found.gpus = cuda::find_gpus();
+  if (found.gpus.size() >= runtime::max_nodes) found.gpus.resize(runtime::max_nodes - 1);
+#endif
+  return found;
+}
+
+Device cpu_device(const cpu::Topology& cpu) {
+  return {.name = cpu.model,
+          .workers = {runtime::NodeSet().set(runtime::host_node.index()), {0, cpu.cores}},
+          .compute_units = cpu.cores,
+          .clock_mhz = cpu.clock_mhz,
+          .memory_bytes = cpu.memory_bytes,
+          .cache_bytes = cpu.cache_bytes,
+          .cache_line_bytes = cpu.cache_line_bytes};
+}
+
+std::vector<Device> gpu_devices(const Hardware& hardware) {
+  std::vector<Device> devices;
+  for (const cuda::GpuDescription& gpu : hardware.gpus) {
+    devices.push_back({.name = gpu.name,
+                       .workers = {runtime::NodeSet().set(devices.size() + 1), {0, hardware.cpu.cores}},
+                       .has_gpu = true,
+                       .compute_units = gpu.multiprocessors,
+                       .clock_mhz = gpu.clock_mhz,
+                       .memory_bytes = std::min(gpu.memory_bytes, hardware.cpu.memory_bytes),
+                       .cache_bytes = gpu.cache_bytes,
+                       .cache_line_bytes = 128});
+  }
+  return devices;
+}
+
+// Every handle has a copy on the host, and the CPU takes what fits no GPU. So memories do not add up: the largest
+// counts.
+Device joined(const std::vector<Device>& parts) {
+  Device whole{.workers = parts.front().workers};
+  for (auto part = parts.begin(); part != parts.end(); ++part) {
+    if (std::find_if(parts.begin(), part, [&](const Device& other) { return other.name == part->name; }) == part) {
+      const auto alike = std::ranges::count(parts, part->name, &Device::name);
+      whole.name += (whole.name.empty() ? "" : " + ") + (alike > 1 ? std::to_string(alike) + " x " : "") + part->name;
+    }
+    whole.workers.nodes |= part->workers.nodes;
+    whole.has_gpu |= part->has_gpu;
+    whole.compute_units += part->compute_units;
+    whole.clock_mhz = std::max(whole.clock_mhz, part->clock_mhz);
+    whole.memory_bytes = std::max(whole.memory_bytes, part->memory_bytes);
+    whole.cache_bytes = std::max(whole.cache_bytes, part->cache_bytes);
+    whole.cache_line_bytes = std::max(whole.cache_line_bytes, part->cache_line_bytes);
+  }
+  return whole;
+}
+
+std::vector<Device> make_devices(const Hardware& hardware, DeviceChoice choice) {
+  std::vector<Device> parts = gpu_devices(hardware);
+  if (choice != DeviceChoice::cuda) parts.insert(parts.begin(), cpu_device(hardware.cpu));
+  if (choice == DeviceChoice::separate || parts.empty()) return parts;
+  return {joined(parts)};
+}
+
+}  // namespace
+
+const Hardware& hardware() {
+  static const auto* const found = new Hardware(find_hardware());
+  return *found;
+}
+
+const std::vector<Device>& devices() {
+  static const auto* const made = new std::vector<Device>(make_devices(hardware(), settings().devices));
+  return *made;
+}
+
+}  // namespace heddle::machine

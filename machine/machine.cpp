@@ -1,0 +1,73 @@
+// The process's runtime: the one place where the back ends are wired in.
+#include "machine/machine.h"
+
+#include <fmt/format.h>
+#include <pthread.h>
+
+#include <atomic>
+
+#include "cpu/pool.h"
+#include "machine/hardware.h"
+#include "runtime/runtime.h"
+#include "support/log.h"
+#include "support/settings.h"
+
+namespace heddle::machine {
+namespace {
+
+using runtime::Runtime;
+
+// Never destroyed: programs use it from their exit handlers, and may exit with work in flight.
+std::atomic<Runtime*> started_runtime = nullptr;
+bool is_forked_child = false;
+
+Runtime* start_runtime() {
+  std::vector<std::unique_ptr<runtime::Accelerator>> accelerators;
+#if HEDDLE_WITH_CUDA
+  for (const cuda::GpuDescription& gpu : hardware().gpus) accelerators.push_back(cuda::open_gpu(gpu));
+#endif
+  const auto make_pool = [](Runtime& runtime) { return std::make_unique<cpu::Pool>(runtime, hardware().cpu); };
+  started_runtime = new Runtime(make_pool, std::move(accelerators), std::make_unique<runtime::EarliestFinish>());
+  pthread_atfork([] { started_runtime.load()->before_fork(); }, [] { started_runtime.load()->after_fork_in_parent(); },
+                 [] {
+                   is_forked_child = true;
+                   started_runtime.load()->after_fork_in_child();
+                 });
+  return started_runtime;
+}
+
+Runtime& process_runtime() {
+  static Runtime* const runtime = start_runtime();
+  return *runtime;
+}
+
+// Runs after the program's exit handlers, so their tasks count too.
+[[gnu::destructor]] void print_statistics() {
+  Runtime* runtime = started_runtime;
+  if (!runtime || is_forked_child || !settings().stats) return;
+  std::uint32_t node = 0;
+  std::uint64_t moved = 0;
+  for (const auto& [tasks, bytes_in, bytes_out] : runtime->statistics()) {
+    std::string line = fmt::format("{}: {} tasks", worker_name(runtime::NodeId{node}), tasks);
+    if (node++ != 0) line += fmt::format(", {} bytes in, {} bytes out", bytes_in, bytes_out);
+    print_message(line);
+    moved += bytes_in + bytes_out;
+  }
+  print_message(fmt::format("{} bytes moved between memory nodes", moved));
+}
+
+}  // namespace
+
+Ref<runtime::Sequence> make_sequence(const runtime::WorkerSet& workers, runtime::SequenceOptions options) {
+  return make_ref<runtime::Sequence>(process_runtime(), workers, options);
+}
+
+Ref<runtime::Gate> make_gate() { return make_ref<runtime::Gate>(process_runtime()); }
+
+std::string worker_name(runtime::NodeId node) {
+  return node == runtime::host_node ? "cpu" : fmt::format("cuda{}", hardware().gpus[node.index() - 1].ordinal);
+}
+
+std::vector<runtime::WorkerStatistics> statistics() { return process_runtime().statistics(); }
+
+}  // namespace heddle::machine

@@ -1,0 +1,178 @@
+#include "machine/memory_work.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "runtime/coherence.h"
+#include "support/arithmetic.h"
+
+namespace heddle::machine {
+namespace {
+
+using runtime::Duration;
+using runtime::Mode;
+using runtime::Stream;
+using runtime::Work;
+
+constexpr std::size_t max_pattern_bytes = 128;
+
+std::size_t volume(BoxSize size) { return size[0] * size[1] * size[2]; }
+
+bool is_dense(const Box& box, BoxSize size) {
+  return (size[1] == 1 || box.row_pitch == size[0]) && (size[2] == 1 || box.slice_pitch == size[0] * size[1]);
+}
+
+std::size_t offset_of(const Box& box, BoxSize at) { return at[0] + at[1] * box.row_pitch + at[2] * box.slice_pitch; }
+
+Slice bounds(const Box& box, BoxSize size) {
+  return {box.start, volume(size) == 0 ? 0 : offset_of(box, {size[0], size[1] - 1, size[2] - 1})};
+}
+
+// Writes each byte of a box. The CPU shares it out by bytes, whatever its shape; a box with no gaps is one row.
+class BoxWork : public Work {
+ public:
+  runtime::CpuPlan plan_for_cpu() override {
+    // Roughly one core's rate through memory, and its cost to start a row.
+    constexpr std::size_t bytes_per_nanosecond = 10;
+    constexpr std::size_t nanoseconds_per_row = 5;
+    const Duration expected(volume(size_) / bytes_per_nanosecond + size_[1] * size_[2] * nanoseconds_per_row);
+    return {divide_up(volume(size_), part_bytes_), 0, expected};
+  }
+
+ protected:
+  // Pieces start at multiples of `unit` bytes in a row.
+  BoxWork(const Box& to, BoxSize size, bool is_one_row, std::size_t unit)
+      : to_(to), size_(is_one_row ? BoxSize{volume(size), 1, 1} : size), part_bytes_(round_up(16 << 10, unit)) {
+    add_access(bounds(to, size), is_dense(to, size) ? Mode::overwrite : Mode::update);
+    if (is_one_row && volume(size) != 0) affinity = Affinity::data;
+  }
+
+  // Calls visit(position, bytes) for each piece of a row in the parts.
+  template <class Visit>
+  void for_each_piece(std::uint64_t first, std::uint64_t end, Visit visit) const {
+    const std::size_t stop = std::min(end * part_bytes_, volume(size_));
+    std::size_t done = first * part_bytes_;
+    BoxSize at{done % size_[0], done / size_[0] % size_[1], done / size_[0] / size_[1]};
+    while (done < stop) {
+      const std::size_t bytes = std::min(size_[0] - at[0], stop - done);
+      visit(at, bytes);
+      done += bytes;
+      at = at[1] + 1 < size_[1] ? BoxSize{0, at[1] + 1, at[2]} : BoxSize{0, 0, at[2] + 1};
+    }
+  }
+
+  Box to_;
+  BoxSize size_;
+
+ private:
+  std::size_t part_bytes_;
+};
+
+class CopyWork final : public BoxWork {
+ public:
+  CopyWork(const Box& from, const Box& to, BoxSize size)
+      : BoxWork(to, size, is_dense(from, size) && is_dense(to, size), 1), from_(from) {
+    add_access(bounds(from, size), Mode::read);
+  }
+
+  void run_parts(std::uint64_t first, std::uint64_t end, std::byte* /*scratch*/) override {
+    for_each_piece(first, end, [&](BoxSize at, std::size_t bytes) {
+      const std::byte* from = from_.start.host() + offset_of(from_, at);
+      std::byte* to = to_.start.host() + offset_of(to_, at);
+      if (from != to) std::memcpy(to, from, bytes);
+    });
+  }
+
+  void issue(const Stream& stream) override {
+    const runtime::DeviceAddress from = stream.address(from_.start);
+    const runtime::DeviceAddress to = stream.address(to_.start);
+    if (from != to) stream.device().copy(from, to, size_[0]);
+  }
+
+ private:
+  Box from_;
+};
+
+class FillWork final : public BoxWork {
+ public:
+  FillWork(const Box& to, BoxSize size, std::span<const std::byte> pattern)
+      : BoxWork(to, size, is_dense(to, size), pattern.size()) {
+    const bool is_uniform = std::ranges::count(pattern, pattern[0]) == std::ssize(pattern);
+    pattern_.assign(pattern.begin(), is_uniform ? pattern.begin() + 1 : pattern.end());
+  }
+
+  void run_parts(std::uint64_t first, std::uint64_t end, std::byte* /*scratch*/) override {
+    if (pattern_.size() == 1) {
+      return for_each_piece(first, end, [&](BoxSize at, std::size_t bytes) {
+        std::memset(to_.start.host() + offset_of(to_, at), std::to_integer<int>(pattern_[0]), bytes);
+      });
+    }
+    std::array<std::byte, 8192> tile;
+    const std::size_t tile_bytes = std::min(size_[0], tile.size() / pattern_.size() * pattern_.size());
+    std::ranges::copy(pattern_, tile.begin());
+    for (std::size_t done = pattern_.size(); done < tile_bytes; done *= 2)
+      std::memcpy(tile.data() + done, tile.data(), std::min(done, tile_bytes - done));
+    for_each_piece(first, end, [&](BoxSize at, std::size_t bytes) {
+      std::byte* to = to_.start.host() + offset_of(to_, at);
+      for (std::size_t done = 0; done < bytes; done += tile_bytes)
+        std::memcpy(to + done, tile.data(), std::min(tile_bytes, bytes - done));
+    });
+  }
+
+  void issue(const Stream& stream) override {
+    stream.device().fill(stream.address(to_.start), size_[0], {pattern_.data(), pattern_.size()});
+  }
+
+ private:
+  runtime::SmallVector<std::byte, max_pattern_bytes> pattern_;
+};
+
+class FunctionWork final : public Work {
+ public:
+  explicit FunctionWork(std::function<void()> function) : function_(std::move(function)) {
+    is_fence = true;
+    may_block = true;
+  }
+
+  runtime::CpuPlan plan_for_cpu() override { return {.parts = 1}; }
+  void run_parts(std::uint64_t /*first*/, std::uint64_t /*end*/, std::byte* /*scratch*/) override { function_(); }
+
+ private:
+  std::function<void()> function_;
+};
+
+WorkPtr with_accesses(WorkPtr work, std::span<const Slice> slices, Mode mode) {
+  for (const Slice& slice : slices) work->add_access(slice, mode);
+  return work;
+}
+
+}  // namespace
+
+WorkPtr copy(Location from, Location to, std::size_t bytes) { return copy({from, 0, 0}, {to, 0, 0}, {bytes, 1, 1}); }
+
+WorkPtr copy(const Box& from, const Box& to, BoxSize size) { return std::make_unique<CopyWork>(from, to, size); }
+
+WorkPtr fill(Slice to, std::span<const std::byte> pattern) { return fill({to.start, 0, 0}, {to.bytes, 1, 1}, pattern); }
+
+WorkPtr fill(const Box& to, BoxSize size, std::span<const std::byte> pattern) {
+  return std::make_unique<FillWork>(to, size, pattern);
+}
+
+WorkPtr map(Slice slice, Mode mode) { return with_accesses(std::make_unique<Work>(), {&slice, 1}, mode); }
+
+// What the program has written replaces any copy that a kernel took while the slice was mapped.
+WorkPtr unmap(Slice slice, Mode mode) {
+  return mode == Mode::read ? map({slice.start, 0}, mode) : map(slice, Mode::overwrite);
+}
+
+WorkPtr migrate(std::span<const Slice> slices, Destination destination, bool keep_contents) {
+  WorkPtr work = with_accesses(std::make_unique<Work>(), slices, keep_contents ? Mode::read : Mode::overwrite);
+  if (destination == Destination::workers) work->affinity = Work::Affinity::compute;
+  return work;
+}
+
+WorkPtr host_function(std::function<void()> function, std::span<const Slice> slices) {
+  return with_accesses(std::make_unique<FunctionWork>(std::move(function)), slices, Mode::update);
+}
+
+}  // namespace heddle::machine

@@ -1,0 +1,65 @@
+// What the back end of a device with its own memory implements.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <string>
+
+namespace heddle::runtime {
+
+enum class DeviceAddress : std::uint64_t {};
+
+constexpr DeviceAddress operator+(DeviceAddress address, std::uint64_t offset) {
+  return DeviceAddress{static_cast<std::uint64_t>(address) + offset};
+}
+
+// This device cannot take the work, and has changed nothing.
+struct Declined : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// Code loaded on one device. The form of its parameters is agreed between the work and the back end. It may be
+// destroyed on any thread.
+class DeviceKernel {
+ public:
+  virtual ~DeviceKernel() = default;
+
+  // Throws Declined if the launch is beyond the device's limits.
+  virtual void check(std::span<const std::byte> parameters) const = 0;
+  virtual void launch(std::span<std::byte> parameters) = 0;  // Queued. May alter the parameters.
+};
+
+// Queued operations run in order, some time after the call. One thread makes all the calls, unless a comment says
+// otherwise. Errors are thrown as std::exception.
+class Accelerator {
+ public:
+  virtual ~Accelerator() = default;
+
+  virtual std::string name() const = 0;
+  // False for good after an error that the device does not recover from. From any thread.
+  virtual bool is_usable() const = 0;
+
+  virtual std::optional<DeviceAddress> allocate(std::size_t bytes) = 0;  // Nothing if memory is full.
+  virtual void free(DeviceAddress address) = 0;                          // From any thread, once nothing uses it.
+
+  virtual std::unique_ptr<DeviceKernel> load(const std::string& code, const std::string& entry) = 0;
+
+  // Queued. The host's bytes have been read by the time these return.
+  virtual void upload(std::span<const std::byte> from, DeviceAddress to) = 0;
+  virtual void copy(DeviceAddress from, DeviceAddress to, std::size_t bytes) = 0;
+  virtual void fill(DeviceAddress to, std::size_t bytes, std::span<const std::byte> pattern) = 0;
+
+  // Blocks, without waiting for queued operations. From any thread.
+  virtual void download(DeviceAddress from, std::span<std::byte> to) = 0;
+
+  // A second thread calls await_mark once for each mark that succeeded. It blocks until what was queued before that
+  // mark has run.
+  virtual void mark() = 0;
+  virtual void await_mark() = 0;
+};
+
+}  // namespace heddle::runtime

@@ -1,0 +1,70 @@
+// Finds the earlier tasks that a task must follow, from the bytes that each reads and writes.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+
+#include "runtime/range_map.h"
+#include "runtime/small_vector.h"
+#include "support/ref.h"
+
+namespace heddle::runtime {
+
+// `User` is reference-counted and has `bool has_ended() const`. Ended users are forgotten lazily, so ending one costs
+// nothing here, and the tracker's size follows the users in flight rather than the data that exists.
+template <class User>
+class ConflictTracker {
+ public:
+  // Records the access, and calls follow(User&), perhaps more than once, for each other user that has not ended and
+  // must come first. Those that these in turn follow may be left out.
+  template <class Follow>
+  void add(User& user, Range range, bool writes, Follow follow) {
+    if (range.empty()) return;
+    const auto follow_if_live = [&](const Ref<User>& earlier) {
+      if (earlier && earlier.get() != &user && !earlier->has_ended()) follow(*earlier);
+    };
+    uses_.update(range, [&](Uses& uses) {
+      follow_if_live(uses.writer);
+      if (writes) {
+        for (const Ref<User>& reader : uses.readers) follow_if_live(reader);
+        uses.readers.clear();
+        uses.writer = Ref(&user);
+      } else {
+        uses.add_reader(user);
+      }
+    });
+    if (uses_.segment_count() >= sweep_at_) sweep();
+  }
+
+  std::size_t segment_count() const { return uses_.segment_count(); }
+
+ private:
+  static constexpr std::size_t min_sweep = 64;
+
+  static bool is_gone(const Ref<User>& user) { return !user || user->has_ended(); }
+
+  struct Uses {
+    Ref<User> writer;
+    SmallVector<Ref<User>, 2> readers;  // Since that write.
+
+    void add_reader(User& user) {
+      if (writer && writer->has_ended()) writer = {};
+      if (readers.size() == readers.capacity()) {
+        readers.erase(std::remove_if(readers.begin(), readers.end(), is_gone), readers.end());
+        readers.reserve(2 * readers.size());  // So that the next pass is as far off as this one was long.
+      }
+      if (readers.empty() || readers.back().get() != &user) readers.emplace_back(&user);
+    }
+    bool operator==(const Uses&) const = default;
+  };
+
+  void sweep() {
+    uses_.erase_if([](const Uses& uses) { return is_gone(uses.writer) && std::ranges::all_of(uses.readers, is_gone); });
+    sweep_at_ = min_sweep + 2 * uses_.segment_count();
+  }
+
+  RangeMap<Uses> uses_;
+  std::size_t sweep_at_ = min_sweep;
+};
+
+}  // namespace heddle::runtime

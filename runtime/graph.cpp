@@ -1,0 +1,216 @@
+#include "runtime/graph.h"
+
+#include <iterator>
+#include <utility>
+
+namespace heddle::runtime {
+namespace {
+
+// At about 1 KiB a task, a sequence this long still fits a core's cache or two.
+constexpr std::size_t max_sequence_length = 2048;
+
+FailurePtr inherited_from(const FailurePtr& failure) {
+  if (failure->cause == Failure::Cause::dependency) return failure;
+  return std::make_shared<Failure>(Failure{Failure::Cause::dependency, "an earlier task failed: " + failure->message});
+}
+
+}  // namespace
+
+Ref<Task> Graph::make_task(Runtime& runtime, WorkPtr work) {
+  auto task = Ref<Task>::adopt(new Task(runtime, State::queued));
+  task->is_fence_ = work->is_fence;
+  task->may_block_ = work->may_block;
+  task->work_ = std::move(work);
+  return task;
+}
+
+void Graph::add(Sequence& sequence, Task& task, Role role, Sequence::Waits waits, Effects& effects) {
+  task.sequence_ = &sequence;
+  task.number_ = ++sequence.submitted_;
+  task.cores_ = sequence.workers_.cores;
+  task.ordered_ = sequence.options_.ordered;
+  task.timed_ = sequence.options_.timed;
+  task.is_fence_ |= task.timed_;
+  if (task.timed_) task.times_.queued = Clock::now();
+
+  for (Task* earlier : waits) wait_for(task, *earlier);
+  if (task.ordered_) {
+    if (!sequence.first_held_) sequence.first_held_ = &task;
+  } else {
+    if (sequence.barrier_) wait_for(task, *sequence.barrier_);
+    if (role == Role::barrier) sequence.barrier_ = &task;
+    task.follows_all_ = role != Role::work && waits.empty();
+    for (auto earlier = sequence.tasks_.rbegin(); task.follows_all_ && earlier != sequence.tasks_.rend(); ++earlier) {
+      wait_for(task, *earlier);
+      if (earlier->follows_all_) break;
+    }
+  }
+
+  if (sequence.tasks_.empty()) sequence.retain();
+  task.retain();
+  sequence.tasks_.push_back(task);
+  advance(task, effects);
+  run_agenda(effects);
+}
+
+void Graph::start(Task& task, Effects& effects) {
+  task.stage_ = Task::Stage::started;
+  if (task.timed_) task.times_.started = Clock::now();
+  if (!task.ordered_ || &task.sequence_->tasks_.front() == &task) report(task, State::running, effects);
+}
+
+void Graph::end(Task& task, const FailurePtr& failure, Effects& effects) {
+  if (task.timed_) task.times_.ended = Clock::now();
+  if (failure) fail(task, failure);
+  mark_ended(task, effects);
+  advance(task, effects);
+  run_agenda(effects);
+}
+
+void Graph::settle(Gate& gate, FailurePtr failure, Effects& effects) {
+  gate.failure_ = std::move(failure);
+  conclude(gate, effects);
+  run_agenda(effects);
+}
+
+bool Graph::watch(Task& task, State state, Task::Callback& callback) {
+  if (task.state() >= state) return false;
+  task.watchers_.push_back({state, std::move(callback)});
+  return true;
+}
+
+Task* Graph::brake(Sequence& sequence) {
+  if (sequence.tasks_.size() < max_sequence_length) return nullptr;
+  Task* last = nullptr;
+  std::size_t count = 0;
+  for (Task& task : sequence.tasks_) {
+    if (task.unmet_waits_ != 0 || task.may_block_ || ++count > max_sequence_length / 2) break;
+    last = &task;
+  }
+  return last;
+}
+
+void Graph::wait_for(Task& task, Task& earlier) {
+  const bool is_implied = task.ordered_ && earlier.sequence_ == task.sequence_;
+  if (is_implied || is_done(earlier.state())) {
+    if (earlier.failure_ && !task.failure_) task.failure_ = inherited_from(earlier.failure_);
+    return;
+  }
+  earlier.waiting_.emplace_back(&task);
+  ++task.unmet_waits_;
+}
+
+void Graph::fail(Task& task, const FailurePtr& failure) {
+  if (task.failure_) return;
+  task.failure_ = failure;
+  if (!task.ordered_) return;
+  const FailurePtr inherited = inherited_from(failure);
+  Sequence::TaskList& tasks = task.sequence_->tasks_;
+  for (auto later = std::next(tasks.iterator_to(task)); later != tasks.end(); ++later)
+    if (!later->failure_) later->failure_ = inherited;
+}
+
+void Graph::report(Task& task, State state, Effects& effects) {
+  task.state_.store(state, std::memory_order_release);
+  if (task.watchers_.empty()) return;
+  // Earlier states first, for a task that passes several at once.
+  for (const State passed : {State::submitted, State::running, State::complete})
+    for (Task::Watcher& watcher : task.watchers_)
+      if (watcher.state == passed && passed <= state)
+        effects.notices.push_back({Ref(&task), std::move(watcher.callback), state == State::failed ? state : passed});
+  std::erase_if(task.watchers_, [&](const Task::Watcher& watcher) { return watcher.state <= state; });
+}
+
+// May destroy the task and its sequence.
+void Graph::advance(Task& task, Effects& effects) {
+  if (is_done(task.state())) return;
+  Sequence& sequence = *task.sequence_;
+  if (task.ordered_) {
+    advance_ordered(sequence, effects);
+  } else {
+    if (task.stage_ == Task::Stage::held && (task.unmet_waits_ == 0 || task.failure_)) admit(task, effects);
+    if (task.has_ended()) retire(task, effects);
+  }
+  if (sequence.tasks_.empty()) sequence.release();
+}
+
+void Graph::advance_ordered(Sequence& sequence, Effects& effects) {
+  Sequence::TaskList& tasks = sequence.tasks_;
+  while (!tasks.empty()) {
+    if (tasks.front().has_ended()) {
+      retire(tasks.front(), effects);
+      continue;
+    }
+    Task* next = sequence.first_held_;
+    if (!next || (next->unmet_waits_ != 0 && !next->failure_)) break;
+    auto at = tasks.iterator_to(*next);
+    if (at != tasks.begin() && (next->is_fence_ || std::prev(at)->is_fence_)) break;
+    sequence.first_held_ = ++at == tasks.end() ? nullptr : &*at;
+    admit(*next, effects);
+  }
+  if (!tasks.empty() && tasks.front().stage_ == Task::Stage::started) report(tasks.front(), State::running, effects);
+}
+
+void Graph::admit(Task& task, Effects& effects) {
+  task.stage_ = Task::Stage::admitted;
+  ++admitted_;
+  if (task.failure_) return mark_ended(task, effects);
+  if (task.timed_) task.times_.submitted = Clock::now();
+  report(task, State::submitted, effects);
+  for (const Access& access : task.work_->accesses()) {
+    conflicts_.add(task, access.addresses, access.writes(), [&](Task& earlier) {
+      if (!earlier.conflicting_.empty() && earlier.conflicting_.back() == &task) return;
+      earlier.conflicting_.push_back(&task);
+      ++task.unmet_conflicts_;
+    });
+  }
+  if (task.unmet_conflicts_ == 0) effects.ready.push_back(&task);
+}
+
+// Also ends the tasks that this frees but that have failed meanwhile.
+void Graph::mark_ended(Task& task, Effects& effects) {
+  SmallVector<Task*, 2> ending{&task};
+  while (!ending.empty()) {
+    Task& ended = *ending.back();
+    ending.pop_back();
+    ended.stage_ = Task::Stage::ended;
+    --admitted_;
+    if (ended.work_) effects.never_run.push_back(std::move(ended.work_));
+    if (&ended != &task) agenda_.emplace_back(&ended);
+    for (Task* later : ended.conflicting_) {
+      if (--later->unmet_conflicts_ != 0) continue;
+      if (later->failure_)
+        ending.push_back(later);
+      else
+        effects.ready.push_back(later);
+    }
+  }
+}
+
+void Graph::retire(Task& task, Effects& effects) {
+  Sequence& sequence = *task.sequence_;
+  sequence.tasks_.erase(sequence.tasks_.iterator_to(task));
+  if (sequence.barrier_ == &task) sequence.barrier_ = nullptr;
+  conclude(task, effects);
+  task.release();
+}
+
+void Graph::conclude(Task& task, Effects& effects) {
+  report(task, task.failure_ ? State::failed : State::complete, effects);
+  if (task.has_sleepers_) effects.awaited.emplace_back(&task);
+  if (task.waiting_.empty()) return;
+  const FailurePtr inherited = task.failure_ ? inherited_from(task.failure_) : nullptr;
+  for (Ref<Task>& waiter : std::exchange(task.waiting_, {})) {
+    --waiter->unmet_waits_;
+    if (inherited) fail(*waiter, inherited);
+    agenda_.push_back(std::move(waiter));
+  }
+}
+
+void Graph::run_agenda(Effects& effects) {
+  // By index, since it grows meanwhile.
+  for (std::size_t next = 0; next < agenda_.size(); ++next) advance(*agenda_[next], effects);
+  agenda_.clear();
+}
+
+}  // namespace heddle::runtime

@@ -1,0 +1,71 @@
+// The rules that take a task from submitted to done. No threads, locks or devices: the runtime calls it under its
+// lock, and then carries out the effects.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include "runtime/conflict_tracker.h"
+#include "runtime/sequence.h"
+#include "runtime/small_vector.h"
+#include "runtime/task.h"
+
+namespace heddle::runtime {
+
+using FailurePtr = std::shared_ptr<const Failure>;
+
+// A task is held until its explicit waits are met. Only then is it admitted, and ordered after the admitted tasks of
+// any sequence that it conflicts with. So admitted tasks never depend on the program, and no inferred edge can close a
+// cycle. A task that has ended frees those that conflict with it at once, but is done only in its sequence's order.
+class Graph {
+ public:
+  struct Notice {
+    Ref<Task> task;
+    Task::Callback callback;
+    State state;
+  };
+
+  struct Effects {
+    SmallVector<Task*, 4> ready;     // To be run, and then passed to `end`.
+    std::vector<Notice> notices;     // To be called in this order.
+    std::vector<Ref<Task>> awaited;  // Done, with threads asleep on them.
+    std::vector<WorkPtr> never_run;  // To be destroyed without the lock, since that may call release hooks.
+  };
+
+  enum class Role { work, marker, barrier };
+
+  static Ref<Task> make_task(Runtime& runtime, WorkPtr work);
+
+  void add(Sequence& sequence, Task& task, Role role, Sequence::Waits waits, Effects& effects);
+  static void start(Task& task, Effects& effects);
+  void end(Task& task, const FailurePtr& failure, Effects& effects);
+  void settle(Gate& gate, FailurePtr failure, Effects& effects);
+
+  // Keeps the callback and returns true, unless the task has already reached the state.
+  static bool watch(Task& task, State state, Task::Callback& callback);
+
+  // A task that the submitter should wait for, if the sequence is too long and will shrink with no help from it.
+  static Task* brake(Sequence& sequence);
+
+  bool is_idle() const { return admitted_ == 0; }
+
+ private:
+  static void wait_for(Task& task, Task& earlier);
+  static void fail(Task& task, const FailurePtr& failure);
+  static void report(Task& task, State state, Effects& effects);
+
+  void advance(Task& task, Effects& effects);
+  void advance_ordered(Sequence& sequence, Effects& effects);
+  void admit(Task& task, Effects& effects);
+  void mark_ended(Task& task, Effects& effects);
+  void retire(Task& task, Effects& effects);
+  void conclude(Task& task, Effects& effects);
+  void run_agenda(Effects& effects);
+
+  ConflictTracker<Task> conflicts_;
+  std::vector<Ref<Task>> agenda_;  // Tasks that may be able to advance. A list, since chains are too long to recurse.
+  std::size_t admitted_ = 0;       // And not ended.
+};
+
+}  // namespace heddle::runtime

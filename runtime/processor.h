@@ -1,0 +1,31 @@
+// What the CPU's back end implements.
+#pragma once
+
+#include "runtime/small_vector.h"
+#include "runtime/task.h"
+#include "runtime/work.h"
+
+namespace heddle::runtime {
+
+// A task whose data is on the host, and which may start.
+struct CpuTask {
+  Task* task;
+  CpuPlan plan;
+};
+
+using CpuTasks = SmallVector<CpuTask, 4>;
+
+// Runs each task between calls of Runtime::start and Runtime::end.
+class Processor {
+ public:
+  virtual ~Processor() = default;
+
+  // Has the task run soon on another thread.
+  virtual void post(const CpuTask& task) = 0;
+  // From the thread that has just submitted it: the same, or runs it at once if that is quicker than handing it over.
+  virtual void offer(const CpuTask& task) = 0;
+  // Lends the calling thread. Returns when its interest is met, or when it would do better to sleep.
+  virtual void help(const Interest& interest) = 0;
+};
+
+}  // namespace heddle::runtime

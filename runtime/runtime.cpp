@@ -1,0 +1,228 @@
+#include "runtime/runtime.h"
+
+#include <algorithm>
+#include <new>
+#include <stdexcept>
+#include <tuple>
+
+#include "runtime/dispatcher.h"
+#include "runtime/serial_thread.h"
+#include "support/log.h"
+
+namespace heddle::runtime {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr const char* forked_message = "the process was forked while Heddle had work in flight or a GPU in use";
+
+FailurePtr describe(const std::exception_ptr& error) {
+  if (!error) return nullptr;
+  Failure failure{Failure::Cause::execution, "unknown exception"};
+  try {
+    std::rethrow_exception(error);
+  } catch (const std::bad_alloc&) {
+    failure = {Failure::Cause::out_of_memory, "out of host memory"};
+  } catch (const std::exception& exception) {
+    failure.message = exception.what();
+  } catch (...) {  // NOLINT(bugprone-empty-catch): described above.
+  }
+  warn("a task failed: " + failure.message);
+  return std::make_shared<Failure>(std::move(failure));
+}
+
+}  // namespace
+
+Runtime::Runtime(MakeProcessor make_processor, std::vector<std::unique_ptr<Accelerator>> accelerators,
+                 std::unique_ptr<Scheduler> scheduler)
+    : make_processor_(std::move(make_processor)) {
+  if (!accelerators.empty())
+    dispatcher_ = std::make_unique<Dispatcher>(*this, std::move(accelerators), std::move(scheduler));
+}
+
+Runtime::~Runtime() = default;
+
+std::vector<WorkerStatistics> Runtime::statistics() {
+  const Lock lock(lock_);
+  std::vector<WorkerStatistics> workers{{tasks_run_[0]}};
+  for (std::uint32_t node = 1; dispatcher_ && node < dispatcher_->node_count(); ++node) {
+    const auto [uploaded, downloaded] = dispatcher_->coherence().traffic(NodeId{node});
+    workers.push_back({tasks_run_[node], uploaded, downloaded});
+  }
+  return workers;
+}
+
+void Runtime::after_fork_in_child() {
+  is_abandoned_ = is_abandoned_ || !graph_.is_idle() || (dispatcher_ && dispatcher_->has_threads());
+  if (is_abandoned_ && dispatcher_) dispatcher_->coherence().abandon();
+  // Their threads do not exist here, so they cannot be destroyed.
+  std::ignore = processor_.release();
+  std::ignore = callbacks_.release();
+  lock_.unlock();
+}
+
+void Runtime::start_threads() {
+  if (is_abandoned_) throw std::runtime_error(forked_message);
+  if (!processor_) processor_ = make_processor_(*this);
+  if (!callbacks_ && has_watchers_) callbacks_ = std::make_unique<SerialThread>("heddle-callback");
+}
+
+Ref<Task> Runtime::submit(Sequence& sequence, WorkPtr work, Graph::Role role, Sequence::Waits waits) {
+  work->prepare(sequence.workers().nodes);
+  Ref<Task> task = Graph::make_task(*this, std::move(work));
+  Graph::Effects effects;
+  Lock lock(lock_);
+  start_threads();
+  graph_.add(sequence, *task, role, waits, effects);
+  const Ref<Task> brake(Graph::brake(sequence));
+  publish(effects, lock);
+  for (const CpuTask& ready : route(effects)) processor_->offer(ready);
+  if (brake) wait(*brake, true);
+  return task;
+}
+
+void Runtime::start(Task& task) {
+  Graph::Effects effects;
+  Lock lock(lock_);
+  Graph::start(task, effects);
+  publish(effects, lock);
+}
+
+CpuTasks Runtime::end(Task& task, const std::exception_ptr& error) {
+  Graph::Effects effects;
+  record_end(task, error, effects);
+  return route(effects);
+}
+
+void Runtime::record_end(Task& task, const std::exception_ptr& error, Graph::Effects& effects) {
+  if (dispatcher_) dispatcher_->note_end(task);
+  task.work_.reset();  // Before the task is done, so that whoever waits for it finds its handles released.
+  const FailurePtr failure = describe(error);
+  Lock lock(lock_);
+  ++tasks_run_[task.node_.index()];
+  graph_.end(task, failure, effects);
+  publish(effects, lock);
+}
+
+void Runtime::post(const CpuTasks& tasks) {
+  for (const CpuTask& task : tasks) processor_->post(task);
+}
+
+void Runtime::run_on_cpu(Task& task) {
+  CpuTasks planned;
+  Graph::Effects effects;
+  plan(task, planned, effects);
+  post(planned);
+  post(route(effects));
+}
+
+// Releases the lock, and carries out all the effects but for running the ready tasks.
+void Runtime::publish(Graph::Effects& effects, Lock& lock) {
+  // Under the lock, which keeps them in order.
+  for (Graph::Notice& notice : effects.notices)
+    callbacks_->post([notice = std::move(notice)] { notice.callback(notice.state); });
+  lock.unlock();
+  for (const Ref<Task>& task : effects.awaited) wake_on_word(&task->state_);
+  effects.notices.clear();
+  effects.awaited.clear();
+  effects.never_run.clear();
+}
+
+CpuTasks Runtime::route(Graph::Effects& effects) {
+  CpuTasks planned;
+  // By index, since a task that cannot be planned ends at once, and may free others.
+  for (std::size_t next = 0; next < effects.ready.size(); ++next) {
+    Task& task = *effects.ready[next];
+    if (!dispatcher_ || dispatcher_->dispatch(task)) plan(task, planned, effects);
+  }
+  return planned;
+}
+
+void Runtime::plan(Task& task, CpuTasks& planned, Graph::Effects& effects) {
+  try {
+    planned.push_back({&task, task.work().plan_for_cpu()});
+  } catch (...) {
+    record_end(task, std::current_exception(), effects);
+  }
+}
+
+State Runtime::wait(Task& task, bool with_earlier) {
+  const Interest interest(task, with_earlier);
+  if (!interest.is_met() && task.sequence_ && processor_) processor_->help(interest);
+  if (!interest.is_met()) {
+    const Lock lock(lock_);
+    task.has_sleepers_ = true;
+    if (is_abandoned_) {
+      task.failure_ = std::make_shared<Failure>(Failure{Failure::Cause::execution, forked_message});
+      task.state_ = State::failed;
+    }
+  }
+  State state = task.state();
+  for (; !is_done(state); state = task.state()) sleep_while(task.state_, state);
+  await_callbacks();
+  return state;
+}
+
+// Programs tend to assume that a task's callbacks have run once it has been waited for. But a callback may need a
+// mutex that the waiter holds, so the wait for them is short.
+void Runtime::await_callbacks() {
+  if (!has_watchers_) return;
+  Lock lock(lock_);  // Whoever reported the task done has then posted them.
+  SerialThread* callbacks = callbacks_.get();
+  lock.unlock();
+  if (callbacks) callbacks->catch_up(20ms);
+}
+
+void Runtime::finish(Sequence& sequence) {
+  Lock lock(lock_);
+  const std::uint64_t last = sequence.submitted_;
+  while (!is_abandoned_ && !sequence.tasks_.empty() && sequence.tasks_.front().number_ <= last) {
+    const Ref<Task> newest(&*std::find_if(sequence.tasks_.rbegin(), sequence.tasks_.rend(),
+                                          [&](const Task& task) { return task.number_ <= last; }));
+    lock.unlock();
+    wait(*newest, true);
+    lock.lock();
+  }
+  lock.unlock();
+  await_callbacks();
+}
+
+void Runtime::set_options(Sequence& sequence, SequenceOptions options) {
+  for (;; finish(sequence)) {
+    const Lock lock(lock_);
+    if (!sequence.tasks_.empty() && !is_abandoned_) continue;
+    sequence.options_ = options;
+    return;
+  }
+}
+
+void Runtime::notify(Task& task, State state, Task::Callback callback) {
+  Lock lock(lock_);
+  if (task.sequence_ && task.state() < state) {
+    has_watchers_ = true;
+    start_threads();
+  }
+  if (Graph::watch(task, state, callback)) return;
+  const State now = task.state();
+  lock.unlock();
+  callback(now == State::failed ? now : state);
+}
+
+bool Runtime::settle(Gate& gate, FailurePtr failure) {
+  Graph::Effects effects;
+  Lock lock(lock_);
+  if (is_done(gate.state())) return false;
+  if (!gate.waiting_.empty()) start_threads();
+  graph_.settle(gate, std::move(failure), effects);
+  // The gate's own come first.
+  const auto others =
+      std::ranges::find_if(effects.notices, [&](const auto& notice) { return notice.task.get() != &gate; });
+  const std::vector own(std::move_iterator(effects.notices.begin()), std::move_iterator(others));
+  effects.notices.erase(effects.notices.begin(), others);
+  publish(effects, lock);
+  post(route(effects));
+  for (const Graph::Notice& notice : own) notice.callback(notice.state);
+  return true;
+}
+
+}  // namespace heddle::runtime

@@ -1,0 +1,80 @@
+// Joins the graph of tasks to the workers. Programs reach it through Sequence, Task and Gate.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "runtime/accelerator.h"
+#include "runtime/graph.h"
+#include "runtime/processor.h"
+#include "runtime/scheduler.h"
+#include "runtime/threads.h"
+
+namespace heddle::runtime {
+
+class Dispatcher;
+class SerialThread;
+
+class Runtime {
+ public:
+  using MakeProcessor = std::function<std::unique_ptr<Processor>(Runtime&)>;
+
+  // The accelerators are nodes 1, 2 and so on. The processor is made at the first submission.
+  Runtime(MakeProcessor make_processor, std::vector<std::unique_ptr<Accelerator>> accelerators,
+          std::unique_ptr<Scheduler> scheduler);
+  // Every task must be done, and every handle that was used must be gone.
+  ~Runtime();
+
+  std::vector<WorkerStatistics> statistics();  // By node.
+
+  // For pthread_atfork. A child can go on if nothing was in flight and no accelerator has been used. Otherwise its
+  // submissions throw, and its waits fail rather than hang.
+  void before_fork() { lock_.lock(); }
+  void after_fork_in_parent() { lock_.unlock(); }
+  void after_fork_in_child();
+
+  // For workers. `end` destroys the task's work, and returns the tasks that the CPU can now start.
+  void start(Task& task);
+  [[nodiscard]] CpuTasks end(Task& task, const std::exception_ptr& error);
+  void post(const CpuTasks& tasks);
+  void run_on_cpu(Task& task);
+
+ private:
+  friend class Sequence;
+  friend class Task;
+  friend class Gate;
+  using Lock = std::unique_lock<SpinLock>;
+
+  Ref<Task> submit(Sequence& sequence, WorkPtr work, Graph::Role role, Sequence::Waits waits);
+  void finish(Sequence& sequence);
+  void set_options(Sequence& sequence, SequenceOptions options);
+  State wait(Task& task, bool with_earlier);
+  void notify(Task& task, State state, Task::Callback callback);
+  bool settle(Gate& gate, FailurePtr failure);
+
+  void start_threads();
+  void record_end(Task& task, const std::exception_ptr& error, Graph::Effects& effects);
+  void publish(Graph::Effects& effects, Lock& lock);
+  CpuTasks route(Graph::Effects& effects);
+  void plan(Task& task, CpuTasks& planned, Graph::Effects& effects);
+  void await_callbacks();
+
+  MakeProcessor make_processor_;
+  bool is_abandoned_ = false;
+  std::atomic<bool> has_watchers_ = false;
+  SpinLock lock_;  // Guards the graph with its tasks and sequences, the counts, and the making of threads.
+  Graph graph_;
+  std::array<std::uint64_t, max_nodes> tasks_run_{};
+  std::unique_ptr<SerialThread> callbacks_;
+  std::unique_ptr<Dispatcher> dispatcher_;  // Null if there is only the host.
+  std::unique_ptr<Processor> processor_;
+};
+
+}  // namespace heddle::runtime

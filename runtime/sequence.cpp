@@ -1,0 +1,26 @@
+#include "runtime/sequence.h"
+
+#include "runtime/runtime.h"
+
+namespace heddle::runtime {
+
+Sequence::Sequence(Runtime& runtime, const WorkerSet& workers, SequenceOptions options)
+    : runtime_(runtime), workers_(workers), options_(options) {}
+
+Ref<Task> Sequence::submit(WorkPtr work, Waits waits) {
+  return runtime_.submit(*this, std::move(work), Graph::Role::work, waits);
+}
+
+Ref<Task> Sequence::marker(Waits waits) {
+  return runtime_.submit(*this, std::make_unique<Work>(), Graph::Role::marker, waits);
+}
+
+Ref<Task> Sequence::barrier(Waits waits) {
+  return runtime_.submit(*this, std::make_unique<Work>(), Graph::Role::barrier, waits);
+}
+
+void Sequence::finish() { runtime_.finish(*this); }
+
+void Sequence::set_options(SequenceOptions options) { runtime_.set_options(*this, options); }
+
+}  // namespace heddle::runtime
