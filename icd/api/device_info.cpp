@@ -1,0 +1,189 @@
+// clGetDeviceInfo. What depends on the language follows from compiler/features.h.
+#include "compiler/launch_block.h"
+#include "icd/api/answer.h"
+#include "icd/api/entries.h"
+#include "icd/api/guarded.h"
+#include "icd/core/capabilities.h"
+
+namespace heddle::icd {
+namespace {
+
+constexpr cl_device_fp_config ieee_754 =
+    CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF | CL_FP_FMA;
+
+constexpr bool has_doubles = has_feature("cl_khr_fp64");
+constexpr bool has_program_variables = has_feature("__opencl_c_program_scope_global_variables");
+
+constexpr cl_name_version language_versions[] = {{CL_MAKE_VERSION(1, 0, 0), "OpenCL C"},
+                                                 {CL_MAKE_VERSION(1, 1, 0), "OpenCL C"},
+                                                 {CL_MAKE_VERSION(1, 2, 0), "OpenCL C"},
+                                                 {CL_MAKE_VERSION(3, 0, 0), "OpenCL C"}};
+
+constexpr cl_ulong when(bool condition, cl_ulong value) { return condition ? value : 0; }
+
+constexpr cl_device_atomic_capabilities atomic_capabilities =
+    CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP |
+    when(has_feature("__opencl_c_atomic_order_acq_rel"), CL_DEVICE_ATOMIC_ORDER_ACQ_REL) |
+    when(has_feature("__opencl_c_atomic_order_seq_cst"), CL_DEVICE_ATOMIC_ORDER_SEQ_CST) |
+    when(has_feature("__opencl_c_atomic_scope_device"), CL_DEVICE_ATOMIC_SCOPE_DEVICE) |
+    when(has_feature("__opencl_c_atomic_scope_all_devices"), CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES);
+
+void answer_for_images(cl_device_info name, const Answer& answer) {
+  switch (name) {
+    case CL_DEVICE_IMAGE_SUPPORT: return answer.as<cl_bool>(has_images);
+    case CL_DEVICE_MAX_READ_IMAGE_ARGS: return answer.as<cl_uint>(when(has_images, 128));
+    case CL_DEVICE_MAX_WRITE_IMAGE_ARGS: return answer.as<cl_uint>(when(has_images, 64));
+    case CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS: return answer.as<cl_uint>(when(has_read_write_images, 64));
+    case CL_DEVICE_MAX_SAMPLERS: return answer.as<cl_uint>(when(has_images, 32));
+    case CL_DEVICE_IMAGE2D_MAX_WIDTH:
+    case CL_DEVICE_IMAGE2D_MAX_HEIGHT: return answer.as<size_t>(when(has_images, max_image_2d_side));
+    case CL_DEVICE_IMAGE3D_MAX_WIDTH:
+    case CL_DEVICE_IMAGE3D_MAX_HEIGHT:
+    case CL_DEVICE_IMAGE3D_MAX_DEPTH: return answer.as<size_t>(when(has_images, max_image_3d_side));
+    case CL_DEVICE_IMAGE_MAX_BUFFER_SIZE: return answer.as<size_t>(when(has_images, max_image_buffer_pixels));
+    case CL_DEVICE_IMAGE_MAX_ARRAY_SIZE: return answer.as<size_t>(when(has_images, max_image_layers));
+    case CL_DEVICE_IMAGE_PITCH_ALIGNMENT:
+    case CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT: return answer.as<cl_uint>(when(has_images_from_buffers, 1));
+    default: refuse_query(name);
+  }
+}
+
+void answer_for_kernels(cl_device_info name, const Answer& answer) {
+  switch (name) {
+    case CL_DEVICE_OPENCL_C_VERSION: return answer.text("OpenCL C 1.2 Heddle");  // The last that needs no feature test.
+    case CL_DEVICE_OPENCL_C_ALL_VERSIONS: return answer.list<cl_name_version>(language_versions);
+    case CL_DEVICE_OPENCL_C_FEATURES: return answer.list<cl_name_version>(language_features());
+    case CL_DEVICE_EXECUTION_CAPABILITIES:
+      return answer.as<cl_device_exec_capabilities>(CL_EXEC_KERNEL | CL_EXEC_NATIVE_KERNEL);
+    case CL_DEVICE_ADDRESS_BITS: return answer.as<cl_uint>(64);
+    case CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS: return answer.as<cl_uint>(max_work_item_sizes.size());
+    case CL_DEVICE_MAX_WORK_ITEM_SIZES: return answer.list<size_t>(max_work_item_sizes);
+    case CL_DEVICE_MAX_WORK_GROUP_SIZE: return answer.as<size_t>(max_work_group_size);
+    case CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: return answer.as<size_t>(preferred_group_multiple);
+    case CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT: return answer.as<cl_bool>(CL_TRUE);
+    case CL_DEVICE_LOCAL_MEM_SIZE: return answer.as<cl_ulong>(local_memory_bytes);
+    case CL_DEVICE_PRINTF_BUFFER_SIZE: return answer.as<size_t>(compiler::printf_buffer_bytes);
+
+    // These four are promises, not limits that are enforced: constant memory is global memory.
+    case CL_DEVICE_MAX_PARAMETER_SIZE: return answer.as<size_t>(2048);
+    case CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE: return answer.as<cl_ulong>(4 << 20);
+    case CL_DEVICE_MAX_CONSTANT_ARGS: return answer.as<cl_uint>(64);
+    case CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE:
+    case CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE: return answer.as<size_t>(when(has_program_variables, 1 << 20));
+
+    // SIMD lanes hold work-items, so a program gains nothing from vector types.
+    case CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR:
+    case CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT:
+    case CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT:
+    case CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG:
+    case CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT:
+    case CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR:
+    case CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT:
+    case CL_DEVICE_NATIVE_VECTOR_WIDTH_INT:
+    case CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG:
+    case CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT: return answer.as<cl_uint>(1);
+    case CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE:
+    case CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE: return answer.as<cl_uint>(when(has_doubles, 1));
+    case CL_DEVICE_SINGLE_FP_CONFIG:
+      return answer.as<cl_device_fp_config>(ieee_754 | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT);
+    case CL_DEVICE_DOUBLE_FP_CONFIG: return answer.as<cl_device_fp_config>(when(has_doubles, ieee_754));
+
+    case CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES: return answer.as<cl_device_atomic_capabilities>(atomic_capabilities);
+    case CL_DEVICE_ATOMIC_FENCE_CAPABILITIES:
+      return answer.as<cl_device_atomic_capabilities>(atomic_capabilities | CL_DEVICE_ATOMIC_ORDER_ACQ_REL |
+                                                      CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM);
+    case CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT:
+    case CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT:
+    case CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT: return answer.as<cl_uint>(0);  // The type's own.
+    case CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT:
+      return answer.as<cl_bool>(has_feature("__opencl_c_generic_address_space"));
+    case CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT:
+      return answer.as<cl_bool>(has_feature("__opencl_c_work_group_collective_functions"));
+    case CL_DEVICE_MAX_NUM_SUB_GROUPS: return answer.as<cl_uint>(0);
+    case CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS: return answer.as<cl_bool>(CL_FALSE);
+
+    // Absent: halves, pipes, device-side enqueue, intermediate languages and built-in kernels.
+    case CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF:
+    case CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF:
+    case CL_DEVICE_PIPE_SUPPORT:
+    case CL_DEVICE_MAX_PIPE_ARGS:
+    case CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS:
+    case CL_DEVICE_PIPE_MAX_PACKET_SIZE:
+    case CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE:
+    case CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE:
+    case CL_DEVICE_MAX_ON_DEVICE_QUEUES:
+    case CL_DEVICE_MAX_ON_DEVICE_EVENTS: return answer.as<cl_uint>(0);
+    case CL_DEVICE_HALF_FP_CONFIG:
+    case CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES:
+    case CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES: return answer.as<cl_bitfield>(0);
+    case CL_DEVICE_IL_VERSION:
+    case CL_DEVICE_BUILT_IN_KERNELS: return answer.text("");
+    case CL_DEVICE_ILS_WITH_VERSION:
+    case CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION: return answer.list<cl_name_version>({});
+    default: return answer_for_images(name, answer);
+  }
+}
+
+void answer_for_device(const Device& device, cl_device_info name, const Answer& answer) {
+  const machine::Device& hardware = device.description();
+  switch (name) {
+    case CL_DEVICE_TYPE: return answer.as<cl_device_type>(device.type());
+    case CL_DEVICE_NAME: return answer.text(device.name());
+    case CL_DEVICE_VENDOR: return answer.text("Heddle");
+    case CL_DEVICE_VENDOR_ID: return answer.as<cl_uint>(0);  // Heddle has none from Khronos or the PCI-SIG.
+    case CL_DEVICE_PLATFORM: return answer.as<cl_platform_id>(Platform::get().handle());
+    case CL_DEVICE_PROFILE: return answer.text("FULL_PROFILE");
+    case CL_DEVICE_VERSION: return answer.text("OpenCL 3.0 Heddle");
+    case CL_DEVICE_NUMERIC_VERSION: return answer.as<cl_version>(CL_MAKE_VERSION(3, 0, 0));
+    case CL_DRIVER_VERSION: return answer.text(HEDDLE_VERSION);
+    case CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED: return answer.text("v0000-01-01-00");  // None.
+    case CL_DEVICE_EXTENSIONS: return answer.text(extension_names());
+    case CL_DEVICE_EXTENSIONS_WITH_VERSION: return answer.list<cl_name_version>(extensions());
+    case CL_DEVICE_AVAILABLE:
+    case CL_DEVICE_COMPILER_AVAILABLE:
+    case CL_DEVICE_LINKER_AVAILABLE:
+    case CL_DEVICE_ENDIAN_LITTLE:
+    case CL_DEVICE_PREFERRED_INTEROP_USER_SYNC: return answer.as<cl_bool>(CL_TRUE);
+    case CL_DEVICE_ERROR_CORRECTION_SUPPORT: return answer.as<cl_bool>(CL_FALSE);
+    case CL_DEVICE_QUEUE_ON_HOST_PROPERTIES: return answer.as<cl_command_queue_properties>(Queue::supported_flags);
+    case CL_DEVICE_PROFILING_TIMER_RESOLUTION: return answer.as<size_t>(1);
+
+    case CL_DEVICE_MAX_COMPUTE_UNITS: return answer.as<cl_uint>(hardware.compute_units);
+    case CL_DEVICE_MAX_CLOCK_FREQUENCY: return answer.as<cl_uint>(hardware.clock_mhz);
+    case CL_DEVICE_GLOBAL_MEM_SIZE: return answer.as<cl_ulong>(hardware.memory_bytes);
+    case CL_DEVICE_MAX_MEM_ALLOC_SIZE: return answer.as<cl_ulong>(device.max_allocation_bytes());
+    case CL_DEVICE_GLOBAL_MEM_CACHE_TYPE: return answer.as<cl_device_mem_cache_type>(CL_READ_WRITE_CACHE);
+    case CL_DEVICE_GLOBAL_MEM_CACHE_SIZE: return answer.as<cl_ulong>(hardware.cache_bytes);
+    case CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE: return answer.as<cl_uint>(hardware.cache_line_bytes);
+    case CL_DEVICE_LOCAL_MEM_TYPE: return answer.as<cl_device_local_mem_type>(hardware.has_gpu ? CL_LOCAL : CL_GLOBAL);
+    case CL_DEVICE_HOST_UNIFIED_MEMORY: return answer.as<cl_bool>(!hardware.has_gpu);
+    case CL_DEVICE_MEM_BASE_ADDR_ALIGN: return answer.as<cl_uint>(8 * compiler::max_alignment);
+    case CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE: return answer.as<cl_uint>(compiler::max_alignment);
+    case CL_DEVICE_SVM_CAPABILITIES:
+      return answer.as<cl_device_svm_capabilities>(CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER |
+                                                   when(has_svm_atomics, CL_DEVICE_SVM_ATOMICS));
+
+    case CL_DEVICE_REFERENCE_COUNT: return answer.as<cl_uint>(device.reported_references());
+    case CL_DEVICE_PARENT_DEVICE: return answer.as<cl_device_id>(handle_or_null(device.parent()));
+    case CL_DEVICE_PARTITION_MAX_SUB_DEVICES: return answer.as<cl_uint>(device.max_sub_devices());
+    case CL_DEVICE_PARTITION_AFFINITY_DOMAIN: return answer.as<cl_device_affinity_domain>(0);
+    case CL_DEVICE_PARTITION_TYPE: return answer.list<cl_device_partition_property>(device.partition());
+    case CL_DEVICE_PARTITION_PROPERTIES:
+      return answer.list<cl_device_partition_property>(
+          device.max_sub_devices() == 0
+              ? PartitionProperties{0}
+              : PartitionProperties{CL_DEVICE_PARTITION_EQUALLY, CL_DEVICE_PARTITION_BY_COUNTS});
+    default: return answer_for_kernels(name, answer);
+  }
+}
+
+cl_int get_device_info(cl_device_id handle, cl_device_info name, size_t capacity, void* value, size_t* size) {
+  return guarded("clGetDeviceInfo", handle,
+                 [&](const Device& device) { answer_for_device(device, name, {capacity, value, size}); });
+}
+
+}  // namespace
+
+void add_device_info_entries(cl_icd_dispatch& table) { table.clGetDeviceInfo = get_device_info; }
+
+}  // namespace heddle::icd

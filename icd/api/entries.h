@@ -1,0 +1,26 @@
+// Each file of this folder keeps its entry points to itself, and puts them into the dispatch table.
+#pragma once
+
+#include "icd/core/opencl.h"
+
+namespace heddle::icd {
+
+void add_platform_entries(cl_icd_dispatch& table);
+void add_device_entries(cl_icd_dispatch& table);
+void add_device_info_entries(cl_icd_dispatch& table);
+void add_context_entries(cl_icd_dispatch& table);
+void add_queue_entries(cl_icd_dispatch& table);
+void add_event_entries(cl_icd_dispatch& table);
+void add_memory_entries(cl_icd_dispatch& table);
+void add_buffer_command_entries(cl_icd_dispatch& table);
+void add_image_entries(cl_icd_dispatch& table);
+void add_image_command_entries(cl_icd_dispatch& table);
+void add_sampler_entries(cl_icd_dispatch& table);
+void add_svm_entries(cl_icd_dispatch& table);
+void add_program_entries(cl_icd_dispatch& table);
+void add_build_entries(cl_icd_dispatch& table);
+void add_kernel_entries(cl_icd_dispatch& table);
+void add_launch_entries(cl_icd_dispatch& table);
+void add_absent_entries(cl_icd_dispatch& table);
+
+}  // namespace heddle::icd

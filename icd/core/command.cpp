@@ -1,0 +1,88 @@
+#include "icd/core/command.h"
+
+#include <bit>
+
+#include "icd/core/event.h"
+
+namespace heddle::icd {
+
+using runtime::Mode;
+
+Command::Command(Queue& queue, cl_command_type type, const Events& events, cl_int invalid_wait)
+    : queue_(queue), type_(type), result_(events.result) {
+  require((events.wait_count == 0) == (events.waits == nullptr), CL_INVALID_EVENT_WAIT_LIST,
+          "the wait list is {}, but its length is {}", events.waits ? "given" : "null", events.wait_count);
+  for (cl_event wait : std::span(events.waits, events.wait_count))
+    waits_.push_back(&checked_in(context(), wait, invalid_wait).task());
+}
+
+Memory& Command::use(Memory& memory) {
+  if (memory.parent()) views_.push_back(&memory);
+  return memory;
+}
+
+void Command::submit(runtime::WorkPtr work, cl_bool blocking) {
+  for (Memory* view : views_) work->keep_alive(Ref(view));
+  Ref<runtime::Task> task = queue_.sequence().submit(std::move(work), waits());
+  if (blocking && task->wait() == runtime::State::failed)
+    refuse(error_code(task->failure()), "the command failed: {}", task->failure().message);
+  hand_out_event(std::move(task));
+}
+
+void Command::submit_copy(Slice from, Location to, cl_bool blocking) {
+  if (from.bytes == 0) return submit_nothing(blocking);
+  submit(machine::copy(from.start, to, from.bytes), blocking);
+}
+
+void Command::submit_copy(const Region& from, const Region& to, cl_bool blocking) {
+  submit(machine::copy(from.box(), to.box(), from.size), blocking);
+}
+
+void Command::submit_fill(Slice to, std::size_t position, const void* pattern, std::size_t pattern_bytes) {
+  not_null(pattern, "the pattern");
+  require(std::has_single_bit(pattern_bytes) && pattern_bytes <= sizeof(cl_long16), CL_INVALID_VALUE,
+          "a pattern has 1, 2, 4, 8, 16, 32, 64 or 128 bytes, not {}", pattern_bytes);
+  require((position | to.bytes) % pattern_bytes == 0, CL_INVALID_VALUE,
+          "the start or the size is not a multiple of the pattern's {} bytes", pattern_bytes);
+  if (to.bytes == 0) return submit_nothing();
+  submit(machine::fill(to, {static_cast<const std::byte*>(pattern), pattern_bytes}));
+}
+
+void* Command::submit_map(Memory& memory, const Region& region, cl_map_flags flags, cl_bool blocking) {
+  check_map_flags(flags);
+  if ((flags & CL_MAP_READ) != 0) memory.for_host_read();
+  if ((flags & (CL_MAP_WRITE | CL_MAP_WRITE_INVALIDATE_REGION)) != 0) memory.for_host_write();
+  const Slice span = region.span();
+  const bool has_gaps = span.bytes != region.size[0] * region.size[1] * region.size[2];
+  const Mode mode = flags == CL_MAP_READ                                   ? Mode::read
+                    : flags == CL_MAP_WRITE_INVALIDATE_REGION && !has_gaps ? Mode::overwrite
+                                                                           : Mode::update;
+  memory.add_mapping({region, mode});
+  try {
+    submit(machine::map(span, mode), blocking);
+  } catch (...) {
+    memory.take_mapping(span.start.host());
+    throw;
+  }
+  return span.start.host();
+}
+
+void Command::submit_marker() { hand_out_event(queue_.sequence().marker(waits())); }
+
+void Command::submit_barrier() { hand_out_event(queue_.sequence().barrier(waits())); }
+
+void Command::hand_out_event(Ref<runtime::Task> task) {
+  if (result_) *result_ = hand_out(*make_ref<Event>(queue_, type_, std::move(task)));
+}
+
+void check_map_flags(cl_map_flags flags) {
+  require(flags == CL_MAP_WRITE_INVALIDATE_REGION || (flags & ~cl_map_flags{CL_MAP_READ | CL_MAP_WRITE}) == 0,
+          CL_INVALID_VALUE, "{:#x} are not valid map flags", flags);
+}
+
+void check_migration_flags(cl_mem_migration_flags flags) {
+  constexpr cl_mem_migration_flags known = CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
+  require((flags & ~known) == 0, CL_INVALID_VALUE, "{:#x} are not valid migration flags", flags);
+}
+
+}  // namespace heddle::icd

@@ -1,0 +1,56 @@
+// One call of clEnqueue*, from the check of its wait list to the event that it hands out.
+#pragma once
+
+#include "icd/core/image.h"
+#include "icd/core/queue.h"
+#include "runtime/small_vector.h"
+
+namespace heddle::icd {
+
+// The last three parameters of such a call.
+struct Events {
+  cl_uint wait_count = 0;
+  const cl_event* waits = nullptr;
+  cl_event* result = nullptr;
+};
+
+class Command {
+ public:
+  Command(Queue& queue, cl_command_type type, const Events& events, cl_int invalid_wait = CL_INVALID_EVENT_WAIT_LIST);
+
+  Queue& queue() const { return queue_; }
+  Context& context() const { return queue_.context(); }
+
+  // Each memory object that the command touches passes through one of these.
+  Memory& use(Memory& memory);
+  Memory& memory(cl_mem handle) { return use(checked_in(context(), handle)); }
+  Memory& buffer(cl_mem handle) { return as_buffer(memory(handle)); }
+  Image& image(cl_mem handle) { return as_image(memory(handle)); }
+
+  // One of these ends the call. A blocking command that fails is refused with its status.
+  void submit(runtime::WorkPtr work, cl_bool blocking = CL_FALSE);
+  void submit_nothing(cl_bool blocking = CL_FALSE) { submit(std::make_unique<runtime::Work>(), blocking); }
+  void submit_copy(Slice from, Location to, cl_bool blocking = CL_FALSE);
+  void submit_copy(const Region& from, const Region& to, cl_bool blocking = CL_FALSE);
+  // `position` is the offset or address that has to be a multiple of the pattern's size.
+  void submit_fill(Slice to, std::size_t position, const void* pattern, std::size_t pattern_bytes);
+  void* submit_map(Memory& memory, const Region& region, cl_map_flags flags, cl_bool blocking);
+  void submit_marker();
+  void submit_barrier();
+
+ private:
+  runtime::Sequence::Waits waits() const { return {waits_.data(), waits_.size()}; }
+  void hand_out_event(Ref<runtime::Task> task);
+
+  Queue& queue_;
+  cl_command_type type_;
+  cl_event* result_;
+  runtime::SmallVector<runtime::Task*, 8> waits_;
+  runtime::SmallVector<Memory*, 8> views_;  // The objects in use that have a parent.
+};
+
+// These refuse flags that are not known, or that contradict each other.
+void check_map_flags(cl_map_flags flags);
+void check_migration_flags(cl_mem_migration_flags flags);
+
+}  // namespace heddle::icd

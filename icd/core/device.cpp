@@ -1,0 +1,120 @@
+#include "icd/core/device.h"
+
+#include <algorithm>
+
+#include "compiler/features.h"
+#include "support/settings.h"
+
+namespace heddle::icd {
+namespace {
+
+const Devices& root_devices() {
+  static const Devices* const devices = [] {
+    Devices made;
+    for (const machine::Device& description : machine::devices()) made.push_back(make_ref<Device>(description));
+    return new Devices(std::move(made));
+  }();
+  return *devices;
+}
+
+std::vector<cl_name_version> with_version(std::span<const std::string_view> names, cl_version version) {
+  std::vector<cl_name_version> entries;
+  for (const std::string_view name : names) {
+    entries.push_back({version, {}});
+    name.copy(entries.back().name, CL_NAME_VERSION_MAX_NAME_SIZE - 1);
+  }
+  return entries;
+}
+
+}  // namespace
+
+Device::Device(machine::Device description) : description_(std::move(description)) {}
+
+Device::Device(Device& parent, runtime::CoreRange cores, PartitionProperties partition)
+    : description_(parent.description_), parent_(&parent), partition_(std::move(partition)) {
+  description_.workers.cores = cores;
+  description_.compute_units = cores.count;
+}
+
+std::string Device::name() const {
+  // Programs that see NVIDIA's name send inline PTX.
+  constexpr std::string_view brand = "NVIDIA ";
+  std::string hardware = description_.name;
+  for (std::size_t at = hardware.find(brand); at != std::string::npos; at = hardware.find(brand))
+    hardware.erase(at, brand.size());
+  return "Heddle on " + hardware;
+}
+
+cl_device_type Device::type() const {
+  switch (settings().device_type) {
+    case DeviceTypeChoice::cpu: return CL_DEVICE_TYPE_CPU;
+    case DeviceTypeChoice::gpu: return CL_DEVICE_TYPE_GPU;
+    case DeviceTypeChoice::accelerator: return CL_DEVICE_TYPE_ACCELERATOR;
+    case DeviceTypeChoice::automatic: break;
+  }
+  return description_.has_gpu ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_CPU;
+}
+
+cl_uint Device::max_sub_devices() const {
+  return description_.has_gpu || description_.compute_units < 2 ? 0 : description_.compute_units;
+}
+
+std::vector<cl_device_id> handles_of(const Devices& devices) {
+  std::vector<cl_device_id> handles(devices.size());
+  std::ranges::transform(devices, handles.begin(), [](const Ref<Device>& device) { return device->handle(); });
+  return handles;
+}
+
+Device& checked_among(const Devices& devices, cl_device_id handle, const char* owner) {
+  Device& device = checked(handle);
+  require(std::ranges::count(devices, &device, &Ref<Device>::get) > 0, CL_INVALID_DEVICE,
+          "the device is not one of the {}'s", owner);
+  return device;
+}
+
+Devices chosen_devices(const Devices& devices, cl_uint count, const cl_device_id* handles, const char* owner) {
+  require((count == 0) == (handles == nullptr), CL_INVALID_VALUE, "the list of devices is {}, but its length is {}",
+          handles ? "given" : "null", count);
+  if (!handles) return devices;
+  Devices chosen;
+  for (cl_device_id handle : std::span(handles, count)) chosen.emplace_back(&checked_among(devices, handle, owner));
+  return chosen;
+}
+
+Platform& Platform::get() {
+  static Platform* const platform = new Platform;
+  return *platform;
+}
+
+Devices Platform::devices_of_type(cl_device_type type) {
+  constexpr cl_device_type known = CL_DEVICE_TYPE_DEFAULT | CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU |
+                                   CL_DEVICE_TYPE_ACCELERATOR | CL_DEVICE_TYPE_CUSTOM;
+  require(type == CL_DEVICE_TYPE_ALL || (type != 0 && (type & ~known) == 0), CL_INVALID_DEVICE_TYPE,
+          "{:#x} is not a device type", type);
+  Devices found;
+  for (const Ref<Device>& device : root_devices()) {
+    const bool is_default = device == root_devices().front();
+    if ((type & device->type()) != 0 || (is_default && (type & CL_DEVICE_TYPE_DEFAULT) != 0)) found.push_back(device);
+  }
+  require(!root_devices().empty(), CL_DEVICE_NOT_FOUND, "HEDDLE_DEVICES asks for CUDA GPUs, and there are none");
+  require(!found.empty(), CL_DEVICE_NOT_FOUND, "no device has type {:#x}; HEDDLE_DEVICE_TYPE sets the type", type);
+  return found;
+}
+
+std::vector<cl_name_version> extensions() {
+  std::vector<std::string_view> names = {"cl_khr_icd", CL_HEDDLE_WORKER_QUERY_EXTENSION_NAME};
+  names.insert(names.end(), compiler::language_extensions.begin(), compiler::language_extensions.end());
+  return with_version(names, CL_MAKE_VERSION(1, 0, 0));
+}
+
+std::vector<cl_name_version> language_features() {
+  return with_version(compiler::language_features, CL_MAKE_VERSION(3, 0, 0));
+}
+
+std::string extension_names() {
+  std::string names;
+  for (const cl_name_version& extension : extensions()) names.append(names.empty() ? "" : " ").append(extension.name);
+  return names;
+}
+
+}  // namespace heddle::icd

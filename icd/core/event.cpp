@@ -1,0 +1,64 @@
+#include "icd/core/event.h"
+
+namespace heddle::icd {
+
+using runtime::State;
+
+Event::Event(Queue& queue, cl_command_type type, Ref<runtime::Task> task)
+    : ContextObject(queue.context()),
+      queue_(&queue),
+      type_(type),
+      task_(std::move(task)),
+      is_profiled_((queue.flags() & CL_QUEUE_PROFILING_ENABLE) != 0) {}
+
+Event::Event(Context& context) : ContextObject(context), type_(CL_COMMAND_USER), task_(machine::make_gate()) {}
+
+cl_int Event::status_for(State state) const {
+  switch (state) {
+    case State::queued: return CL_QUEUED;
+    case State::submitted: return CL_SUBMITTED;
+    case State::running: return CL_RUNNING;
+    case State::complete: return CL_COMPLETE;
+    case State::failed: break;
+  }
+  return queue_ ? error_code(task_->failure()) : user_status_.load();
+}
+
+std::string Event::worker_name() const {
+  const bool had_work = type_ != CL_COMMAND_USER && type_ != CL_COMMAND_MARKER && type_ != CL_COMMAND_BARRIER;
+  return had_work && status() == CL_COMPLETE ? machine::worker_name(task_->node()) : "";
+}
+
+const runtime::Times& Event::times() const {
+  require(is_profiled_, CL_PROFILING_INFO_NOT_AVAILABLE, "the event is not from a queue with profiling enabled");
+  require(status() == CL_COMPLETE, CL_PROFILING_INFO_NOT_AVAILABLE, "the command is not complete");
+  return task_->times();
+}
+
+void Event::on_status(cl_int status, std::function<void(cl_int)> callback) {
+  const State awaited = status == CL_SUBMITTED ? State::submitted
+                        : status == CL_RUNNING ? State::running
+                                               : State::complete;
+  const Ref<Event> self(this);  // The callback may run at once, and release the event.
+  task_->notify(awaited, [self, status, callback = std::move(callback)](State reached) {
+    callback(reached == State::failed ? self->status_for(reached) : status);
+  });
+}
+
+void Event::set_status(cl_int status) {
+  require(!queue_, CL_INVALID_EVENT, "the event is not a user event");
+  require(status <= CL_COMPLETE, CL_INVALID_VALUE, "status {} is neither CL_COMPLETE nor negative", status);
+  cl_int unset = CL_SUBMITTED;
+  require(user_status_.compare_exchange_strong(unset, status), CL_INVALID_OPERATION, "the status has been set already");
+  const Ref<Event> self(this);  // Its callbacks and waiters may release it.
+  auto& gate = static_cast<runtime::Gate&>(*task_);
+  status == CL_COMPLETE ? gate.open() : gate.cancel();
+}
+
+cl_int error_code(const runtime::Failure& failure) {
+  using Cause = runtime::Failure::Cause;
+  if (failure.cause == Cause::out_of_memory) return CL_OUT_OF_HOST_MEMORY;
+  return failure.cause == Cause::execution ? CL_OUT_OF_RESOURCES : CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+}
+
+}  // namespace heddle::icd

@@ -1,0 +1,97 @@
+#include "icd/core/memory.h"
+
+#include <algorithm>
+
+namespace heddle::icd {
+namespace {
+
+Ref<runtime::Handle> make_storage(Context& context, const MemorySetup& setup, std::size_t bytes) try {
+  const std::span host(static_cast<std::byte*>(setup.host_pointer), setup.host_pointer ? bytes : 0);
+  if ((setup.flags & CL_MEM_COPY_HOST_PTR) != 0) return runtime::Handle::allocate_copy(host);
+  if ((setup.flags & CL_MEM_USE_HOST_PTR) == 0) return runtime::Handle::allocate(bytes);
+  return context.svm().bytes_from(host.data()) ? runtime::Handle::wrap_shared(host) : runtime::Handle::wrap(host);
+} catch (const std::bad_alloc&) {
+  refuse(CL_MEM_OBJECT_ALLOCATION_FAILURE, "cannot allocate {} bytes", bytes);
+}
+
+}  // namespace
+
+Memory::Memory(Context& context, MemorySetup setup, std::size_t bytes)
+    : ContextObject(context),
+      flags_(setup.flags),
+      storage_(make_storage(context, setup, bytes)),
+      bytes_{Location(*storage_, 0), bytes} {
+  properties_ = std::move(setup.properties);
+  // Commands keep only the storage alive, so it takes a share in the callbacks, and makes the context's follow them.
+  storage_->on_release([callbacks = destructor_callbacks_, owner = Ref(&context)]() mutable { callbacks.reset(); });
+}
+
+Memory::Memory(Memory& parent, MemorySetup setup, std::size_t offset, std::size_t bytes)
+    : ContextObject(parent.context()),
+      flags_(setup.flags),
+      properties_(std::move(setup.properties)),
+      parent_(&parent),
+      offset_(offset),
+      storage_(parent.storage_),
+      bytes_(parent.slice(offset, bytes)) {}
+
+Memory::~Memory() {
+  Memory& holder = root();
+  const std::lock_guard lock(holder.mutex_);
+  std::erase_if(holder.mappings_, [&](const OwnedMapping& mapping) { return mapping.owner == this; });
+}
+
+Slice Memory::slice(std::size_t offset, std::size_t bytes) const {
+  require(offset <= size() && bytes <= size() - offset, CL_INVALID_VALUE,
+          "{} bytes at offset {} do not lie within the object's {}", bytes, offset, size());
+  return {advanced(bytes_.start, offset), bytes};
+}
+
+Region Memory::region(const BoxSize& origin, const BoxSize& size, Pitches pitches) const {
+  return {slice(pitches.offset(origin), pitches.span(size)).start, pitches, size};
+}
+
+const Memory& Memory::for_host_read() const {
+  require((flags_ & (CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS)) == 0, CL_INVALID_OPERATION,
+          "the object's flags forbid the host to read it");
+  return *this;
+}
+
+const Memory& Memory::for_host_write() const {
+  require((flags_ & (CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS)) == 0, CL_INVALID_OPERATION,
+          "the object's flags forbid the host to write it");
+  return *this;
+}
+
+void Memory::add_mapping(const Mapping& mapping) {
+  Memory& holder = root();
+  const std::lock_guard lock(holder.mutex_);
+  if (mapping.mode != runtime::Mode::read)
+    for (const Mapping& other : holder.mappings_)
+      require(other.mode == runtime::Mode::read || !overlap(mapping.region, other.region), CL_INVALID_OPERATION,
+              "part of the region is mapped for writing already");
+  holder.mappings_.push_back({mapping, this});
+}
+
+Mapping Memory::take_mapping(const void* pointer) {
+  Memory& holder = root();
+  const std::lock_guard lock(holder.mutex_);
+  // If the pointer is mapped several times, the mapping for writing goes last, so that no write is missed.
+  auto taken = holder.mappings_.end();
+  for (auto mapping = holder.mappings_.begin(); mapping != holder.mappings_.end(); ++mapping)
+    if (mapping->owner == this && mapping->region.start.host() == pointer &&
+        (taken == holder.mappings_.end() || mapping->mode == runtime::Mode::read))
+      taken = mapping;
+  require(taken != holder.mappings_.end(), CL_INVALID_VALUE, "{} is not a mapped pointer of this object", pointer);
+  const Mapping mapping{taken->region, taken->mode};
+  holder.mappings_.erase(taken);
+  return mapping;
+}
+
+cl_uint Memory::map_count() {
+  Memory& holder = root();
+  const std::lock_guard lock(holder.mutex_);
+  return static_cast<cl_uint>(std::ranges::count(holder.mappings_, this, &OwnedMapping::owner));
+}
+
+}  // namespace heddle::icd

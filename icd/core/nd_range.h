@@ -1,0 +1,27 @@
+// The range of a launch: its checks, and the local size where the program gives none.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "compiler/kernel_info.h"
+#include "icd/core/opencl.h"
+
+namespace heddle::icd {
+
+// As clEnqueueNDRangeKernel takes it.
+struct NdRange {
+  cl_uint dimensions;
+  const std::size_t* offset;
+  const std::size_t* global;
+  const std::size_t* local;
+};
+
+// The header with its sizes and offsets filled in, or nothing for a valid range that has no work-items.
+std::optional<compiler::LaunchHeader> checked_range(const NdRange& range, const compiler::KernelInfo& kernel);
+
+// Divides `global`, whose sizes are not zero. Where it can, a group has about 256 work-items, in rows that fill SIMD
+// registers and warps.
+compiler::Extent choose_local_size(const compiler::Extent& global);
+
+}  // namespace heddle::icd

@@ -1,0 +1,195 @@
+#include "icd/core/program.h"
+
+#include <algorithm>
+#include <optional>
+
+namespace heddle::icd {
+namespace {
+
+using compiler::Outcome;
+using Made = compiler::Result<std::shared_ptr<const Binary>>;
+
+template <class Product>
+Made as_binary(compiler::Result<Product>& result, cl_program_binary_type type, compiler::Unit& unit) {
+  Made made{result.outcome, std::move(result.log)};
+  if (made.outcome == Outcome::success) made.product = std::make_shared<Binary>(Binary{type, std::move(unit)});
+  return made;
+}
+
+// Remembers the last executable, for further devices with the same binary.
+class Loader {
+ public:
+  // Fills in the executable, and adds to the log.
+  Outcome load(Build& build, const std::shared_ptr<const Binary>& binary) {
+    // Each device has its own program-scope variables.
+    if (binary != binary_ || (program_ && program_->executable().program_variable_bytes() != 0)) {
+      result_ = compiler::compiler().load(binary->unit);
+      program_ =
+          result_.outcome == Outcome::success ? make_ref<machine::Program>(result_.product) : Ref<machine::Program>();
+      binary_ = binary;
+    }
+    build.log += result_.log;
+    build.executable = program_;
+    return result_.outcome;
+  }
+
+ private:
+  std::shared_ptr<const Binary> binary_;
+  compiler::Result<std::shared_ptr<compiler::Executable>> result_;
+  Ref<machine::Program> program_;
+};
+
+// Compiles on its first call only.
+struct SourceStep {
+  const std::string& source;
+  const std::string& options;
+  std::span<const compiler::Header> headers;
+  cl_program_binary_type type;
+  std::optional<Made> made;
+
+  Made operator()(const Build& /*build*/) {
+    if (!made) {
+      compiler::Result<compiler::Unit> result = compiler::compiler().compile(source, options, headers);
+      made = as_binary(result, type, result.product);
+    }
+    return *made;
+  }
+};
+
+// The inputs' compiled objects and libraries for a device: one from each, or none at all.
+std::vector<std::shared_ptr<const Binary>> linkable(std::span<const Program* const> inputs, const Device& device) {
+  std::vector<std::shared_ptr<const Binary>> binaries;
+  for (const Program* input : inputs)
+    for (const Build& build : input->builds()) {
+      if (build.device != &device) continue;
+      require(build.status != CL_BUILD_IN_PROGRESS, CL_INVALID_OPERATION, "an input is still being compiled");
+      if (build.binary && build.binary->type != CL_PROGRAM_BINARY_TYPE_EXECUTABLE) binaries.push_back(build.binary);
+      break;
+    }
+  require(binaries.empty() || binaries.size() == inputs.size(), CL_INVALID_OPERATION,
+          "only {} of the {} inputs hold a compiled object or a library", binaries.size(), inputs.size());
+  return binaries;
+}
+
+}  // namespace
+
+Program::Program(Context& context, Devices devices, Origin origin)
+    : ContextObject(context), origin_(origin), devices_(std::move(devices)) {
+  for (const Ref<Device>& device : devices_) builds_.push_back({.device = device.get()});
+}
+
+Program::Program(Context& context, std::string source) : Program(context, context.devices(), Origin::source) {
+  source_ = std::move(source);
+}
+
+Program::Program(Context& context, Devices devices, std::vector<Binary> binaries)
+    : Program(context, std::move(devices), Origin::binary) {
+  for (std::size_t i = 0; i < builds_.size(); ++i) builds_[i].binary = std::make_shared<Binary>(std::move(binaries[i]));
+}
+
+Program::Program(Context& context, Devices devices) : Program(context, std::move(devices), Origin::link) {}
+
+std::size_t Program::index_of(const Device& device) const {
+  return static_cast<std::size_t>(std::ranges::find(devices_, &device, &Ref<Device>::get) - devices_.begin());
+}
+
+std::vector<Build> Program::builds() const {
+  const std::lock_guard lock(mutex_);
+  return builds_;
+}
+
+Build Program::build_for(const Device& device) const {
+  const std::lock_guard lock(mutex_);
+  return builds_[index_of(device)];
+}
+
+Program::Executables Program::executables() const {
+  Executables found;
+  const std::lock_guard lock(mutex_);
+  for (const Build& build : builds_)
+    if (build.executable) found.builds.push_back({.device = build.device, .executable = build.executable});
+  require(!found.builds.empty(), CL_INVALID_PROGRAM_EXECUTABLE, "the program has not been built successfully");
+  found.use = use_;
+  return found;
+}
+
+std::vector<std::string> Program::kernel_names() const {
+  const Executables built = executables();
+  std::vector<std::string> names;
+  for (const compiler::KernelInfo& kernel : built.builds.front().executable->executable().kernels())
+    names.push_back(kernel.name);
+  return names;
+}
+
+std::vector<Build> Program::begin(const Devices& devices, const std::string& options) {
+  const std::lock_guard lock(mutex_);
+  require(use_.use_count() == 1, CL_INVALID_OPERATION, "the program still has kernel objects");
+  for (const Ref<Device>& device : devices)
+    require(builds_[index_of(*device)].status != CL_BUILD_IN_PROGRESS, CL_INVALID_OPERATION,
+            "an earlier build of the program has not ended");
+  std::vector<Build> begun;
+  for (const Ref<Device>& device : devices) {
+    Build& build = builds_[index_of(*device)];
+    build = {.device = device.get(),
+             .status = CL_BUILD_IN_PROGRESS,
+             .options = options,
+             .binary = origin_ == Origin::binary ? build.binary : nullptr};
+    begun.push_back(build);
+  }
+  return begun;
+}
+
+BuildResult Program::run(const Devices& devices, const std::string& options, const Step& make_binary) {
+  BuildResult result;
+  Loader loader;
+  for (Build& build : begin(devices, options)) {
+    Outcome outcome = Outcome::failure;
+    try {
+      Made made = make_binary(build);
+      build.log = std::move(made.log);
+      const bool is_executable = made.product && made.product->type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
+      outcome = is_executable ? loader.load(build, made.product) : made.outcome;
+      if (outcome == Outcome::success) build.binary = made.product;
+    } catch (const std::exception& error) {
+      build.log += error.what();
+    }
+    build.status = outcome == Outcome::success ? CL_BUILD_SUCCESS : CL_BUILD_ERROR;
+    if (result.outcome == Outcome::success && outcome != Outcome::success) result = {outcome, build.log};
+    const std::lock_guard lock(mutex_);
+    builds_[index_of(*build.device)] = std::move(build);
+  }
+  return result;
+}
+
+BuildResult Program::build(const Devices& devices, const std::string& options) {
+  require(origin_ != Origin::link, CL_INVALID_OPERATION, "a program from clLinkProgram cannot be built");
+  if (origin_ == Origin::source)
+    return run(devices, options, SourceStep{source_, options, {}, CL_PROGRAM_BINARY_TYPE_EXECUTABLE});
+  return run(devices, options, [](const Build& build) {
+    return Made{Outcome::success, "",
+                std::make_shared<Binary>(Binary{CL_PROGRAM_BINARY_TYPE_EXECUTABLE, build.binary->unit})};
+  });
+}
+
+BuildResult Program::compile(const Devices& devices, const std::string& options,
+                             std::span<const compiler::Header> headers) {
+  require(origin_ == Origin::source, CL_INVALID_OPERATION, "the program has no source");
+  return run(devices, options, SourceStep{source_, options, headers, CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT});
+}
+
+BuildResult Program::link(std::span<const Program* const> inputs, const std::string& options) {
+  Devices linked;
+  for (const Ref<Device>& device : devices_)
+    if (!linkable(inputs, *device).empty()) linked.push_back(device);
+  require(!linked.empty(), CL_INVALID_OPERATION, "no input holds a compiled object or a library");
+  return run(linked, options, [&](const Build& build) {
+    std::vector<compiler::Unit> units;
+    for (const auto& binary : linkable(inputs, *build.device)) units.push_back(binary->unit);
+    compiler::Result<compiler::Linked> result = compiler::compiler().link(units, options);
+    return as_binary(result,
+                     result.product.is_library ? CL_PROGRAM_BINARY_TYPE_LIBRARY : CL_PROGRAM_BINARY_TYPE_EXECUTABLE,
+                     result.product.unit);
+  });
+}
+
+}  // namespace heddle::icd

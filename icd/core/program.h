@@ -1,0 +1,80 @@
+// A program, and the state of its build for each device. The IR is portable, so devices built together share it.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "icd/core/binary.h"
+#include "icd/core/context.h"
+#include "machine/program.h"
+
+namespace heddle::icd {
+
+struct Build {
+  Device* device = nullptr;
+  cl_build_status status = CL_BUILD_NONE;
+  std::string options;
+  std::string log;
+  std::shared_ptr<const Binary> binary;
+  Ref<machine::Program> executable;
+};
+
+// How a build, a compilation or a link went, on the first device where it did not succeed.
+struct BuildResult {
+  compiler::Outcome outcome = compiler::Outcome::success;
+  std::string log;
+};
+
+class Program final : public ContextObject<cl_program> {
+ public:
+  Program(Context& context, std::string source);
+  // A binary for each device.
+  Program(Context& context, Devices devices, std::vector<Binary> binaries);
+  // To be filled by link.
+  Program(Context& context, Devices devices);
+
+  const Devices& devices() const { return devices_; }
+  bool has_source() const { return origin_ == Origin::source; }
+  const std::string& source() const { return source_; }
+
+  // Snapshots. The list is in the order of devices().
+  std::vector<Build> builds() const;
+  Build build_for(const Device& device) const;
+
+  // These refuse with CL_INVALID_OPERATION what the program's origin or state does not allow.
+  BuildResult build(const Devices& devices, const std::string& options);
+  BuildResult compile(const Devices& devices, const std::string& options, std::span<const compiler::Header> headers);
+  BuildResult link(std::span<const Program* const> inputs, const std::string& options);
+
+  // The builds that have an executable; refuses if there is none. While `use` lives, the program cannot be rebuilt.
+  struct Executables {
+    std::vector<Build> builds;
+    std::shared_ptr<const int> use;
+  };
+  Executables executables() const;
+  // Refuses likewise.
+  std::vector<std::string> kernel_names() const;
+
+ private:
+  enum class Origin { source, binary, link };
+  using Step = std::function<compiler::Result<std::shared_ptr<const Binary>>(const Build&)>;
+
+  Program(Context& context, Devices devices, Origin origin);
+  // Replaces each device's binary by what `make_binary` gives, and loads it if it is an executable.
+  BuildResult run(const Devices& devices, const std::string& options, const Step& make_binary);
+  std::vector<Build> begin(const Devices& devices, const std::string& options);
+  std::size_t index_of(const Device& device) const;
+
+  Origin origin_;
+  Devices devices_;
+  std::string source_;
+  mutable std::mutex mutex_;  // Guards what follows.
+  std::vector<Build> builds_;
+  const std::shared_ptr<const int> use_ = std::make_shared<int>();  // Each kernel holds a copy.
+};
+
+}  // namespace heddle::icd

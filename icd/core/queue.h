@@ -1,0 +1,48 @@
+// A command-queue. The runtime's Sequence keeps its order.
+#pragma once
+
+#include <atomic>
+#include <vector>
+
+#include "icd/core/context.h"
+#include "runtime/sequence.h"
+
+namespace heddle::icd {
+
+class Queue final : public ContextObject<cl_command_queue> {
+ public:
+  static constexpr cl_command_queue_properties supported_flags =
+      CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
+
+  Queue(Context& context, Device& device, cl_command_queue_properties flags,
+        std::vector<cl_queue_properties> properties)
+      : ContextObject(context),
+        device_(&device),
+        flags_(flags),
+        properties_(std::move(properties)),
+        sequence_(machine::make_sequence(device.description().workers, options_for(flags))) {}
+
+  Device& device() const { return *device_; }
+  runtime::Sequence& sequence() const { return *sequence_; }
+  const std::vector<cl_queue_properties>& properties() const { return properties_; }
+
+  cl_command_queue_properties flags() const { return flags_.load(std::memory_order_relaxed); }
+  // Waits for the commands so far.
+  void set_flags(cl_command_queue_properties flags) {
+    sequence_->set_options(options_for(flags));
+    flags_.store(flags, std::memory_order_relaxed);
+  }
+
+ private:
+  static runtime::SequenceOptions options_for(cl_command_queue_properties flags) {
+    return {.ordered = (flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0,
+            .timed = (flags & CL_QUEUE_PROFILING_ENABLE) != 0};
+  }
+
+  Ref<Device> device_;
+  std::atomic<cl_command_queue_properties> flags_;
+  std::vector<cl_queue_properties> properties_;
+  Ref<runtime::Sequence> sequence_;
+};
+
+}  // namespace heddle::icd

@@ -1,0 +1,16 @@
+# Runs at install time, when the prefix is known. `library` is the library's path, which may be relative to the prefix,
+# and `staging` a folder in the build tree.
+set(prefix "${CMAKE_INSTALL_PREFIX}/") # CMake leaves the prefix / empty.
+cmake_path(ABSOLUTE_PATH prefix BASE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}" NORMALIZE)
+cmake_path(ABSOLUTE_PATH library BASE_DIRECTORY "${prefix}" NORMALIZE)
+
+if(prefix STREQUAL "/usr/" OR prefix STREQUAL "/usr/local/")
+  set(vendors /etc/OpenCL/vendors) # The only folder that the loader reads unasked.
+else()
+  set(vendors "${prefix}etc/OpenCL/vendors")
+endif()
+
+file(WRITE "${staging}/heddle.icd" "${library}\n")
+file(REMOVE "$ENV{DESTDIR}${vendors}/heddle.icd") # file(INSTALL) would keep one written in the same second.
+file(INSTALL "${staging}/heddle.icd" DESTINATION "${vendors}")
+file(REMOVE "${staging}/heddle.icd")
