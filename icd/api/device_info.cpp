@@ -99,7 +99,7 @@ void answer_for_kernels(cl_device_info name, const Answer& answer) {
       return answer.as<cl_bool>(has_feature("__opencl_c_generic_address_space"));
     case CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT:
       return answer.as<cl_bool>(has_feature("__opencl_c_work_group_collective_functions"));
-    case CL_DEVICE_MAX_NUM_SUB_GROUPS: return answer.as<cl_uint>(0);
+    case CL_DEVICE_MAX_NUM_SUB_GROUPS: return answer.as<cl_uint>(when(has_sub_groups, max_work_group_size));
     case CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS: return answer.as<cl_bool>(CL_FALSE);
 
     // Absent: halves, pipes, device-side enqueue, intermediate languages and built-in kernels.

@@ -1,5 +1,7 @@
 // Kernel objects, their arguments, and what can be asked about them.
 #include "icd/core/kernel.h"
+#include <numeric>
+
 #include "icd/api/answer.h"
 #include "icd/api/entries.h"
 #include "icd/api/guarded.h"
@@ -80,11 +82,41 @@ cl_int get_kernel_work_group_info(cl_kernel handle, cl_device_id device, cl_kern
   });
 }
 
-cl_int get_kernel_sub_group_info(cl_kernel handle, cl_device_id device, cl_kernel_sub_group_info, size_t, const void*,
-                                 size_t, void*, size_t*) {
+// A size_t for each dimension.
+size_t dimensions_in(size_t bytes) {
+  require(bytes % sizeof(size_t) == 0 && bytes >= sizeof(size_t) && bytes <= sizeof(compiler::Extent), CL_INVALID_VALUE,
+          "{} bytes are not a local size of 1 to 3 dimensions", bytes);
+  return bytes / sizeof(size_t);
+}
+
+// Each work-item is a sub-group of its own.
+cl_int get_kernel_sub_group_info(cl_kernel handle, cl_device_id device, cl_kernel_sub_group_info name,
+                                 size_t input_size, const void* input, size_t capacity, void* value, size_t* size) {
   return guarded("clGetKernelSubGroupInfo", handle, [&](const Kernel& kernel) {
-    info_for(kernel, device);
-    refuse(CL_INVALID_OPERATION, "sub-groups are not supported");
+    const compiler::KernelInfo& info = info_for(kernel, device);
+    require(has_sub_groups, CL_INVALID_OPERATION, "sub-groups are not supported");
+    const Answer answer{capacity, value, size};
+    const auto items = [](std::span<const size_t> sizes) {
+      return std::reduce(sizes.begin(), sizes.end(), size_t{1}, std::multiplies());
+    };
+    const auto input_items = [&] {
+      return items({static_cast<const size_t*>(not_null(input, "input_value")), dimensions_in(input_size)});
+    };
+    switch (name) {
+      case CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE: return answer.as<size_t>(std::min<size_t>(input_items(), 1));
+      case CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE: return answer.as<size_t>(input_items());
+      case CL_KERNEL_MAX_NUM_SUB_GROUPS: return answer.as<size_t>(max_work_group_size);
+      case CL_KERNEL_COMPILE_NUM_SUB_GROUPS: return answer.as<size_t>(0);
+      case CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT: {
+        require(input_size == sizeof(size_t), CL_INVALID_VALUE, "the input is one size_t, not {} bytes", input_size);
+        const size_t count = input_items();
+        compiler::Extent local = info.required_local_size.value_or(compiler::Extent{count, 1, 1});
+        const std::span shown(local.data(), value ? dimensions_in(capacity) : local.size());
+        if (count == 0 || count > max_work_group_size || items(shown) != count) local = {};
+        return answer.list<size_t>(shown);
+      }
+      default: refuse_query(name);
+    }
   });
 }
 
