@@ -1,0 +1,125 @@
+#include "compiler/ptx/emit.h"
+
+#include <llvm/IR/DiagnosticHandler.h>
+#include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Support/TargetSelect.h>
+
+#include "compiler/ptx/passes.h"
+
+namespace heddle::compiler {
+namespace {
+
+// The oldest architecture that CUDA 13 compiles for; the driver compiles the PTX for newer ones. PTX 7.1 (CUDA 11.1)
+// is the first that can initialise a pointer in a packed structure.
+constexpr const char* architecture = "sm_75";
+constexpr const char* ptx_version = "+ptx71";
+
+constexpr std::size_t max_parameter_bytes = 4096;
+constexpr std::uint64_t max_block_threads = 1024;
+constexpr std::uint64_t max_block_depth = 64;
+
+// LLVM's list of targets has no lock, so this one joins it as the library is loaded.
+[[gnu::constructor]] void register_target() { LLVMInitializeNVPTXTargetInfo(); }
+
+std::unique_ptr<llvm::TargetMachine> create_machine() {
+  static const llvm::Triple triple("nvptx64-nvidia-cuda");
+  static const llvm::Target* const target = [] {
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
+    std::string unused;
+    return llvm::TargetRegistry::lookupTarget(triple, unused);
+  }();
+  return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
+      triple, architecture, ptx_version, {}, std::nullopt, std::nullopt, llvm::CodeGenOptLevel::Aggressive));
+}
+
+std::optional<std::string> obstacle_in(const KernelInfo& kernel) {
+  if (kernel.uses_program_variables) return "program-scope variables";
+  if (kernel.block_bytes > max_parameter_bytes) return "arguments that are too large";
+  const auto [x, y, z] = kernel.required_local_size.value_or(Extent{1, 1, 1});
+  if (std::max(x, y) > max_block_threads || z > max_block_depth || x * y * z > max_block_threads)
+    return "a required work-group size that no block can have";
+  return std::nullopt;
+}
+
+void optimise(llvm::Module& module, llvm::TargetMachine& machine) {
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager call_graph;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PipelineTuningOptions tuning;
+  tuning.LoopVectorization = tuning.LoopInterleaving = tuning.SLPVectorization = false;
+  llvm::PassBuilder builder(&machine, tuning);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(call_graph);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, call_graph, modules);
+  builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O3).run(module, modules);
+}
+
+// While it lives, LLVM's diagnostics are not printed and an error does not end the process.
+class QuietDiagnostics {
+ public:
+  explicit QuietDiagnostics(llvm::LLVMContext& context) : context_(context), previous_(context.getDiagnosticHandler()) {
+    context.setDiagnosticHandler(std::make_unique<Swallow>());
+  }
+  ~QuietDiagnostics() { context_.setDiagnosticHandler(std::move(previous_)); }
+
+  bool saw_error() const { return context_.getDiagHandlerPtr()->HasErrors; }
+
+ private:
+  struct Swallow : llvm::DiagnosticHandler {
+    bool handleDiagnostics(const llvm::DiagnosticInfo&) override { return true; }
+  };
+
+  llvm::LLVMContext& context_;
+  std::unique_ptr<llvm::DiagnosticHandler> previous_;
+};
+
+std::string generate(llvm::Module& module, llvm::TargetMachine& machine) {
+  llvm::SmallString<0> text;
+  {
+    llvm::raw_svector_ostream stream(text);
+    llvm::legacy::PassManager passes;
+    machine.addPassesToEmitFile(passes, stream, nullptr, llvm::CodeGenFileType::AssemblyFile);
+    passes.run(module);
+  }
+  return std::string(text);
+}
+
+}  // namespace
+
+std::optional<PtxCode> emit_ptx(llvm::Function& entry, const KernelInfo& kernel, Dump& dump) {
+  const auto refuse = [&](std::string_view obstacle) {
+    dump.text("no-ptx.txt", fmt::format("{} cannot run on a GPU because of {}\n", kernel.name, obstacle));
+    return std::nullopt;
+  };
+  if (const auto obstacle = obstacle_in(kernel)) return refuse(*obstacle);
+
+  llvm::Module& module = *entry.getParent();
+  const QuietDiagnostics diagnostics(module.getContext());
+  const std::unique_ptr<llvm::TargetMachine> machine = create_machine();
+  ptx::mark_read_only_loads(entry, kernel);
+  llvm::Function& ptx_kernel = ptx::retarget(entry, kernel, *machine);
+  PtxCode code{.entry = ptx_kernel.getName().str()};
+  ptx::lower_primitives(ptx_kernel, kernel);
+  dump.after("nvptx", module);
+
+  optimise(module, *machine);
+  ptx::use_approximations(module);
+  ptx::lower_atomics(module);
+  dump.after("nvptx-optimised", module);
+  if (const auto obstacle = ptx::find_obstacle(module)) return refuse(*obstacle);
+
+  code.text = generate(module, *machine);
+  if (diagnostics.saw_error()) return refuse("an error in LLVM's NVPTX back end");
+  dump.text("kernel.ptx", code.text);
+  return code;
+}
+
+}  // namespace heddle::compiler

@@ -1,0 +1,34 @@
+// The steps from a kernel's entry to IR that LLVM's NVPTX back end can take, in the order in which emit_ptx runs them.
+#pragma once
+
+#include <llvm/IR/Module.h>
+#include <llvm/Target/TargetMachine.h>
+
+#include <optional>
+#include <string>
+
+#include "compiler/kernel_info.h"
+
+namespace heddle::compiler::ptx {
+
+enum NvptxSpace : unsigned { nvptx_generic = 0, nvptx_global = 1, nvptx_shared = 3 };
+
+// Marks the loads from memory that nothing writes during the launch, which then become ld.global.nc. Needs spir64 IR.
+void mark_read_only_loads(llvm::Function& entry, const KernelInfo& kernel);
+
+// Moves the module from spir64 to nvptx64, and gives its entry, which is now a PTX kernel. Every symbol is renamed.
+llvm::Function& retarget(llvm::Function& entry, const KernelInfo& kernel, const llvm::TargetMachine& machine);
+
+// Replaces the calls of primitives by special registers, loads from the launch block, and barriers.
+void lower_primitives(llvm::Function& entry, const KernelInfo& kernel);
+
+// Uses the hardware's approximate instructions where an operation's flags or stated accuracy allow them.
+void use_approximations(llvm::Module& module);
+
+// Gives atomics and fences the scopes and the ordering that PTX needs.
+void lower_atomics(llvm::Module& module);
+
+// What keeps the module off a GPU, if anything. LLVM would end the process on meeting most of these.
+std::optional<std::string> find_obstacle(llvm::Module& module);
+
+}  // namespace heddle::compiler::ptx

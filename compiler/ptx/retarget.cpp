@@ -1,0 +1,68 @@
+#include <fmt/format.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/IR/DebugInfo.h>
+
+#include "compiler/ir/address_space.h"
+#include "compiler/ir/rewrite_types.h"
+#include "compiler/ptx/passes.h"
+
+namespace heddle::compiler::ptx {
+namespace {
+
+// No PTX access needs more, and the driver then packs the parameter with no padding before it.
+constexpr llvm::Align block_alignment = llvm::Align::Constant<16>();
+
+// Local pointers become generic, as in CUDA, and NVPTX infers ld.shared from where they come from. As pointers to
+// shared memory, the first local variable's would be equal to null.
+llvm::Type* nvptx_type(llvm::Type* type) {
+  if (!type->isPointerTy()) return type;
+  const unsigned space = type->getPointerAddressSpace();
+  const bool is_global = space == global_space || space == constant_space;
+  return llvm::PointerType::get(type->getContext(), is_global ? nvptx_global : nvptx_generic);
+}
+
+// A program's names may be words of PTX, or hold letters that PTX does not allow.
+void rename_definitions(llvm::Module& module) {
+  unsigned count = 0;
+  for (llvm::GlobalObject& object : module.global_objects()) {
+    if (object.isDeclaration() || object.getName().starts_with("llvm.")) continue;
+    std::string name = object.getName().take_front(100).str();
+    std::ranges::replace_if(name, [](char letter) { return !llvm::isAlnum(letter); }, '_');
+    object.setName(fmt::format("h{}_{}", count++, name));
+    object.setSection("");
+  }
+}
+
+void make_kernel(llvm::Function& entry, const KernelInfo& kernel) {
+  llvm::LLVMContext& context = entry.getContext();
+  entry.setCallingConv(llvm::CallingConv::PTX_Kernel);
+  entry.setLinkage(llvm::GlobalValue::ExternalLinkage);
+  entry.setAttributes(entry.getAttributes().removeParamAttributes(context, 0));
+  entry.removeFnAttr(llvm::Attribute::Memory);
+  entry.removeFnAttr(llvm::Attribute::NoSync);
+  entry.setConvergent();
+  llvm::Type* block = llvm::ArrayType::get(llvm::Type::getInt8Ty(context), kernel.block_bytes);
+  entry.addParamAttr(0, llvm::Attribute::getWithByValType(context, block));
+  entry.addParamAttr(0, llvm::Attribute::getWithAlignment(context, block_alignment));
+  if (kernel.required_local_size)
+    entry.addFnAttr(kernel.needs_uniform_groups ? "nvvm.reqntid" : "nvvm.maxntid",
+                    fmt::format("{}", fmt::join(*kernel.required_local_size, ",")));
+}
+
+}  // namespace
+
+llvm::Function& retarget(llvm::Function& entry, const KernelInfo& kernel, const llvm::TargetMachine& machine) {
+  llvm::Module& module = *entry.getParent();
+  llvm::StripDebugInfo(module);
+  entry.setName(kernel.name);
+  rename_definitions(module);
+  const std::string name = entry.getName().str();
+  rewrite_types(module, nvptx_type);
+  module.setTargetTriple(machine.getTargetTriple());
+  module.setDataLayout(machine.createDataLayout());
+  llvm::Function& retargeted = *module.getFunction(name);
+  make_kernel(retargeted, kernel);
+  return retargeted;
+}
+
+}  // namespace heddle::compiler::ptx
