@@ -6,9 +6,17 @@ target_link_libraries(heddle_compiler_loader PUBLIC heddle_support PRIVATE ${CMA
 target_compile_definitions(heddle_compiler_loader PRIVATE HEDDLE_COMPILER_LIBRARY="$<TARGET_FILE_NAME:heddle_compiler>")
 
 # LLVM and Clang are linked statically and hidden: the host process may hold another LLVM, inside another platform.
-add_library(heddle_compiler MODULE library.cpp ir/dump.cpp)
+add_library(heddle_compiler MODULE
+  executable.cpp library.cpp frontend/clang.cpp frontend/options.cpp frontend/units.cpp ir/context.cpp ir/dump.cpp
+  ir/passes.cpp ir/uses.cpp kernel/access.cpp kernel/describe.cpp kernel/entry.cpp kernel/inline.cpp
+  kernel/local_memory.cpp simd/divergence.cpp simd/memory.cpp simd/operations.cpp simd/pack.cpp simd/per_lane.cpp
+  simd/schedule.cpp simd/shape.cpp simd/strides.cpp simd/widen.cpp simd/width.cpp cpu/barriers.cpp cpu/carry.cpp
+  cpu/host.cpp cpu/jit.cpp cpu/launch_loops.cpp cpu/lower_operations.cpp cpu/pipeline.cpp cpu/private_memory.cpp
+  cpu/program.cpp cpu/regions.cpp cpu/work_item.cpp)
 set_target_properties(heddle_compiler PROPERTIES OUTPUT_NAME heddle-compiler)
 target_include_directories(heddle_compiler SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+set_source_files_properties(frontend/clang.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_DEFINITIONS
+  HEDDLE_OPENCL_BASE_HEADER="${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}/include/opencl-c-base.h")
 target_precompile_headers(heddle_compiler PRIVATE llvm_headers.h)
 target_compile_options(heddle_compiler PRIVATE -O1) # The time is spent inside LLVM.
 # Clang's own CMake package would bring in the shared LLVM, so its archives are named by path.
@@ -20,8 +28,16 @@ llvm_map_components_to_libnames(llvm_libraries nativecodegen NVPTXCodeGen NVPTXD
     Option Plugins WindowsDriver)
 target_link_libraries(heddle_compiler PRIVATE ${clang_libraries} ${llvm_libraries} heddle_support)
 target_link_options(heddle_compiler PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
-                    LINKER:--as-needed $<$<NOT:$<BOOL:${HEDDLE_SANITIZE}>>:LINKER:--no-undefined>)
+                    LINKER:--wrap=__cxa_atexit LINKER:--as-needed $<$<NOT:$<BOOL:${HEDDLE_SANITIZE}>>:LINKER:--no-undefined>)
 install(TARGETS heddle_compiler LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 
 include(builtins/sources.cmake)
 include(ptx/sources.cmake)
+
+if(HEDDLE_TESTS)
+  heddle_test(compiler_test
+    SOURCES simd/equivalence_test.cpp testing/kernel_generator.cpp testing/runner.cpp
+    LIBRARIES heddle_compiler_loader rapidcheck)
+  set_target_properties(compiler_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+  add_dependencies(compiler_test heddle_compiler)
+endif()

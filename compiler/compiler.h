@@ -97,6 +97,7 @@ class Compiler {
 struct Configuration {
   SimdLimit simd = SimdLimit::widest;
   std::string dump_folder;  // Where to write the IR after each pass; empty for nowhere.
+  bool always_vectorise = false;  // Even where scalar code is expected to be quicker; for testing the vectoriser.
 };
 
 // The process's compiler, configured from the settings. The first call loads its library. Throws Error.

@@ -1,5 +1,70 @@
 #include "compiler/library.h"
 
-heddle::compiler::Compiler* heddle_create_compiler(const heddle::compiler::Configuration*) {
-  throw heddle::compiler::Error("the compiler has no front end yet");
+#include <fmt/format.h>
+
+#include "compiler/executable.h"
+#include "compiler/frontend/clang.h"
+#include "compiler/frontend/options.h"
+#include "compiler/frontend/units.h"
+#include "compiler/ir/context.h"
+
+namespace heddle::compiler {
+namespace {
+
+// Runs a step of a build, which gives its product, or nothing after logging why not.
+template <class Product, class Step>
+Result<Product> attempt(Step step) {
+  Result<Product> result;
+  try {
+    if (std::optional<Product> product = step(result.log)) {
+      result.outcome = Outcome::success;
+      result.product = std::move(*product);
+    }
+  } catch (const InvalidOption& error) {
+    result.outcome = Outcome::invalid_options;
+    result.log += fmt::format("error: {}\n", error.what());
+  } catch (const Error& error) {
+    result.log += fmt::format("error: {}\n", error.what());
+  }
+  return result;
 }
+
+class LlvmCompiler final : public Compiler {
+ public:
+  explicit LlvmCompiler(Configuration configuration) : configuration_(std::move(configuration)) {}
+
+  Result<Unit> compile(std::string_view source, std::string_view options, std::span<const Header> headers) override {
+    return attempt<Unit>([&](std::string& log) -> std::optional<Unit> {
+      Context context;
+      const auto module = run_clang(context.llvm(), source, clang_arguments(options), headers, log);
+      if (!module) return std::nullopt;
+      return write_unit(*module);
+    });
+  }
+
+  Result<Linked> link(std::span<const Unit> units, std::string_view options) override {
+    return attempt<Linked>([&](std::string&) {
+      const bool is_library = asks_for_library(options);
+      return Linked{link_units(units), is_library};
+    });
+  }
+
+  Result<std::shared_ptr<Executable>> load(const Unit& unit) override {
+    return attempt<std::shared_ptr<Executable>>([&](std::string&) { return load_executable(unit, configuration_); });
+  }
+
+ private:
+  const Configuration configuration_;
+};
+
+}  // namespace
+}  // namespace heddle::compiler
+
+heddle::compiler::Compiler* heddle_create_compiler(const heddle::compiler::Configuration* configuration) {
+  return new heddle::compiler::LlvmCompiler(*configuration);
+}
+
+// The library is linked with --wrap=__cxa_atexit, so LLVM's static objects are never destroyed: a program may exit
+// while another thread compiles, or build from an exit handler.
+// NOLINTNEXTLINE(bugprone-reserved-identifier): the linker chooses the name.
+extern "C" int __wrap___cxa_atexit(void (*)(void*), void*, void*) { return 0; }

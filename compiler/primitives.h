@@ -1,13 +1,15 @@
 // The functions that the built-in library leaves undefined, for each target to lower. They are unmangled.
 #pragma once
 
+#include <array>
 #include <string_view>
 
 namespace heddle::compiler::primitive {
 
 // ulong f(uint dimension), where the dimension is a constant from 0 to 2. Declared `const`.
 inline constexpr std::string_view local_id = "__heddle_local_id";
-inline constexpr std::string_view local_size = "__heddle_local_size";  // Of this group, which may be a smaller last one.
+inline constexpr std::string_view local_size =
+    "__heddle_local_size";  // Of this group, which may be a smaller last one.
 inline constexpr std::string_view group_id = "__heddle_group_id";
 inline constexpr std::string_view global_id = "__heddle_global_id";  // With the global offset.
 // These are lowered by make_entry, to loads from the launch block.
@@ -30,5 +32,9 @@ inline constexpr std::string_view is_private = "__heddle_is_private";
 
 // void f(void): a work-group barrier, which also orders local and global memory within the group. Convergent.
 inline constexpr std::string_view barrier = "__heddle_barrier";
+
+inline constexpr std::array all = {local_id,     local_size,  group_id,      global_id,  enqueued_local_size,
+                                   group_count,  global_size, global_offset, dimensions, printf_buffer,
+                                   local_memory, is_local,    is_private,    barrier};
 
 }  // namespace heddle::compiler::primitive

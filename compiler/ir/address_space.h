@@ -8,7 +8,7 @@ enum AddressSpace : unsigned {
   global_space = 1,
   constant_space = 2,
   local_space = 3,
-  generic_space = 4,  // libclc's constant tables are here too, as that is NVPTX's number for constant memory.
+  generic_space = 4,
 };
 
 }  // namespace heddle::compiler

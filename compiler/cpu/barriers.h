@@ -1,0 +1,26 @@
+// Finds where a work-item's code must stop for the rest of its group, and what is live there.
+#pragma once
+
+#include <llvm/ADT/MapVector.h>
+#include <llvm/ADT/SetVector.h>
+#include <llvm/IR/Function.h>
+
+#include <vector>
+
+#include "compiler/simd/divergence.h"
+
+namespace heddle::compiler {
+
+// For each block that resumes after a barrier, the values that are live on entering it.
+using ResumePoints = llvm::MapVector<llvm::BasicBlock*, std::vector<llvm::Instruction*>>;
+
+// Removes the barriers, leaving each as the only edge into a resume block, and the function canonical.
+ResumePoints cut_at_barriers(llvm::Function& work_item);
+
+// The blocks that can run from `start` without passing a barrier.
+llvm::SetVector<llvm::BasicBlock*> region_from(llvm::BasicBlock& start, const ResumePoints& resume_points);
+
+// The analysis in which "uniform" means the same in the whole work-group.
+Divergence group_divergence(llvm::Function& work_item);
+
+}  // namespace heddle::compiler

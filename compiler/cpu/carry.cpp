@@ -1,0 +1,115 @@
+#include "compiler/cpu/carry.h"
+
+#include <llvm/Analysis/ValueTracking.h>
+
+#include "compiler/cpu/work_item.h"
+#include "compiler/ir/uses.h"
+#include "compiler/simd/lane.h"
+
+namespace heddle::compiler {
+namespace {
+
+// In instructions. It is generous since most of them are scalar, and a recomputed index keeps its known stride.
+constexpr unsigned recompute_limit = 40;
+
+// A vector of i1 is packed by the bit in memory, so truth values are kept as bytes.
+llvm::Type* stored_type(llvm::Type* type) { return type->isIntOrIntVectorTy(1) ? type->getWithNewBitWidth(8) : type; }
+
+}  // namespace
+
+Carrier::Carrier(llvm::Function& work_item, const ResumePoints& resume_points, unsigned lanes, Frame& frame) {
+  group_.reserve(sizeof(std::uint32_t), llvm::Align(sizeof(std::uint32_t)));
+  if (resume_points.empty()) return;
+  const Divergence in_group = group_divergence(work_item);
+  const Divergence in_pack(work_item);
+  const llvm::DataLayout& data = work_item.getDataLayout();
+  for (const auto& [resume, live] : resume_points) {
+    if (!running_ && !in_group.schedule().step_of(*resume).lanes_of->isEntryBlock())
+      running_ = Slot{Sharing::item, frame.reserve(lanes, llvm::Align(1)), 1, llvm::Align(1), std::nullopt};
+
+    for (const llvm::Instruction* value : live) {
+      if (slots_.contains(value) || cost_to_recompute(value) <= recompute_limit) continue;
+      llvm::Type* type = stored_type(value->getType());
+      Slot slot{.bytes = data.getTypeAllocSize(type), .alignment = data.getABITypeAlign(type)};
+      const Shape shape = in_pack.shape(value);
+      if (in_group.shape(value).is_uniform()) {
+        slot.sharing = Sharing::group;
+        slot.offset = group_.reserve(slot.bytes, slot.alignment);
+      } else {
+        slot.sharing = shape.is_uniform() ? Sharing::pack : Sharing::item;
+        const std::uint64_t bytes = slot.bytes * (shape.is_uniform() ? 1 : lanes);
+        slot.offset = frame.reserve(bytes, std::max(slot.alignment, llvm::commonAlignment(llvm::Align(64), bytes)));
+        if (shape.is_strided()) slot.stride = shape.stride;
+      }
+      slots_[value] = slot;
+    }
+  }
+}
+
+unsigned Carrier::cost_to_recompute(const llvm::Value* root) {
+  constexpr unsigned impossible = recompute_limit + 1;
+  // Looks no deeper than the limit could pay for.
+  const auto cost = [&](const auto& self, const llvm::Value* value, unsigned depth) -> unsigned {
+    const auto* instruction = llvm::dyn_cast<llvm::Instruction>(value);
+    if (!instruction) return 0;
+    if (const auto known = costs_.find(value); known != costs_.end()) return known->second;
+    const bool reads_launch_block =
+        llvm::isa<llvm::LoadInst>(instruction) &&
+        llvm::getUnderlyingObject(instruction->getOperand(0)) == instruction->getFunction()->getArg(block_parameter);
+    const bool is_cheap_and_pure =
+        !llvm::isa<llvm::PHINode, llvm::FreezeInst>(instruction) && !instruction->mayReadOrWriteMemory() &&
+        !instruction->getType()->isFPOrFPVectorTy() && llvm::isSafeToSpeculativelyExecute(instruction);
+    if (depth > recompute_limit || !(reads_launch_block || is_cheap_and_pure)) return impossible;
+    unsigned total = 1;
+    for (const llvm::Value* operand : instruction->operand_values())
+      total = std::min(impossible, total + self(self, operand, depth + 1));
+    return costs_[value] = total;
+  };
+  return cost(cost, root, 0);
+}
+
+llvm::Value* Carrier::address(llvm::IRBuilder<>& builder, const Slot& slot, bool to_save) const {
+  const unsigned parameter = slot.sharing != Sharing::group ? frame_parameter
+                             : to_save                      ? carried_out_parameter
+                                                            : carried_in_parameter;
+  llvm::Value* place =
+      builder.CreatePtrAdd(builder.GetInsertBlock()->getParent()->getArg(parameter), builder.getInt64(slot.offset));
+  return slot.sharing == Sharing::item ? lane_element(builder, place, slot.bytes) : place;
+}
+
+llvm::Value* Carrier::running_flag(llvm::IRBuilder<>& builder) const {
+  return running_ ? address(builder, *running_, false) : nullptr;
+}
+
+llvm::Value* Carrier::restore(llvm::IRBuilder<>& builder, llvm::Value* value, Copies& copies) {
+  if (const auto* argument = llvm::dyn_cast<llvm::Argument>(value))
+    return builder.GetInsertBlock()->getParent()->getArg(argument->getArgNo());
+  const auto* instruction = llvm::dyn_cast<llvm::Instruction>(value);
+  if (!instruction) return value;
+  if (llvm::Value* copy = copies.lookup(value)) return copy;
+
+  const auto found = slots_.find(value);
+  if (found == slots_.end()) {
+    llvm::Instruction* copy = instruction->clone();
+    for (llvm::Use& operand : copy->operands()) operand.set(restore(builder, operand.get(), copies));
+    return copies[value] = builder.Insert(copy, value->getName());
+  }
+  const Slot& slot = found->second;
+  llvm::LoadInst* load = builder.CreateAlignedLoad(stored_type(value->getType()), address(builder, slot, false),
+                                                   slot.alignment, value->getName());
+  if (slot.stride)
+    load->setMetadata(
+        stride_hint,
+        llvm::MDNode::get(builder.getContext(),
+                          llvm::ConstantAsMetadata::get(builder.getInt64(static_cast<std::uint64_t>(*slot.stride)))));
+  return copies[value] = builder.CreateTrunc(load, value->getType());
+}
+
+llvm::StoreInst* Carrier::save(llvm::IRBuilder<>& builder, const llvm::Instruction& value, llvm::Value* current) {
+  const auto found = slots_.find(&value);
+  if (found == slots_.end()) return nullptr;
+  return builder.CreateAlignedStore(builder.CreateZExt(current, stored_type(value.getType())),
+                                    address(builder, found->second, true), found->second.alignment);
+}
+
+}  // namespace heddle::compiler

@@ -1,0 +1,50 @@
+// Carries a work-item's live values across barriers.
+#pragma once
+
+#include <llvm/IR/IRBuilder.h>
+
+#include "compiler/cpu/barriers.h"
+#include "compiler/cpu/frame.h"
+
+namespace heddle::compiler {
+
+// Each value goes the cheapest way open to it: computed again from ids and arguments, or else kept once for the group,
+// once for the pack, or once for each work-item. The builders are in functions with a work-item's parameters.
+class Carrier {
+ public:
+  using Copies = llvm::DenseMap<const llvm::Value*, llvm::Value*>;
+
+  Carrier(llvm::Function& work_item, const ResumePoints& resume_points, unsigned lanes, Frame& frame);
+
+  // Gives the value after a barrier. `copies` has what was already restored at this point.
+  llvm::Value* restore(llvm::IRBuilder<>& builder, llvm::Value* value, Copies& copies);
+  // Keeps `current` as the value of `value`. Gives the store, or null if none is needed.
+  llvm::StoreInst* save(llvm::IRBuilder<>& builder, const llvm::Instruction& value, llvm::Value* current);
+
+  // The size of what the group carries. Its first 32 bits are left for the number of the next region.
+  std::uint64_t group_bytes() const { return group_.bytes(); }
+
+  // GPUs let a work-item return while others go on to barriers, and programs rely on that. Where it may happen, each
+  // item has a flag that says whether it is still running; this gives its address, or null.
+  llvm::Value* running_flag(llvm::IRBuilder<>& builder) const;
+
+ private:
+  enum class Sharing { group, pack, item };
+  struct Slot {
+    Sharing sharing;
+    std::uint64_t offset;
+    std::uint64_t bytes;
+    llvm::Align alignment;
+    std::optional<std::int64_t> stride;
+  };
+
+  unsigned cost_to_recompute(const llvm::Value* value);
+  llvm::Value* address(llvm::IRBuilder<>& builder, const Slot& slot, bool to_save) const;
+
+  llvm::DenseMap<const llvm::Value*, unsigned> costs_;
+  llvm::DenseMap<const llvm::Value*, Slot> slots_;
+  std::optional<Slot> running_;
+  Frame group_;
+};
+
+}  // namespace heddle::compiler

@@ -1,0 +1,64 @@
+#include "compiler/cpu/host.h"
+
+#include <llvm/ExecutionEngine/Orc/CompileUtils.h>
+#include <llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h>
+#include <llvm/MC/MCSubtargetInfo.h>
+#include <llvm/Support/TargetSelect.h>
+
+#include <mutex>
+
+#include "compiler/ir/context.h"
+
+namespace heddle::compiler {
+
+void initialise_native_target() {
+  static std::once_flag done;
+  std::call_once(done, [] {
+    llvm::InitializeNativeTarget();
+    llvm::InitializeNativeTargetAsmPrinter();
+  });
+}
+
+Host::Host(SimdLimit limit) {
+  initialise_native_target();
+  auto builder = checked(llvm::orc::JITTargetMachineBuilder::detectHost());
+  builder.setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
+  const bool is_x86 = builder.getTargetTriple().isX86();
+  // Turning a feature off turns off all that build on it.
+  if (is_x86 && limit == SimdLimit::avx2) builder.getFeatures().AddFeature("-avx512f");
+  if (is_x86 && limit == SimdLimit::sse) builder.getFeatures().AddFeature("-avx");
+  machine_ = checked(builder.createTargetMachine());
+
+  const auto has = [&](llvm::StringRef features) {
+    return is_x86 && machine_->getMCSubtargetInfo()->checkFeatures(features);
+  };
+  if (has("+avx512f,+avx512bw,+avx512dq,+avx512vl"))
+    simd_ = {.register_bits = 512,
+             .registers = 32,
+             .has_mask_registers = true,
+             .has_masked_words = true,
+             .has_gathers = true};
+  else if (has("+avx2,+fma"))
+    simd_ = {.register_bits = 256, .has_masked_words = true, .has_gathers = has("+fast-gather")};
+  else if (builder.getTargetTriple().isAArch64())
+    simd_.registers = 32;
+}
+
+void Host::adopt(llvm::Module& module) const {
+  module.setTargetTriple(machine_->getTargetTriple());
+  module.setDataLayout(machine_->createDataLayout());
+  for (llvm::Function& function : module) {
+    if (function.isIntrinsic()) continue;
+    function.setDSOLocal(!function.isDeclaration());
+    for (const char* name : {"target-cpu", "target-features", "min-legal-vector-width", "frame-pointer"})
+      function.removeFnAttr(name);
+    function.addFnAttr("prefer-vector-width", std::to_string(simd_.register_bits));
+    function.setDoesNotThrow();
+  }
+}
+
+std::unique_ptr<llvm::MemoryBuffer> Host::emit_object(llvm::Module& module) const {
+  return checked(llvm::orc::SimpleCompiler(*machine_)(module));
+}
+
+}  // namespace heddle::compiler

@@ -1,0 +1,69 @@
+#include "compiler/cpu/jit.h"
+
+#include <llvm/ExecutionEngine/Orc/AbsoluteSymbols.h>
+#include <llvm/ExecutionEngine/Orc/LLJIT.h>
+
+#include <atomic>
+
+#include "compiler/builtins/host_functions.h"
+#include "compiler/cpu/host.h"
+#include "compiler/ir/context.h"
+
+namespace heddle::compiler {
+namespace {
+
+namespace orc = llvm::orc;
+
+class HostFunctions final : public orc::DefinitionGenerator {
+  llvm::Error tryToGenerate(orc::LookupState&, orc::LookupKind, orc::JITDylib& library, orc::JITDylibLookupFlags,
+                            const orc::SymbolLookupSet& wanted) override {
+    orc::SymbolMap found;
+    for (const auto& [name, flags] : wanted)
+      if (const auto address = host_function_address(*name))
+        found[name] = {orc::ExecutorAddr(*address), llvm::JITSymbolFlags::Exported};
+    return found.empty() ? llvm::Error::success() : library.define(orc::absoluteSymbols(std::move(found)));
+  }
+};
+
+// What the session reported, on this thread, about a lookup that is about to fail.
+thread_local char last_report[512];
+
+// The C library's functions, which LLVM calls for instructions that the processor lacks, come from the process.
+orc::LLJIT& session() {
+  static orc::LLJIT* const jit = [] {
+    initialise_native_target();
+    orc::LLJIT* made = checked(orc::LLJITBuilder().setPlatformSetUp(orc::setUpInactivePlatform).create()).release();
+    made->getExecutionSession().setErrorReporter([](llvm::Error error) {
+      std::snprintf(last_report, sizeof last_report, "%s", llvm::toString(std::move(error)).c_str());
+    });
+    return made;
+  }();
+  return *jit;
+}
+
+std::string new_name() {
+  static std::atomic<std::uint64_t> count = 0;
+  return std::to_string(count++);
+}
+
+}  // namespace
+
+JitLibrary::JitLibrary() : library_(session().getExecutionSession().createBareJITDylib(new_name())) {
+  library_.addGenerator(std::make_unique<HostFunctions>());
+  library_.addToLinkOrder(*session().getProcessSymbolsJITDylib());
+}
+
+JitLibrary::~JitLibrary() { llvm::consumeError(library_.getExecutionSession().removeJITDylib(library_)); }
+
+void JitLibrary::add(std::unique_ptr<llvm::MemoryBuffer> object) {
+  check(session().addObjectFile(library_, std::move(object)));
+}
+
+std::uintptr_t JitLibrary::address_of(llvm::StringRef symbol) {
+  last_report[0] = '\0';
+  llvm::Expected<orc::ExecutorAddr> address = session().lookup(library_, symbol);
+  if (!address) throw Error(llvm::toString(address.takeError()) + " " + last_report);
+  return address->getValue();
+}
+
+}  // namespace heddle::compiler

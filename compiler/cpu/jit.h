@@ -1,0 +1,31 @@
+// Loads object code into this process, with no linker program and no file.
+#pragma once
+
+#include <llvm/Support/MemoryBuffer.h>
+
+#include <cstdint>
+#include <memory>
+
+namespace llvm::orc {
+class JITDylib;
+}
+
+namespace heddle::compiler {
+
+// Objects that can see one another's symbols and the host's maths functions. They are unloaded with it.
+class JitLibrary {
+ public:
+  JitLibrary();
+  ~JitLibrary();
+  JitLibrary(const JitLibrary&) = delete;
+  JitLibrary& operator=(const JitLibrary&) = delete;
+
+  // These throw Error.
+  void add(std::unique_ptr<llvm::MemoryBuffer> object);
+  std::uintptr_t address_of(llvm::StringRef symbol);
+
+ private:
+  llvm::orc::JITDylib& library_;
+};
+
+}  // namespace heddle::compiler

@@ -1,0 +1,226 @@
+#include "compiler/cpu/launch_loops.h"
+
+#include <llvm/IR/IRBuilder.h>
+
+#include "compiler/cpu/work_item.h"
+#include "compiler/ir/address_space.h"
+#include "compiler/kernel/launch_header.h"
+
+namespace heddle::compiler {
+namespace {
+
+using llvm::Value;
+using Triple = std::array<Value*, 3>;
+
+class PartLoops {
+ public:
+  PartLoops(llvm::Module& module, const PackedKernel& kernel) : kernel_(kernel), builder_(module.getContext()) {
+    llvm::Type* index = builder_.getInt64Ty();
+    auto* type = llvm::FunctionType::get(
+        builder_.getVoidTy(), {builder_.getPtrTy(), builder_.getPtrTy(local_space), builder_.getPtrTy(), index, index},
+        false);
+    // A function of its own, so that its parameters can say that the three memories do not overlap any other.
+    function_ = llvm::Function::Create(type, llvm::GlobalValue::InternalLinkage, "parts", module);
+    function_->addFnAttr(llvm::Attribute::NoInline);
+    describe_launch_block(*function_->getArg(0), kernel.info.block_bytes);
+    function_->addParamAttr(1, llvm::Attribute::NoAlias);
+    function_->addParamAttr(2, llvm::Attribute::NoAlias);
+    const unsigned along = kernel.specialisation.lane_dimension;
+    order_ = {along, along == 0 ? 1U : 0U, along == 2 ? 1U : 2U};
+  }
+
+  llvm::Function& build() {
+    builder_.SetInsertPoint(new_block("start"));
+    arguments_.assign(parameter_count, number(0));
+    arguments_[block_parameter] = function_->getArg(0);
+    arguments_[local_memory_parameter] = function_->getArg(1);
+    for (const unsigned parameter : {carried_in_parameter, carried_out_parameter}) {
+      llvm::AllocaInst* carried =
+          builder_.CreateAlloca(llvm::ArrayType::get(builder_.getInt8Ty(), kernel_.carried_bytes));
+      carried->setAlignment(llvm::Align(max_alignment));
+      arguments_[parameter] = carried;
+    }
+    if (kernel_.info.sees_groups)
+      run_groups();
+    else
+      run_packs();
+    builder_.CreateRetVoid();
+    return *function_;
+  }
+
+ private:
+  Value* number(std::uint64_t value) { return builder_.getInt64(value); }
+  Value* add(Value* a, Value* b) { return builder_.CreateNUWAdd(a, b); }
+  Value* multiply(Value* a, Value* b) { return builder_.CreateNUWMul(a, b); }
+  Value* least(Value* a, Value* b) { return builder_.CreateBinaryIntrinsic(llvm::Intrinsic::umin, a, b); }
+  Value* packs_for(Value* items) {
+    return builder_.CreateUDiv(add(items, number(kernel_.lanes - 1)), number(kernel_.lanes));
+  }
+  llvm::BasicBlock* new_block(const char* name) {
+    return llvm::BasicBlock::Create(builder_.getContext(), name, function_);
+  }
+
+  Triple header(std::size_t offset) {
+    Triple values;
+    for (unsigned d = 0; d < 3; ++d)
+      values[d] = load_header_field(builder_, function_->getArg(0), offset, builder_.getInt32(d));
+    return values;
+  }
+
+  // for (i = begin; i < end; i = body(i))
+  void loop(Value* begin, Value* end, llvm::function_ref<Value*(Value*)> body) {
+    llvm::BasicBlock* before = builder_.GetInsertBlock();
+    llvm::BasicBlock* inside = new_block("loop");
+    llvm::BasicBlock* after = new_block("after");
+    builder_.CreateCondBr(builder_.CreateICmpULT(begin, end), inside, after);
+    builder_.SetInsertPoint(inside);
+    llvm::PHINode* index = builder_.CreatePHI(builder_.getInt64Ty(), 2);
+    Value* next = body(index);
+    index->addIncoming(begin, before);
+    index->addIncoming(next, builder_.GetInsertBlock());
+    builder_.CreateCondBr(builder_.CreateICmpULT(next, end), inside, after);
+    builder_.SetInsertPoint(after);
+  }
+
+  void count(Value* begin, Value* end, llvm::function_ref<void(Value*)> body) {
+    loop(begin, end, [&](Value* index) {
+      body(index);
+      return add(index, number(1));
+    });
+  }
+
+  // Cuts the parts to be run into rows of a grid with these two inner sizes.
+  void for_each_row(Value* columns, Value* rows,
+                    llvm::function_ref<void(Value* begin, Value* end, Value* row, Value* layer)> body) {
+    Value* end = function_->getArg(4);
+    loop(function_->getArg(3), end, [&](Value* part) {
+      Value* row = builder_.CreateUDiv(part, columns);
+      Value* begin = builder_.CreateURem(part, columns);
+      Value* length = least(builder_.CreateSub(end, part), builder_.CreateSub(columns, begin));
+      body(begin, add(begin, length), builder_.CreateURem(row, rows), builder_.CreateUDiv(row, rows));
+      return add(part, length);
+    });
+  }
+
+  // Runs items [begin, end) of a row; `begin` is a whole number of packs. `first_frame` is null if all share one.
+  void run_row(const PackedRegion& region, const Triple& origin, Triple item, Value* begin, Value* end,
+               Value* first_frame) {
+    const auto call = [&](llvm::Function* pack, Value* first, Value* active) {
+      item[order_[0]] = first;
+      for (unsigned d = 0; d < 3; ++d) {
+        arguments_[local_id_parameters + d] = item[d];
+        arguments_[global_id_parameters + d] = add(origin[d], item[d]);
+      }
+      Value* frame = first_frame ? add(first_frame, builder_.CreateUDiv(first, number(kernel_.lanes))) : number(0);
+      arguments_[frame_parameter] =
+          builder_.CreatePtrAdd(function_->getArg(2), multiply(frame, number(kernel_.frame.bytes())));
+      arguments_[active_lanes_parameter] = builder_.CreateTrunc(active, builder_.getInt32Ty());
+      builder_.CreateCall(pack, arguments_);
+    };
+    Value* full_end = builder_.CreateAnd(end, ~std::uint64_t{kernel_.lanes - 1});
+    if (region.full_pack)
+      loop(begin, full_end, [&](Value* first) {
+        call(region.full_pack, first, number(kernel_.lanes));
+        return add(first, number(kernel_.lanes));
+      });
+    if (region.tail)
+      loop(full_end, end, [&](Value* first) {
+        call(region.tail, first, builder_.CreateSub(end, first));
+        return end;
+      });
+  }
+
+  void run_packs() {
+    const Triple size = header(offsetof(LaunchHeader, global_size));
+    const Triple offset = header(offsetof(LaunchHeader, global_offset));
+    for_each_row(packs_for(size[order_[0]]), size[order_[1]], [&](Value* begin, Value* end, Value* row, Value* layer) {
+      Triple item;
+      item[order_[1]] = row;
+      item[order_[2]] = layer;
+      Value* lanes = number(kernel_.lanes);
+      run_row(kernel_.regions.front(), offset, item, multiply(begin, lanes),
+              least(multiply(end, lanes), size[order_[0]]), nullptr);
+    });
+  }
+
+  void run_groups() {
+    const Triple groups = header(offsetof(LaunchHeader, group_count));
+    for_each_row(groups[0], groups[1], [&](Value* begin, Value* end, Value* row, Value* layer) {
+      count(begin, end, [&](Value* column) { run_group({column, row, layer}); });
+    });
+  }
+
+  void run_group(const Triple& group) {
+    const std::optional<Extent>& fixed = kernel_.specialisation.local_size;
+    const Triple global_size = header(offsetof(LaunchHeader, global_size));
+    Triple size = header(offsetof(LaunchHeader, local_size));
+    Triple origin = header(offsetof(LaunchHeader, global_offset));
+    for (unsigned d = 0; d < 3; ++d) {
+      if (fixed) size[d] = number((*fixed)[d]);
+      Value* before = multiply(group[d], size[d]);
+      if (!fixed) size[d] = least(size[d], builder_.CreateSub(global_size[d], before));
+      origin[d] = add(origin[d], before);
+      arguments_[group_id_parameters + d] = group[d];
+      arguments_[local_size_parameters + d] = size[d];
+    }
+
+    std::vector<llvm::BasicBlock*> starts(kernel_.regions.size());
+    for (llvm::BasicBlock*& start : starts) start = new_block("region");
+    llvm::BasicBlock* done = new_block("group_done");
+    builder_.CreateBr(starts.front());
+    Value* carried = arguments_[carried_out_parameter];
+    for (auto [region, start] : llvm::zip_equal(kernel_.regions, starts)) {
+      builder_.SetInsertPoint(start);
+      builder_.CreateStore(builder_.getInt32(0), carried);
+      builder_.CreateMemCpy(arguments_[carried_in_parameter], llvm::MaybeAlign(), carried, llvm::MaybeAlign(),
+                            kernel_.carried_bytes);
+      run_region(region, origin, size);
+      llvm::SwitchInst* next = builder_.CreateSwitch(builder_.CreateLoad(builder_.getInt32Ty(), carried), done);
+      for (const unsigned successor : region.successors) next->addCase(builder_.getInt32(successor), starts[successor]);
+    }
+    builder_.SetInsertPoint(done);
+  }
+
+  void run_region(const PackedRegion& region, const Triple& origin, const Triple& size) {
+    Triple item;
+    count(number(0), size[order_[2]], [&](Value* layer) {
+      count(number(0), size[order_[1]], [&](Value* row) {
+        item[order_[1]] = row;
+        item[order_[2]] = layer;
+        Value* first_frame = multiply(add(multiply(layer, size[order_[1]]), row), packs_for(size[order_[0]]));
+        run_row(region, origin, item, number(0), size[order_[0]], kernel_.regions.size() > 1 ? first_frame : nullptr);
+      });
+    });
+  }
+
+  const PackedKernel& kernel_;
+  llvm::IRBuilder<> builder_;
+  llvm::Function* function_;
+  std::array<unsigned, 3> order_;  // The dimensions, from the innermost loop out.
+  std::vector<Value*> arguments_;
+};
+
+}  // namespace
+
+llvm::Function& build_launch_loops(llvm::Module& module, const PackedKernel& kernel) {
+  llvm::Function& parts = PartLoops(module, kernel).build();
+  llvm::IRBuilder<> builder(module.getContext());
+  llvm::Type* index = builder.getInt64Ty();
+  auto* type =
+      llvm::FunctionType::get(builder.getVoidTy(), {builder.getPtrTy(), builder.getPtrTy(), index, index}, false);
+  auto* entry = llvm::Function::Create(type, llvm::GlobalValue::ExternalLinkage, "launch", module);
+  builder.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "", entry));
+  Value* block = entry->getArg(0);
+  Value* scratch = entry->getArg(1);
+
+  Value* frames = builder.CreatePtrAdd(
+      scratch, load_header_field(builder, block, offsetof(LaunchHeader, local_bytes), builder.getInt32(0)));
+  Value* padding =
+      builder.CreateAnd(builder.CreateNeg(builder.CreatePtrToInt(frames, index)), kernel.frame.alignment().value() - 1);
+  builder.CreateCall(&parts, {block, builder.CreateAddrSpaceCast(scratch, builder.getPtrTy(local_space)),
+                              builder.CreatePtrAdd(frames, padding), entry->getArg(2), entry->getArg(3)});
+  builder.CreateRetVoid();
+  return *entry;
+}
+
+}  // namespace heddle::compiler

@@ -1,0 +1,33 @@
+// The function that a CPU worker calls (CpuCode::Entry): loops over parts, regions and packs.
+#pragma once
+
+#include <llvm/IR/Module.h>
+
+#include <vector>
+
+#include "compiler/cpu/frame.h"
+#include "compiler/cpu/variant.h"
+#include "compiler/kernel_info.h"
+
+namespace heddle::compiler {
+
+struct PackedRegion {
+  llvm::Function* full_pack = nullptr;  // Null where the packing has none.
+  llvm::Function* tail = nullptr;
+  std::vector<unsigned> successors;
+};
+
+struct PackedKernel {
+  const KernelInfo& info;
+  Specialisation specialisation;
+  unsigned lanes = 1;
+  std::vector<PackedRegion> regions;
+  std::uint64_t carried_bytes = 0;
+  Frame frame;
+};
+
+// A part is a work-group; or, if the kernel cannot see groups, a pack, whatever the local size. Scratch memory holds
+// the local memory, then the frames: one for each pack of a group if there are barriers, or else one.
+llvm::Function& build_launch_loops(llvm::Module& module, const PackedKernel& kernel);
+
+}  // namespace heddle::compiler

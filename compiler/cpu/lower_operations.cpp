@@ -1,0 +1,106 @@
+#include "compiler/cpu/lower_operations.h"
+
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicsX86.h>
+#include <llvm/IR/PatternMatch.h>
+#include <llvm/Transforms/Utils/LowerAtomic.h>
+
+#include "compiler/ir/address_space.h"
+#include "compiler/ir/uses.h"
+#include "compiler/simd/operations.h"
+
+namespace heddle::compiler {
+namespace {
+
+namespace pattern = llvm::PatternMatch;
+using llvm::Instruction;
+using llvm::Value;
+
+bool is_signed(const Instruction& division) {
+  return division.getOpcode() == Instruction::SDiv || division.getOpcode() == Instruction::SRem;
+}
+
+// SIMD units do not divide integers, but a double holds the quotient of 32-bit ones closely enough to truncate.
+void divide_as_doubles(Instruction& division) {
+  llvm::IRBuilder<> builder(&division);
+  llvm::Type* type = division.getType();
+  llvm::Type* doubles = type->getWithNewType(builder.getDoubleTy());
+  const auto convert = [&](unsigned operand) {
+    return builder.CreateCast(is_signed(division) ? Instruction::SIToFP : Instruction::UIToFP,
+                              division.getOperand(operand), doubles);
+  };
+  Value* result = builder.CreateCast(is_signed(division) ? Instruction::FPToSI : Instruction::FPToUI,
+                                     builder.CreateFDiv(convert(0), convert(1)), type);
+  if (division.getOpcode() == Instruction::SRem || division.getOpcode() == Instruction::URem)
+    result = builder.CreateSub(division.getOperand(0), builder.CreateMul(result, division.getOperand(1)));
+  replace_and_erase(division, result);
+}
+
+void guard_division(Instruction& division) {
+  const llvm::APInt* known = nullptr;
+  if (pattern::match(division.getOperand(1), pattern::m_APInt(known)) && !known->isZero() && !known->isAllOnes())
+    return;
+  llvm::IRBuilder<> builder(&division);
+  llvm::Type* type = division.getType();
+  Value* dividend = builder.CreateFreeze(division.getOperand(0));
+  Value* divisor = builder.CreateFreeze(division.getOperand(1));
+  Value* traps = builder.CreateIsNull(divisor);
+  if (is_signed(division)) {
+    Value* lowest = llvm::ConstantInt::get(type, llvm::APInt::getSignedMinValue(type->getScalarSizeInBits()));
+    traps = builder.CreateOr(traps,
+                             builder.CreateAnd(builder.CreateICmpEQ(dividend, lowest),
+                                               builder.CreateICmpEQ(divisor, llvm::Constant::getAllOnesValue(type))));
+  }
+  division.setOperand(0, dividend);
+  division.setOperand(1, builder.CreateSelect(traps, llvm::ConstantInt::get(type, 1), divisor));
+  if (type->isVectorTy() && type->getScalarSizeInBits() <= 32) divide_as_doubles(division);
+}
+
+void lower_local_atomic(Instruction& atomic) {
+  if (auto* update = llvm::dyn_cast<llvm::AtomicRMWInst>(&atomic)) {
+    if (update->getPointerAddressSpace() == local_space) llvm::lowerAtomicRMWInst(update);
+  } else if (auto* exchange = llvm::dyn_cast<llvm::AtomicCmpXchgInst>(&atomic)) {
+    if (exchange->getPointerAddressSpace() == local_space) llvm::lowerAtomicCmpXchgInst(exchange);
+  }
+}
+
+// AVX-512's estimate is good to 2^-14, denormals included. One Newton step with fused operations brings that within
+// the 2 ULP of rsqrt, in a fifth of the time of a square root and a division.
+void estimate_reciprocal_root(Instruction& division) {
+  constexpr unsigned lanes = 16;
+  Value* radicand = nullptr;
+  const auto* type = llvm::dyn_cast<llvm::FixedVectorType>(division.getType());
+  if (!type || !type->getElementType()->isFloatTy() || type->getNumElements() % lanes != 0 ||
+      !pattern::match(&division, pattern::m_FDiv(pattern::m_FPOne(), pattern::m_Sqrt(pattern::m_Value(radicand)))) ||
+      (llvm::cast<llvm::FPMathOperator>(division).getFPAccuracy() < 2 && !division.hasApproxFunc()))
+    return;
+  llvm::IRBuilder<> builder(&division);
+  replace_and_erase(division, in_slices(builder, radicand, lanes, [&](llvm::ArrayRef<Value*> slice) {
+                      Value* x = slice.front();
+                      const auto constant = [&](double value) { return llvm::ConstantFP::get(x->getType(), value); };
+                      Value* estimate = builder.CreateIntrinsic(llvm::Intrinsic::x86_avx512_rsqrt14_ps_512,
+                                                                {x, constant(0), builder.getInt16(0xffff)});
+                      Value* error =
+                          builder.CreateFMA(builder.CreateFNeg(builder.CreateFMul(x, estimate)), estimate, constant(1));
+                      Value* refined = builder.CreateFMA(builder.CreateFMul(estimate, constant(0.5)), error, estimate);
+                      return builder.CreateSelect(builder.CreateFCmpORD(error, error), refined,
+                                                  estimate);  // Exact at 0 and infinity.
+                    }));
+}
+
+}  // namespace
+
+void lower_operations(llvm::Module& module, const SimdHardware& hardware) {
+  for (llvm::Function& function : module) {
+    for (Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
+      if (instruction.isIntDivRem())
+        guard_division(instruction);
+      else if (instruction.isAtomic())
+        lower_local_atomic(instruction);
+      else if (instruction.getOpcode() == Instruction::FDiv && hardware.register_bits == 512)
+        estimate_reciprocal_root(instruction);
+    }
+  }
+}
+
+}  // namespace heddle::compiler

@@ -1,0 +1,110 @@
+#include "compiler/cpu/pipeline.h"
+
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include "compiler/cpu/launch_loops.h"
+#include "compiler/cpu/lower_operations.h"
+#include "compiler/cpu/private_memory.h"
+#include "compiler/cpu/regions.h"
+#include "compiler/cpu/work_item.h"
+#include "compiler/ir/passes.h"
+#include "compiler/ir/uses.h"
+#include "compiler/kernel/describe.h"
+#include "compiler/kernel/entry.h"
+#include "compiler/simd/lane.h"
+#include "compiler/simd/widen.h"
+
+namespace heddle::compiler {
+namespace {
+
+// Not LLVM's standard pipeline: jump threading, partial redundancy elimination, partial unrolling and wide counters
+// all help one work-item, and cost a pack its uniform branches, strides or lanes.
+constexpr llvm::StringLiteral work_item_passes =
+    "cgscc(function-attrs),function(infer-address-spaces,instcombine<no-verify-fixpoint>,simplifycfg,"
+    "loop-mssa(loop-rotate,licm),instcombine<no-verify-fixpoint>,loop(narrow-indvars,loop-deletion),"
+    "loop-unroll<O3;no-partial;no-runtime;no-peeling;no-upperbound>,sroa,gvn<no-pre;no-load-pre>,memcpyopt,"
+    "correlated-propagation,instcombine<no-verify-fixpoint>,loop-mssa(licm),dse,adce,simplifycfg)";
+
+constexpr llvm::StringLiteral launch_passes =
+    "function(sroa,adce),always-inline,globaldce,function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,"
+    "simplifycfg,"
+    "loop-mssa(licm),loop(indvars),early-cse<memssa>,instcombine<no-verify-fixpoint>,adce,sink,simplifycfg)";
+
+llvm::Function& work_item_of(llvm::Module& module) { return *module.getFunction(work_item_name); }
+
+Width best_width(const llvm::Module& to_widen, const SimdHardware& hardware, bool always_vectorise) {
+  const std::unique_ptr<llvm::Module> trial = llvm::CloneModule(to_widen);
+  Frame frame;
+  place_private_variables(work_item_of(*trial), hardware.word_lanes(), frame);
+  canonicalise(work_item_of(*trial));
+  return choose_width(work_item_of(*trial), hardware, always_vectorise);
+}
+
+PackedRegion pack_region(const Region& region, const Packing& packing, const SimdHardware& hardware) {
+  llvm::Function& scalar = *region.function;
+  scalar.addFnAttr(llvm::Attribute::AlwaysInline);
+  scalar.removeParamAttr(block_parameter, llvm::Attribute::NoAlias);  // The caller says so, at no cost in metadata.
+  PackedRegion packed{.successors = region.successors};
+  if (packing.lanes == 1) {
+    for (llvm::CallInst* lane : calls_in(scalar, lane_marker)) replace_and_erase(*lane, lane->getArgOperand(0));
+    packed.full_pack = &scalar;
+    return packed;
+  }
+  const Divergence divergence(scalar);
+  if (packing.has_full_packs) packed.full_pack = &widen(scalar, divergence, hardware, packing.lanes, nullptr);
+  if (packing.has_tail)
+    packed.tail = &widen(scalar, divergence, hardware, packing.lanes, scalar.getArg(active_lanes_parameter));
+  return packed;
+}
+
+}  // namespace
+
+PreparedKernel prepare_kernel(const llvm::Module& program, const KernelInfo& kernel,
+                              const Specialisation& specialisation, const Host& host, const Configuration& configuration, Dump& dump) {
+  PreparedKernel prepared{
+      specialisation, extract({program.getFunction(kernel.name)}), nullptr, {1, "HEDDLE_SIMD=none"}};
+  llvm::Module& module = *prepared.scalar;
+  for (llvm::GlobalVariable& variable : module.globals()) {  // They are defined once, for all of the program's kernels.
+    if (!is_program_variable(variable)) continue;
+    variable.setInitializer(nullptr);
+    variable.setDSOLocal(false);
+  }
+  llvm::Function& work_item = make_work_item(make_entry(module, kernel, dump), specialisation);
+  host.adopt(module);
+  run_passes(module, work_item_passes, host.machine());
+  drop_single_item_facts(work_item);
+  dump.after("work-item", module);
+  if (configuration.simd == SimdLimit::none) return prepared;
+
+  prepared.to_widen = llvm::CloneModule(module);
+  run_passes(work_item_of(*prepared.to_widen), "scalarizer,instsimplify,early-cse,adce", host.machine());
+  dump.after("scalarise", *prepared.to_widen);
+  prepared.best_width = best_width(*prepared.to_widen, host.simd(), configuration.always_vectorise);
+  if (prepared.best_width.lanes == 1) prepared.to_widen.reset();
+  return prepared;
+}
+
+LaunchModule build_launch(const PreparedKernel& prepared, const KernelInfo& kernel, const Packing& packing,
+                          const Host& host, Dump& dump) {
+  LaunchModule launch{llvm::CloneModule(packing.lanes == 1 ? *prepared.scalar : *prepared.to_widen)};
+  llvm::Module& module = *launch.module;
+  place_private_variables(work_item_of(module), packing.lanes, launch.frame);
+  const Regions split = split_into_regions(work_item_of(module), packing.lanes, launch.frame);
+  launch.has_barriers = split.regions.size() > 1;
+  dump.after("regions", module);
+
+  PackedKernel packed{kernel, prepared.specialisation, packing.lanes, {}, split.carried_bytes, launch.frame};
+  for (const Region& region : split.regions) packed.regions.push_back(pack_region(region, packing, host.simd()));
+  launch.entry = &build_launch_loops(module, packed);
+  host.adopt(module);
+  lower_operations(module, host.simd());
+  dump.after("widen", module);
+  for (const llvm::Function& function : module)
+    if (!function.isDeclaration()) verify(function);
+
+  run_passes(module, launch_passes, host.machine());
+  dump.after("optimise", module);
+  return launch;
+}
+
+}  // namespace heddle::compiler

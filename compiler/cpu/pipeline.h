@@ -1,0 +1,39 @@
+// The passes that take a kernel from the linked program to code for the CPU.
+#pragma once
+
+#include <llvm/IR/Module.h>
+
+#include <memory>
+
+#include "compiler/compiler.h"
+#include "compiler/cpu/frame.h"
+#include "compiler/cpu/host.h"
+#include "compiler/cpu/variant.h"
+#include "compiler/ir/dump.h"
+#include "compiler/kernel_info.h"
+#include "compiler/simd/width.h"
+
+namespace heddle::compiler {
+
+// A kernel's work-item, specialised and optimised, from which code of any width can be made.
+struct PreparedKernel {
+  Specialisation specialisation;
+  std::unique_ptr<llvm::Module> scalar;
+  std::unique_ptr<llvm::Module> to_widen;  // With vector types broken into scalars; null if the best width is 1.
+  Width best_width;
+};
+
+PreparedKernel prepare_kernel(const llvm::Module& program, const KernelInfo& kernel,
+                              const Specialisation& specialisation, const Host& host, const Configuration& configuration, Dump& dump);
+
+struct LaunchModule {
+  std::unique_ptr<llvm::Module> module;
+  llvm::Function* entry = nullptr;  // A CpuCode::Entry.
+  Frame frame;
+  bool has_barriers = false;
+};
+
+LaunchModule build_launch(const PreparedKernel& prepared, const KernelInfo& kernel, const Packing& packing,
+                          const Host& host, Dump& dump);
+
+}  // namespace heddle::compiler

@@ -1,0 +1,14 @@
+// Moves a work-item's variables that live in memory into its pack's frame.
+#pragma once
+
+#include <llvm/IR/Function.h>
+
+#include "compiler/cpu/frame.h"
+
+namespace heddle::compiler {
+
+// An array that is only ever accessed in elements of one size has the lanes' copies interleaved, so that a uniform
+// index gives a contiguous access. Other variables lie whole, one lane's after another's. Also lowers is_private.
+void place_private_variables(llvm::Function& work_item, unsigned lanes, Frame& frame);
+
+}  // namespace heddle::compiler

@@ -1,0 +1,30 @@
+// What one piece of CPU code for a kernel assumes about the launches that it serves.
+#pragma once
+
+#include <optional>
+
+#include "compiler/launch_block.h"
+
+namespace heddle::compiler {
+
+inline constexpr std::uint64_t small_id_limit = std::uint64_t{1} << 31;
+
+// What is fixed before the work-item's code is optimised.
+struct Specialisation {
+  std::optional<Extent> local_size;  // That of every group.
+  unsigned lane_dimension = 0;       // The dimension along which a pack's work-items lie.
+  bool small_ids = true;             // Every global id is below small_id_limit, so `int i = get_global_id(0)` is exact.
+
+  bool operator==(const Specialisation&) const = default;
+};
+
+// How a row of work-items is cut into packs.
+struct Packing {
+  unsigned lanes = 1;
+  bool has_full_packs = true;
+  bool has_tail = false;  // A last pack with idle lanes.
+
+  bool operator==(const Packing&) const = default;
+};
+
+}  // namespace heddle::compiler

@@ -1,0 +1,97 @@
+#include "compiler/executable.h"
+
+#include <mutex>
+
+#include "compiler/builtins/link.h"
+#include "compiler/builtins/printf.h"
+#include "compiler/cpu/program.h"
+#include "compiler/frontend/units.h"
+#include "compiler/ir/context.h"
+#include "compiler/ir/uses.h"
+#include "compiler/kernel/describe.h"
+#include "compiler/kernel/entry.h"
+#include "compiler/ptx/emit.h"
+
+namespace heddle::compiler {
+namespace {
+
+struct LinkedModule {
+  std::unique_ptr<llvm::Module> module;
+  PrintfStrings printf_strings;
+};
+
+LinkedModule link_for(Target target, Context& context, const Unit& unit) {
+  LinkedModule linked{read_unit(context.llvm(), unit)};
+  // From here on, noinline marks the built-ins' slow paths alone.
+  for (llvm::Function& function : *linked.module) {
+    function.removeFnAttr(llvm::Attribute::OptimizeNone);
+    function.removeFnAttr(llvm::Attribute::NoInline);
+  }
+  linked.module->setModuleInlineAsm("");
+  linked.printf_strings = lower_printf(*linked.module);
+  link_builtins(*linked.module, target);
+  context.throw_if_failed();
+  return linked;
+}
+
+class LoadedProgram final : public Executable {
+ public:
+  LoadedProgram(Unit unit, const Configuration& configuration)
+      : unit_(std::move(unit)), dump_folder_(configuration.dump_folder) {
+    auto context = std::make_unique<Context>();
+    LinkedModule linked = link_for(Target::cpu, *context, unit_);
+    Dump(dump_folder_, "program").after("link", *linked.module);
+    printf_strings_ = std::move(linked.printf_strings);
+    kernels_ = describe_kernels(*linked.module);
+    ptx_ = std::vector<LazyPtx>(kernels_.size());
+    cpu_.emplace(std::move(context), std::move(linked.module), kernels_, configuration);
+  }
+
+  std::span<const KernelInfo> kernels() const override { return kernels_; }
+  std::size_t program_variable_bytes() const override { return cpu_->variable_bytes(); }
+  CpuCode cpu_code(KernelId kernel, std::span<const std::byte> block) override { return cpu_->code(kernel, block); }
+
+  const PtxCode* ptx(KernelId kernel) override {
+    LazyPtx& ptx = ptx_.at(kernel.index());
+    const std::lock_guard lock(ptx.mutex);
+    if (!ptx.tried) ptx.code = make_ptx(kernels_[kernel.index()]);
+    ptx.tried = true;
+    return ptx.code ? &*ptx.code : nullptr;
+  }
+
+  std::string printed_text(std::span<const std::byte> printf_buffer) const override {
+    return format_printf_records(printf_strings_, printf_buffer);
+  }
+
+ private:
+  struct LazyPtx {
+    std::mutex mutex;  // Guards the other two.
+    bool tried = false;
+    std::optional<PtxCode> code;
+  };
+
+  std::optional<PtxCode> make_ptx(const KernelInfo& kernel) const {
+    if (kernel.uses_program_variables) return std::nullopt;
+    Context context;
+    const LinkedModule linked = link_for(Target::gpu, context, unit_);
+    Dump dump(dump_folder_, kernel.name + "-gpu");
+    std::optional<PtxCode> code = emit_ptx(make_entry(*linked.module, kernel, dump), kernel, dump);
+    context.throw_if_failed();
+    return code;
+  }
+
+  const Unit unit_;
+  const std::string dump_folder_;
+  PrintfStrings printf_strings_;
+  std::vector<KernelInfo> kernels_;
+  std::vector<LazyPtx> ptx_;
+  std::optional<CpuProgram> cpu_;
+};
+
+}  // namespace
+
+std::shared_ptr<Executable> load_executable(const Unit& unit, const Configuration& configuration) {
+  return std::make_shared<LoadedProgram>(unit, configuration);
+}
+
+}  // namespace heddle::compiler

@@ -1,0 +1,61 @@
+#include "compiler/ir/passes.h"
+
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Transforms/Scalar/IndVarSimplify.h>
+
+#include "compiler/ir/context.h"
+
+namespace heddle::compiler {
+namespace {
+
+struct Pipeline {
+  Pipeline(const llvm::Module& module, llvm::TargetMachine* target)
+      : builder(target), libraries(module.getTargetTriple()) {
+    libraries.disableAllFunctions();  // A program's own function may bear the name of one in the C library.
+    functions.registerPass([&] { return llvm::TargetLibraryAnalysis(libraries); });
+    builder.registerModuleAnalyses(modules);
+    builder.registerCGSCCAnalyses(call_graphs);
+    builder.registerFunctionAnalyses(functions);
+    builder.registerLoopAnalyses(loops);
+    builder.crossRegisterProxies(loops, functions, call_graphs, modules);
+    builder.registerPipelineParsingCallback(
+        [](llvm::StringRef name, llvm::LoopPassManager& passes, llvm::ArrayRef<llvm::PassBuilder::PipelineElement>) {
+          if (name != "narrow-indvars") return false;
+          passes.addPass(llvm::IndVarSimplifyPass(false));
+          return true;
+        });
+  }
+
+  llvm::PassBuilder builder;
+  llvm::TargetLibraryInfoImpl libraries;
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager call_graphs;
+  llvm::ModuleAnalysisManager modules;
+};
+
+}  // namespace
+
+void run_passes(llvm::Module& module, llvm::StringRef pipeline, llvm::TargetMachine* target) {
+  Pipeline state(module, target);
+  llvm::ModulePassManager passes;
+  check(state.builder.parsePassPipeline(passes, pipeline));
+  passes.run(module, state.modules);
+}
+
+void run_passes(llvm::Function& function, llvm::StringRef pipeline, llvm::TargetMachine* target) {
+  Pipeline state(*function.getParent(), target);
+  llvm::FunctionPassManager passes;
+  check(state.builder.parsePassPipeline(passes, pipeline));
+  passes.run(function, state.functions);
+}
+
+void verify(const llvm::Function& function) {
+  std::string message = "internal error: invalid IR: ";
+  llvm::raw_string_ostream stream(message);
+  if (llvm::verifyFunction(function, &stream)) throw Error(message);
+}
+
+}  // namespace heddle::compiler

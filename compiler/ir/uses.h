@@ -1,0 +1,31 @@
+// What a function uses, and who calls a function.
+#pragma once
+
+#include <llvm/ADT/SetVector.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/IR/Module.h>
+
+#include <memory>
+#include <vector>
+
+namespace heddle::compiler {
+
+using GlobalSet = llvm::SetVector<const llvm::GlobalValue*>;
+
+// The roots, and the functions and variables that they use, directly or not, in a repeatable order.
+GlobalSet reachable_from(llvm::ArrayRef<const llvm::GlobalValue*> roots);
+
+// A copy of the roots' module with only what they use.
+std::unique_ptr<llvm::Module> extract(llvm::ArrayRef<const llvm::GlobalValue*> roots);
+
+// The calls in `caller` of the function with this name.
+std::vector<llvm::CallInst*> calls_in(llvm::Function& caller, llvm::StringRef callee);
+
+bool is_call_of(const llvm::Value& value, llvm::StringRef callee);
+
+// The size of the function's own variables in memory.
+std::uint64_t variable_bytes(const llvm::Function& function);
+
+void replace_and_erase(llvm::Instruction& instruction, llvm::Value* replacement);
+
+}  // namespace heddle::compiler

@@ -1,0 +1,179 @@
+#include "compiler/kernel/describe.h"
+
+#include <fmt/format.h>
+#include <llvm/ADT/SCCIterator.h>
+#include <llvm/Analysis/CallGraph.h>
+#include <llvm/Demangle/Demangle.h>
+#include <llvm/IR/InstIterator.h>
+
+#include "compiler/builtins/host_functions.h"
+#include "compiler/compiler.h"
+#include "compiler/ir/address_space.h"
+#include "compiler/ir/passes.h"
+#include "compiler/ir/uses.h"
+#include "compiler/kernel/access.h"
+#include "compiler/kernel/local_memory.h"
+#include "compiler/primitives.h"
+
+namespace heddle::compiler {
+namespace {
+
+std::uint64_t number(const llvm::MDNode& node, unsigned index) {
+  return llvm::mdconst::extract<llvm::ConstantInt>(node.getOperand(index))->getZExtValue();
+}
+
+std::optional<Extent> extent_attribute(const llvm::Function& kernel, llvm::StringRef name) {
+  const llvm::MDNode* node = kernel.getMetadata(name);
+  if (!node) return std::nullopt;
+  return Extent{number(*node, 0), number(*node, 1), number(*node, 2)};
+}
+
+std::string hinted_type_name(const llvm::MDNode& hint) {
+  const llvm::Type* type = llvm::cast<llvm::ValueAsMetadata>(hint.getOperand(0))->getType();
+  const unsigned size_index = llvm::Log2_32(type->getScalarSizeInBits() / 8);
+  std::string name = type->isFPOrFPVectorTy() ? std::array{"", "half", "float", "double"}.at(size_index)
+                                              : std::array{"char", "short", "int", "long"}.at(size_index);
+  if (type->isIntOrIntVectorTy() && number(hint, 1) == 0) name.insert(0, "u");
+  if (const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(type))
+    name += std::to_string(vector->getNumElements());
+  return name;
+}
+
+std::string attributes_of(const llvm::Function& kernel) {
+  std::vector<std::string> attributes;
+  if (const llvm::MDNode* hint = kernel.getMetadata("vec_type_hint"))
+    attributes.push_back(fmt::format("vec_type_hint({})", hinted_type_name(*hint)));
+  for (const char* name : {"work_group_size_hint", "reqd_work_group_size"})
+    if (const auto size = extent_attribute(kernel, name))
+      attributes.push_back(fmt::format("{}({})", name, fmt::join(*size, ",")));
+  return fmt::format("{}", fmt::join(attributes, " "));
+}
+
+// Places the argument after the `block_bytes` taken so far.
+ArgumentInfo describe_argument(const llvm::Argument& argument, std::size_t& block_bytes) {
+  const llvm::Function& kernel = *argument.getParent();
+  const auto text = [&](llvm::StringRef list) {
+    return llvm::cast<llvm::MDString>(kernel.getMetadata(list)->getOperand(argument.getArgNo()))->getString();
+  };
+  ArgumentInfo info{.name = text("kernel_arg_name").str(),
+                    .type_name = text("kernel_arg_type").str(),
+                    .base_type_name = text("kernel_arg_base_type").str(),
+                    .is_const = text("kernel_arg_type_qual").contains("const"),
+                    .is_restrict = text("kernel_arg_type_qual").contains("restrict"),
+                    .is_volatile = text("kernel_arg_type_qual").contains("volatile")};
+  llvm::Type* type = argument.hasByValAttr() ? argument.getParamByValType() : argument.getType();
+  const llvm::DataLayout& data = kernel.getDataLayout();
+  info.size = data.getTypeAllocSize(type);
+  llvm::Align alignment = data.getABITypeAlign(type);
+
+  if (const llvm::StringRef access = text("kernel_arg_access_qual"); access != "none") {
+    info.kind = ArgumentKind::image;
+    info.reads = access != "write_only";
+    info.writes = access != "read_only";
+    info.image_access = !info.writes ? ImageAccess::read_only
+                        : info.reads ? ImageAccess::read_write
+                                     : ImageAccess::write_only;
+    info.size = sizeof(ImageArgument);
+  } else if (info.base_type_name == "sampler_t") {
+    info.kind = ArgumentKind::sampler;
+  } else if (type->isPointerTy()) {
+    const unsigned space = type->getPointerAddressSpace();
+    info.kind = space == local_space      ? ArgumentKind::local_pointer
+                : space == constant_space ? ArgumentKind::constant_pointer
+                                          : ArgumentKind::global_pointer;
+  } else if (argument.hasByValAttr()) {
+    alignment = std::max(alignment, argument.getParamAlign().valueOrOne());
+  }
+  info.offset = llvm::alignTo(block_bytes, std::min(alignment, llvm::Align(max_alignment)));
+  block_bytes = info.offset + info.size;
+  return info;
+}
+
+void check_usable(const llvm::GlobalValue& global, const llvm::DenseSet<const llvm::GlobalValue*>& recursive) {
+  const auto name = [&] { return llvm::demangle(global.getName()); };
+  const auto* function = llvm::dyn_cast<llvm::Function>(&global);
+  if (global.isDeclaration() && !(function && function->isIntrinsic()) &&
+      !llvm::is_contained(primitive::all, std::string_view(global.getName())) &&
+      !host_function_address(global.getName()))
+    throw Error(fmt::format("undefined reference to '{}'", name()));
+  if (recursive.contains(&global)) throw Error(fmt::format("'{}' is recursive, which OpenCL C forbids", name()));
+  if (!function) return;
+  for (const llvm::Instruction& instruction : llvm::instructions(*function)) {
+    const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+    if (call && call->isInlineAsm()) throw Error(fmt::format("'{}' has inline assembly, which cannot be used", name()));
+    if (call && !call->getCalledFunction())
+      throw Error(fmt::format("'{}' calls '{}' through a pointer, or by a declaration unlike its definition", name(),
+                              call->getCalledOperand()->getName().str()));
+  }
+}
+
+llvm::DenseSet<const llvm::GlobalValue*> recursive_functions(llvm::Module& module) {
+  llvm::DenseSet<const llvm::GlobalValue*> recursive;
+  llvm::CallGraph graph(module);
+  for (auto component = llvm::scc_begin(&graph); !component.isAtEnd(); ++component)
+    if (component.hasCycle())
+      for (const llvm::CallGraphNode* node : *component) recursive.insert(node->getFunction());
+  return recursive;
+}
+
+KernelInfo describe(const llvm::Function& kernel, const GlobalSet& used) {
+  KernelInfo info{.name = kernel.getName().str(),
+                  .attributes = attributes_of(kernel),
+                  .required_local_size = extent_attribute(kernel, "reqd_work_group_size"),
+                  .block_bytes = sizeof(LaunchHeader),
+                  .local_bytes = lay_out_local_variables(kernel).bytes,
+                  .needs_uniform_groups = kernel.getFnAttribute("uniform-work-group-size").getValueAsBool()};
+  for (const llvm::Argument& argument : kernel.args())
+    info.arguments.push_back(describe_argument(argument, info.block_bytes));
+
+  const auto calls = [&](std::string_view name) { return used.contains(kernel.getParent()->getFunction(name)); };
+  info.sees_groups = info.local_bytes > 0 || calls(primitive::local_id) || calls(primitive::local_size) ||
+                     calls(primitive::group_id) || calls(primitive::barrier) ||
+                     llvm::any_of(info.arguments, [](const ArgumentInfo& argument) {
+                       return argument.kind == ArgumentKind::local_pointer;
+                     });
+  info.prints = calls(primitive::printf_buffer);
+  info.uses_program_variables = llvm::any_of(used, [](const auto* global) { return is_program_variable(*global); });
+  return info;
+}
+
+std::size_t private_bytes(const llvm::Function& kernel) {
+  std::size_t bytes = 0;
+  for (const llvm::GlobalValue* global : reachable_from({&kernel}))
+    if (const auto* function = llvm::dyn_cast<llvm::Function>(global)) bytes += variable_bytes(*function);
+  return bytes;
+}
+
+}  // namespace
+
+std::vector<KernelInfo> describe_kernels(llvm::Module& module) {
+  const llvm::DenseSet<const llvm::GlobalValue*> recursive = recursive_functions(module);
+  std::vector<KernelInfo> kernels;
+  for (const llvm::Function& function : module) {
+    if (function.getCallingConv() != llvm::CallingConv::SPIR_KERNEL || function.isDeclaration()) continue;
+    const GlobalSet used = reachable_from({&function});
+    for (const llvm::GlobalValue* global : used) check_usable(*global, recursive);
+    kernels.push_back(describe(function, used));
+  }
+
+  run_passes(module, "function(sroa)");
+  AccessAnalysis accesses;
+  for (KernelInfo& kernel : kernels) {
+    const llvm::Function& function = *module.getFunction(kernel.name);
+    kernel.private_bytes = private_bytes(function);
+    for (auto [argument, info] : llvm::zip(function.args(), kernel.arguments)) {
+      if (info.kind != ArgumentKind::global_pointer && info.kind != ArgumentKind::constant_pointer) continue;
+      const Access access = accesses.through(argument);
+      info.reads = access.reads;
+      info.writes = access.writes && info.kind == ArgumentKind::global_pointer;
+    }
+  }
+  return kernels;
+}
+
+bool is_program_variable(const llvm::GlobalValue& global) {
+  const auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(&global);
+  return variable && !variable->isConstant() && variable->getAddressSpace() == global_space;
+}
+
+}  // namespace heddle::compiler

@@ -1,0 +1,169 @@
+#include "compiler/kernel/entry.h"
+
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/ReplaceConstant.h>
+
+#include "compiler/ir/address_space.h"
+#include "compiler/ir/passes.h"
+#include "compiler/ir/uses.h"
+#include "compiler/kernel/inline.h"
+#include "compiler/kernel/launch_header.h"
+#include "compiler/kernel/local_memory.h"
+#include "compiler/primitives.h"
+
+namespace heddle::compiler {
+namespace {
+
+void mark_pure(llvm::Function& function) {
+  function.setDoesNotAccessMemory();
+  function.setNotConvergent();
+  function.setDoesNotThrow();
+  function.setWillReturn();
+  function.setSpeculatable();
+}
+
+llvm::Value* local_address(llvm::IRBuilder<>& builder, llvm::Value* offset) {
+  llvm::FunctionCallee start = builder.GetInsertBlock()->getModule()->getOrInsertFunction(
+      primitive::local_memory, builder.getPtrTy(local_space));
+  auto* function = llvm::cast<llvm::Function>(start.getCallee());
+  mark_pure(*function);
+  function->addRetAttr(llvm::Attribute::getWithAlignment(builder.getContext(), llvm::Align(max_alignment)));
+  return builder.CreateInBoundsPtrAdd(builder.CreateCall(start), offset);
+}
+
+// Leaves only the entry visible, and every call in the C calling convention.
+void normalise_functions(llvm::Module& module, const llvm::Function& entry) {
+  const bool has_barrier = reachable_from({&entry}).contains(module.getFunction(primitive::barrier));
+  for (llvm::GlobalValue& global : module.global_values())
+    if (!global.isDeclaration() && &global != &entry) global.setLinkage(llvm::GlobalValue::InternalLinkage);
+  for (llvm::Function& function : module) {
+    if (function.isIntrinsic()) continue;
+    function.setCallingConv(llvm::CallingConv::C);
+    // Other work-items write through their own copy of a restrict pointer while this one waits at a barrier.
+    if (has_barrier && &function != &entry)
+      for (llvm::Argument& argument : function.args()) argument.removeAttr(llvm::Attribute::NoAlias);
+    if (function.getName() == llvm::StringRef(primitive::barrier))
+      function.setConvergent();
+    else if (function.isDeclaration())
+      mark_pure(function);
+    else
+      function.setNotConvergent();  // Those with a barrier are about to be inlined.
+    for (llvm::User* user : function.users()) {
+      if (auto* call = llvm::dyn_cast<llvm::CallInst>(user)) {
+        call->setCallingConv(llvm::CallingConv::C);
+        call->setAttributes(call->getAttributes().removeFnAttributes(module.getContext()));
+      }
+    }
+  }
+  // Until they are inlined, the callers of a barrier must not be duplicated either.
+  if (has_barrier)
+    for (llvm::Function& function : module)
+      if (reachable_from({&function}).contains(module.getFunction(primitive::barrier))) function.setConvergent();
+}
+
+llvm::Function& call_with_arguments_from_block(llvm::Function& kernel, const KernelInfo& info) {
+  llvm::IRBuilder<> builder(kernel.getContext());
+  kernel.setName("kernel");  // The program may have called it heddle_entry.
+  auto* entry = llvm::Function::Create(llvm::FunctionType::get(builder.getVoidTy(), {builder.getPtrTy()}, false),
+                                       llvm::GlobalValue::ExternalLinkage, "heddle_entry", kernel.getParent());
+  entry->setDoesNotThrow();
+  llvm::Argument* block = entry->getArg(0);
+  describe_launch_block(*block, info.block_bytes);
+
+  builder.SetInsertPoint(llvm::BasicBlock::Create(kernel.getContext(), "", entry));
+  std::vector<llvm::Value*> arguments;
+  for (auto [parameter, argument] : llvm::zip(kernel.args(), info.arguments)) {
+    llvm::Value* place = builder.CreateConstInBoundsGEP1_64(builder.getInt8Ty(), block, argument.offset);
+    if (argument.kind == ArgumentKind::image || parameter.hasByValAttr())
+      arguments.push_back(place);
+    else if (argument.kind == ArgumentKind::local_pointer)
+      arguments.push_back(local_address(builder, builder.CreateLoad(builder.getInt64Ty(), place)));
+    else
+      arguments.push_back(builder.CreateLoad(parameter.getType(), place, argument.name));
+  }
+  builder.CreateCall(&kernel, arguments)->setAttributes(kernel.getAttributes());
+  builder.CreateRetVoid();
+  return *entry;
+}
+
+void lower_launch_queries(llvm::Function& entry) {
+  llvm::IRBuilder<> builder(entry.getContext());
+  const auto lower = [&](std::string_view name, std::size_t offset) {
+    for (llvm::CallInst* call : calls_in(entry, name)) {
+      builder.SetInsertPoint(call);
+      llvm::Value* field = load_header_field(builder, entry.getArg(0), offset,
+                                             call->arg_empty() ? builder.getInt32(0) : call->getArgOperand(0));
+      replace_and_erase(*call, call->getType()->isPointerTy() ? builder.CreateIntToPtr(field, call->getType())
+                                                              : builder.CreateTrunc(field, call->getType()));
+    }
+  };
+  lower(primitive::enqueued_local_size, offsetof(LaunchHeader, local_size));
+  lower(primitive::group_count, offsetof(LaunchHeader, group_count));
+  lower(primitive::global_size, offsetof(LaunchHeader, global_size));
+  lower(primitive::global_offset, offsetof(LaunchHeader, global_offset));
+  lower(primitive::dimensions, offsetof(LaunchHeader, dimensions));
+  lower(primitive::printf_buffer, offsetof(LaunchHeader, printf_buffer));
+}
+
+// Optimising the built-in library may have merged the calls for several dimensions into one.
+void make_dimensions_constant(llvm::Function& entry) {
+  for (const auto name : {primitive::local_id, primitive::local_size, primitive::group_id, primitive::global_id}) {
+    for (llvm::CallInst* call : calls_in(entry, name)) {
+      llvm::Value* dimension = call->getArgOperand(0);
+      if (llvm::isa<llvm::ConstantInt>(dimension)) continue;
+      llvm::IRBuilder<> builder(call);
+      llvm::Value* result = builder.CreateCall(call->getCalledFunction(), builder.getInt32(0));
+      for (const unsigned other : {1U, 2U})
+        result = builder.CreateSelect(builder.CreateICmpEQ(dimension, builder.getInt32(other)),
+                                      builder.CreateCall(call->getCalledFunction(), builder.getInt32(other)), result);
+      replace_and_erase(*call, result);
+    }
+  }
+}
+
+void place_local_variables(llvm::Function& entry) {
+  for (const auto& [place_of, offset] : lay_out_local_variables(entry).places) {
+    auto* variable = const_cast<llvm::GlobalVariable*>(place_of);
+    llvm::convertUsersOfConstantsToInstructions({variable});
+    llvm::IRBuilder<> builder(&entry.getEntryBlock(), entry.getEntryBlock().getFirstInsertionPt());
+    variable->removeDeadConstantUsers();
+    variable->replaceAllUsesWith(local_address(builder, builder.getInt64(offset)));
+    variable->eraseFromParent();
+  }
+}
+
+// A kernel must not be able to end its host.
+void remove_traps(llvm::Module& module) {
+  for (const llvm::StringRef name : {"llvm.trap", "llvm.debugtrap"}) {
+    for (llvm::Function& function : module) {
+      for (llvm::CallInst* trap : calls_in(function, name)) {
+        if (auto* end = llvm::dyn_cast<llvm::UnreachableInst>(trap->getNextNode())) {
+          llvm::Type* type = function.getReturnType();
+          llvm::IRBuilder<>(end).CreateRet(type->isVoidTy() ? nullptr : llvm::Constant::getNullValue(type));
+          end->eraseFromParent();
+        }
+        trap->eraseFromParent();
+      }
+    }
+  }
+}
+
+}  // namespace
+
+llvm::Function& make_entry(llvm::Module& module, const KernelInfo& kernel, Dump& dump) {
+  llvm::Function& entry = call_with_arguments_from_block(*module.getFunction(kernel.name), kernel);
+  normalise_functions(module, entry);
+  remove_traps(module);
+  inline_calls(entry);
+  dump.after("inline", module);
+  lower_launch_queries(entry);
+  place_local_variables(entry);
+  run_passes(module, "function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg),globaldce");
+  make_dimensions_constant(entry);
+  dump.after("entry", module);
+  return entry;
+}
+
+}  // namespace heddle::compiler

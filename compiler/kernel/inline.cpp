@@ -1,0 +1,89 @@
+#include "compiler/kernel/inline.h"
+
+#include <llvm/ADT/MapVector.h>
+#include <llvm/IR/InstIterator.h>
+
+#include "compiler/ir/address_space.h"
+#include "compiler/ir/passes.h"
+#include "compiler/ir/uses.h"
+#include "compiler/primitives.h"
+
+namespace heddle::compiler {
+namespace {
+
+// Code generation takes about a second for every 20,000 scalar instructions.
+constexpr double instruction_budget = 40'000;
+// A function that stays out of line keeps its variables on the thread's stack.
+constexpr std::uint64_t stack_bytes_limit = 8192;
+
+struct Summary {
+  struct Call {
+    llvm::Function* callee;
+    double count;
+  };
+  std::vector<Call> calls;
+  double own_size = 0;
+  double size = 0;  // With what is inlined into it.
+  bool must_inline = false;
+  bool inlined = false;
+};
+
+using Summaries = llvm::MapVector<llvm::Function*, Summary>;  // Callees come before their callers.
+
+bool is_local_variable(const llvm::GlobalValue* global) {
+  return llvm::isa<llvm::GlobalVariable>(global) && global->getAddressSpace() == local_space;
+}
+
+void summarise(llvm::Function& function, Summaries& summaries) {
+  if (summaries.contains(&function)) return;
+  Summary summary{.own_size = static_cast<double>(function.getInstructionCount()),
+                  .must_inline = variable_bytes(function) > stack_bytes_limit};
+  llvm::MapVector<llvm::Function*, double> counts;
+  for (llvm::Instruction& instruction : llvm::instructions(function))
+    if (auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction)) ++counts[call->getCalledFunction()];
+  for (auto [callee, count] : counts) {
+    if (callee->isDeclaration()) {
+      summary.must_inline |= llvm::is_contained(primitive::all, std::string_view(callee->getName()));
+      continue;
+    }
+    summarise(*callee, summaries);
+    summary.must_inline |= summaries[callee].must_inline;
+    summary.calls.push_back({callee, count});
+  }
+  summary.must_inline = summary.must_inline || llvm::any_of(reachable_from({&function}), is_local_variable);
+  summaries[&function] = std::move(summary);
+}
+
+// Chooses to inline what adds at most `growth_limit` instructions to the program, and gives the size of the result.
+double choose(Summaries& summaries, double growth_limit) {
+  double total = 0;
+  for (auto& [function, summary] : summaries) {
+    summary.size = summary.own_size;
+    for (const auto& [callee, count] : summary.calls)
+      if (summaries[callee].inlined) summary.size += count * summaries[callee].size;
+    const bool cheap = function->hasOneUse() || summary.size <= growth_limit;
+    summary.inlined = !function->use_empty() &&
+                      (summary.must_inline || (cheap && !function->hasFnAttribute(llvm::Attribute::NoInline)));
+    if (!summary.inlined) total += summary.size;
+  }
+  return total;
+}
+
+}  // namespace
+
+void inline_calls(llvm::Function& entry) {
+  llvm::Module& module = *entry.getParent();
+  run_passes(module, "globaldce,function(sroa,early-cse,simplifycfg)");
+  Summaries summaries;
+  summarise(entry, summaries);
+  for (const double limit : {instruction_budget, 4000.0, 1000.0, 250.0, 60.0})
+    if (choose(summaries, limit) <= instruction_budget) break;
+
+  for (auto& [function, summary] : summaries) {
+    function->removeFnAttr(summary.inlined ? llvm::Attribute::NoInline : llvm::Attribute::AlwaysInline);
+    if (summary.inlined) function->addFnAttr(llvm::Attribute::AlwaysInline);
+  }
+  run_passes(module, "always-inline,globaldce");
+}
+
+}  // namespace heddle::compiler

@@ -1,0 +1,53 @@
+#include "compiler/simd/divergence.h"
+
+#include <llvm/IR/Instructions.h>
+
+namespace heddle::compiler {
+
+// Starts from the hope that all is uniform. Shapes and the schedule then make each other worse until neither changes.
+Divergence::Divergence(llvm::Function& function, llvm::ArrayRef<const llvm::Value*> varying_arguments)
+    : schedule_(function) {
+  for (const llvm::Value* argument : varying_arguments) shapes_[argument] = Shape::varying();
+  update_shapes();
+  do {
+    schedule_.plan([this](const llvm::BasicBlock& block) { return branch_diverges(block); });
+  } while (update_shapes());
+}
+
+Derivation Divergence::derivation(const llvm::Instruction& instruction) const {
+  return derive_shape(instruction, [this](const llvm::Value* value) { return shape(value); });
+}
+
+bool Divergence::branch_diverges(const llvm::BasicBlock& block) const {
+  const auto* branch = llvm::dyn_cast<llvm::BranchInst>(block.getTerminator());
+  return branch && branch->isConditional() && !shape(branch->getCondition()).is_uniform();
+}
+
+Shape Divergence::phi_shape(const llvm::PHINode& phi) const {
+  if (schedule_.step_of(*phi.getParent()).lanes_meet) return Shape::varying();
+  std::optional<Shape> merged;
+  for (const llvm::Value* incoming : phi.incoming_values()) {
+    const bool not_seen_yet = llvm::isa<llvm::Instruction>(incoming) && !shapes_.contains(incoming);
+    if (!not_seen_yet) merged = merged ? either(*merged, shape(incoming)) : shape(incoming);
+  }
+  return merged.value_or(Shape{});
+}
+
+// Gives whether any shape changed.
+bool Divergence::update_shapes() {
+  bool changed = false;
+  for (const Schedule::Step& step : schedule_.steps()) {
+    if (step.ends_loop) continue;
+    for (const llvm::Instruction& instruction : *step.block) {
+      const auto* phi = llvm::dyn_cast<llvm::PHINode>(&instruction);
+      const Shape found = phi ? phi_shape(*phi) : derivation(instruction).shape;
+      const auto [known, is_new] = shapes_.try_emplace(&instruction, found);
+      const Shape merged = either(known->second, found);
+      changed |= is_new || merged != known->second;
+      known->second = merged;
+    }
+  }
+  return changed;
+}
+
+}  // namespace heddle::compiler

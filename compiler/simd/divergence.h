@@ -1,0 +1,29 @@
+// Finds the shape of every value in a function, and the schedule that follows from them.
+#pragma once
+
+#include <llvm/ADT/DenseMap.h>
+
+#include "compiler/simd/schedule.h"
+#include "compiler/simd/shape.h"
+
+namespace heddle::compiler {
+
+class Divergence {
+ public:
+  // `function` is canonical (see canonicalise). Its arguments are uniform, but for `varying_arguments`.
+  explicit Divergence(llvm::Function& function, llvm::ArrayRef<const llvm::Value*> varying_arguments = {});
+
+  Shape shape(const llvm::Value* value) const { return shapes_.lookup(value); }
+  Derivation derivation(const llvm::Instruction& instruction) const;
+  bool branch_diverges(const llvm::BasicBlock& block) const;
+  const Schedule& schedule() const { return schedule_; }
+
+ private:
+  Shape phi_shape(const llvm::PHINode& phi) const;
+  bool update_shapes();
+
+  Schedule schedule_;
+  llvm::DenseMap<const llvm::Value*, Shape> shapes_;
+};
+
+}  // namespace heddle::compiler

@@ -1,0 +1,228 @@
+#include "compiler/simd/memory.h"
+
+#include <llvm/Analysis/VectorUtils.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
+
+#include "compiler/simd/per_lane.h"
+
+namespace heddle::compiler {
+namespace {
+
+// Past this many elements from one lane's to the next, a gather is quicker than loading the lot and shuffling.
+constexpr unsigned max_spacing = 4;
+
+// What one work-item accesses: `count` elements, side by side.
+struct Elements {
+  llvm::Type* type;
+  unsigned count;
+  unsigned bytes;  // Of each.
+};
+
+std::optional<Elements> elements_of(const llvm::Instruction& access) {
+  llvm::Type* whole = llvm::getLoadStoreType(&access);
+  if (whole->isAggregateType() || acts_once_per_lane(access)) return std::nullopt;
+  const auto bits = static_cast<unsigned>(access.getDataLayout().getTypeSizeInBits(whole->getScalarType()));
+  if (bits < 8 || bits > 64 || !llvm::isPowerOf2_32(bits)) return std::nullopt;
+  return Elements{whole->getScalarType(), static_cast<unsigned>(leaf_types(whole).size()), bits / 8};
+}
+
+class MemoryAccess {
+ public:
+  MemoryAccess(Pack& pack, llvm::Instruction& access, Elements elements)
+      : pack_(pack),
+        builder_(pack.builder),
+        access_(access),
+        elements_(elements),
+        address_(llvm::getLoadStorePointerOperand(&access)),
+        shape_(pack.divergence.shape(address_)),
+        is_store_(llvm::isa<llvm::StoreInst>(access)),
+        alignment_(std::min(llvm::getLoadStoreAlignment(&access), llvm::Align(elements.bytes))),
+        spacing_(static_cast<unsigned>(std::abs(shape_.stride) / elements.bytes)) {
+    if (is_store_) stored_ = pack.leaves(access.getOperand(0));
+  }
+
+  Leaves build() {
+    if (shape_.is_uniform()) return store_last_lane();
+    const bool leaves_gaps = is_store_ && spacing_ > elements_.count;
+    if (!is_block_access(access_, shape_) || (leaves_gaps && !can_mask())) return scattered();
+
+    const auto rarely = [&] { return has_scattered_instruction() ? scattered() : run_per_lane(pack_, access_); };
+    const auto masked = [&] { return block(true); };
+    const auto whole = [&] { return block(leaves_gaps); };
+    llvm::Value* holds = pack_.holds(address_);
+    if (spacing_ == 0) return pack_.branch(holds, [&] { return broadcast(); }, rarely);
+    if (pack_.is_full()) return pack_.branch(holds, whole, rarely);
+    if (!can_mask()) return pack_.branch(builder_.CreateAnd(holds, pack_.all(pack_.mask)), whole, rarely);
+    if (pack_.hardware.has_mask_registers || !is_store_ || leaves_gaps) return pack_.branch(holds, masked, rarely);
+    return pack_.branch(holds, [&] { return pack_.branch(pack_.all(pack_.mask), whole, masked); }, rarely);
+  }
+
+ private:
+  bool can_mask() const {
+    return pack_.hardware.has_mask_registers || (pack_.hardware.has_masked_words && elements_.bytes >= 4);
+  }
+
+  bool has_scattered_instruction() const {
+    return elements_.bytes >= 4 && (is_store_ ? pack_.hardware.has_mask_registers : pack_.hardware.has_gathers);
+  }
+
+  llvm::Value* element_address(llvm::Value* address, std::int64_t index) {
+    return index == 0 ? address : builder_.CreateGEP(elements_.type, address, builder_.getInt64(std::uint64_t(index)));
+  }
+
+  // As if the lanes stored in turn.
+  Leaves store_last_lane() {
+    llvm::Value* bits = pack_.mask_bits(pack_.mask);
+    llvm::Value* lane =
+        builder_.CreateSub(builder_.getIntN(pack_.lanes, pack_.lanes - 1),
+                           builder_.CreateBinaryIntrinsic(llvm::Intrinsic::ctlz, bits, builder_.getTrue()));
+    for (auto [index, leaf] : llvm::enumerate(stored_))
+      builder_.CreateAlignedStore(builder_.CreateExtractElement(leaf, lane),
+                                  element_address(pack_.first(address_), std::int64_t(index)), alignment_);
+    return {};
+  }
+
+  Leaves broadcast() {
+    Leaves leaves;
+    for (unsigned index = 0; index < elements_.count; ++index)
+      leaves.push_back(pack_.splat(
+          builder_.CreateAlignedLoad(elements_.type, element_address(pack_.first(address_), index), alignment_)));
+    return leaves;
+  }
+
+  Leaves scattered() {
+    llvm::Value* addresses = pack_.leaves(address_).front();
+    llvm::Value* mask = pack_.mask;
+    if (!has_scattered_instruction() && !pack_.is_full()) {
+      // LLVM would test each lane with a branch. Point the idle ones at a harmless place instead.
+      llvm::Value* harmless =
+          builder_.CreateAddrSpaceCast(pack_.variable(llvm::getLoadStoreType(&access_)), address_->getType());
+      addresses = builder_.CreateSelect(mask, addresses, pack_.splat(harmless));
+      mask = nullptr;
+    }
+    Leaves leaves;
+    for (unsigned index = 0; index < elements_.count; ++index) {
+      llvm::Value* places = element_address(addresses, index);
+      if (is_store_)
+        builder_.CreateMaskedScatter(stored_[index], places, alignment_, mask);
+      else
+        leaves.push_back(builder_.CreateMaskedGather(pack_.vector_of(elements_.type), places, alignment_, mask));
+    }
+    return leaves;
+  }
+
+  // The place in the block of a lane's element.
+  int place(unsigned lane, unsigned index) const {
+    return static_cast<int>((shape_.stride < 0 ? pack_.lanes - 1 - lane : lane) * spacing_ + index);
+  }
+
+  // Builds a vector as long as the block, from `source(lane, index)` of `from`; gaps take `gap`.
+  llvm::Value* spread(llvm::Value* from, int gap, llvm::function_ref<unsigned(unsigned, unsigned)> source) {
+    llvm::SmallVector<int> order(std::size_t{pack_.lanes} * spacing_, gap);
+    for (unsigned lane = 0; lane < pack_.lanes; ++lane)
+      for (unsigned index = 0; index < elements_.count; ++index)
+        order[static_cast<unsigned>(place(lane, index))] = static_cast<int>(source(lane, index));
+    return builder_.CreateShuffleVector(from, llvm::Constant::getNullValue(from->getType()), order);
+  }
+
+  Leaves block(bool masked) {
+    const unsigned lanes = pack_.lanes;
+    const unsigned length = lanes * spacing_;
+    llvm::Value* start = element_address(pack_.first(address_), -place(0, 0));
+    llvm::Value* mask = masked ? spread(pack_.mask, int(lanes), [](unsigned lane, unsigned) { return lane; }) : nullptr;
+    if (is_store_) {
+      llvm::Value* all = elements_.count == 1 ? stored_.front() : llvm::concatenateVectors(builder_, stored_);
+      llvm::Value* data =
+          spread(all, llvm::PoisonMaskElem, [&](unsigned lane, unsigned index) { return index * lanes + lane; });
+      if (masked)
+        builder_.CreateMaskedStore(data, start, alignment_, mask);
+      else
+        builder_.CreateAlignedStore(data, start, alignment_);
+      return {};
+    }
+
+    const auto load = [&](unsigned count, unsigned from) {
+      return builder_.CreateAlignedLoad(llvm::FixedVectorType::get(elements_.type, count), element_address(start, from),
+                                        alignment_);
+    };
+    // The gap after the last lane may lie outside the buffer, so the second half is loaded from that much earlier.
+    const unsigned overlap = masked ? 0 : spacing_ - elements_.count;
+    llvm::Value* low = nullptr;
+    if (masked)
+      low = builder_.CreateMaskedLoad(llvm::FixedVectorType::get(elements_.type, length), start, alignment_, mask);
+    else
+      low = load(overlap ? length / 2 : length, 0);
+    llvm::Value* high = llvm::PoisonValue::get(low->getType());
+    if (overlap) high = load(length / 2, length / 2 - overlap);
+
+    Leaves leaves;
+    for (unsigned index = 0; index < elements_.count; ++index) {
+      llvm::SmallVector<int> order;
+      for (unsigned lane = 0; lane < lanes; ++lane)
+        order.push_back(place(lane, index) + (place(lane, index) >= int(length / 2) ? int(overlap) : 0));
+      leaves.push_back(builder_.CreateShuffleVector(low, high, order));
+    }
+    return leaves;
+  }
+
+  Pack& pack_;
+  llvm::IRBuilder<>& builder_;
+  llvm::Instruction& access_;
+  const Elements elements_;
+  llvm::Value* const address_;
+  const Shape shape_;
+  const bool is_store_;
+  const llvm::Align alignment_;
+  const unsigned spacing_;  // In elements, from one lane's first to the next one's.
+  Leaves stored_;
+};
+
+Leaves widen_access(Pack& pack, llvm::Instruction& access) {
+  const std::optional<Elements> elements = elements_of(access);
+  return elements ? MemoryAccess(pack, access, *elements).build() : run_per_lane(pack, access);
+}
+
+// The reduction that combines the lanes' operands of an atomic, if there is one.
+std::optional<llvm::Intrinsic::ID> combination(llvm::AtomicRMWInst::BinOp operation) {
+  switch (operation) {
+    case llvm::AtomicRMWInst::Add:
+    case llvm::AtomicRMWInst::Sub: return llvm::Intrinsic::vector_reduce_add;
+    case llvm::AtomicRMWInst::And: return llvm::Intrinsic::vector_reduce_and;
+    case llvm::AtomicRMWInst::Or: return llvm::Intrinsic::vector_reduce_or;
+    case llvm::AtomicRMWInst::Xor: return llvm::Intrinsic::vector_reduce_xor;
+    case llvm::AtomicRMWInst::Max: return llvm::Intrinsic::vector_reduce_smax;
+    case llvm::AtomicRMWInst::Min: return llvm::Intrinsic::vector_reduce_smin;
+    case llvm::AtomicRMWInst::UMax: return llvm::Intrinsic::vector_reduce_umax;
+    case llvm::AtomicRMWInst::UMin: return llvm::Intrinsic::vector_reduce_umin;
+    default: return std::nullopt;
+  }
+}
+
+}  // namespace
+
+bool is_block_access(const llvm::Instruction& access, const Shape& address) {
+  const std::optional<Elements> elements = elements_of(access);
+  if (!elements || !address.is_strided() || address.stride % elements->bytes != 0) return false;
+  if (address.stride == 0) return llvm::isa<llvm::LoadInst>(access);
+  const std::int64_t spacing = std::abs(address.stride) / elements->bytes;
+  return spacing >= elements->count && spacing <= std::max(max_spacing, elements->count);
+}
+
+Leaves widen_load(Pack& pack, llvm::LoadInst& load) { return widen_access(pack, load); }
+
+void widen_store(Pack& pack, llvm::StoreInst& store) { widen_access(pack, store); }
+
+Leaves widen_atomic(Pack& pack, llvm::AtomicRMWInst& atomic) {
+  const std::optional<llvm::Intrinsic::ID> reduction = combination(atomic.getOperation());
+  if (!reduction || !atomic.use_empty() || !pack.is_uniform(atomic.getPointerOperand()))
+    return run_per_lane(pack, atomic);
+  llvm::IRBuilder<>& builder = pack.builder;
+  llvm::Value* neutral = llvm::getReductionIdentity(*reduction, atomic.getType(), {});
+  llvm::Value* operands =
+      builder.CreateSelect(pack.mask, pack.leaves(atomic.getValOperand()).front(), pack.splat(neutral));
+  builder.CreateAtomicRMW(atomic.getOperation(), pack.first(atomic.getPointerOperand()),
+                          builder.CreateUnaryIntrinsic(*reduction, operands), atomic.getAlign(), atomic.getOrdering());
+  return {};
+}
+
+}  // namespace heddle::compiler

@@ -1,0 +1,16 @@
+// Loads, stores and atomics of a pack.
+#pragma once
+
+#include "compiler/simd/pack.h"
+
+namespace heddle::compiler {
+
+// Whether a load or store through an address of this shape can be one access to a block of memory.
+bool is_block_access(const llvm::Instruction& access, const Shape& address);
+
+// For instructions that are not uniform.
+Leaves widen_load(Pack& pack, llvm::LoadInst& load);
+void widen_store(Pack& pack, llvm::StoreInst& store);
+Leaves widen_atomic(Pack& pack, llvm::AtomicRMWInst& atomic);
+
+}  // namespace heddle::compiler

@@ -1,0 +1,97 @@
+#include "compiler/simd/strides.h"
+
+#include "compiler/ir/uses.h"
+#include "compiler/simd/lane.h"
+
+namespace heddle::compiler {
+namespace {
+
+llvm::Constant* span(const Pack& pack, const llvm::Value* original) {
+  return llvm::ConstantInt::getSigned(original->getType(), pack.divergence.shape(original).stride * (pack.lanes - 1));
+}
+
+// The instruction on scalar operands. Lane 0 may be inactive, so the promises that it makes of its operands are void.
+llvm::Value* evaluate(Pack& pack, const llvm::Instruction& instruction, const llvm::Value* replaced = nullptr,
+                      llvm::Value* replacement = nullptr) {
+  const auto operand = [&](llvm::Value* value) { return value == replaced ? replacement : pack.first(value); };
+  const auto* disjoint = llvm::dyn_cast<llvm::PossiblyDisjointInst>(&instruction);
+  if (disjoint && disjoint->isDisjoint())
+    return pack.builder.CreateAdd(operand(instruction.getOperand(0)), operand(instruction.getOperand(1)));
+  if (llvm::isa<llvm::ZExtInst>(instruction) && instruction.hasNonNeg())
+    return pack.builder.CreateSExt(operand(instruction.getOperand(0)), instruction.getType());
+  llvm::Instruction* copy = pack.copy(instruction, operand);
+  copy->dropPoisonGeneratingAnnotations();
+  copy->dropUBImplyingAttrsAndMetadata();
+  // With every lane active, lane 0 is a real work-item; its promises let LLVM turn indices into pointer steps.
+  if (pack.is_full() && !replaced && !pack.divergence.shape(&instruction).checked) copy->copyIRFlags(&instruction);
+  return copy;
+}
+
+llvm::Value* does_not_wrap(Pack& pack, llvm::Value* original, bool is_signed) {
+  const Shape shape = pack.divergence.shape(original);
+  if (shape.stride == 0 || (is_signed && !shape.may_wrap)) return pack.builder.getTrue();
+  llvm::Value* first = pack.first(original);
+  llvm::Value* last = pack.builder.CreateAdd(first, span(pack, original));
+  if (shape.stride < 0) std::swap(first, last);
+  return is_signed ? pack.builder.CreateICmpSLT(first, last) : pack.builder.CreateICmpULT(first, last);
+}
+
+llvm::Value* ends_agree(Pack& pack, llvm::Instruction& instruction, unsigned operand, llvm::Value* first) {
+  llvm::IRBuilder<>& builder = pack.builder;
+  llvm::Value* source = instruction.getOperand(operand);
+  llvm::Value* last = evaluate(pack, instruction, source, builder.CreateAdd(pack.first(source), span(pack, source)));
+  llvm::Value* agree = builder.CreateICmpEQ(builder.CreateSub(last, first), span(pack, &instruction));
+  if (instruction.getOpcode() != llvm::Instruction::And) return agree;
+  // `x & m` is a remainder only if m is one less than a power of two.
+  llvm::Value* bits = pack.first(instruction.getOperand(1 - operand));
+  llvm::Value* above = builder.CreateAdd(bits, llvm::ConstantInt::get(bits->getType(), 1));
+  return builder.CreateAnd(agree, builder.CreateIsNull(builder.CreateAnd(bits, above)));
+}
+
+void follow_choice(Pack& pack, llvm::SelectInst& select, unsigned operand, PackValue& value) {
+  llvm::IRBuilder<>& builder = pack.builder;
+  llvm::Value* condition = builder.CreateFreeze(pack.leaves(select.getCondition()).front());
+  const auto all_take = [&](unsigned side) {
+    llvm::Value* others = builder.CreateAnd(pack.mask, side == 1 ? builder.CreateNot(condition) : condition);
+    return builder.CreateAnd(builder.CreateNot(pack.any(others)), pack.holds(select.getOperand(side)));
+  };
+  value.first = pack.first(select.getOperand(operand));
+  value.holds = all_take(operand);
+  llvm::Value* other = select.getOperand(3 - operand);
+  if (pack.divergence.shape(other).stride != pack.divergence.shape(&select).stride) return;
+  value.first = builder.CreateSelect(value.holds, value.first, pack.first(other));
+  value.holds = builder.CreateOr(value.holds, all_take(3 - operand));
+}
+
+void observe(Pack& pack, std::int64_t stride, PackValue& value) {
+  llvm::IRBuilder<>& builder = pack.builder;
+  llvm::Value* lanes = builder.CreateFreeze(value.leaves.front());
+  value.first = builder.CreateExtractElement(lanes, std::uint64_t{0});
+  llvm::Type* type = value.first->getType();
+  llvm::Value* expected = type->isPointerTy()
+                              ? builder.CreatePtrAdd(value.first, pack.lane_multiples(builder.getInt64Ty(), stride))
+                              : builder.CreateAdd(pack.splat(value.first), pack.lane_multiples(type, stride));
+  value.holds = builder.CreateNot(pack.any(builder.CreateAnd(pack.mask, builder.CreateICmpNE(lanes, expected))));
+}
+
+}  // namespace
+
+void follow_stride(Pack& pack, llvm::Instruction& instruction, PackValue& value) {
+  llvm::IRBuilder<>& builder = pack.builder;
+  const Derivation derivation = pack.divergence.derivation(instruction);
+  if (derivation.rule == StrideRule::observed) return observe(pack, derivation.shape.stride, value);
+  if (derivation.rule == StrideRule::choice)
+    return follow_choice(pack, llvm::cast<llvm::SelectInst>(instruction), derivation.operand, value);
+
+  value.first =
+      is_call_of(instruction, lane_marker) ? pack.first(instruction.getOperand(0)) : evaluate(pack, instruction);
+  if (!pack.divergence.shape(&instruction).checked) return;
+  value.holds = builder.getTrue();
+  const auto require = [&](llvm::Value* condition) { value.holds = builder.CreateAnd(condition, value.holds); };
+  for (const llvm::Value* operand : instruction.operand_values()) require(pack.holds(operand));
+  if (derivation.rule == StrideRule::linear) return;
+  require(does_not_wrap(pack, instruction.getOperand(derivation.operand), derivation.is_signed));
+  if (derivation.rule == StrideRule::monotone) require(ends_agree(pack, instruction, derivation.operand, value.first));
+}
+
+}  // namespace heddle::compiler

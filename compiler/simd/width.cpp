@@ -1,0 +1,124 @@
+#include "compiler/simd/width.h"
+
+#include <llvm/IR/InstIterator.h>
+
+#include <cmath>
+
+#include "compiler/ir/address_space.h"
+#include "compiler/simd/lane.h"
+#include "compiler/simd/memory.h"
+#include "compiler/simd/operations.h"
+
+namespace heddle::compiler {
+namespace {
+
+constexpr double assumed_trip_count = 8;
+// Code of several registers a value takes that much longer to compile; so much code has parallel work enough.
+constexpr unsigned most_instructions_for_wide_packs = 1500;
+
+// A lane that spins until another acts would wait for ever, since that one is masked off in the same pack.
+bool may_wait_for_other_items(const llvm::Instruction& instruction) {
+  const auto* exchange = llvm::dyn_cast<llvm::AtomicRMWInst>(&instruction);
+  if (llvm::isa<llvm::AtomicCmpXchgInst, llvm::LoadInst>(instruction)) return acts_once_per_lane(instruction);
+  return exchange && exchange->getOperation() == llvm::AtomicRMWInst::Xchg && !exchange->use_empty();
+}
+
+struct Cost {  // Roughly in cycles, for one register's worth of work-items.
+  double scalar = 0;
+  double packed = 0;
+};
+
+Cost cost_of(const llvm::Instruction& instruction, const Divergence& divergence, const SimdHardware& hardware,
+             bool in_loop) {
+  const double lanes = hardware.word_lanes();
+  if (llvm::isa<llvm::PHINode, llvm::GetElementPtrInst, llvm::ExtractElementInst, llvm::InsertElementInst>(instruction))
+    return {};
+  if (divergence.shape(&instruction).is_uniform()) return {lanes / 3, 1.0 / 3};
+  const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+  if (acts_once_per_lane(instruction) || (call && !has_vector_form(*call, hardware))) return {lanes * 2, lanes * 3};
+  if (call && !call->getIntrinsicID()) return {lanes * 10, 20};
+  const llvm::Value* address = llvm::getLoadStorePointerOperand(&instruction);
+  if (!address) return {lanes / 3, 0.5};
+
+  const auto elements = static_cast<double>(leaf_types(llvm::getLoadStoreType(&instruction)).size());
+  if (divergence.shape(address).is_uniform()) return {lanes, 3};
+  // An item that loops alone over what lies beside its neighbours' data uses a fraction of each cache line.
+  if (is_block_access(instruction, divergence.shape(address)))
+    return {lanes * (in_loop && llvm::getLoadStoreAddressSpace(&instruction) == global_space ? 4 : 0.5),
+            elements * elements};
+  return {lanes * 0.5, lanes * elements};
+}
+
+bool packs_pay(const llvm::Function& function, const Divergence& divergence, const SimdHardware& hardware) {
+  const Schedule& schedule = divergence.schedule();
+  Cost total;
+  for (const llvm::BasicBlock& block : function) {
+    const llvm::Loop* loop = schedule.loops().getLoopFor(&block);
+    const double weight = std::pow(assumed_trip_count, std::min(schedule.loops().getLoopDepth(&block), 4U));
+    const double idleness = loop && schedule.diverges(*loop) ? 1.5 : 1;
+    for (const llvm::Instruction& instruction : block) {
+      const Cost cost = cost_of(instruction, divergence, hardware, loop != nullptr);
+      total.scalar += weight * cost.scalar;
+      total.packed += weight * idleness * cost.packed;
+    }
+  }
+  return total.packed < total.scalar;
+}
+
+// The registers that a pack of one register's width keeps busy in a loop, at its worst point.
+double register_pressure(const llvm::Loop& loop, const Divergence& divergence) {
+  const auto registers = [&](const llvm::Value* value) {
+    if (!divergence.shape(value).is_varying() && !llvm::isa<llvm::PHINode>(value)) return 0.0;
+    if (divergence.shape(value).is_uniform()) return 0.0;
+    double count = 0;
+    for (const llvm::Type* type : leaf_types(value->getType()))
+      count += type->isPointerTy() ? 2 : type->getScalarSizeInBits() / 32.0;
+    return count;
+  };
+  llvm::SmallPtrSet<const llvm::Value*, 16> throughout;
+  for (const llvm::BasicBlock* block : loop.blocks())
+    for (const llvm::Instruction& instruction : *block)
+      for (const llvm::Value* operand : instruction.operand_values())
+        if (const auto* defined = llvm::dyn_cast<llvm::Instruction>(operand))
+          if (!loop.contains(defined) && !llvm::isa<llvm::PHINode>(instruction)) throughout.insert(operand);
+  for (const llvm::PHINode& phi : loop.getHeader()->phis()) throughout.insert(&phi);
+  double steady = 0;
+  for (const llvm::Value* value : throughout) steady += registers(value);
+
+  double peak = 0;
+  for (const llvm::BasicBlock* block : loop.blocks()) {
+    llvm::SmallPtrSet<const llvm::Value*, 16> live;
+    double now = 0;
+    for (const llvm::Instruction& instruction : llvm::reverse(*block)) {
+      if (live.erase(&instruction)) now -= registers(&instruction);
+      if (llvm::isa<llvm::PHINode>(instruction)) continue;
+      for (const llvm::Value* operand : instruction.operand_values())
+        if (!throughout.contains(operand) && live.insert(operand).second) now += registers(operand);
+      peak = std::max(peak, now);
+    }
+  }
+  return steady + peak;
+}
+
+}  // namespace
+
+Width choose_width(llvm::Function& function, const SimdHardware& hardware, bool always_vectorise) {
+  const Divergence divergence(function);
+  const llvm::LoopInfo& loops = divergence.schedule().loops();
+  for (const llvm::Instruction& instruction : llvm::instructions(function))
+    if (loops.getLoopFor(instruction.getParent()) && may_wait_for_other_items(instruction))
+      return {1, "a loop may wait for other work-items"};
+  if (!always_vectorise && !packs_pay(function, divergence, hardware)) return {1, "scattered accesses and calls outweigh the arithmetic"};
+
+  const unsigned one_register = hardware.word_lanes();
+  if (function.getInstructionCount() > most_instructions_for_wide_packs) return {one_register, "the kernel is large"};
+  if (loops.empty()) return {one_register * 2, "the kernel has no loop"};
+  // Each turn of a loop waits for the one before, so more work-items in flight hide that latency.
+  double pressure = 1;
+  for (const llvm::Loop* loop : loops.getLoopsInPreorder())
+    if (loop->isInnermost()) pressure = std::max(pressure, register_pressure(*loop, divergence));
+  const unsigned fitting = llvm::bit_floor(std::clamp(static_cast<unsigned>(hardware.registers / pressure), 1U, 4U));
+  return {std::min(one_register * fitting, max_lanes), "as many as the registers hold"};
+}
+
+}  // namespace heddle::compiler
