@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include <atomic>
+#include <cstdlib>
 
 #include "cpu/pool.h"
 #include "machine/hardware.h"
@@ -33,6 +34,8 @@ Runtime* start_runtime() {
                    is_forked_child = true;
                    started_runtime.load()->after_fork_in_child();
                  });
+  // After cuInit, and so run before the driver's own handler.
+  std::atexit([] { started_runtime.load()->retire_accelerators(std::chrono::seconds(3)); });
   return started_runtime;
 }
 
@@ -47,9 +50,10 @@ Runtime& process_runtime() {
   if (!runtime || is_forked_child || !settings().stats) return;
   std::uint32_t node = 0;
   std::uint64_t moved = 0;
-  for (const auto& [tasks, bytes_in, bytes_out] : runtime->statistics()) {
+  for (const auto& [tasks, bytes_in, bytes_out, bytes_evacuated] : runtime->statistics()) {
     std::string line = fmt::format("{}: {} tasks", worker_name(runtime::NodeId{node}), tasks);
     if (node++ != 0) line += fmt::format(", {} bytes in, {} bytes out", bytes_in, bytes_out);
+    if (bytes_evacuated != 0) line += fmt::format(" (and {} saved at exit)", bytes_evacuated);
     print_message(line);
     moved += bytes_in + bytes_out;
   }

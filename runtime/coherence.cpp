@@ -12,7 +12,8 @@ Coherence::Coherence(std::span<const std::unique_ptr<Accelerator>> accelerators)
 
 Replicas& Coherence::replicas_of(Handle& handle) {
   if (!handle.replicas_) {
-    handle.replicas_ = std::make_unique<Replicas>(Replicas{*this, {handle.host(), handle.size()}});
+    handle.replicas_ =
+        std::make_unique<Replicas>(Replicas{*this, {handle.host(), handle.size()}, handle.block_.data() != nullptr});
     handle.replicas_->copies.resize(memories_.size() + 1);
     if (!handle.starts_undefined()) handle.replicas_->validity.record_write({0, handle.size()}, host_node);
   }
@@ -88,13 +89,18 @@ bool Coherence::evict_one(NodeId node) {
   });
   if (victim == residents.end()) return false;
 
-  Replicas& replicas = **victim;
+  write_back(**victim, node, lock);
+  drop(**victim, node);
+  return true;
+}
+
+// Needs the node's download mutex too. The handle cannot be forgotten until the caller releases the lock.
+void Coherence::write_back(Replicas& replicas, NodeId node, std::unique_lock<std::mutex>& lock) {
   replicas.is_being_evicted = true;
   std::exception_ptr error;
   try {
     for (const Validity::Gap& gap : replicas.validity.gaps({0, replicas.host.size()}, host_node))
       if (gap.source == node) carry({&replicas, gap}, host_node, lock);
-    drop(replicas, node);
   } catch (...) {
     error = std::current_exception();
   }
@@ -102,7 +108,23 @@ bool Coherence::evict_one(NodeId node) {
   replicas.is_being_evicted = false;
   eviction_ended_.notify_all();
   if (error) std::rethrow_exception(error);
-  return true;
+}
+
+std::uint64_t Coherence::evacuate(NodeId node) {
+  Memory& far = memory(node);
+  const std::scoped_lock download_lock(far.download_mutex);
+  std::unique_lock lock(mutex_);
+  const std::uint64_t downloaded = far.downloaded;
+  for (auto resident = far.residents.begin(); resident != far.residents.end();) {
+    if ((*resident)->is_being_evicted) {  // From another node. The list may change meanwhile.
+      eviction_ended_.wait(lock);
+      resident = far.residents.begin();
+      continue;
+    }
+    if ((*resident)->owns_host) write_back(**resident, node, lock);
+    ++resident;
+  }
+  return far.downloaded.exchange(downloaded) - downloaded;
 }
 
 void Coherence::drop(Replicas& replicas, NodeId node) {

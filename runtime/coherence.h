@@ -31,6 +31,7 @@ struct Replicas {
 
   Coherence& coherence;
   std::span<std::byte> host;
+  bool owns_host;
   std::vector<Copy> copies;  // By node.
   Validity validity;
   std::uint32_t reuse = 0;  // Computations that have used it since it was last moved, or touched by other work.
@@ -75,6 +76,10 @@ class Coherence {
   // Makes the node the only holder of what the work writes.
   void record_use(const Work& work, NodeId node);
 
+  // Downloads what only the node holds, except into the program's own memory. Returns how many bytes that was; they do
+  // not count as traffic.
+  std::uint64_t evacuate(NodeId node);
+
   void forget(Replicas& replicas);
   // In a forked child, where the mutex may be locked for good: forget does nothing from now on.
   void abandon() { is_abandoned_ = true; }
@@ -101,6 +106,7 @@ class Coherence {
   void carry(const Move& move, NodeId to, std::unique_lock<std::mutex>& lock);
   bool make_room(Replicas& replicas, NodeId node, std::unique_lock<std::mutex>& lock);
   bool evict_one(NodeId node);
+  void write_back(Replicas& replicas, NodeId node, std::unique_lock<std::mutex>& lock);
   void drop(Replicas& replicas, NodeId node);
 
   std::mutex mutex_;  // Guards every Replicas and each list of residents. Not held during a transfer.

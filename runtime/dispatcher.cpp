@@ -12,6 +12,8 @@
 namespace heddle::runtime {
 namespace {
 
+constexpr const char* retired_reason = "the process is exiting";
+
 bool needs_host(const Work& work) {
   return work.affinity == Work::Affinity::host || std::ranges::any_of(work.accesses(), [](const Access& access) {
            return !access.handle || access.handle->stays_on_host();
@@ -56,9 +58,34 @@ void Dispatcher::note_end(Task& task) {
   backlogs_[task.node_.index()] -= std::exchange(task.booked_, {});
 }
 
+void Dispatcher::retire_accelerators(Duration patience) {
+  std::unique_lock lock(mutex_);
+  is_retired_ = true;  // So no more lanes are made.
+  lock.unlock();
+  for (std::uint32_t index = 1; index < node_count(); ++index) {
+    if (!lanes_[index]) continue;
+    lanes_[index]->issuer.post([this, &lane = *lanes_[index], node = NodeId{index}] {
+      lane.completer.drain();
+      try {
+        lane.evacuated_bytes += coherence_.evacuate(node);
+      } catch (const std::exception& error) {
+        warn(fmt::format("data held only by {} is lost: {}", accelerator(node).name(), error.what()));
+      }
+    });
+  }
+  const Clock::time_point deadline = Clock::now() + patience;
+  for (const auto& lane : lanes_)
+    if (lane) lane->issuer.catch_up(deadline - Clock::now());
+}
+
+std::uint64_t Dispatcher::evacuated_bytes(NodeId node) {
+  const std::scoped_lock lock(mutex_);
+  return lanes_[node.index()] ? lanes_[node.index()]->evacuated_bytes.load() : 0;
+}
+
 Choice Dispatcher::choose(const Task& task, NodeSet refused) {
   const Work& work = task.work();
-  if (needs_host(work)) return {host_node};
+  if (is_retired_ || needs_host(work)) return {host_node};
   NodeSet usable = task.workers().nodes & ~refused & ~work.ruled_out();
   for (std::uint32_t index = 1; index < node_count(); ++index)
     if (!accelerator(NodeId{index}).is_usable()) usable.reset(index);
@@ -92,6 +119,7 @@ NodeId Dispatcher::nearest_to_data(const Task& task, NodeSet usable) {
 void Dispatcher::stage(Task& task, NodeSet refused) {
   const NodeId node = task.node_;
   try {
+    if (is_retired_) throw Declined(retired_reason);
     task.work().load(stream(node));
     if (!coherence_.pin(task.work(), node)) {
       lanes_[node.index()]->completer.drain();  // What those tasks have pinned can then be evicted.
@@ -135,6 +163,7 @@ void Dispatcher::issue(Task& task, NodeSet refused) {
     place_elsewhere(task, refused, error.what());
   };
   try {
+    if (is_retired_) throw Declined(retired_reason);
     coherence_.upload(task.work(), node);
   } catch (const std::exception& error) {
     return give_up(error);

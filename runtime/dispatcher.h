@@ -25,16 +25,19 @@ class Dispatcher {
   // Returns true if the task is to run on the CPU and can start now. Otherwise it has been taken care of.
   bool dispatch(Task& task, NodeSet refused = {});
   void note_end(Task& task);
+  void retire_accelerators(Duration patience);
 
   std::size_t node_count() const { return accelerators_.size() + 1; }
   Accelerator& accelerator(NodeId node) const { return *accelerators_[node.index() - 1]; }
   Coherence& coherence() { return coherence_; }
+  std::uint64_t evacuated_bytes(NodeId node);
   bool has_threads() const { return has_threads_; }
 
  private:
   // An accelerator's worker. Each step that blocks has its own thread, so that launches, their completion and
   // downloads overlap.
   struct Lane {
+    std::atomic<std::uint64_t> evacuated_bytes = 0;
     Clock::time_point last_completion;  // The completer's.
     SerialThread completer{"heddle-complete"};
     SerialThread downloader{"heddle-download"};
@@ -57,6 +60,7 @@ class Dispatcher {
   std::vector<std::unique_ptr<Accelerator>> accelerators_;
   Coherence coherence_;
   std::atomic<bool> has_threads_ = false;
+  std::atomic<bool> is_retired_ = false;
   std::mutex mutex_;  // Guards the scheduler, the backlogs and the making of lanes.
   std::unique_ptr<Scheduler> scheduler_;
   std::vector<Duration> backlogs_;            // By node.

@@ -43,13 +43,19 @@ Runtime::Runtime(MakeProcessor make_processor, std::vector<std::unique_ptr<Accel
 Runtime::~Runtime() = default;
 
 std::vector<WorkerStatistics> Runtime::statistics() {
-  const Lock lock(lock_);
-  std::vector<WorkerStatistics> workers{{tasks_run_[0]}};
+  Lock lock(lock_);
+  const std::array tasks_run = tasks_run_;
+  lock.unlock();
+  std::vector<WorkerStatistics> workers{{tasks_run[0]}};
   for (std::uint32_t node = 1; dispatcher_ && node < dispatcher_->node_count(); ++node) {
     const auto [uploaded, downloaded] = dispatcher_->coherence().traffic(NodeId{node});
-    workers.push_back({tasks_run_[node], uploaded, downloaded});
+    workers.push_back({tasks_run[node], uploaded, downloaded, dispatcher_->evacuated_bytes(NodeId{node})});
   }
   return workers;
+}
+
+void Runtime::retire_accelerators(Duration patience) {
+  if (dispatcher_ && !is_abandoned_) dispatcher_->retire_accelerators(patience);
 }
 
 void Runtime::after_fork_in_child() {

@@ -34,6 +34,11 @@ class Runtime {
 
   std::vector<WorkerStatistics> statistics();  // By node.
 
+  // For the process's exit, since a driver shuts down while exit handlers may still submit work. From now on all runs
+  // on the CPU, and what only accelerators hold of allocated handles is brought home. Wrapped memory is left alone, as
+  // it may be gone. Waits for that no longer than `patience`.
+  void retire_accelerators(Duration patience);
+
   // For pthread_atfork. A child can go on if nothing was in flight and no accelerator has been used. Otherwise its
   // submissions throw, and its waits fail rather than hang.
   void before_fork() { lock_.lock(); }

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "runtime/clock.h"
 #include "runtime/handle.h"
@@ -61,6 +62,8 @@ class Work {
     const auto first = reinterpret_cast<std::uintptr_t>(slice.start.host());
     accesses_.push_back({Ref(slice.start.handle()), {first, first + slice.bytes}, mode});
   }
+  // Holds a reference for as long as the work exists. It is dropped with no lock of the runtime's held.
+  void keep_alive(Ref<RefCounted> owner) { owners_.push_back(std::move(owner)); }
   std::span<const Access> accesses() const { return {accesses_.data(), accesses_.size()}; }
 
   Affinity affinity = Affinity::host;
@@ -90,6 +93,7 @@ class Work {
 
  private:
   SmallVector<Access, 4> accesses_;
+  std::vector<Ref<RefCounted>> owners_;
 };
 
 using WorkPtr = std::unique_ptr<Work>;

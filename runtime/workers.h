@@ -35,6 +35,7 @@ struct WorkerStatistics {
   std::uint64_t tasks = 0;
   std::uint64_t bytes_in = 0;  // From the host to this accelerator.
   std::uint64_t bytes_out = 0;
+  std::uint64_t bytes_evacuated = 0;  // By Runtime::retire_accelerators.
 };
 
 }  // namespace heddle::runtime

@@ -1,0 +1,55 @@
+#include "cuda/context.h"
+
+#include <fmt/format.h>
+
+#include "runtime/clock.h"
+#include "support/log.h"
+
+namespace heddle::cuda {
+
+using namespace std::chrono_literals;
+
+Context::Context(int ordinal, std::atomic<bool>& is_usable) : ordinal_(ordinal), is_usable_(is_usable) {
+  cuda::call(&Driver::device, &device_, ordinal);
+  cuda::call(&Driver::retain_context, &context_, device_);
+}
+
+void Context::make_current() {
+  thread_local CUcontext current = nullptr;
+  if (current != context_) cuda::call(&Driver::set_context, context_);
+  current = context_;
+}
+
+void Context::retire(const DriverError& error) {
+  if (is_usable_.exchange(false) && error.result() != CUDA_ERROR_DEINITIALIZED)
+    warn(fmt::format("cuda{} will be used no more: {}", ordinal_, error.what()));
+}
+
+CUstream Context::make_stream() {
+  CUstream stream = nullptr;
+  call(&Driver::create_stream, &stream, CU_STREAM_NON_BLOCKING);
+  return stream;
+}
+
+CUevent Context::make_event() {
+  CUevent event = nullptr;
+  call(&Driver::create_event, &event, unsigned{CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING});
+  return event;
+}
+
+// Polls first, since a short kernel ends sooner than a blocked thread wakes.
+void Context::await(CUevent event, CUstream stream) {
+  try {
+    make_current();
+    const runtime::Clock::time_point deadline = runtime::Clock::now() + 30us;
+    CUresult result = CUDA_ERROR_NOT_READY;
+    while (result == CUDA_ERROR_NOT_READY && runtime::Clock::now() < deadline)
+      result = driver()->query_event.pointer(event);
+    if (result != CUDA_SUCCESS) call(&Driver::synchronize_event, event);
+  } catch (const DriverError&) {
+    // Either this reports the fault too, or the work is over and its memory is safe to reuse.
+    call(&Driver::synchronize_stream, stream);
+  }
+}
+
+}  // namespace heddle::cuda

@@ -1,0 +1,183 @@
+#include "cuda/gpus.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <deque>
+#include <mutex>
+#include <optional>
+
+#include "cuda/context.h"
+#include "cuda/kernels.h"
+#include "cuda/memory_pool.h"
+#include "cuda/staging.h"
+#include "support/log.h"
+
+namespace heddle::cuda {
+namespace {
+
+using runtime::DeviceAddress;
+
+constexpr int min_compute_capability = 75;  // The PTX's target.
+
+CUdeviceptr pointer(DeviceAddress address) { return static_cast<CUdeviceptr>(address); }
+
+// Everything that needs the context.
+struct Session {
+  Session(const GpuDescription& gpu, std::atomic<bool>& is_usable)
+      : context(gpu.ordinal, is_usable),
+        stream(context.make_stream()),
+        memory(context, gpu.memory_bytes / 4),
+        kernels(context, stream),
+        uploads(context),
+        downloads(context) {}
+
+  Context context;
+  CUstream stream;  // For kernels, and for copies and fills within the GPU.
+  MemoryPool memory;
+  Kernels kernels;
+  Staging uploads;
+  std::mutex download_mutex;  // Guards downloads.
+  Staging downloads;
+  std::mutex mark_mutex;  // Guards the rest.
+  std::deque<CUevent> marks;
+  std::vector<CUevent> spare_events;
+};
+
+class Gpu final : public runtime::Accelerator {
+ public:
+  explicit Gpu(GpuDescription description) : description_(std::move(description)) {}
+
+  std::string name() const override { return fmt::format("cuda{}", description_.ordinal); }
+  bool is_usable() const override { return is_usable_; }
+
+  std::optional<DeviceAddress> allocate(std::size_t bytes) override {
+    const std::optional<CUdeviceptr> address = session().memory.allocate(bytes);
+    return address ? std::optional(DeviceAddress{*address}) : std::nullopt;
+  }
+
+  void free(DeviceAddress address) override { session().memory.free(pointer(address)); }
+
+  std::unique_ptr<runtime::DeviceKernel> load(const std::string& code, const std::string& entry) override {
+    return session().kernels.load(code, entry);
+  }
+
+  void upload(std::span<const std::byte> from, DeviceAddress to) override {
+    session().uploads.upload(from, pointer(to), session().stream);
+  }
+
+  void copy(DeviceAddress from, DeviceAddress to, std::size_t bytes) override {
+    session().context.call(&Driver::copy_on_device, pointer(to), pointer(from), bytes, session().stream);
+  }
+
+  void fill(DeviceAddress to, std::size_t bytes, std::span<const std::byte> pattern) override {
+    Session& gpu = session();
+    if (pattern.size() == 1)
+      return gpu.context.call(&Driver::set_bytes, pointer(to), std::to_integer<unsigned char>(pattern[0]), bytes,
+                              gpu.stream);
+    if (unsigned word = 0; pattern.size() == sizeof word && pointer(to) % sizeof word == 0) {
+      std::memcpy(&word, pattern.data(), sizeof word);
+      return gpu.context.call(&Driver::set_words, pointer(to), word, bytes / sizeof word, gpu.stream);
+    }
+    upload(pattern, to);
+    for (std::size_t done = pattern.size(); done < bytes; done *= 2) copy(to, to + done, std::min(done, bytes - done));
+  }
+
+  void download(DeviceAddress from, std::span<std::byte> to) override {
+    const std::scoped_lock lock(session().download_mutex);
+    session().downloads.download(pointer(from), to);
+  }
+
+  void mark() override {
+    Session& gpu = session();
+    const std::scoped_lock lock(gpu.mark_mutex);
+    try {
+      if (gpu.spare_events.empty()) gpu.spare_events.push_back(gpu.context.make_event());
+      gpu.context.call(&Driver::record_event, gpu.spare_events.back(), gpu.stream);
+      gpu.marks.push_back(gpu.spare_events.back());
+      gpu.spare_events.pop_back();
+    } catch (const DriverError&) {
+      gpu.context.call(&Driver::synchronize_stream, gpu.stream);
+      gpu.marks.push_back(nullptr);  // Already reached.
+    }
+  }
+
+  void await_mark() override {
+    Session& gpu = session();
+    std::unique_lock lock(gpu.mark_mutex);
+    CUevent event = gpu.marks.front();
+    gpu.marks.pop_front();
+    lock.unlock();
+    if (!event) return;
+    gpu.context.await(event, gpu.stream);
+    lock.lock();
+    gpu.spare_events.push_back(event);
+  }
+
+ private:
+  // The first call comes from the issuing thread, since other threads act only on what that one has done.
+  Session& session() {
+    if (session_) return *session_;
+    if (!is_usable_) throw runtime::Declined("its context could not be made");
+    try {
+      return session_.emplace(description_, is_usable_);
+    } catch (const DriverError&) {
+      is_usable_ = false;
+      throw;
+    }
+  }
+
+  const GpuDescription description_;
+  std::atomic<bool> is_usable_ = true;
+  std::optional<Session> session_;
+};
+
+std::optional<GpuDescription> describe(int ordinal) {
+  CUdevice device = 0;
+  call(&Driver::device, &device, ordinal);
+  std::array<char, 256> name{};
+  call(&Driver::device_name, name.data(), static_cast<int>(name.size() - 1), device);
+  const int capability = 10 * device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                         device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+  if (capability < min_compute_capability) {
+    warn(fmt::format("cuda{} ({}) is older than sm_{}, and is not used", ordinal, name.data(), min_compute_capability));
+    return std::nullopt;
+  }
+  std::size_t memory_bytes = 0;
+  call(&Driver::device_memory, &memory_bytes, device);
+  const auto count = [&](CUdevice_attribute name) {
+    return static_cast<std::uint32_t>(device_attribute(device, name));
+  };
+  return GpuDescription{.ordinal = ordinal,
+                        .name = name.data(),
+                        .multiprocessors = count(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+                        .clock_mhz = count(CU_DEVICE_ATTRIBUTE_CLOCK_RATE) / 1000,
+                        .memory_bytes = memory_bytes,
+                        .cache_bytes = count(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)};
+}
+
+}  // namespace
+
+std::vector<GpuDescription> find_gpus() {
+  std::vector<GpuDescription> gpus;
+  if (!driver()) return gpus;
+  try {
+    call(&Driver::init, 0U);
+    int count = 0;
+    call(&Driver::device_count, &count);
+    for (int ordinal = 0; ordinal < count; ++ordinal)
+      if (std::optional<GpuDescription> gpu = describe(ordinal)) gpus.push_back(std::move(*gpu));
+  } catch (const DriverError& error) {
+    if (error.result() != CUDA_ERROR_NO_DEVICE && error.result() != CUDA_ERROR_STUB_LIBRARY)
+      warn(fmt::format("cannot list the GPUs: {}", error.what()));
+  }
+  return gpus;
+}
+
+std::unique_ptr<runtime::Accelerator> open_gpu(const GpuDescription& description) {
+  return std::make_unique<Gpu>(description);
+}
+
+}  // namespace heddle::cuda

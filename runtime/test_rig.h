@@ -1,0 +1,141 @@
+// For tests: a runtime whose accelerators are made of host memory, and work that is a plain function.
+#pragma once
+
+#include <atomic>
+#include <cstring>
+#include <deque>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include "runtime/coherence.h"
+#include "runtime/runtime.h"
+
+namespace heddle::runtime {
+
+// Queued operations run only when a mark is awaited, so whoever relies on them too early gets garbage.
+class FakeAccelerator final : public Accelerator {
+ public:
+  explicit FakeAccelerator(std::size_t capacity) : free_bytes_(capacity) {}
+
+  static std::byte* bytes_at(DeviceAddress address) { return reinterpret_cast<std::byte*>(address); }
+  void break_down() { is_usable_ = false; }
+
+  void queue(std::function<void()> operation) {
+    check();
+    const std::scoped_lock lock(mutex_);
+    queued_.push_back(std::move(operation));
+  }
+
+  std::string name() const override { return "fake"; }
+  bool is_usable() const override { return is_usable_; }
+
+  std::optional<DeviceAddress> allocate(std::size_t bytes) override {
+    const std::scoped_lock lock(mutex_);
+    if (bytes > free_bytes_) return std::nullopt;
+    free_bytes_ -= bytes;
+    std::vector<std::byte> block(bytes, std::byte{0xEE});
+    const DeviceAddress address{reinterpret_cast<std::uintptr_t>(block.data())};
+    blocks_[address] = std::move(block);
+    return address;
+  }
+
+  void free(DeviceAddress address) override {
+    const std::scoped_lock lock(mutex_);
+    free_bytes_ += blocks_.extract(address).mapped().size();
+  }
+
+  std::unique_ptr<DeviceKernel> load(const std::string&, const std::string&) override { throw Declined("no code"); }
+
+  void upload(std::span<const std::byte> from, DeviceAddress to) override {
+    queue([to, staged = std::vector(from.begin(), from.end())] { std::ranges::copy(staged, bytes_at(to)); });
+  }
+
+  void copy(DeviceAddress from, DeviceAddress to, std::size_t bytes) override {
+    queue([=] { std::memcpy(bytes_at(to), bytes_at(from), bytes); });
+  }
+
+  void fill(DeviceAddress to, std::size_t bytes, std::span<const std::byte> pattern) override {
+    for (std::size_t done = 0; done < bytes; done += pattern.size()) upload(pattern, to + done);
+  }
+
+  void download(DeviceAddress from, std::span<std::byte> to) override {
+    check();
+    std::memcpy(to.data(), bytes_at(from), to.size());
+  }
+
+  void mark() override { queue(nullptr); }
+
+  void await_mark() override {
+    const std::scoped_lock lock(mutex_);
+    for (; queued_.front(); queued_.pop_front()) queued_.front()();
+    queued_.pop_front();
+    check();
+  }
+
+ private:
+  void check() const {
+    if (!is_usable_) throw std::runtime_error("the device has broken down");
+  }
+
+  std::atomic<bool> is_usable_ = true;
+  std::mutex mutex_;  // Guards the rest.
+  std::size_t free_bytes_;
+  std::map<DeviceAddress, std::vector<std::byte>> blocks_;
+  std::deque<std::function<void()>> queued_;  // A mark is empty.
+};
+
+struct Use {
+  Slice slice;
+  Mode mode;
+};
+
+// Calls a function with the address of each use on the node where it runs.
+class FunctionWork final : public Work {
+ public:
+  using Body = std::function<void(const std::vector<std::byte*>&)>;
+
+  FunctionWork(std::vector<Use> uses, Body body) : uses_(std::move(uses)), body_(std::move(body)) {
+    affinity = Affinity::compute;
+    for (const Use& use : uses_) add_access(use.slice, use.mode);
+  }
+
+  CpuPlan plan_for_cpu() override { return {.parts = 1, .expected = expected}; }
+
+  void run_parts(std::uint64_t, std::uint64_t, std::byte*) override {
+    std::vector<std::byte*> addresses;
+    addresses.reserve(uses_.size());
+    for (const Use& use : uses_) addresses.push_back(use.slice.start.host());
+    body_(addresses);
+  }
+
+  void issue(const Stream& stream) override {
+    if (declines) throw Declined("as asked");
+    std::vector<std::byte*> addresses;
+    addresses.reserve(uses_.size());
+    for (const Use& use : uses_) addresses.push_back(FakeAccelerator::bytes_at(stream.address(use.slice.start)));
+    static_cast<FakeAccelerator&>(stream.device()).queue([body = body_, addresses] { body(addresses); });
+  }
+
+  std::optional<Duration> expected;
+  bool declines = false;
+
+ private:
+  std::vector<Use> uses_;
+  Body body_;
+};
+
+inline Slice whole(Handle& handle) { return {{handle, 0}, handle.size()}; }
+
+inline std::unique_ptr<FunctionWork> touching(std::vector<Use> uses) {
+  return std::make_unique<FunctionWork>(std::move(uses), [](const auto&) {});
+}
+
+inline std::vector<std::unique_ptr<Accelerator>> fake_accelerators(std::size_t count, std::size_t capacity) {
+  std::vector<std::unique_ptr<Accelerator>> accelerators(count);
+  for (auto& accelerator : accelerators) accelerator = std::make_unique<FakeAccelerator>(capacity);
+  return accelerators;
+}
+
+}  // namespace heddle::runtime
