@@ -71,7 +71,9 @@ PreparedKernel prepare_kernel(const llvm::Module& program, const KernelInfo& ker
   }
   llvm::Function& work_item = make_work_item(make_entry(module, kernel, dump), specialisation);
   host.adopt(module);
+  const llvm::AttributeList declared = work_item.getAttributes();
   run_passes(module, work_item_passes, host.machine());
+  work_item.setAttributes(declared);  // LLVM has inferred that the frame is unused, which is about to change.
   drop_single_item_facts(work_item);
   dump.after("work-item", module);
   if (configuration.simd == SimdLimit::none) return prepared;
