@@ -5,10 +5,8 @@
 
 // SLEEF's functions that library/cpu.cl calls, with their accuracy class. Its header hides the wide ones from a file
 // that is not compiled for their instruction set, and only their addresses are wanted here.
-#define SLEEF_FUNCTIONS(X)                                                                                   \
-  X(acos, u35)                                                                                               \
-  X(acosh, u10) X(asin, u35) X(asinh, u10) X(atan, u35) X(atan2, u35) X(atanh, u10) X(cbrt, u10) X(erf, u10) \
-      X(erfc, u15) X(expm1, u10) X(log1p, u10) X(tan, u35) X(tanh, u35)
+#define SLEEF_FUNCTIONS(X) \
+  X(atan2, u35) X(cbrt, u10) X(cos, u35) X(erf, u10) X(erfc, u15) X(lgamma, u10) X(sin, u35) X(tan, u35)
 
 #if defined(__x86_64__)
 #define FLOAT_FORMS(F, name, ulp) F(name##f_##ulp) F(name##f4_##ulp) F(name##f8_##ulp) F(name##f16_##ulp)

@@ -1,6 +1,6 @@
 // The build tool that makes the embedded archive from the compiled library and libclc:
-//   pack OUTPUT LIBCLC.bc COMMON.bc CPU.bc
-// A symbol comes from the last of those that defines it; a GPU gets nothing from CPU.bc.
+//   pack OUTPUT LIBCLC.bc COMMON.bc CPU.bc GPU.bc
+// A symbol comes from the target's own module if that defines it, else from the common one, else from libclc.
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
@@ -51,8 +51,7 @@ std::unique_ptr<Module> read(const char* path, LLVMContext& context) {
 // Pieces refer to each other's helpers and tables by name.
 void publish_internals(Module& module, StringRef origin) {
   for (GlobalValue& value : module.global_values()) {
-    if (!value.hasLocalLinkage()) continue;
-    value.setName("__heddle_" + origin + "." + value.getName());
+    if (value.hasLocalLinkage()) value.setName("__heddle_" + origin + "." + value.getName());
     value.setLinkage(GlobalValue::ExternalLinkage);
   }
 }
@@ -165,11 +164,11 @@ struct Definitions {
 
 using SymbolTable = std::map<std::string, Definitions>;
 
-void add_definitions(SymbolTable& table, const Module& module, bool serves_gpu) {
+void add_definitions(SymbolTable& table, const Module& module, bool serves_cpu, bool serves_gpu) {
   for (const GlobalObject& object : module.global_objects()) {
     if (object.isDeclaration()) continue;
     Definitions& definitions = table[object.getName().str()];
-    definitions.cpu = &object;
+    if (serves_cpu) definitions.cpu = &object;
     if (serves_gpu) definitions.gpu = &object;
   }
 }
@@ -216,23 +215,24 @@ void write_archive(const SymbolTable& table, raw_ostream& out) {
   out << data;
 }
 
-void pack(const char* output, const char* libclc_path, const char* common_path, const char* cpu_path) {
+void pack(const char* output, const char* libclc_path, const char* common_path, const char* cpu_path,
+          const char* gpu_path) {
   LLVMContext context;
   context.setDiscardValueNames(true);
   const std::unique_ptr<Module> libclc = read(libclc_path, context);
   const std::unique_ptr<Module> common = read(common_path, context);
   const std::unique_ptr<Module> cpu = read(cpu_path, context);
+  const std::unique_ptr<Module> gpu = read(gpu_path, context);
 
   adapt_libclc(*libclc);
-  for (Module* library : {common.get(), cpu.get()}) {
-    lower_opaque_types(*library);
-    copy_wrapped_functions(*libclc, *library);
-  }
+  lower_opaque_types(*common);
+  copy_wrapped_functions(*libclc, *common);
   SymbolTable table;
-  for (auto [module, origin] : {std::pair{libclc.get(), "libclc"}, {common.get(), "common"}, {cpu.get(), "cpu"}}) {
+  for (auto [module, origin] :
+       {std::pair{libclc.get(), "libclc"}, {common.get(), "common"}, {cpu.get(), "cpu"}, {gpu.get(), "gpu"}}) {
     publish_internals(*module, origin);
     make_portable(*module);
-    add_definitions(table, *module, module != cpu.get());
+    add_definitions(table, *module, module != gpu.get(), module != cpu.get());
   }
   check(writeToOutput(output, [&](raw_ostream& out) {
     write_archive(table, out);
@@ -244,9 +244,9 @@ void pack(const char* output, const char* libclc_path, const char* common_path, 
 }  // namespace heddle::compiler
 
 int main(int count, char** arguments) {
-  if (count != 5) {
-    llvm::errs() << "usage: pack OUTPUT LIBCLC.bc COMMON.bc CPU.bc\n";
+  if (count != 6) {
+    llvm::errs() << "usage: pack OUTPUT LIBCLC.bc COMMON.bc CPU.bc GPU.bc\n";
     return 2;
   }
-  heddle::compiler::pack(arguments[1], arguments[2], arguments[3], arguments[4]);
+  heddle::compiler::pack(arguments[1], arguments[2], arguments[3], arguments[4], arguments[5]);
 }

@@ -8,23 +8,35 @@ file(MAKE_DIRECTORY ${builtins_binary})
 
 # Small functions are inlined here, and the rest when a kernel is built. The vectorisers must leave them scalar.
 set(builtins_flags --target=spir64 -cl-std=CL3.0 -cl-no-stdinc -Xclang -finclude-default-header -O2
-    -mllvm -inline-threshold=40 -fno-vectorize -fno-slp-vectorize -fno-strict-aliasing -ffp-contract=off -Wall -Werror)
-set(builtins_exact_flags -cl-fp32-correctly-rounded-divide-sqrt)
+    -mllvm -inline-threshold=40 -fno-vectorize -fno-slp-vectorize -fno-strict-aliasing -ffp-contract=off -Wall
+    -Wdouble-promotion -Werror)
+set(builtins_exact -cl-fp32-correctly-rounded-divide-sqrt)
 
-# heddle_builtins_family(LIST NAME [flag...]): compiles library/NAME.cl and appends its bitcode to LIST.
+# heddle_builtins_family(LIST NAME [REAL type] [FLAGS flag...]): compiles library/NAME.cl, and appends it to LIST.
 function(heddle_builtins_family list name)
-  set(bitcode ${builtins_binary}/${name}.bc)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" REAL FLAGS)
+  string(JOIN - stem ${name} ${arg_REAL})
+  set(bitcode ${builtins_binary}/${stem}.bc)
   add_custom_command(OUTPUT ${bitcode}
-    COMMAND ${LLVM_TOOLS_BINARY_DIR}/clang ${builtins_flags} ${ARGN} -MD -MF ${bitcode}.d -emit-llvm
-            -c ${builtins_source}/library/${name}.cl -o ${bitcode}
-    DEPENDS ${builtins_source}/library/${name}.cl DEPFILE ${bitcode}.d COMMENT "Building built-ins: ${name}" VERBATIM)
+    COMMAND ${LLVM_TOOLS_BINARY_DIR}/clang ${builtins_flags} ${arg_FLAGS} -DREAL=${arg_REAL} -MD -MF ${bitcode}.d
+            -emit-llvm -c ${builtins_source}/library/${name}.cl -o ${bitcode}
+    DEPENDS ${builtins_source}/library/${name}.cl DEPFILE ${bitcode}.d COMMENT "Building built-ins: ${stem}" VERBATIM)
   set(${list} ${${list}} ${bitcode} PARENT_SCOPE)
 endfunction()
 
-foreach(family async_copy atomic printf synchronization vector_data work_item)
-  heddle_builtins_family(builtins_common ${family} ${builtins_exact_flags})
+set(builtins_common ${builtins_source}/library/group_scratch.ll)
+foreach(family async_copy atomic c11_atomic conversion half_data image_query image_read image_write integer printf
+        sub_group synchronization vector_data work_group work_item)
+  heddle_builtins_family(builtins_common ${family} FLAGS ${builtins_exact})
 endforeach()
-heddle_builtins_family(builtins_cpu cpu ${builtins_exact_flags})
+foreach(family elementary exponential geometric logarithm power second_results special trigonometric)
+  heddle_builtins_family(builtins_common ${family} REAL float FLAGS ${builtins_exact})
+  heddle_builtins_family(builtins_common ${family} REAL double FLAGS ${builtins_exact})
+endforeach()
+heddle_builtins_family(builtins_common inexact)
+heddle_builtins_family(builtins_common native FLAGS -fapprox-func -freciprocal-math)
+heddle_builtins_family(builtins_cpu cpu)
+heddle_builtins_family(builtins_gpu gpu FLAGS -fapprox-func)
 
 add_library(heddle_type_rewriting OBJECT ir/rewrite_types.cpp builtins/opaque_types.cpp)
 target_include_directories(heddle_type_rewriting SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS})
@@ -38,7 +50,8 @@ set(builtins_archive ${builtins_binary}/builtins.archive)
 add_custom_command(OUTPUT ${builtins_archive}
   COMMAND ${LLVM_TOOLS_BINARY_DIR}/llvm-link ${builtins_common} -o ${builtins_binary}/all_common.bc
   COMMAND heddle_pack_builtins ${builtins_archive} ${LIBCLC_BITCODE} ${builtins_binary}/all_common.bc ${builtins_cpu}
-  DEPENDS heddle_pack_builtins ${LIBCLC_BITCODE} ${builtins_common} ${builtins_cpu}
+          ${builtins_gpu}
+  DEPENDS heddle_pack_builtins ${LIBCLC_BITCODE} ${builtins_common} ${builtins_cpu} ${builtins_gpu}
   COMMENT "Packing the built-ins" VERBATIM)
 
 add_library(heddle_builtins_archive OBJECT builtins/archive.cpp ${builtins_archive})
@@ -48,3 +61,12 @@ set_source_files_properties(builtins/archive.cpp PROPERTIES OBJECT_DEPENDS ${bui
 target_sources(heddle_compiler PRIVATE builtins/host_functions.cpp builtins/link.cpp builtins/printf_format.cpp
                builtins/printf_lower.cpp)
 target_link_libraries(heddle_compiler PRIVATE heddle_type_rewriting heddle_builtins_archive ${SLEEF_LIBRARY})
+
+if(HEDDLE_TESTS)
+  heddle_test(builtins_completeness_test SOURCES builtins/completeness_test.cpp builtins/host_functions.cpp
+    LIBRARIES heddle_builtins_archive ${LLVM_LIBRARY_DIR}/libclang-cpp.so.${LLVM_VERSION_MAJOR}.${LLVM_VERSION_MINOR} LLVM
+              ${SLEEF_LIBRARY})
+  target_include_directories(builtins_completeness_test SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+  set_source_files_properties(builtins/completeness_test.cpp PROPERTIES
+    COMPILE_DEFINITIONS HEDDLE_CLANG_RESOURCES="${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}")
+endif()

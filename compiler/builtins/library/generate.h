@@ -2,6 +2,8 @@
 #pragma once
 
 #define BUILTIN __attribute__((overloadable))
+// One that cpu.cl or gpu.cl replaces, so its callers must not take a copy of it.
+#define REPLACEABLE __attribute__((overloadable, weak))
 #define HELPER static inline __attribute__((overloadable, always_inline))
 // A slow path. The CPU runs it a work-item at a time, and only for those that reach it.
 #define RARE static __attribute__((overloadable, noinline))
@@ -11,15 +13,19 @@
   M(2, ##__VA_ARGS__) M(3, ##__VA_ARGS__) M(4, ##__VA_ARGS__) M(8, ##__VA_ARGS__) M(16, ##__VA_ARGS__)
 #define EACH_WIDTH(M, ...) M(, ##__VA_ARGS__) EACH_VECTOR_WIDTH(M, ##__VA_ARGS__)
 
-#define EACH_INTEGER(M, ...) \
-  M(char, ##__VA_ARGS__) M(uchar, ##__VA_ARGS__) M(short, ##__VA_ARGS__) M(ushort, ##__VA_ARGS__) \
-  M(int, ##__VA_ARGS__) M(uint, ##__VA_ARGS__) M(long, ##__VA_ARGS__) M(ulong, ##__VA_ARGS__)
+#define EACH_INTEGER(M, ...)                                                                     \
+  M(char, ##__VA_ARGS__)                                                                         \
+  M(uchar, ##__VA_ARGS__) M(short, ##__VA_ARGS__) M(ushort, ##__VA_ARGS__) M(int, ##__VA_ARGS__) \
+      M(uint, ##__VA_ARGS__) M(long, ##__VA_ARGS__) M(ulong, ##__VA_ARGS__)
 #define EACH_REAL(M, ...) M(float, ##__VA_ARGS__) M(double, ##__VA_ARGS__)
 #define EACH_TYPE(M, ...) EACH_INTEGER(M, ##__VA_ARGS__) EACH_REAL(M, ##__VA_ARGS__)
 
 #define EACH_SHARED_SPACE(M, ...) M(global, ##__VA_ARGS__) M(local, ##__VA_ARGS__) M(generic, ##__VA_ARGS__)
 #define EACH_WRITABLE_SPACE(M, ...) EACH_SHARED_SPACE(M, ##__VA_ARGS__) M(private, ##__VA_ARGS__)
 #define EACH_SPACE(M, ...) EACH_WRITABLE_SPACE(M, ##__VA_ARGS__) M(constant, ##__VA_ARGS__)
+
+#define EACH_ROUNDING(M, ...) \
+  M(, ##__VA_ARGS__) M(_rte, ##__VA_ARGS__) M(_rtz, ##__VA_ARGS__) M(_rtp, ##__VA_ARGS__) M(_rtn, ##__VA_ARGS__)
 
 #define JOIN(a, b) JOIN_EXPANDED(a, b)
 #define JOIN_EXPANDED(a, b) a##b
@@ -47,9 +53,9 @@
 #define COMPONENTS_4(M, ...) COMPONENTS_3(M, __VA_ARGS__), M(3, __VA_ARGS__)
 #define COMPONENTS_8(M, ...) \
   COMPONENTS_4(M, __VA_ARGS__), M(4, __VA_ARGS__), M(5, __VA_ARGS__), M(6, __VA_ARGS__), M(7, __VA_ARGS__)
-#define COMPONENTS_16(M, ...) \
+#define COMPONENTS_16(M, ...)                                                                                 \
   COMPONENTS_8(M, __VA_ARGS__), M(8, __VA_ARGS__), M(9, __VA_ARGS__), M(10, __VA_ARGS__), M(11, __VA_ARGS__), \
-  M(12, __VA_ARGS__), M(13, __VA_ARGS__), M(14, __VA_ARGS__), M(15, __VA_ARGS__)
+      M(12, __VA_ARGS__), M(13, __VA_ARGS__), M(14, __VA_ARGS__), M(15, __VA_ARGS__)
 
 // The vector overloads of R name(A), R name(A, B) and R name(A, B, C), through the scalar one.
 #define VECTORS_1(R, name, A) EACH_VECTOR_WIDTH(VECTOR_1, R, name, A)

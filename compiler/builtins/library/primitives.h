@@ -20,7 +20,9 @@ __attribute__((convergent)) void __heddle_barrier(void);
 
 // The calling work-item's place in its group, and the size of that group, in one dimension.
 static inline uint item_in_group(void) {
-  return ((uint)__heddle_local_id(2) * (uint)__heddle_local_size(1) + (uint)__heddle_local_id(1)) * (uint)__heddle_local_size(0) + (uint)__heddle_local_id(0);
+  return ((uint)__heddle_local_id(2) * (uint)__heddle_local_size(1) + (uint)__heddle_local_id(1)) *
+             (uint)__heddle_local_size(0) +
+         (uint)__heddle_local_id(0);
 }
 
 static inline uint items_in_group(void) {

@@ -6,7 +6,8 @@
 // accesses on a CPU, and a block-wide fence on a GPU: the single-thread scope stands for that.
 BUILTIN void atomic_work_item_fence(cl_mem_fence_flags flags, memory_order order, memory_scope scope) {
   if (order == memory_order_relaxed) return;
-  const bool leaves_group = (flags & CLK_GLOBAL_MEM_FENCE) && (scope == memory_scope_device || scope == memory_scope_all_svm_devices);
+  const bool leaves_group =
+      (flags & CLK_GLOBAL_MEM_FENCE) && (scope == memory_scope_device || scope == memory_scope_all_svm_devices);
   if (!leaves_group) {
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
   } else if (order == memory_order_seq_cst) {
@@ -38,7 +39,8 @@ global void* __to_global(generic void* pointer) {
   return __heddle_is_local(pointer) || __heddle_is_private(pointer) ? NULL : (global void*)pointer;
 }
 local void* __to_local(generic void* pointer) { return __heddle_is_local(pointer) ? (local void*)pointer : NULL; }
-private void* __to_private(generic void* pointer) { return __heddle_is_private(pointer) ? (private void*)pointer : NULL; }
+private
+void* __to_private(generic void* pointer) { return __heddle_is_private(pointer) ? (private void*)pointer : NULL; }
 
 BUILTIN cl_mem_fence_flags get_fence(const generic void* pointer) {
   return __heddle_is_local(pointer) ? CLK_LOCAL_MEM_FENCE : CLK_GLOBAL_MEM_FENCE;

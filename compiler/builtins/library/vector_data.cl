@@ -4,15 +4,15 @@
 #define LOAD_COMPONENT(i, N) first[i]
 #define STORE_COMPONENT(i, N) first[i] = data[i]
 
-#define VLOAD(SPACE, N, T) \
+#define VLOAD(SPACE, N, T)                                       \
   BUILTIN T##N vload##N(size_t offset, const SPACE T* address) { \
-    const SPACE T* first = address + offset * N; \
-    return (T##N)(COMPONENTS(N, LOAD_COMPONENT, N)); \
+    const SPACE T* first = address + offset * N;                 \
+    return (T##N)(COMPONENTS(N, LOAD_COMPONENT, N));             \
   }
-#define VSTORE(SPACE, N, T) \
+#define VSTORE(SPACE, N, T)                                            \
   BUILTIN void vstore##N(T##N data, size_t offset, SPACE T* address) { \
-    SPACE T* first = address + offset * N; \
-    COMPONENTS(N, STORE_COMPONENT, N); \
+    SPACE T* first = address + offset * N;                             \
+    COMPONENTS(N, STORE_COMPONENT, N);                                 \
   }
 
 #define ACCESSES(N, T) EACH_SPACE(VLOAD, N, T) EACH_WRITABLE_SPACE(VSTORE, N, T)

@@ -3,11 +3,11 @@
 #include "primitives.h"
 
 // A primitive's dimension must be a constant. Where the caller's is one, this folds to a single call.
-#define QUERY(name, primitive, beyond) \
-  BUILTIN size_t name(uint dimension) { \
-    const size_t x = primitive(0), y = primitive(1), z = primitive(2); \
+#define QUERY(name, primitive, beyond)                                             \
+  BUILTIN size_t name(uint dimension) {                                            \
+    const size_t x = primitive(0), y = primitive(1), z = primitive(2);             \
     const size_t near = dimension == 0 ? x : y, far = dimension == 2 ? z : beyond; \
-    return dimension < 2 ? near : far; \
+    return dimension < 2 ? near : far;                                             \
   }
 
 QUERY(get_global_id, __heddle_global_id, 0)

@@ -1,0 +1,25 @@
+// The core of every function that takes a logarithm: x = 2^n (1 + f), where 1 + f is within a factor sqrt(2) of 1.
+#pragma once
+
+#include "exp_kernel.h"
+
+#define TWO_THIRDS R(2.0 / 3)
+#define TWO_THIRDS_LOW BY_PRECISION(-0x1.555556p-26f, 0x1.5555555555555p-55)
+
+typedef struct {
+  real n;
+  real f;
+} LogParts;
+
+HELPER LogParts log_parts(real x) {
+  const bool is_denormal = x < REAL_MIN;
+  const real_bits bits = BITS(x * (is_denormal ? R(0x1p60) : 1));
+  const signed_bits n = (signed_bits)(bits - BITS(R(M_SQRT1_2))) >> FRACTION_BITS;
+  return (LogParts){(real)(int)n - (is_denormal ? 60 : 0), FROM_BITS(bits - ((real_bits)n << FRACTION_BITS)) - 1};
+}
+
+// `result`, unless x is zero, negative, infinite or a NaN.
+HELPER real with_log_edges(real x, real result) {
+  const real finite = x > 0 ? result : x == 0 ? -R(INFINITY) : R(NAN);
+  return x == R(INFINITY) ? x : finite;
+}

@@ -1,0 +1,61 @@
+// The error and gamma functions. libclc or SLEEF has the scalar ones that are not here.
+#include "exp_kernel.h"
+
+#if IS_FLOAT
+
+BUILTIN float erf(float x) {
+  const float square = x * x;
+  const float moderate = fabs(x) * erf_numerator(square) / erf_denominator(square);
+  return copysign(fabs(x) > 3.92f ? 1 : at_most(moderate, 1), x);
+}
+
+BUILTIN float erfc(float x) {
+  const float a = at_most(fabs(x), 10.1f);
+  const float tail = exp_of_sum(exact_product(-a, a)) * (erfc_numerator(a) / erfc_denominator(a));
+  return x < 0 ? 2 - tail : tail;
+}
+
+BUILTIN float tgamma(float x) { return (float)tgamma((double)x); }
+
+// libclc's is infinite for tiny negative floats.
+REPLACEABLE float lgamma(float x) { return (float)lgamma((double)x); }
+
+#else
+
+// libclc's loses the sign of a zero.
+BUILTIN __attribute__((const)) double libclc_erf(double);
+REPLACEABLE double erf(double x) { return copysign(libclc_erf(x), x); }
+
+// With x = n + t, walks from tgamma(1 + t) to tgamma(x). Each factor on the way is exact, and their product is kept to
+// twice the precision, so factorials come out correctly rounded.
+BUILTIN double tgamma(double x) {
+  const double near = x > 172 ? 172 : x < -200 ? -200.5 : x;
+  const double n = rint(near), t = near - n;
+  const bool divides = n < 1;
+  const double scale = n < -100 ? 0x1p-300 : n > 100 ? 0x1p-8 : 1;  // Keeps the product finite.
+  Sum product = {scale, 0};
+  for (double k = divides ? n : 1; k < (divides ? 1 : n); ++k) {
+    const double low = product.low;
+    product = exact_product(product.high, t + k);
+    product.low = mad(low, t + k, product.low);
+  }
+  const double factors = product.high + product.low;
+  const double reciprocal = mad(t, reciprocal_gamma_tail(t), 1);
+  const double result = divides ? scale / (factors * reciprocal) : factors / reciprocal / scale;
+  if ((x < 0 && trunc(x) == x) || x != x) return R(NAN);
+  if (x == 0) return 1 / x;
+  return x < -200 ? (floor(x) / 2 == floor(x / 2) ? 0.0 : -0.0) : result;
+}
+
+#endif
+
+BUILTIN real lgamma_r(real x, private int* sign) {
+  const bool is_pole = (x <= 0) & (trunc(x) == x);
+  *sign = is_pole ? 0 : ((x < 0) & (floor(x) / 2 != floor(x / 2))) ? -1 : 1;
+  return lgamma(x);
+}
+
+VECTORS_1(real, erf, real)
+VECTORS_1(real, erfc, real)
+VECTORS_1(real, lgamma, real)
+VECTORS_1(real, tgamma, real)

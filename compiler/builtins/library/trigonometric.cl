@@ -1,0 +1,73 @@
+// sin, cos and tan: |x| = n pi/2 + r, where |r| <= pi/4.
+#include "polynomials.h"
+#include "real.h"
+
+// As far as three parts of pi/2 keep r accurate where it nearly cancels.
+#define REDUCTION_LIMIT BY_PRECISION(0x1p16f, 0x1p30)
+
+// For any argument.
+#define OF_LARGE(name)                                     \
+  BUILTIN __attribute__((const)) real libclc_##name(real); \
+  REPLACEABLE __attribute__((noinline, const)) real __heddle_##name##_of_large(real x) { return libclc_##name(x); }
+OF_LARGE(sin)
+OF_LARGE(cos)
+OF_LARGE(tan)
+
+HELPER bool is_large(real x) { return __builtin_expect(fabs(x) > REDUCTION_LIMIT, false); }
+
+typedef struct {
+  real sin;
+  real cos;
+  real_bits n;  // Only its lowest bits.
+} Reduced;
+
+HELPER Reduced reduce(real x) {
+  const real sum = mad(fabs(x), R(M_2_PI), ROUNDER), n = sum - ROUNDER;
+  real r = fma(n, -R(M_PI_2), fabs(x));
+  r = fma(n, BY_PRECISION(0x1.777a5cp-25f, -0x1.1a62633145c07p-54), r);
+  r = fma(n, BY_PRECISION(0x1.ee59dap-50f, 0x1.f1976b7ed8fbcp-110), r);
+  const real square = r * r;
+  return (Reduced){mad(r * square, sin_tail(square), r), mad(square, cos_tail(square), 1), BITS(sum)};
+}
+
+// Negates x if the top bit of `sign` is set.
+HELPER real flip(real x, real_bits sign) { return FROM_BITS(BITS(x) ^ (sign & BITS(R(-0.0)))); }
+
+HELPER real sine_of(Reduced r, real x) { return flip(r.n & 1 ? r.cos : r.sin, (r.n << (SIGN_POSITION - 1)) ^ BITS(x)); }
+HELPER real cosine_of(Reduced r) { return flip(r.n & 1 ? r.sin : r.cos, (r.n + 1) << (SIGN_POSITION - 1)); }
+
+BUILTIN real sin(real x) {
+  const Reduced r = reduce(x);
+  real result = sine_of(r, x);
+  if (is_large(x)) result = __heddle_sin_of_large(x);
+  return result;
+}
+
+BUILTIN real cos(real x) {
+  const Reduced r = reduce(x);
+  real result = cosine_of(r);
+  if (is_large(x)) result = __heddle_cos_of_large(x);
+  return result;
+}
+
+BUILTIN real tan(real x) {
+  const Reduced r = reduce(x);
+  real result = flip((r.n & 1 ? r.cos : r.sin) / (r.n & 1 ? r.sin : r.cos), (r.n << SIGN_POSITION) ^ BITS(x));
+  if (is_large(x)) result = __heddle_tan_of_large(x);
+  return result;
+}
+
+BUILTIN real sincos(real x, private real* cosine) {
+  const Reduced r = reduce(x);
+  real sine = sine_of(r, x);
+  *cosine = cosine_of(r);
+  if (is_large(x)) {
+    sine = __heddle_sin_of_large(x);
+    *cosine = __heddle_cos_of_large(x);
+  }
+  return sine;
+}
+
+VECTORS_1(real, sin, real)
+VECTORS_1(real, cos, real)
+VECTORS_1(real, tan, real)
