@@ -1,12 +1,10 @@
 #include "compiler/ptx/emit.h"
 
-#include <llvm/IR/DiagnosticHandler.h>
-#include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/MC/TargetRegistry.h>
-#include <llvm/Passes/PassBuilder.h>
 #include <llvm/Support/TargetSelect.h>
 
+#include "compiler/ir/passes.h"
 #include "compiler/ptx/passes.h"
 
 namespace heddle::compiler {
@@ -46,41 +44,6 @@ std::optional<std::string> obstacle_in(const KernelInfo& kernel) {
   return std::nullopt;
 }
 
-void optimise(llvm::Module& module, llvm::TargetMachine& machine) {
-  llvm::LoopAnalysisManager loops;
-  llvm::FunctionAnalysisManager functions;
-  llvm::CGSCCAnalysisManager call_graph;
-  llvm::ModuleAnalysisManager modules;
-  llvm::PipelineTuningOptions tuning;
-  tuning.LoopVectorization = tuning.LoopInterleaving = tuning.SLPVectorization = false;
-  llvm::PassBuilder builder(&machine, tuning);
-  builder.registerModuleAnalyses(modules);
-  builder.registerCGSCCAnalyses(call_graph);
-  builder.registerFunctionAnalyses(functions);
-  builder.registerLoopAnalyses(loops);
-  builder.crossRegisterProxies(loops, functions, call_graph, modules);
-  builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O3).run(module, modules);
-}
-
-// While it lives, LLVM's diagnostics are not printed and an error does not end the process.
-class QuietDiagnostics {
- public:
-  explicit QuietDiagnostics(llvm::LLVMContext& context) : context_(context), previous_(context.getDiagnosticHandler()) {
-    context.setDiagnosticHandler(std::make_unique<Swallow>());
-  }
-  ~QuietDiagnostics() { context_.setDiagnosticHandler(std::move(previous_)); }
-
-  bool saw_error() const { return context_.getDiagHandlerPtr()->HasErrors; }
-
- private:
-  struct Swallow : llvm::DiagnosticHandler {
-    bool handleDiagnostics(const llvm::DiagnosticInfo&) override { return true; }
-  };
-
-  llvm::LLVMContext& context_;
-  std::unique_ptr<llvm::DiagnosticHandler> previous_;
-};
-
 std::string generate(llvm::Module& module, llvm::TargetMachine& machine) {
   llvm::SmallString<0> text;
   {
@@ -102,22 +65,21 @@ std::optional<PtxCode> emit_ptx(llvm::Function& entry, const KernelInfo& kernel,
   if (const auto obstacle = obstacle_in(kernel)) return refuse(*obstacle);
 
   llvm::Module& module = *entry.getParent();
-  const QuietDiagnostics diagnostics(module.getContext());
   const std::unique_ptr<llvm::TargetMachine> machine = create_machine();
   ptx::mark_read_only_loads(entry, kernel);
   llvm::Function& ptx_kernel = ptx::retarget(entry, kernel, *machine);
   PtxCode code{.entry = ptx_kernel.getName().str()};
   ptx::lower_primitives(ptx_kernel, kernel);
+  verify(ptx_kernel);
   dump.after("nvptx", module);
 
-  optimise(module, *machine);
+  run_passes(module, "default<O3>", machine.get());
   ptx::use_approximations(module);
   ptx::lower_atomics(module);
   dump.after("nvptx-optimised", module);
   if (const auto obstacle = ptx::find_obstacle(module)) return refuse(*obstacle);
 
   code.text = generate(module, *machine);
-  if (diagnostics.saw_error()) return refuse("an error in LLVM's NVPTX back end");
   dump.text("kernel.ptx", code.text);
   return code;
 }

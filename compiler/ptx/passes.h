@@ -28,7 +28,7 @@ void use_approximations(llvm::Module& module);
 // Gives atomics and fences the scopes and the ordering that PTX needs.
 void lower_atomics(llvm::Module& module);
 
-// What keeps the module off a GPU, if anything. LLVM would end the process on meeting most of these.
+// What keeps the module off a GPU, if anything. NVPTX would crash on these, or make wrong code.
 std::optional<std::string> find_obstacle(llvm::Module& module);
 
 }  // namespace heddle::compiler::ptx
