@@ -1,4 +1,23 @@
 heddle_test_program(heddle-conformance
-  SOURCES harness/harness.cpp harness/main.cpp execution_test.cpp
-  LIBRARIES OpenCL::OpenCL ${CMAKE_DL_LIBS})
+  SOURCES harness/harness.cpp harness/main.cpp barriers_test.cpp buffers_test.cpp devices_test.cpp errors_test.cpp
+          events_test.cpp execution_test.cpp heddle_test.cpp host_process_test.cpp images_test.cpp kernels_test.cpp
+          ordering_test.cpp programs_test.cpp sequences_test.cpp svm_test.cpp
+  LIBRARIES OpenCL::OpenCL)
 include(builtins/sources.cmake OPTIONAL) # Adds to heddle-conformance with target_sources.
+
+# conformance_run(NAME FILTER [NAME=VALUE...]): runs the tests that FILTER picks on Heddle, with those settings.
+function(conformance_run name filter)
+  add_test(NAME conformance_${name}
+           COMMAND heddle-conformance --gtest_brief=1 --gtest_filter=${filter} --gtest_output=xml:${name}.xml)
+  set_tests_properties(conformance_${name} PROPERTIES TIMEOUT 600
+                       ENVIRONMENT "OCL_ICD_VENDORS=${PROJECT_BINARY_DIR}/vendors;${ARGN}")
+endfunction()
+
+conformance_run(cpu * HEDDLE_DEVICES=cpu)
+if(TARGET heddle_standin)
+  set(standin LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/standin)
+  set(several_nodes *Sequences.*:Ordering.*:Events.*:Buffers.*:Images.*:Svm.*:Heddle.*)
+  conformance_run(cuda * HEDDLE_DEVICES=cuda ${standin} STANDIN_GPUS=1)
+  conformance_run(machine ${several_nodes} HEDDLE_DEVICES=machine ${standin} STANDIN_GPUS=2)
+  conformance_run(separate *Sequences.* HEDDLE_DEVICES=separate ${standin} STANDIN_GPUS=2)
+endif()

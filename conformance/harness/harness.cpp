@@ -27,11 +27,19 @@ cl_platform_id platform() {
   return first;
 }
 
-cl_device_id device() {
-  cl_device_id first = nullptr;
-  if (clGetDeviceIDs(platform(), CL_DEVICE_TYPE_ALL, 1, &first, nullptr) != CL_SUCCESS)
+cl_device_id device() { return all_devices().front(); }
+
+std::vector<cl_device_id> all_devices() {
+  cl_uint count = 0;
+  if (clGetDeviceIDs(platform(), CL_DEVICE_TYPE_ALL, 0, nullptr, &count) != CL_SUCCESS)
     throw std::runtime_error("the first OpenCL platform has no device");
-  return first;
+  std::vector<cl_device_id> devices(count);
+  check(clGetDeviceIDs(platform(), CL_DEVICE_TYPE_ALL, count, devices.data(), nullptr));
+  return devices;
+}
+
+Context context_of(const std::vector<cl_device_id>& devices) {
+  return clCreateContext(nullptr, static_cast<cl_uint>(devices.size()), devices.data(), nullptr, nullptr, Checked());
 }
 
 bool supports(std::string_view name) {
@@ -44,6 +52,8 @@ bool supports(std::string_view name) {
 cl_int status_of(cl_event event) { return info<cl_int>(clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS); }
 
 void wait(cl_event event) { check(clWaitForEvents(1, &event)); }
+
+void complete(cl_event user_event) { check(clSetUserEventStatus(user_event, CL_COMPLETE)); }
 
 bool eventually(const std::function<bool()>& condition) {
   using namespace std::chrono_literals;
@@ -68,6 +78,25 @@ Event launch(cl_command_queue queue, cl_kernel kernel, const Range& range, const
   return event;
 }
 
+Event marker(cl_command_queue queue, const std::vector<cl_event>& waits) {
+  Event event;
+  check(clEnqueueMarkerWithWaitList(queue, static_cast<cl_uint>(waits.size()), data_or_null(waits), event.out()));
+  return event;
+}
+
+Event barrier(cl_command_queue queue, const std::vector<cl_event>& waits) {
+  Event event;
+  check(clEnqueueBarrierWithWaitList(queue, static_cast<cl_uint>(waits.size()), data_or_null(waits), event.out()));
+  return event;
+}
+
+Memory sub_buffer(cl_mem parent, size_t origin, size_t bytes, cl_mem_flags flags) {
+  const cl_buffer_region region{origin, bytes};
+  return clCreateSubBuffer(parent, flags, CL_BUFFER_CREATE_TYPE_REGION, &region, Checked());
+}
+
+size_t base_alignment() { return device_info<cl_uint>(CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8; }
+
 std::string build_log(cl_program program) {
   return info_text(clGetProgramBuildInfo, program, device(), CL_PROGRAM_BUILD_LOG);
 }
@@ -76,11 +105,7 @@ Kernel kernel_of(cl_program program, const std::string& name) {
   return clCreateKernel(program, name.c_str(), Checked());
 }
 
-Fixture::Fixture() {
-  cl_device_id only = device();
-  context = clCreateContext(nullptr, 1, &only, nullptr, nullptr, Checked());
-  queue = new_queue();
-}
+Fixture::Fixture() : context(context_of({device()})), queue(new_queue()) {}
 
 Fixture::~Fixture() = default;
 

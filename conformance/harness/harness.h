@@ -8,6 +8,7 @@
 //   }
 #pragma once
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -27,6 +28,8 @@ namespace heddle::conformance {
 // The first platform, and its first device.
 cl_platform_id platform();
 cl_device_id device();
+std::vector<cl_device_id> all_devices();
+Context context_of(const std::vector<cl_device_id>& devices);
 
 template <class T>
 T device_info(cl_device_info name) {
@@ -38,6 +41,7 @@ bool supports(std::string_view name);
 
 cl_int status_of(cl_event event);
 void wait(cl_event event);
+void complete(cl_event user_event);
 // Polls for a few seconds, so that a would-be deadlock is a failure.
 bool eventually(const std::function<bool()>& condition);
 
@@ -74,6 +78,13 @@ void set_arguments([[maybe_unused]] cl_kernel kernel, const Arguments&... argume
 cl_int try_launch(cl_command_queue queue, cl_kernel kernel, const Range& range, const std::vector<cl_event>& waits = {},
                   cl_event* event = nullptr);
 Event launch(cl_command_queue queue, cl_kernel kernel, const Range& range, const std::vector<cl_event>& waits = {});
+
+Event marker(cl_command_queue queue, const std::vector<cl_event>& waits = {});
+Event barrier(cl_command_queue queue, const std::vector<cl_event>& waits = {});
+
+Memory sub_buffer(cl_mem parent, size_t origin, size_t bytes, cl_mem_flags flags = 0);
+// What a sub-buffer's origin must be a multiple of, in bytes.
+size_t base_alignment();
 
 std::string build_log(cl_program program);
 Kernel kernel_of(cl_program program, const std::string& name);
@@ -122,6 +133,18 @@ class Fixture : public testing::Test {
   Context context;
   Queue queue;
 };
+
+// The code that a call reports through its last parameter: error_of(clCreateUserEvent, nullptr).
+template <class Result, class... Parameters, class... Arguments>
+cl_int error_of(Result (*call)(Parameters...), const Arguments&... arguments) {
+  cl_int status = CL_SUCCESS;
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wsign-conversion"  // The headers give flags as ints.
+  const Result result = call(arguments..., &status);
+#pragma GCC diagnostic pop
+  EXPECT_EQ(result == nullptr, status != CL_SUCCESS);
+  return status;
+}
 
 // {make(0), make(1), ...}
 template <class T, class Make>

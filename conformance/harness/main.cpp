@@ -31,7 +31,13 @@ std::string area_of(const testing::TestSuite& suite) {
 
 class AreaTable : public testing::EmptyTestEventListener {
  public:
-  explicit AreaTable(std::string title) : title_(std::move(title)) {}
+  void OnTestProgramStart(const testing::UnitTest& /*tests*/) override try {
+    title_ = fmt::format("{}: {}", info_text(clGetPlatformInfo, platform(), CL_PLATFORM_NAME),
+                         info_text(clGetDeviceInfo, device(), CL_DEVICE_NAME));
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "heddle-conformance: {}; OCL_ICD_VENDORS names the folder of platforms\n", error.what());
+    std::exit(2);
+  }
 
   void OnTestProgramEnd(const testing::UnitTest& tests) override {
     std::map<std::string, Tally> areas;
@@ -54,14 +60,10 @@ class AreaTable : public testing::EmptyTestEventListener {
 }  // namespace
 }  // namespace heddle::conformance
 
-int main(int count, char** arguments) try {
-  using namespace heddle::conformance;
+int main(int count, char** arguments) {
   testing::InitGoogleMock(&count, arguments);
-  const std::string title = fmt::format("{}: {}", info_text(clGetPlatformInfo, platform(), CL_PLATFORM_NAME),
-                                        info_text(clGetDeviceInfo, device(), CL_DEVICE_NAME));
-  testing::UnitTest::GetInstance()->listeners().Append(new AreaTable(title));
+  // A test's child process is then a fresh one, which has made no OpenCL call.
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  testing::UnitTest::GetInstance()->listeners().Append(new heddle::conformance::AreaTable);
   return RUN_ALL_TESTS();
-} catch (const std::exception& error) {
-  std::fprintf(stderr, "heddle-conformance: %s; OCL_ICD_VENDORS names the folder of platforms\n", error.what());
-  return 2;
 }

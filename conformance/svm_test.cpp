@@ -1,0 +1,133 @@
+// Shared virtual memory.
+#include <atomic>
+
+#include "conformance/harness/harness.h"
+
+namespace heddle::conformance {
+namespace {
+
+using testing::ElementsAre;
+
+class Svm : public Fixture {
+ public:
+  static bool has(cl_device_svm_capabilities wanted) {
+    return (device_info<cl_device_svm_capabilities>(CL_DEVICE_SVM_CAPABILITIES) & wanted) == wanted;
+  }
+  void SetUp() override {
+    if (!has(CL_DEVICE_SVM_COARSE_GRAIN_BUFFER)) GTEST_SKIP() << "the device lacks SVM";
+  }
+  void TearDown() override {
+    check(clFinish(queue));
+    for (void* allocation : allocations_) clSVMFree(context, allocation);
+  }
+
+  template <class T>
+  T* allocate(size_t count, cl_svm_mem_flags flags = 0) {
+    allocations_.push_back(clSVMAlloc(context, CL_MEM_READ_WRITE | flags, count * sizeof(T), 0));
+    check(allocations_.back() ? CL_SUCCESS : CL_OUT_OF_RESOURCES);
+    return static_cast<T*>(allocations_.back());
+  }
+  void copy(void* to, const void* from, size_t bytes) const {
+    check(clEnqueueSVMMemcpy(queue, CL_TRUE, to, from, bytes, 0, nullptr, nullptr));
+  }
+  void run_on(cl_kernel kernel, size_t items, void* pointer) const {
+    check(clSetKernelArgSVMPointer(kernel, 0, pointer));
+    launch(queue, kernel, {items});
+  }
+  Kernel doubler() const { return kernel("kernel void k(global int* v) { v[get_global_id(0)] *= 2; }"); }
+
+ private:
+  std::vector<void*> allocations_;
+};
+
+TEST_F(Svm, FillsKernelsMapsAndCopiesSeeOneAnother) {
+  auto* const values = allocate<cl_int>(4);
+  const cl_int three = 3;
+  check(clEnqueueSVMMemFill(queue, values, &three, sizeof three, 4 * sizeof three, 0, nullptr, nullptr));
+  run_on(doubler(), 2, values + 1);
+  check(clEnqueueSVMMap(queue, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, values, 4 * sizeof three, 0, nullptr, nullptr));
+  values[0] = values[1] + 1;
+  check(clEnqueueSVMUnmap(queue, values, 0, nullptr, nullptr));
+  cl_int host[4] = {};
+  copy(host, values, sizeof host);
+  EXPECT_THAT(host, ElementsAre(7, 6, 6, 3));
+}
+
+TEST_F(Svm, AKernelFollowsPointersThatTheHostStored) {
+  auto* const target = allocate<cl_int>(1);
+  auto* const holder = allocate<cl_int*>(1);
+  cl_int value = 20;
+  copy(target, &value, sizeof value);
+  copy(static_cast<void*>(holder), static_cast<const void*>(&target), sizeof target);
+  const Kernel k =
+      kernel("typedef struct { global int* p; } link; kernel void k(global link* l) { *l->p += 1; }", "-cl-std=CL3.0");
+  check(clSetKernelExecInfo(k, CL_KERNEL_EXEC_INFO_SVM_PTRS, sizeof target, static_cast<const void*>(&target)));
+  run_on(k, 1, static_cast<void*>(holder));
+  copy(&value, target, sizeof value);
+  EXPECT_EQ(value, 21);
+}
+
+TEST_F(Svm, ABufferMadeOverAnAllocationSharesIt) {
+  auto* const values = allocate<cl_int>(2);
+  const cl_int initial[] = {1, 2};
+  copy(values, initial, sizeof initial);
+  const Memory memory = clCreateBuffer(context, CL_MEM_USE_HOST_PTR, sizeof initial, values, Checked());
+  EXPECT_TRUE(info<cl_bool>(clGetMemObjectInfo, memory, CL_MEM_USES_SVM_POINTER));
+  const Kernel twice = doubler();
+  run(twice, {2}, memory);
+  run_on(twice, 1, values);
+  EXPECT_THAT(read<cl_int>(memory), ElementsAre(4, 4));
+}
+
+TEST_F(Svm, FineGrainedMemoryNeedsNoMap) {
+  if (!has(CL_DEVICE_SVM_FINE_GRAIN_BUFFER)) GTEST_SKIP();
+  auto* const value = allocate<cl_int>(1, CL_MEM_SVM_FINE_GRAIN_BUFFER);
+  *value = 4;
+  run_on(doubler(), 1, value);
+  check(clFinish(queue));
+  EXPECT_EQ(*value, 8);
+}
+
+TEST_F(Svm, AKernelAndTheHostTalkThroughAtomics) {
+  if (!has(CL_DEVICE_SVM_FINE_GRAIN_BUFFER | CL_DEVICE_SVM_ATOMICS)) GTEST_SKIP();
+  SKIP_WITHOUT("__opencl_c_atomic_scope_all_devices");
+  auto* const shared = allocate<cl_int>(1, CL_MEM_SVM_FINE_GRAIN_BUFFER | CL_MEM_SVM_ATOMICS);
+  const std::atomic_ref turn(*shared);
+  turn = 0;
+  run_on(kernel(R"(kernel void k(global atomic_int* turn) {
+           atomic_store_explicit(turn, 1, memory_order_relaxed, memory_scope_all_svm_devices);
+           while (atomic_load_explicit(turn, memory_order_relaxed, memory_scope_all_svm_devices) != 2) {}
+         })",
+                "-cl-std=CL3.0"),
+         1, shared);
+  check(clFlush(queue));
+  EXPECT_TRUE(eventually([&] { return turn == 1; }));
+  turn = 2;
+}
+
+TEST_F(Svm, AnEnqueuedFreeCallsItsCallbackInTurn) {
+  void* pointer = allocate<cl_int>(1);
+  std::atomic<void*> given = nullptr;
+  const Event gate = user_event();
+  const auto note = [](cl_command_queue, cl_uint, void** list, void* slot) {
+    *static_cast<std::atomic<void*>*>(slot) = *list;
+  };
+  check(clEnqueueSVMFree(queue, 1, &pointer, note, static_cast<void*>(&given), 1, gate.list(), nullptr));
+  EXPECT_EQ(given, nullptr);
+  complete(gate);
+  check(clFinish(queue));
+  EXPECT_EQ(given, pointer);
+}
+
+TEST_F(Svm, BadRequestsAreRefused) {
+  EXPECT_EQ(clSVMAlloc(context, CL_MEM_READ_WRITE, 0, 0), nullptr);
+  EXPECT_EQ(clSVMAlloc(context, CL_MEM_READ_WRITE, 8, 3), nullptr);
+  EXPECT_EQ(clSVMAlloc(context, CL_MEM_READ_WRITE | CL_MEM_SVM_ATOMICS, 8, 0), nullptr);
+  auto* const bytes = allocate<char>(16);
+  EXPECT_EQ(clEnqueueSVMMemcpy(queue, CL_TRUE, bytes, bytes + 7, 8, 0, nullptr, nullptr), CL_MEM_COPY_OVERLAP);
+  EXPECT_EQ(clEnqueueSVMMemFill(queue, bytes + 1, "abc", 4, 4, 0, nullptr, nullptr), CL_INVALID_VALUE);
+  EXPECT_EQ(error_of(clCreateBuffer, context, CL_MEM_USE_HOST_PTR, 17, bytes), CL_INVALID_BUFFER_SIZE);
+}
+
+}  // namespace
+}  // namespace heddle::conformance
