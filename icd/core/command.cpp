@@ -22,8 +22,8 @@ Memory& Command::use(Memory& memory) {
 }
 
 void Command::submit(runtime::WorkPtr work, cl_bool blocking) {
+  for (Memory* view : views_) work->keep_alive(Ref(view));
   Ref<runtime::Task> task = queue_.sequence().submit(std::move(work), waits());
-  for (Memory* view : views_) task->notify(runtime::State::complete, [kept = Ref(view)](runtime::State) {});
   if (blocking && task->wait() == runtime::State::failed)
     refuse(error_code(task->failure()), "the command failed: {}", task->failure().message);
   hand_out_event(std::move(task));
