@@ -70,7 +70,7 @@ std::string lower_case(std::string text) {
 
 Settings read_settings() {
   Settings settings{
-      .latency = std::chrono::microseconds(number("STANDIN_LATENCY_US", 100, 0, 60'000'000)),
+      .latency = std::chrono::microseconds(number("STANDIN_LATENCY_US", 20, 0, 60'000'000)),
       .driver_version = number("STANDIN_DRIVER_VERSION", 12000, 11030, 13000),
       .architecture = number("STANDIN_SM", 75, 50, 121),
       .registers = number("STANDIN_REGISTERS", 32, 1, 255),

@@ -1,5 +1,7 @@
 #include "cuda/standin/stream.h"
 
+#include <sys/prctl.h>
+
 #include <thread>
 
 namespace heddle::standin {
@@ -20,6 +22,7 @@ Completion Stream::enqueue(std::function<void()> work) {
 }
 
 void Stream::Queue::serve() {
+  prctl(PR_SET_TIMERSLACK, 1UL);  // The default would add 50 microseconds to each latency.
   for (;;) {
     std::unique_lock lock(mutex);
     changed.wait(lock, [&] { return closed || !pieces.empty(); });
