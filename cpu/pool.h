@@ -61,7 +61,7 @@ class Pool final : public runtime::Processor {
   bool repays_waking(const runtime::CpuPlan& plan, runtime::Clock::time_point now);
   void run_share(Team& team, SeatId seat, runtime::Clock::time_point began, bool has_sleepers);
   runtime::CpuTasks leave(Team& team);
-  runtime::CpuTasks end(const runtime::CpuTask& job, runtime::Duration busy, std::exception_ptr error);
+  runtime::CpuTasks end(const runtime::CpuTask& job, runtime::Duration busy, const std::exception_ptr& error);
   std::byte* scratch(SeatId seat, std::size_t bytes);
   static void wake(const Seats::Sleepers& sleepers);
 

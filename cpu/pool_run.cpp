@@ -4,9 +4,11 @@
 #include "cpu/pool.h"
 #include "cpu/thread_state.h"
 #include "cpu/tuning.h"
+#include "runtime/attempt.h"
 
 namespace heddle::cpu {
 
+using runtime::attempt;
 using runtime::Clock;
 using runtime::CpuPlan;
 using runtime::CpuTask;
@@ -40,14 +42,11 @@ CpuTasks Pool::run_alone(const CpuTask& job, std::byte* scratch) {
   runtime_.start(*job.task);
   if (job.plan.parts == 0) return end(job, {}, nullptr);
   const Clock::time_point began = Clock::now();
-  std::exception_ptr error;
-  try {
+  const std::exception_ptr error = attempt([&] {
     const DefaultFloatMode float_mode;
     job.task->work().run_parts(0, job.plan.parts, scratch);
-  } catch (...) {
-    error = std::current_exception();
-  }
-  return end(job, Clock::now() - began, std::move(error));
+  });
+  return end(job, Clock::now() - began, error);
 }
 
 CpuTasks Pool::lead(const CpuTask& job, SeatId seat, std::uint32_t width) {
@@ -103,11 +102,9 @@ void Pool::run_share(Team& team, SeatId seat, Clock::time_point began, bool has_
   std::byte* memory = scratch_[seat.index()].data();
   const DefaultFloatMode float_mode;
   team.shares.take_all(rank, [&](std::uint64_t first, std::uint64_t end) {
-    try {
-      team.work->run_parts(first, end, memory);
-    } catch (...) {
+    if (const std::exception_ptr error = attempt([&] { team.work->run_parts(first, end, memory); })) {
       const Lock lock(lock_);
-      team.error = std::current_exception();
+      team.error = error;
     }
     if (has_sleepers && Clock::now() - began > tuning::worth_waking) {  // It is longer than was expected.
       Lock lock(lock_);
@@ -123,21 +120,16 @@ CpuTasks Pool::leave(Team& team) {
   const CpuTask job = team.job;
   const Duration busy(team.busy_time.load(std::memory_order_relaxed));
   Lock lock(lock_);
-  std::exception_ptr error = std::exchange(team.error, nullptr);
+  const std::exception_ptr error = std::exchange(team.error, nullptr);
   const auto found = std::ranges::find(teams_, &team, &std::unique_ptr<Team>::get);
   spare_teams_.push_back(std::move(*found));
   teams_.erase(found);
   lock.unlock();
-  return end(job, busy, std::move(error));
+  return end(job, busy, error);
 }
 
-CpuTasks Pool::end(const CpuTask& job, Duration busy, std::exception_ptr error) {
-  try {
-    if (!error) job.task->work().finish_on_cpu(busy);
-  } catch (...) {
-    error = std::current_exception();
-  }
-  return runtime_.end(*job.task, error);
+CpuTasks Pool::end(const CpuTask& job, Duration busy, const std::exception_ptr& error) {
+  return runtime_.end(*job.task, error ? error : attempt([&] { job.task->work().finish_on_cpu(busy); }));
 }
 
 // Null if there is no memory for it.

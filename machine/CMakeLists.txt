@@ -2,3 +2,18 @@ add_library(heddle_machine STATIC devices.cpp launch.cpp machine.cpp memory_work
 target_link_libraries(heddle_machine PUBLIC heddle_runtime heddle_compiler_loader
                       PRIVATE heddle_cpu $<TARGET_NAME_IF_EXISTS:heddle_cuda>)
 target_compile_definitions(heddle_machine PRIVATE HEDDLE_WITH_CUDA=$<TARGET_EXISTS:heddle_cuda>)
+
+if(HEDDLE_TESTS)
+  heddle_test(machine_test SOURCES memory_work_test.cpp sequential_model_test.cpp
+              LIBRARIES heddle_machine heddle_cpu rapidcheck ENVIRONMENT HEDDLE_DEVICES=cpu)
+endif()
+
+if(TARGET heddle_standin)
+  set(on_standin LD_LIBRARY_PATH=$<TARGET_FILE_DIR:heddle_standin>)
+  add_test(NAME machine_test_on_standin COMMAND machine_test --gtest_filter=MemoryWork.*)
+  set_tests_properties(machine_test_on_standin PROPERTIES TIMEOUT 600 ENVIRONMENT "${on_standin};HEDDLE_DEVICES=cuda")
+  heddle_test(launch_test SOURCES launch_test.cpp LIBRARIES heddle_machine ENVIRONMENT ${on_standin})
+  # The compiler's library is found beside the program.
+  set_target_properties(launch_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY $<TARGET_FILE_DIR:heddle_compiler>)
+  add_dependencies(launch_test heddle_compiler heddle_standin)
+endif()

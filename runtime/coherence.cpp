@@ -4,6 +4,8 @@
 #include <exception>
 #include <limits>
 
+#include "runtime/attempt.h"
+
 namespace heddle::runtime {
 
 Coherence::Coherence(std::span<const std::unique_ptr<Accelerator>> accelerators) {
@@ -50,13 +52,10 @@ bool Coherence::pin(const Work& work, NodeId node) {
   std::unique_lock lock(mutex_);
   // All are pinned first, so that making room for one does not evict another.
   for (const Access& access : work.accesses()) ++replicas_of(*access.handle).copies[node.index()].pins;
-  std::exception_ptr error;
-  try {
-    const auto has_room = [&](const Access& access) { return make_room(replicas_of(*access.handle), node, lock); };
-    if (std::ranges::all_of(work.accesses(), has_room)) return true;
-  } catch (...) {
-    error = std::current_exception();
-  }
+  const auto has_room = [&](const Access& access) { return make_room(replicas_of(*access.handle), node, lock); };
+  bool fits = false;
+  const std::exception_ptr error = attempt([&] { fits = std::ranges::all_of(work.accesses(), has_room); });
+  if (fits) return true;
   if (lock) lock.unlock();
   unpin(work, node);
   if (error) std::rethrow_exception(error);
@@ -97,13 +96,10 @@ bool Coherence::evict_one(NodeId node) {
 // Needs the node's download mutex too. The handle cannot be forgotten until the caller releases the lock.
 void Coherence::write_back(Replicas& replicas, NodeId node, std::unique_lock<std::mutex>& lock) {
   replicas.is_being_evicted = true;
-  std::exception_ptr error;
-  try {
+  const std::exception_ptr error = attempt([&] {
     for (const Validity::Gap& gap : replicas.validity.gaps({0, replicas.host.size()}, host_node))
       if (gap.source == node) carry({&replicas, gap}, host_node, lock);
-  } catch (...) {
-    error = std::current_exception();
-  }
+  });
   if (!lock) lock.lock();
   replicas.is_being_evicted = false;
   eviction_ended_.notify_all();

@@ -6,6 +6,7 @@
 #include <system_error>
 #include <tuple>
 
+#include "runtime/attempt.h"
 #include "runtime/runtime.h"
 #include "support/log.h"
 
@@ -158,15 +159,18 @@ bool Dispatcher::gather(Task& task, NodeSet refused) {
 
 void Dispatcher::issue(Task& task, NodeSet refused) {
   const NodeId node = task.node_;
-  const auto give_up = [&](const std::exception& error) {
-    coherence_.unpin(task.work(), node);
-    place_elsewhere(task, refused, error.what());
+  // Its uploads may still be queued, so its memory stays pinned until they have run.
+  const auto give_up = [&](const std::string& reason) {
+    after_queued(node, [this, &task, refused, reason](const std::exception_ptr& /*error*/) {
+      coherence_.unpin(task.work(), task.node_);
+      place_elsewhere(task, refused, reason.c_str());
+    });
   };
   try {
     if (is_retired_) throw Declined(retired_reason);
     coherence_.upload(task.work(), node);
   } catch (const std::exception& error) {
-    return give_up(error);
+    return give_up(error.what());
   }
 
   runtime_.start(task);
@@ -175,29 +179,28 @@ void Dispatcher::issue(Task& task, NodeSet refused) {
   try {
     task.work().issue(stream(node));
   } catch (const Declined& declined) {
-    return give_up(declined);
+    return give_up(declined.what());
   } catch (...) {
     error = std::current_exception();
   }
   coherence_.record_use(task.work(), node);
-  try {
-    accelerator(node).mark();
-  } catch (...) {
-    return end(task, std::current_exception());
-  }
-  lanes_[node.index()]->completer.post([this, &task, issued, error] { complete(task, issued, error); });
+  after_queued(node, [this, &task, issued, error](const std::exception_ptr& fault) {
+    complete(task, issued, error ? error : fault);
+  });
 }
 
-void Dispatcher::complete(Task& task, Clock::time_point issued, std::exception_ptr error) {
-  try {
-    accelerator(task.node_).await_mark();
-    const Clock::time_point now = Clock::now();
-    const Clock::time_point began = std::max(issued, std::exchange(lanes_[task.node_.index()]->last_completion, now));
-    if (!error) task.work().finish_on_accelerator(stream(task.node_), now - began);
-  } catch (...) {
-    error = std::current_exception();
-  }
-  end(task, error);
+// Calls `next` once the operations queued on the node have run, or with the error that stopped them.
+void Dispatcher::after_queued(NodeId node, std::function<void(const std::exception_ptr&)> next) {
+  const std::exception_ptr mark_error = attempt([&] { accelerator(node).mark(); });
+  lanes_[node.index()]->completer.post([this, node, mark_error, next = std::move(next)] {
+    next(mark_error ? mark_error : attempt([&] { accelerator(node).await_mark(); }));
+  });
+}
+
+void Dispatcher::complete(Task& task, Clock::time_point issued, const std::exception_ptr& error) {
+  const Clock::time_point now = Clock::now();
+  const Clock::time_point began = std::max(issued, std::exchange(lanes_[task.node_.index()]->last_completion, now));
+  end(task, error ? error : attempt([&] { task.work().finish_on_accelerator(stream(task.node_), now - began); }));
 }
 
 void Dispatcher::place_elsewhere(Task& task, NodeSet refused, const char* reason) {

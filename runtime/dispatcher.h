@@ -4,6 +4,7 @@
 #include <atomic>
 #include <deque>
 #include <exception>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -52,7 +53,8 @@ class Dispatcher {
   void stage(Task& task, NodeSet refused);
   bool gather(Task& task, NodeSet refused);
   void issue(Task& task, NodeSet refused);
-  void complete(Task& task, Clock::time_point issued, std::exception_ptr error);
+  void after_queued(NodeId node, std::function<void(const std::exception_ptr&)> next);
+  void complete(Task& task, Clock::time_point issued, const std::exception_ptr& error);
   void place_elsewhere(Task& task, NodeSet refused, const char* reason);
   void end(Task& task, const std::exception_ptr& error);
 

@@ -1,0 +1,222 @@
+// The pool under a real runtime. A test of something that must happen waits for it, and so hangs if it does not.
+#include "cpu/pool.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cfenv>
+#include <csignal>
+#include <future>
+#include <latch>
+#include <set>
+#include <thread>
+
+namespace heddle::cpu {
+namespace {
+
+using namespace runtime;
+using namespace std::chrono_literals;
+
+class PartsWork final : public Work {
+ public:
+  using Body = std::function<void(std::uint64_t part, std::byte* scratch)>;
+
+  PartsWork(CpuPlan plan, Body body) : plan_(plan), body_(std::move(body)) {}
+
+  CpuPlan plan_for_cpu() override { return plan_; }
+  void run_parts(std::uint64_t first, std::uint64_t end, std::byte* scratch) override {
+    for (std::uint64_t part = first; part < end; ++part) body_(part, scratch);
+  }
+
+ private:
+  CpuPlan plan_;
+  Body body_;
+};
+
+WorkPtr parts(CpuPlan plan, PartsWork::Body body) { return std::make_unique<PartsWork>(plan, std::move(body)); }
+
+WorkPtr single(const std::function<void()>& body, std::optional<Duration> expected = std::nullopt) {
+  return parts({1, 0, expected}, [body](auto...) { body(); });
+}
+
+class PoolTest : public testing::Test {
+ protected:
+  static constexpr std::uint32_t cores = 4;
+
+  Ref<Sequence> sequence(CoreRange range = {0, cores}) {
+    return make_ref<Sequence>(runtime, WorkerSet{NodeSet(1), range}, SequenceOptions{});
+  }
+
+  // The most parts of several tasks that were seen running at once.
+  int peak_concurrency(CoreRange range) {
+    std::atomic<int> running = 0;
+    std::vector<int> seen(200);
+    const Ref<Sequence> queue = sequence(range);
+    for (std::size_t task = 0; task < 10; ++task) {
+      queue->submit(parts({20}, [&, task](std::uint64_t part, std::byte*) {
+        seen[task * 20 + part] = ++running;
+        std::this_thread::sleep_for(200us);
+        --running;
+      }));
+    }
+    queue->finish();
+    return std::ranges::max(seen);
+  }
+
+  Runtime runtime{[](Runtime& owner) { return std::make_unique<Pool>(owner, Topology{.cores = cores}); }, {}, nullptr};
+};
+
+TEST_F(PoolTest, EachPartRunsOnceWhateverTimeIsExpected) {
+  const Ref<Sequence> queue = sequence();
+  for (const std::optional<Duration> expected : std::vector<std::optional<Duration>>{{}, 0ns, 4us, 30us, 1s}) {
+    for (const std::uint64_t count : {0U, 1U, 3U, 4U, 1001U}) {
+      std::vector<int> runs(count);
+      queue->submit(parts({count, 0, expected}, [&](std::uint64_t part, std::byte*) { ++runs[part]; }))->wait();
+      EXPECT_EQ(std::ranges::count(runs, 1), count);
+    }
+  }
+}
+
+TEST_F(PoolTest, OneTaskGetsAllTheCoresEachWithItsOwnScratch) {
+  std::latch together(cores);
+  std::array<std::byte*, cores> scratches{};
+  const auto body = [&](std::uint64_t part, std::byte* scratch) {
+    scratches[part] = std::fill_n(scratch, 100000, std::byte{1});
+    together.arrive_and_wait();
+  };
+  sequence()->submit(parts({cores, 100000}, body))->wait();
+  EXPECT_EQ(std::set(scratches.begin(), scratches.end()).size(), cores);
+}
+
+TEST_F(PoolTest, IndependentTasksOfOneSequenceOverlap) {
+  std::latch together(cores);
+  const Ref<Sequence> queue = sequence();
+  for (std::uint32_t task = 0; task < cores; ++task) queue->submit(single([&] { together.arrive_and_wait(); }));
+  EXPECT_EQ(queue->marker()->wait(), State::complete);
+}
+
+TEST_F(PoolTest, NoMoreThreadsWorkThanTheSequenceHasCores) {
+  EXPECT_LE(peak_concurrency({0, cores}), cores);
+  EXPECT_LE(peak_concurrency({1, 2}), 2);
+  EXPECT_EQ(peak_concurrency({3, 1}), 1);
+}
+
+TEST_F(PoolTest, APartMayWaitForTheOneBeforeIt) {
+  std::atomic<std::uint64_t> done = 0;
+  const auto body = [&](std::uint64_t part, std::byte*) {
+    while (done != part) std::this_thread::yield();
+    ++done;
+  };
+  sequence()->submit(parts({64}, body))->wait();
+  EXPECT_EQ(done, 64);
+}
+
+TEST_F(PoolTest, WorkGoesOnWithNoWaiterOnThreadsThatTakeNoSignals) {
+  sigset_t blocked;
+  std::promise<State> heard;
+  sequence()
+      ->submit(single([&] { pthread_sigmask(SIG_BLOCK, nullptr, &blocked); }))
+      ->notify(State::complete, [&](State state) { heard.set_value(state); });
+  EXPECT_EQ(heard.get_future().get(), State::complete);
+  EXPECT_TRUE(sigismember(&blocked, SIGINT));
+  EXPECT_FALSE(sigismember(&blocked, SIGSEGV));
+}
+
+TEST_F(PoolTest, ATinyTaskRunsOnItsSubmitterInTheDefaultFloatMode) {
+  std::thread::id runner;
+  volatile float one = 1;
+  float sum = 0;
+  const auto body = [&] {
+    runner = std::this_thread::get_id();
+    sum = one + 1e-20F;
+  };
+  std::fesetround(FE_UPWARD);
+  const State state = sequence()->submit(single(body, 10ns))->state();
+  const volatile float own_sum = one + 1e-20F;
+  std::fesetround(FE_TONEAREST);
+  EXPECT_EQ(state, State::complete);
+  EXPECT_EQ(runner, std::this_thread::get_id());
+  EXPECT_EQ(sum, 1);
+  EXPECT_GT(own_sum, 1);
+}
+
+TEST_F(PoolTest, AWaiterDoesNotTakeOnAnotherSequencesTask) {
+  for (int round = 0; round < 50; ++round) {
+    std::latch released(1);
+    const Ref<Task> blocked = sequence()->submit(single([&] { released.wait(); }));
+    EXPECT_EQ(sequence()->submit(single([] {}))->wait(), State::complete);
+    released.count_down();
+    blocked->wait();
+  }
+}
+
+TEST_F(PoolTest, ATaskThatThrowsOrLacksScratchFailsAndTheSequenceGoesOn) {
+  const Ref<Sequence> queue = sequence();
+  const Ref<Task> throwing = queue->submit(parts({50}, [](std::uint64_t part, std::byte*) {
+    if (part == 40) throw std::runtime_error("part 40");
+  }));
+  ASSERT_EQ(throwing->wait(), State::failed);
+  EXPECT_EQ(throwing->failure().message, "part 40");
+  const Ref<Task> greedy = queue->submit(parts({1, std::size_t{1} << 60}, [](auto...) {}));
+  ASSERT_EQ(greedy->wait(), State::failed);
+  EXPECT_EQ(greedy->failure().cause, Failure::Cause::out_of_memory);
+  EXPECT_EQ(queue->submit(single([] {}))->wait(), State::complete);
+}
+
+TEST_F(PoolTest, ASubmitterIsNeverMoreThanAFewThousandTasksAhead) {
+  const Ref<Handle> data = Handle::allocate(1);
+  const Ref<Sequence> queue = sequence();
+  std::atomic<int> done = 0;
+  int lead = 0;
+  for (int submitted = 0; submitted < 6000; ++submitted) {
+    WorkPtr work = single([&] {
+      if (++done == 1) std::this_thread::sleep_for(100ms);
+    });
+    work->add_access({{*data, 0}, 1}, Mode::update);
+    queue->submit(std::move(work));
+    lead = std::max(lead, submitted - done);
+  }
+  queue->finish();
+  EXPECT_LT(lead, 3000);
+}
+
+TEST_F(PoolTest, AHandleIsReleasedWhenItsLastTaskHasRun) {
+  bool is_released = false;
+  Ref<Handle> data = Handle::allocate(1);
+  data->on_release([&] { is_released = true; });
+  WorkPtr work = single([] {});
+  work->add_access({{*data, 0}, 1}, Mode::read);
+  const auto gate = make_ref<Gate>(runtime);
+  const Ref<Task> task = sequence()->submit(std::move(work), std::array<Task*, 1>{gate.get()});
+  data = {};
+  EXPECT_FALSE(is_released);
+  EXPECT_TRUE(gate->open());
+  EXPECT_FALSE(gate->cancel());
+  EXPECT_EQ(task->wait(), State::complete);
+  EXPECT_TRUE(is_released);
+}
+
+TEST_F(PoolTest, SeveralThreadsMaySubmitToOneSequenceAndWait) {
+  const Ref<Sequence> queue = sequence();
+  int count = 0;
+  std::vector<std::jthread> threads(4);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] {
+      for (int step = 0; step < 2000; ++step) {
+        const auto body = [&](std::uint64_t part, std::byte*) {
+          if (part == 0) ++count;
+        };
+        WorkPtr work = parts({8, 0, step % 3 * 5us}, body);
+        work->add_access({Location(&count), sizeof count}, Mode::update);
+        queue->submit(std::move(work));
+        if (step % 7 == 0) queue->finish();
+      }
+    });
+  }
+  threads.clear();
+  queue->finish();
+  EXPECT_EQ(count, 8000);
+}
+
+}  // namespace
+}  // namespace heddle::cpu

@@ -1,0 +1,235 @@
+// Kernels on the CPU and two stand-in GPUs. Each test has a process of its own, since the machine is the process's.
+#include "machine/launch.h"
+
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <map>
+
+#include "machine/machine.h"
+#include "machine/memory_work.h"
+
+namespace heddle::machine {
+namespace {
+
+using runtime::Handle;
+using runtime::NodeId;
+using runtime::State;
+using runtime::Task;
+using testing::Each;
+using testing::HasSubstr;
+using Values = std::vector<std::uint32_t>;
+
+constexpr std::size_t count = 1000;  // Not a whole number of work-groups.
+constexpr std::size_t bytes = count * sizeof(std::uint32_t);
+
+constexpr const char* source = R"(
+  kernel void add(global uint* sum, global const uint* term) { sum[get_global_id(0)] += term[get_global_id(0)]; }
+  kernel void stray(global uint* sum, global const uint* term) { sum[1 << 28] = *term; }
+)";
+
+// Runs `body` in a child, which ends through its exit handlers.
+void in_new_process(const std::map<std::string, std::string>& environment, const std::function<void()>& body) {
+  std::fflush(nullptr);
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(120);
+    for (const auto& [name, value] : environment) setenv(name.c_str(), value.c_str(), 1);
+    body();
+    std::exit(testing::Test::HasFailure() ? 1 : 0);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+}
+
+// A program and a sequence on the first device.
+struct Job {
+  static Ref<Handle> filled(std::uint32_t value) {
+    const Values values(count, value);
+    return Handle::allocate_copy(std::as_bytes(std::span(values)));
+  }
+
+  Ref<Task> run(std::string_view name, Handle& sum, Handle& term, runtime::Sequence::Waits waits = {},
+                std::uint64_t group_size = 64) {
+    const auto kernels = program->executable().kernels();
+    const auto info = std::ranges::find(kernels, name, &compiler::KernelInfo::name);
+    const compiler::LaunchHeader header{.global_size = {count, 1, 1},
+                                        .local_size = {group_size, 1, 1},
+                                        .group_count = {(count + group_size - 1) / group_size, 1, 1}};
+    std::vector<std::byte> block(info->block_bytes);
+    std::memcpy(block.data(), &header, sizeof header);
+    const std::array bindings{Binding{0, {{sum, 0}, bytes}}, Binding{1, {{term, 0}, bytes}}};
+    const compiler::KernelId kernel{static_cast<std::uint32_t>(info - kernels.begin())};
+    return sequence->submit(launch({*program, kernel, block, bindings}), waits);
+  }
+
+  // Empty if it fails.
+  Values read(Handle& handle) const {
+    Values values(count);
+    const State state = sequence->submit(copy({handle, 0}, Location(values.data()), bytes))->wait();
+    return state == State::complete ? values : Values{};
+  }
+
+  Ref<Program> program = make_ref<Program>(
+      compiler::compiler().load(compiler::compiler().compile(source, "-cl-std=CL3.0", {}).product).product);
+  Ref<runtime::Sequence> sequence = make_sequence(devices().front().workers, {});
+};
+
+NodeId node_of(const Ref<Task>& task) {
+  EXPECT_EQ(task->wait(), State::complete);
+  return task->node();
+}
+
+TEST(Launch, OneSequencesKernelsRunOnTheCpuAndTwoGpusAndMoveOnlyWhatTheyNeed) {
+  in_new_process({{"STANDIN_GPUS", "2"}}, [] {
+    Job job;
+    const Ref<Handle> term = Job::filled(100);
+    const std::array sums{Job::filled(1), Job::filled(2), Job::filled(3)};
+    // Released together, so that none has been timed when the others are placed.
+    const Ref<runtime::Gate> gate = make_gate();
+    std::vector<Ref<Task>> tasks;
+    tasks.reserve(sums.size());
+    for (const Ref<Handle>& sum : sums) tasks.push_back(job.run("add", *sum, *term, std::array<Task*, 1>{gate.get()}));
+    gate->open();
+    for (std::uint32_t index = 0; index < sums.size(); ++index) {
+      EXPECT_EQ(node_of(tasks[index]), NodeId{index});
+      for (int again = 0; again < 2; ++again) EXPECT_EQ(job.read(*sums[index]), Values(count, 101 + index));
+    }
+    EXPECT_EQ(job.read(*term), Values(count, 100));
+    for (const std::size_t gpu : {1U, 2U}) {
+      EXPECT_EQ(statistics()[gpu].tasks, 1);
+      EXPECT_EQ(statistics()[gpu].bytes_in, 2 * bytes);
+      EXPECT_EQ(statistics()[gpu].bytes_out, bytes);
+    }
+  });
+}
+
+TEST(Launch, AChainOnOneGpuMovesItsDataOnceEachWay) {
+  in_new_process({{"HEDDLE_DEVICES", "cuda"}}, [] {
+    Job job;
+    const Ref<Handle> term = Job::filled(3);
+    const Ref<Handle> sum = Handle::allocate(bytes);
+    const Ref<Handle> result = Handle::allocate(bytes);
+    job.sequence->submit(fill({{*sum, 0}, bytes}, std::array{std::byte{0}}));
+    for (int step = 0; step < 10; ++step) job.run("add", *sum, *term);
+    job.sequence->submit(copy({*sum, 0}, {*result, 0}, bytes));
+    EXPECT_EQ(job.read(*result), Values(count, 30));
+    EXPECT_EQ(statistics()[1].tasks, 12);
+    EXPECT_EQ(statistics()[1].bytes_in, bytes);
+    EXPECT_EQ(statistics()[1].bytes_out, bytes);
+  });
+}
+
+TEST(Launch, AJobOfFourTimesTheGpusMemoryRunsOnIt) {
+  in_new_process({{"HEDDLE_DEVICES", "cuda"}, {"STANDIN_MEMORY", "16k"}}, [] {
+    Job job;
+    std::vector<Ref<Handle>> arrays(16);
+    for (Ref<Handle>& array : arrays) array = Job::filled(1);
+    for (int pass = 0; pass < 2; ++pass)
+      for (std::size_t index = 1; index < arrays.size(); ++index) job.run("add", *arrays[index], *arrays[index - 1]);
+    EXPECT_EQ(job.read(*arrays.back()), Values(count, 16 * 17 / 2));
+    EXPECT_EQ(statistics()[1].tasks, 30);
+  });
+}
+
+TEST(Launch, TheCpuTakesWhatTheGpuCannot) {
+  for (const auto& [name, value] : std::vector<std::pair<std::string, std::string>>{
+           {"STANDIN_MEMORY", "5k"}, {"STANDIN_REGISTERS", "255"}, {"STANDIN_FAIL", "cuModuleLoadDataEx:1:222"}}) {
+    in_new_process({{"HEDDLE_DEVICES", "cuda"}, {name, value}}, [] {
+      Job job;
+      const Ref<Handle> sum = Job::filled(1);
+      EXPECT_EQ(node_of(job.run("add", *sum, *Job::filled(2), {}, 500)), runtime::host_node);
+      EXPECT_EQ(job.read(*sum), Values(count, 3));
+    });
+  }
+}
+
+TEST(Launch, AFaultRetiresTheGpuAndWhatOnlyItHeldIsLostNotStale) {
+  in_new_process({{"HEDDLE_DEVICES", "cuda"}}, [] {
+    Job job;
+    const Ref<Handle> sum = Job::filled(1);
+    const Ref<Handle> term = Job::filled(2);
+    job.run("add", *sum, *term)->wait();
+    const Ref<Task> stray = job.run("stray", *Job::filled(0), *term);
+    ASSERT_EQ(stray->wait(), State::failed);
+    EXPECT_THAT(stray->failure().message, HasSubstr("CUDA_ERROR_ILLEGAL_ADDRESS"));
+    const Ref<Task> reader = job.run("add", *term, *sum);
+    ASSERT_EQ(reader->wait(), State::failed);
+    EXPECT_THAT(reader->failure().message, HasSubstr("data held only by cuda0 is lost"));
+    job.sequence->submit(fill({{*sum, 0}, bytes}, std::array{std::byte{0}}));
+    EXPECT_EQ(node_of(job.run("add", *sum, *term)), runtime::host_node);
+    EXPECT_EQ(job.read(*sum), Values(count, 2));
+  });
+}
+
+TEST(Launch, AnErrorAtAnyDriverCallGivesTheRightResultOrAFailure) {
+  constexpr int calls = 75;  // More than this job makes, but for polling.
+  for (int call = 1; call <= calls; ++call) {
+    const std::string injection = fmt::format("*:{}{}", call, call % 2 == 0 ? ":999" : "+:700");
+    SCOPED_TRACE(injection);
+    in_new_process({{"HEDDLE_DEVICES", "cuda"}, {"STANDIN_LATENCY_US", "0"}, {"STANDIN_FAIL", injection}}, [] {
+      if (devices().empty()) return;
+      Job job;
+      const Ref<Handle> sum = Job::filled(1);
+      const Ref<Handle> term = Job::filled(2);
+      for (int step = 0; step < 2; ++step)
+        if (job.run("add", *sum, *term)->wait() == State::failed) return;
+      EXPECT_THAT(job.read(*sum), Each(5));
+    });
+  }
+}
+
+TEST(Launch, AnExitHandlerOlderThanTheDriverStillGetsItsResults) {
+  in_new_process({{"HEDDLE_DEVICES", "cuda"}}, [] {
+    static Job* job = nullptr;
+    static Handle* sum = nullptr;
+    std::atexit([] {
+      job->run("add", *sum, *sum);
+      if (job->read(*sum) != Values(count, 4)) _exit(1);
+    });
+    job = new Job;
+    sum = Job::filled(1).detach();
+    EXPECT_EQ(node_of(job->run("add", *sum, *sum)), NodeId{1});
+  });
+}
+
+TEST(Launch, AForkedChildCanWorkIfTheParentWasIdleAndIsOtherwiseRefused) {
+  for (const std::string choice : {"cpu", "cuda"}) {
+    in_new_process({{"HEDDLE_DEVICES", choice}}, [&] {
+      Job job;
+      const Ref<Handle> sum = Job::filled(1);
+      job.run("add", *sum, *sum)->wait();
+      in_new_process({}, [&] {
+        if (choice == "cuda") {
+          EXPECT_THROW(job.read(*sum), std::runtime_error);
+        } else {
+          job.sequence->submit(host_function([] {}));
+          EXPECT_EQ(job.read(*sum), Values(count, 2));
+        }
+      });
+      EXPECT_EQ(job.read(*sum), Values(count, 2));
+    });
+  }
+}
+
+TEST(Devices, TheSettingChoosesHowWorkersAreGrouped) {
+  const std::map<std::string, std::vector<unsigned long>> nodes_by_choice{
+      {"machine", {0b111}}, {"separate", {0b001, 0b010, 0b100}}, {"cpu", {0b001}}, {"cuda", {0b110}}};
+  for (const auto& [choice, expected] : nodes_by_choice) {
+    in_new_process({{"STANDIN_GPUS", "2"}, {"HEDDLE_DEVICES", choice}}, [&] {
+      std::vector<unsigned long> nodes;
+      for (const Device& device : devices()) nodes.push_back(device.workers.nodes.to_ulong());
+      EXPECT_EQ(nodes, expected);
+    });
+  }
+  in_new_process({{"STANDIN_GPUS", "0"}, {"HEDDLE_DEVICES", "cuda"}}, [] { EXPECT_TRUE(devices().empty()); });
+}
+
+}  // namespace
+}  // namespace heddle::machine
