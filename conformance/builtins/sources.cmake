@@ -1,0 +1,3 @@
+target_sources(heddle-conformance PRIVATE builtins/atomic_test.cpp builtins/conversion_test.cpp
+  builtins/geometric_test.cpp builtins/group_test.cpp builtins/image_function_test.cpp builtins/integer_test.cpp
+  builtins/maths_test.cpp builtins/printf_test.cpp builtins/vector_test.cpp)
