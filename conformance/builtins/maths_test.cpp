@@ -268,7 +268,7 @@ TEST_F(Maths, VectorOverloadsWorkOnEachComponentAndStoreToAnySpace) {
 
 TEST_F(Maths, AProgramsOwnOverloadDoesNotChangeOtherBuiltins) {
   const Memory values = buffer<float>({2, 0});
-  run(kernel(R"(void other(global float* v) { v[1] = half_powr(v[0], 3.0f); }
+  run(kernel(R"(void other(global float* v) { v[1] = native_powr(v[0], 3.0f); }
                 __attribute__((overloadable)) float exp2(float x) { return -x; }
                 kernel void k(global float* v) { other(v); v[0] = exp2(v[0]); })"),
       {1}, values);

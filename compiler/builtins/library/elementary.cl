@@ -37,7 +37,13 @@ BUILTIN real ldexp(real x, int n) {
   return times_power_of_two(fraction, clamp(add_sat(exponent, n), -limit, limit) + 2 * EXPONENT_BIAS);
 }
 
-// libclc's lose the sign of a zero.
+// libclc's fract, and its odd functions, lose the sign of a zero.
+BUILTIN real fract(real x, private real* whole) {
+  *whole = floor(x);
+  const bool is_edge = (x == 0) | (fabs(x) == R(INFINITY));
+  return is_edge ? copysign(R(0), x) : at_most(x - floor(x), 1 - REAL_EPSILON / 2);
+}
+
 #define ODD(name)                                                     \
   BUILTIN __attribute__((const)) real libclc_##name(real);            \
   BUILTIN real name(real x) { return copysign(libclc_##name(x), x); } \

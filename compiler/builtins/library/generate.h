@@ -13,11 +13,11 @@
   M(2, ##__VA_ARGS__) M(3, ##__VA_ARGS__) M(4, ##__VA_ARGS__) M(8, ##__VA_ARGS__) M(16, ##__VA_ARGS__)
 #define EACH_WIDTH(M, ...) M(, ##__VA_ARGS__) EACH_VECTOR_WIDTH(M, ##__VA_ARGS__)
 
-#define EACH_INTEGER(M, ...)                                                                                           \
-  M(char, ##__VA_ARGS__)                                                                                               \
-  M(uchar, ##__VA_ARGS__)                                                                                              \
-  M(short, ##__VA_ARGS__) M(ushort, ##__VA_ARGS__) M(int, ##__VA_ARGS__) M(uint, ##__VA_ARGS__) M(long, ##__VA_ARGS__) \
-      M(ulong, ##__VA_ARGS__)
+#define EACH_INTEGER(M, ...) \
+  M(char, ##__VA_ARGS__)     \
+  M(uchar, ##__VA_ARGS__)    \
+  M(short, ##__VA_ARGS__)    \
+  M(ushort, ##__VA_ARGS__) M(int, ##__VA_ARGS__) M(uint, ##__VA_ARGS__) M(long, ##__VA_ARGS__) M(ulong, ##__VA_ARGS__)
 #define EACH_REAL(M, ...) M(float, ##__VA_ARGS__) M(double, ##__VA_ARGS__)
 #define EACH_TYPE(M, ...) EACH_INTEGER(M, ##__VA_ARGS__) EACH_REAL(M, ##__VA_ARGS__)
 

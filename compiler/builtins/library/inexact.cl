@@ -19,7 +19,7 @@ BUILTIN float rsqrt(float x) { return 1 / __builtin_sqrtf(x); }
 BUILTIN float half_sqrt(float x) { return __builtin_sqrtf(x); }
 BUILTIN float half_recip(float x) { return 1 / x; }
 BUILTIN float half_divide(float x, float y) { return x / y; }
-BUILTIN float half_powr(float x, float y) { return exp2(y * log2(x)); }
+BUILTIN float half_powr(float x, float y) { return powr(x, y); }
 
 VECTORS_1(float, rsqrt, float)
 VECTORS_1(float, half_sqrt, float)

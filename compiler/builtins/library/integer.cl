@@ -1,4 +1,4 @@
-// The integer, relational and shuffle functions where libclc's code does not suit SIMD across work-items.
+// The integer, relational and shuffle functions where libclc's code is wrong or does not suit SIMD across work-items.
 #include "generate.h"
 
 // Operands of more than 24 bits give an implementation-defined result, so a whole multiplication will do.
@@ -7,6 +7,14 @@
   BUILTIN T##N mad24(T##N x, T##N y, T##N z) { return AS(T##N, AS(uint##N, mul24(x, y)) + AS(uint##N, z)); }
 EACH_WIDTH(MULTIPLY_24, int)
 EACH_WIDTH(MULTIPLY_24, uint)
+
+// The 128-bit result fits if its upper half is only the sign of its lower.
+BUILTIN long mad_sat(long x, long y, long z) {
+  const ulong lower = (ulong)x * (ulong)y + (ulong)z;
+  const long upper = mul_hi(x, y) + (z >> 63) + (lower < (ulong)z);
+  return upper == (long)lower >> 63 ? (long)lower : upper < 0 ? LONG_MIN : LONG_MAX;
+}
+VECTORS_3(long, mad_sat, long, long, long)
 
 #define OR_COMPONENT(i, bits) bits |= x[i]
 #define ANY_AND_ALL(N, T)              \

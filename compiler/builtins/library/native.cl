@@ -33,7 +33,7 @@ BUILTIN float native_sqrt(float x) { return __builtin_sqrtf(x); }
 BUILTIN float native_rsqrt(float x) { return 1 / __builtin_sqrtf(x); }
 BUILTIN float native_recip(float x) { return 1 / x; }
 BUILTIN float native_divide(float x, float y) { return x / y; }
-REPLACEABLE float native_powr(float x, float y) { return half_powr(x, y); }
+REPLACEABLE float native_powr(float x, float y) { return exp2(y * log2(x)); }
 
 VECTORS_1(float, native_sin, float)
 VECTORS_1(float, native_cos, float)

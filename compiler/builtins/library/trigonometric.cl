@@ -1,4 +1,4 @@
-// sin, cos and tan: |x| = n pi/2 + r, where |r| <= pi/4.
+// sin, cos and tan, of radians and of half turns: |x| = n pi/2 + r, where |r| <= pi/4.
 #include "polynomials.h"
 #include "real.h"
 
@@ -21,13 +21,23 @@ typedef struct {
   real_bits n;  // Only its lowest bits.
 } Reduced;
 
+// `sum` is n + ROUNDER.
+HELPER Reduced evaluate(real r, real sum) {
+  const real square = r * r;
+  return (Reduced){mad(r * square, sin_tail(square), r), mad(square, cos_tail(square), 1), BITS(sum)};
+}
+
+HELPER Reduced reduce_half_turns(real x) {
+  const real within_turn = fabs(x) - 2 * trunc(fabs(x) / 2), sum = mad(within_turn, 2, ROUNDER);
+  return evaluate(mad(sum - ROUNDER, R(-0.5), within_turn) * R(M_PI), sum);
+}
+
 HELPER Reduced reduce(real x) {
   const real sum = mad(fabs(x), R(M_2_PI), ROUNDER), n = sum - ROUNDER;
   real r = fma(n, -R(M_PI_2), fabs(x));
   r = fma(n, BY_PRECISION(0x1.777a5cp-25f, -0x1.1a62633145c07p-54), r);
   r = fma(n, BY_PRECISION(0x1.ee59dap-50f, 0x1.f1976b7ed8fbcp-110), r);
-  const real square = r * r;
-  return (Reduced){mad(r * square, sin_tail(square), r), mad(square, cos_tail(square), 1), BITS(sum)};
+  return evaluate(r, sum);
 }
 
 // Negates x if the top bit of `sign` is set.
@@ -68,6 +78,14 @@ BUILTIN real sincos(real x, private real* cosine) {
   return sine;
 }
 
+// Adding zero makes the zeros positive, as the specification has them.
+BUILTIN real sinpi(real x) { return flip(sine_of(reduce_half_turns(x), 0) + 0, BITS(x)); }
+BUILTIN real cospi(real x) { return cosine_of(reduce_half_turns(x)) + 0; }
+BUILTIN real tanpi(real x) { return sinpi(x) / cospi(x); }
+
+VECTORS_1(real, sinpi, real)
+VECTORS_1(real, cospi, real)
+VECTORS_1(real, tanpi, real)
 VECTORS_1(real, sin, real)
 VECTORS_1(real, cos, real)
 VECTORS_1(real, tan, real)
