@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "conformance/harness/harness.h"
+#include "heddle/cl_ext_heddle.h"
 
 namespace heddle::conformance {
 namespace {
@@ -55,6 +56,28 @@ TEST_F(Printf, KeepsEachWorkItemsCallWhole) {
   for (int i = 0; i < 100; i += 3) {
     EXPECT_THAT(text, testing::HasSubstr("<" + std::to_string(i) + " " + std::to_string(2 * i) + ">"));
   }
+}
+
+// The specification leaves the rest to each platform.
+class HeddlePrintf : public Printf {
+ protected:
+  void SetUp() override { SKIP_WITHOUT(CL_HEDDLE_WORKER_QUERY_EXTENSION_NAME); }
+};
+
+TEST_F(HeddlePrintf, CallsThatFindTheBufferFullPrintNothingAndFail) {
+  const size_t items = device_info<size_t>(CL_DEVICE_PRINTF_BUFFER_SIZE) / sizeof(cl_long16);
+  const std::string text = printed(R"(out[i] = printf("%v16ld\n", (long16)one);)", items);
+  const std::vector<int> results = read<int>(out);
+  const auto succeeded = static_cast<size_t>(std::ranges::count(results, 0));
+  EXPECT_GT(succeeded, items / 2);
+  EXPECT_LT(succeeded, items);
+  EXPECT_EQ(std::ranges::count(results, -1), items - succeeded);
+  EXPECT_EQ(text.size(), succeeded * 32);
+}
+
+TEST_F(HeddlePrintf, MistakesInTheFormatArePrintedAsTheyStand) {
+  EXPECT_EQ(printed(R"(printf("%s|%n|%1234567890d|%d|%d|%", one, 2);)"),
+            "(not a string literal)|%n|%1234567890d|2|%d|%");
 }
 
 }  // namespace

@@ -9,6 +9,15 @@ __attribute__((const)) local void* __heddle_group_scratch(void);
 // The group passes through the scratch a batch at a time, and its first work-item scans each batch in order. Gives
 // the exclusive scan in x and the total in y.
 #define COLLECTIVES(T, operation, identity)                                                       \
+  RARE void scan_batch_##operation(local T* scratch, uint count, bool is_first) {                 \
+    T total = is_first ? identity : scratch[BATCH(T)];                                            \
+    for (uint i = 0; i < count; ++i) {                                                            \
+      const T next = scratch[i];                                                                  \
+      scratch[i] = total;                                                                         \
+      total = combine_##operation(total, next);                                                   \
+    }                                                                                             \
+    scratch[BATCH(T)] = total;                                                                    \
+  }                                                                                               \
   HELPER T##2 scan_##operation(T value) {                                                         \
     local T* scratch = __heddle_group_scratch();                                                  \
     T##2 result = identity;                                                                       \
@@ -16,15 +25,7 @@ __attribute__((const)) local void* __heddle_group_scratch(void);
       const uint slot = item_in_group() - first, count = min(items_in_group() - first, BATCH(T)); \
       if (slot < count) scratch[slot] = value;                                                    \
       __heddle_barrier();                                                                         \
-      if (item_in_group() == 0) {                                                                 \
-        T total = first == 0 ? identity : scratch[BATCH(T)];                                      \
-        for (uint i = 0; i < count; ++i) {                                                        \
-          const T next = scratch[i];                                                              \
-          scratch[i] = total;                                                                     \
-          total = combine_##operation(total, next);                                               \
-        }                                                                                         \
-        scratch[BATCH(T)] = total;                                                                \
-      }                                                                                           \
+      if (item_in_group() == 0) scan_batch_##operation(scratch, count, first == 0);               \
       __heddle_barrier();                                                                         \
       if (slot < count) result.x = scratch[slot];                                                 \
       result.y = scratch[BATCH(T)];                                                               \
