@@ -96,7 +96,9 @@ class Compiler {
 
 struct Configuration {
   SimdLimit simd = SimdLimit::widest;
-  std::string dump_folder;  // Where to write the IR after each pass; empty for nowhere.
+  std::string dump_folder;   // Where to write the IR after each pass; empty for nowhere.
+  std::string cache_folder;  // Empty for no cache.
+  std::uint64_t cache_limit_bytes = std::uint64_t{1} << 30;
   bool always_vectorise = false;  // Even where scalar code is expected to be quicker; for testing the vectoriser.
 };
 

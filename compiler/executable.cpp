@@ -37,14 +37,18 @@ LinkedModule link_for(Target target, Context& context, const Unit& unit) {
 class LoadedProgram final : public Executable {
  public:
   LoadedProgram(Unit unit, const Configuration& configuration)
-      : unit_(std::move(unit)), dump_folder_(configuration.dump_folder) {
+      : unit_(std::move(unit)),
+        dump_folder_(configuration.dump_folder),
+        cache_(cache_of(configuration)),
+        key_(CacheKey().add(unit_.bitcode)) {
     auto context = std::make_unique<Context>();
     LinkedModule linked = link_for(Target::cpu, *context, unit_);
     Dump(dump_folder_, "program").after("link", *linked.module);
     printf_strings_ = std::move(linked.printf_strings);
     kernels_ = describe_kernels(*linked.module);
     ptx_ = std::vector<LazyPtx>(kernels_.size());
-    cpu_.emplace(std::move(context), std::move(linked.module), kernels_, configuration);
+    cpu_.emplace(kernels_,
+                 std::make_unique<Generator>(std::move(context), std::move(linked.module), configuration, key_));
   }
 
   std::span<const KernelInfo> kernels() const override { return kernels_; }
@@ -72,16 +76,22 @@ class LoadedProgram final : public Executable {
 
   std::optional<PtxCode> make_ptx(const KernelInfo& kernel) const {
     if (kernel.uses_program_variables) return std::nullopt;
+    const CacheKey key = CacheKey(key_).add("ptx").add(kernel.name);
+    if (const auto entry = cache_.find(key)) return PtxCode{entry->at(0), entry->at(1)};
+
     Context context;
     const LinkedModule linked = link_for(Target::gpu, context, unit_);
     Dump dump(dump_folder_, kernel.name + "-gpu");
     std::optional<PtxCode> code = emit_ptx(make_entry(*linked.module, kernel, dump), kernel, dump);
     context.throw_if_failed();
+    if (code) cache_.store(key, {code->text, code->entry});
     return code;
   }
 
   const Unit unit_;
   const std::string dump_folder_;
+  const DiskCache cache_;
+  const CacheKey key_;
   PrintfStrings printf_strings_;
   std::vector<KernelInfo> kernels_;
   std::vector<LazyPtx> ptx_;

@@ -3,10 +3,9 @@
 #include <fmt/format.h>
 
 #include "compiler/executable.h"
-#include "compiler/frontend/clang.h"
+#include "compiler/frontend/compile.h"
 #include "compiler/frontend/options.h"
 #include "compiler/frontend/units.h"
-#include "compiler/ir/context.h"
 
 namespace heddle::compiler {
 namespace {
@@ -34,12 +33,8 @@ class LlvmCompiler final : public Compiler {
   explicit LlvmCompiler(Configuration configuration) : configuration_(std::move(configuration)) {}
 
   Result<Unit> compile(std::string_view source, std::string_view options, std::span<const Header> headers) override {
-    return attempt<Unit>([&](std::string& log) -> std::optional<Unit> {
-      Context context;
-      const auto module = run_clang(context.llvm(), source, clang_arguments(options), headers, log);
-      if (!module) return std::nullopt;
-      return write_unit(*module);
-    });
+    return attempt<Unit>(
+        [&](std::string& log) { return compile_source(source, options, headers, cache_of(configuration_), log); });
   }
 
   Result<Linked> link(std::span<const Unit> units, std::string_view options) override {

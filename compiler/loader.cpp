@@ -31,7 +31,8 @@ std::unique_ptr<Compiler> open_compiler(const Configuration& configuration) {
 
 Compiler& compiler() {
   // Never destroyed: programs build and launch from their exit handlers.
-  static Compiler* const shared = open_compiler({settings().simd, settings().dump_folder}).release();
+  static Compiler* const shared =
+      open_compiler({settings().simd, settings().dump_folder, settings().cache_folder}).release();
   return *shared;
 }
 

@@ -48,6 +48,13 @@ struct Reader {
   }
 };
 
+// By the XDG Base Directory Specification, which says to ignore a relative path.
+std::string cache_folder(const std::function<const char*(const char*)>& lookup) {
+  for (const auto& [name, below] : {std::pair{"XDG_CACHE_HOME", "/heddle"}, std::pair{"HOME", "/.cache/heddle"}})
+    if (const char* base = lookup(name); base && *base == '/') return std::string(base) + below;
+  return {};
+}
+
 }  // namespace
 
 ParsedSettings parse_settings(const std::function<const char*(const char*)>& lookup) {
@@ -70,6 +77,9 @@ ParsedSettings parse_settings(const std::function<const char*(const char*)>& loo
       {{"widest", SimdLimit::widest}, {"avx2", SimdLimit::avx2}, {"sse", SimdLimit::sse}, {"none", SimdLimit::none}});
   read.choice("HEDDLE_STATS", settings.stats, {{"0", false}, {"1", true}});
   read.path("HEDDLE_DUMP", settings.dump_folder);
+  bool use_cache = true;
+  read.choice("HEDDLE_CACHE", use_cache, {{"0", false}, {"1", true}});
+  if (use_cache) settings.cache_folder = cache_folder(lookup);
   return parsed;
 }
 

@@ -20,6 +20,7 @@ struct Settings {
   SimdLimit simd = SimdLimit::widest;
   bool stats = false;
   std::string dump_folder;
+  std::string cache_folder;  // Empty for no cache.
 };
 
 struct ParsedSettings {

@@ -37,5 +37,11 @@ TEST(Settings, AnUnknownValueListsTheValidOnesAndKeepsTheDefault) {
                                                "machine, separate, cpu, cuda"));
 }
 
+TEST(Settings, TheCacheIsUnderXdgCacheHomeOrElseHome) {
+  EXPECT_EQ(parse({{"XDG_CACHE_HOME", "/a b"}, {"HOME", "/h"}}).settings.cache_folder, "/a b/heddle");
+  EXPECT_EQ(parse({{"XDG_CACHE_HOME", "relative"}, {"HOME", "/h"}}).settings.cache_folder, "/h/.cache/heddle");
+  EXPECT_EQ(parse({{"HEDDLE_CACHE", "0"}, {"HOME", "/h"}}).settings.cache_folder, "");
+}
+
 }  // namespace
 }  // namespace heddle

@@ -44,6 +44,10 @@ Host::Host(SimdLimit limit) {
     simd_.registers = 32;
 }
 
+std::string Host::identity() const {
+  return (machine_->getTargetCPU() + " " + machine_->getTargetFeatureString()).str();
+}
+
 void Host::adopt(llvm::Module& module) const {
   module.setTargetTriple(machine_->getTargetTriple());
   module.setDataLayout(machine_->createDataLayout());

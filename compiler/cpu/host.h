@@ -20,6 +20,9 @@ class Host {
   llvm::TargetMachine* machine() const { return machine_.get(); }
   const SimdHardware& simd() const { return simd_; }
 
+  // All that machine code made here depends on.
+  std::string identity() const;
+
   // Makes a spir64 module one for this processor. Types keep their layout, and address spaces are all the same memory.
   void adopt(llvm::Module& module) const;
   std::unique_ptr<llvm::MemoryBuffer> emit_object(llvm::Module& module) const;

@@ -60,7 +60,8 @@ PackedRegion pack_region(const Region& region, const Packing& packing, const Sim
 }  // namespace
 
 PreparedKernel prepare_kernel(const llvm::Module& program, const KernelInfo& kernel,
-                              const Specialisation& specialisation, const Host& host, const Configuration& configuration, Dump& dump) {
+                              const Specialisation& specialisation, const Host& host,
+                              const Configuration& configuration, Dump& dump) {
   PreparedKernel prepared{
       specialisation, extract({program.getFunction(kernel.name)}), nullptr, {1, "HEDDLE_SIMD=none"}};
   llvm::Module& module = *prepared.scalar;
@@ -90,12 +91,14 @@ LaunchModule build_launch(const PreparedKernel& prepared, const KernelInfo& kern
                           const Host& host, Dump& dump) {
   LaunchModule launch{llvm::CloneModule(packing.lanes == 1 ? *prepared.scalar : *prepared.to_widen)};
   llvm::Module& module = *launch.module;
-  place_private_variables(work_item_of(module), packing.lanes, launch.frame);
-  const Regions split = split_into_regions(work_item_of(module), packing.lanes, launch.frame);
-  launch.has_barriers = split.regions.size() > 1;
+  Frame frame;
+  place_private_variables(work_item_of(module), packing.lanes, frame);
+  const Regions split = split_into_regions(work_item_of(module), packing.lanes, frame);
+  launch.frames.fixed_bytes = frame.alignment().value();
+  (split.regions.size() > 1 ? launch.frames.bytes_per_pack : launch.frames.fixed_bytes) += frame.bytes();
   dump.after("regions", module);
 
-  PackedKernel packed{kernel, prepared.specialisation, packing.lanes, {}, split.carried_bytes, launch.frame};
+  PackedKernel packed{kernel, prepared.specialisation, packing.lanes, {}, split.carried_bytes, frame};
   for (const Region& region : split.regions) packed.regions.push_back(pack_region(region, packing, host.simd()));
   launch.entry = &build_launch_loops(module, packed);
   host.adopt(module);

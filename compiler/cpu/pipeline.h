@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "compiler/compiler.h"
-#include "compiler/cpu/frame.h"
+
 #include "compiler/cpu/host.h"
 #include "compiler/cpu/variant.h"
 #include "compiler/ir/dump.h"
@@ -24,13 +24,19 @@ struct PreparedKernel {
 };
 
 PreparedKernel prepare_kernel(const llvm::Module& program, const KernelInfo& kernel,
-                              const Specialisation& specialisation, const Host& host, const Configuration& configuration, Dump& dump);
+                              const Specialisation& specialisation, const Host& host,
+                              const Configuration& configuration, Dump& dump);
+
+// The scratch memory that frames take, after the local memory.
+struct FrameNeeds {
+  std::uint64_t fixed_bytes = 0;
+  std::uint64_t bytes_per_pack = 0;  // Of a work-group.
+};
 
 struct LaunchModule {
   std::unique_ptr<llvm::Module> module;
   llvm::Function* entry = nullptr;  // A CpuCode::Entry.
-  Frame frame;
-  bool has_barriers = false;
+  FrameNeeds frames;
 };
 
 LaunchModule build_launch(const PreparedKernel& prepared, const KernelInfo& kernel, const Packing& packing,

@@ -27,7 +27,8 @@ std::string extension_argument() {
   return fmt::format("-cl-ext=-all,+{},+{}", fmt::join(language_extensions, ",+"), fmt::join(language_features, ",+"));
 }
 
-llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> file_system(std::string_view source, std::span<const Header> headers) {
+llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> file_system(std::string_view source, std::span<const Header> headers,
+                                                            llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> disk) {
   auto memory = llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>();
   const auto add = [&](const llvm::Twine& path, llvm::StringRef text) {
     memory->addFile(path, 0, llvm::MemoryBuffer::getMemBufferCopy(text));  // Of two with one name, the first stays.
@@ -38,7 +39,7 @@ llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> file_system(std::string_view sou
   add(source_path, fmt::format("#line 1 \"<source>\"\n{}\n", std::string_view(text)));
   for (const Header& header : headers) add(llvm::Twine(program_folder) + "/" + header.name, header.text);
 
-  auto overlay = llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(llvm::vfs::createPhysicalFileSystem());
+  auto overlay = llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(std::move(disk));
   overlay->pushOverlay(memory);
   return overlay;
 }
@@ -47,7 +48,7 @@ llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> file_system(std::string_view sou
 
 std::unique_ptr<llvm::Module> run_clang(llvm::LLVMContext& context, std::string_view source,
                                         std::span<const std::string> options, std::span<const Header> headers,
-                                        std::string& log) {
+                                        llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> disk, std::string& log) {
   const std::string extensions = extension_argument();
   // clang-format off
   std::vector<const char*> arguments = {
@@ -76,7 +77,7 @@ std::unique_ptr<llvm::Module> run_clang(llvm::LLVMContext& context, std::string_
     clang::DiagnosticsEngine diagnostics(clang::DiagnosticIDs::create(), diagnostic_options, &printer, false);
     if (!clang::CompilerInvocation::CreateFromArgs(clang.getInvocation(), arguments, diagnostics)) return nullptr;
   }
-  clang.setVirtualFileSystem(file_system(source, headers));
+  clang.setVirtualFileSystem(file_system(source, headers, std::move(disk)));
   clang.createDiagnostics(&printer, false);
   clang.setVerboseOutputStream(log_stream);
   clang::EmitLLVMOnlyAction action(&context);

@@ -46,7 +46,7 @@ Cost cost_of(const llvm::Instruction& instruction, const Divergence& divergence,
   if (is_block_access(instruction, divergence.shape(address)))
     return {lanes * (in_loop && llvm::getLoadStoreAddressSpace(&instruction) == global_space ? 4 : 0.5),
             elements * elements};
-  return {lanes * 0.5, lanes * elements};
+  return {lanes * 0.5, lanes * elements * 2};
 }
 
 bool packs_pay(const llvm::Function& function, const Divergence& divergence, const SimdHardware& hardware) {
@@ -108,7 +108,8 @@ Width choose_width(llvm::Function& function, const SimdHardware& hardware, bool 
   for (const llvm::Instruction& instruction : llvm::instructions(function))
     if (loops.getLoopFor(instruction.getParent()) && may_wait_for_other_items(instruction))
       return {1, "a loop may wait for other work-items"};
-  if (!always_vectorise && !packs_pay(function, divergence, hardware)) return {1, "scattered accesses and calls outweigh the arithmetic"};
+  if (!always_vectorise && !packs_pay(function, divergence, hardware))
+    return {1, "scattered accesses and calls outweigh the arithmetic"};
 
   const unsigned one_register = hardware.word_lanes();
   if (function.getInstructionCount() > most_instructions_for_wide_packs) return {one_register, "the kernel is large"};

@@ -1,0 +1,70 @@
+// Compiler results kept on disk between runs, and shared by processes.
+#pragma once
+
+#include <llvm/Support/BLAKE3.h>
+
+#include <cstring>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "compiler/compiler.h"
+
+namespace heddle::compiler {
+
+template <class T>
+concept PlainBytes = std::has_unique_object_representations_v<T> && !std::is_convertible_v<T, std::string_view>;
+
+// A digest of all that a result depends on.
+class CacheKey {
+ public:
+  CacheKey& add(std::string_view text);
+  template <PlainBytes T>
+  CacheKey& add(const T& value) {
+    return add(std::string_view(reinterpret_cast<const char*>(&value), sizeof value));
+  }
+  std::string digest() const;
+
+ private:
+  llvm::BLAKE3 hash_;
+};
+
+// An entry is a file, written whole and then renamed, with a checksum. One that is damaged, or that cannot be read or
+// written, is as if absent. Entries belong to one build of the compiler, so their layout needs no migration.
+class DiskCache {
+ public:
+  using Fields = std::vector<std::string>;
+
+  // With no folder, nothing is kept. The least recently used entries go when the folder grows past `limit_bytes`.
+  DiskCache(std::string folder, std::uint64_t limit_bytes) : folder_(std::move(folder)), limit_bytes_(limit_bytes) {}
+
+  std::optional<Fields> find(const CacheKey& key) const;
+  void store(const CacheKey& key, const Fields& fields) const;
+
+ private:
+  std::string path_of(const CacheKey& key) const;
+
+  std::string folder_;
+  std::uint64_t limit_bytes_;
+};
+
+// A dump is of passes that really run, so it turns the cache off.
+inline DiskCache cache_of(const Configuration& configuration) {
+  return {configuration.dump_folder.empty() ? configuration.cache_folder : "", configuration.cache_limit_bytes};
+}
+
+template <PlainBytes T>
+std::string to_field(const T& value) {
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
+
+template <PlainBytes T>
+T from_field(std::string_view field) {
+  T value{};
+  std::memcpy(&value, field.data(), std::min(sizeof value, field.size()));
+  return value;
+}
+
+}  // namespace heddle::compiler

@@ -1,0 +1,20 @@
+// Which variant of a kernel's code suits a launch, and how the launch then divides into parts.
+#pragma once
+
+#include "compiler/cpu/variant.h"
+#include "compiler/kernel_info.h"
+
+namespace heddle::compiler {
+
+Specialisation specialise(const KernelInfo& kernel, const LaunchHeader& launch);
+
+Packing pack(const KernelInfo& kernel, const LaunchHeader& launch, const Specialisation& specialisation,
+             unsigned best_lanes);
+
+// The packs in a work-group or, for a kernel that cannot see groups, in the launch.
+std::uint64_t count_packs(const KernelInfo& kernel, const LaunchHeader& launch, const Specialisation& specialisation,
+                          unsigned lanes);
+
+inline std::uint64_t volume(const Extent& extent) { return extent[0] * extent[1] * extent[2]; }
+
+}  // namespace heddle::compiler

@@ -1,0 +1,49 @@
+#include "compiler/frontend/compile.h"
+
+#include "compiler/frontend/clang.h"
+#include "compiler/frontend/files_seen.h"
+#include "compiler/frontend/options.h"
+#include "compiler/frontend/units.h"
+#include "compiler/ir/context.h"
+
+namespace heddle::compiler {
+namespace {
+
+// After these, an entry has a path and its fingerprint for each file that was looked for.
+enum Field : std::size_t { bitcode_field, log_field, first_path_field };
+
+bool files_are_unchanged(const DiskCache::Fields& entry) {
+  const auto files = llvm::makeIntrusiveRefCnt<FilesSeen>();
+  for (std::size_t i = first_path_field; i + 1 < entry.size(); i += 2)
+    if (files->fingerprint(entry[i]) != entry[i + 1]) return false;
+  return true;
+}
+
+}  // namespace
+
+std::optional<Unit> compile_source(std::string_view source, std::string_view options, std::span<const Header> headers,
+                                   const DiskCache& cache, std::string& log) {
+  CacheKey key;
+  key.add("source").add(source).add(options);
+  for (const Header& header : headers) key.add(header.name).add(header.text);
+  if (auto entry = cache.find(key); entry && files_are_unchanged(*entry)) {
+    log = std::move(entry->at(log_field));
+    return Unit{std::move(entry->at(bitcode_field))};
+  }
+
+  Context context;
+  const auto files = llvm::makeIntrusiveRefCnt<FilesSeen>();
+  const auto module = run_clang(context.llvm(), source, clang_arguments(options), headers, files, log);
+  if (!module) return std::nullopt;
+  Unit unit = write_unit(*module);
+
+  if (uses_the_clock(source) || uses_the_clock(options) || files->some_use_the_clock() ||
+      llvm::any_of(headers, [](const Header& header) { return uses_the_clock(header.text); }))
+    return unit;
+  DiskCache::Fields entry = {unit.bitcode, log};
+  for (const auto& [path, fingerprint] : files->fingerprints()) entry.insert(entry.end(), {path, fingerprint});
+  cache.store(key, entry);
+  return unit;
+}
+
+}  // namespace heddle::compiler

@@ -1,0 +1,85 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "compiler/testing/runner.h"
+
+namespace heddle::compiler {
+namespace {
+
+// "r", "w", "rw" or "-" for each argument.
+std::string accesses(std::string_view source) {
+  std::vector<std::string> modes;
+  const std::shared_ptr<Executable> program = build(source);
+  const std::span<const KernelInfo> kernels = program->kernels();
+  for (const ArgumentInfo& argument : kernels.front().arguments)
+    modes.emplace_back(argument.reads ? (argument.writes ? "rw" : "r") : (argument.writes ? "w" : "-"));
+  return fmt::format("{}", fmt::join(modes, " "));
+}
+
+auto fails_with(const char* text) { return testing::ThrowsMessage<Error>(testing::HasSubstr(text)); }
+
+TEST(Accesses, ComeFromTheCodeAndNotFromConst) {
+  EXPECT_EQ(accesses(R"(kernel void k(global int* a, global const int* b, global int* c, global int* unused) {
+                          *(global int*)b = a[1];
+                          c[0] += 1;
+                        })"),
+            "r w rw -");
+}
+
+TEST(Accesses, AreFollowedThroughCallsAndBuiltIns) {
+  EXPECT_EQ(accesses(R"(void copy(global float* to, global float* from) { vstore4(vload4(0, from), 0, to); }
+                        kernel void k(global float* a, global float* b, global int* c, global float* d) {
+                          copy(a + 1, b);
+                          atomic_inc(c);
+                          a[0] = fract(1.5f, d);
+                        })"),
+            "w r rw w");
+}
+
+TEST(Accesses, ReachEveryPointerThatAVariableMayHold) {
+  EXPECT_EQ(accesses("kernel void k(global int* a, global int* b, global int* c) { *(*c ? a : b) = 1; }"), "w w r");
+}
+
+TEST(Accesses, OfAPointerThatEscapesAreReadsAndWrites) {
+  EXPECT_EQ(accesses(R"(kernel void k(global int* a, global int* b, global ulong* out) {
+                          global int* choices[2] = {a, a + 1};
+                          out[0] = *choices[get_global_id(0)];
+                          out[1] = (ulong)b;
+                        })"),
+            "rw rw w");
+}
+
+TEST(Kernels, SeeGroupsOnlyThroughIdsSizesBarriersOrLocalMemory) {
+  const auto program = build(R"(kernel void a(global int* p) { p[get_global_id(0)] = get_global_size(0); }
+                                kernel void b(global int* p) { p[get_group_id(0)] = 1; }
+                                kernel void c(local int* p) { *p = 1; })");
+  EXPECT_FALSE(program->kernels()[0].sees_groups);
+  EXPECT_TRUE(program->kernels()[1].sees_groups);
+  EXPECT_TRUE(program->kernels()[2].sees_groups);
+}
+
+TEST(Kernels, ThatCannotRunFailTheBuildWithTheCause) {
+  EXPECT_THAT([] { build("int f(int); kernel void k(global int* p) { *p = f(1); }"); },
+              fails_with("undefined reference to 'f'"));
+  EXPECT_THAT([] { build("int f(int n) { return n ? f(n - 1) : 0; } kernel void k(global int* p) { *p = f(*p); }"); },
+              fails_with("'f' is recursive"));
+  EXPECT_THAT([] { build(R"(kernel void k() { __asm__ volatile("exit;"); })"); }, fails_with("inline assembly"));
+}
+
+TEST(Options, ThatAreMalformedAreNamed) {
+  EXPECT_THAT([] { build("", {}, "-cl-quick"); }, fails_with("unknown build option '-cl-quick'"));
+  EXPECT_THAT([] { build("", {}, "-cl-std=CL9"); }, fails_with("valid: CL1.0"));
+  EXPECT_THAT([] { build("", {}, "-I \"open"); }, fails_with("not closed"));
+  EXPECT_THAT([] { build("", {}, "-w -D"); }, fails_with("'-D' needs a value"));
+}
+
+TEST(Options, KeepCharacterConstantsAndQuotedSpaces) {
+  Words out(1);
+  run(*build("kernel void k(global uint* out) { *out = A + B + sizeof(S); }", {},
+             "-DA='a'\r\n-D B=\"1 + 2\" -DS=\\\"ab\\\""),
+      {}, {&out});
+  EXPECT_EQ(out[0], 'a' + 3U + 3U);
+}
+
+}  // namespace
+}  // namespace heddle::compiler
