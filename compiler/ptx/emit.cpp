@@ -75,6 +75,7 @@ std::optional<PtxCode> emit_ptx(llvm::Function& entry, const KernelInfo& kernel,
 
   run_passes(module, "default<O3>", machine.get());
   ptx::use_approximations(module);
+  ptx::widen_copies(module);
   ptx::lower_atomics(module);
   dump.after("nvptx-optimised", module);
   if (const auto obstacle = ptx::find_obstacle(module)) return refuse(*obstacle);

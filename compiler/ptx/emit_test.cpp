@@ -57,6 +57,16 @@ TEST(Ptx, LocalMemoryIsOneDynamicSharedArray) {
                     HasSubstr("bar.sync"), has_no_generic_access));
 }
 
+TEST(Ptx, LongCopiesAndFillsDoNotGoAByteAtATime) {
+  EXPECT_THAT(ptx_of(R"(typedef struct { float4 v[17]; } S;
+                        kernel void k(global S* s, global int* a) {
+                          int zeros[99] = {0};
+                          zeros[a[0]] = 1;
+                          s[i] = s[zeros[a[1]]];
+                        })"),
+              AllOf(HasSubstr("ld.global.v"), HasSubstr("st.local"), Not(ContainsRegex("(ld|st)\\.[a-z]*\\.b8"))));
+}
+
 TEST(Ptx, OnlyMemoryThatCannotChangeIsReadNoncoherently) {
   const auto copy_from = [](const std::string& in) {
     return ptx_of("kernel void k(global int* out, " + in + " in) { out[i] = in[i + 1]; }");

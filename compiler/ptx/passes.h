@@ -25,6 +25,9 @@ void lower_primitives(llvm::Function& entry, const KernelInfo& kernel);
 // Uses the hardware's approximate instructions where an operation's flags or stated accuracy allow them.
 void use_approximations(llvm::Module& module);
 
+// Makes long copies and fills of known length into loops of the widest accesses that their alignment allows.
+void widen_copies(llvm::Module& module);
+
 // Gives atomics and fences the scopes and the ordering that PTX needs.
 void lower_atomics(llvm::Module& module);
 

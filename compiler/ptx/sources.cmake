@@ -1,5 +1,5 @@
 target_sources(heddle_compiler PRIVATE ptx/approximations.cpp ptx/atomics.cpp ptx/emit.cpp ptx/lower_primitives.cpp
-               ptx/obstacles.cpp ptx/read_only_loads.cpp ptx/retarget.cpp)
+               ptx/obstacles.cpp ptx/read_only_loads.cpp ptx/retarget.cpp ptx/wide_copies.cpp)
 
 # heddle_assemble_ptx(TEST FOLDER): once TEST has saved PTX in FOLDER, a test has ptxas assemble it.
 function(heddle_assemble_ptx test folder)
@@ -17,7 +17,8 @@ endfunction()
 if(HEDDLE_TESTS)
   heddle_test(ptx_test SOURCES ptx/emit_test.cpp LIBRARIES heddle_compiler_loader)
   set_target_properties(ptx_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
-  set_source_files_properties(ptx/emit_test.cpp PROPERTIES COMPILE_DEFINITIONS PTX_FOLDER="${CMAKE_CURRENT_BINARY_DIR}/saved-ptx")
+  set_source_files_properties(ptx/emit_test.cpp PROPERTIES
+                              COMPILE_DEFINITIONS PTX_FOLDER="${CMAKE_CURRENT_BINARY_DIR}/saved-ptx")
   add_dependencies(ptx_test heddle_compiler)
   heddle_assemble_ptx(ptx_test ${CMAKE_CURRENT_BINARY_DIR}/saved-ptx)
 endif()

@@ -2,6 +2,7 @@
 // example and the conformance tests on the host's GPUs. It needs only glibc: no shell, tar or unzip.
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/auxv.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <unzip.h>
@@ -41,7 +42,8 @@ class TemporaryFolder {
 
 void unpack_into(const fs::path& folder) {
   const std::string damaged = "this bundle is damaged; copy it again";
-  const std::unique_ptr<void, decltype(&unzClose)> archive(unzOpen64("/proc/self/exe"), unzClose);
+  const auto* self = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+  const std::unique_ptr<void, decltype(&unzClose)> archive(unzOpen64(self), unzClose);
   require(archive != nullptr, damaged);
   int status = unzGoToFirstFile(archive.get());
   for (; status == UNZ_OK; status = unzGoToNextFile(archive.get())) {
