@@ -10,6 +10,20 @@ using Execution = Fixture;
 using testing::Each;
 using testing::ElementsAre;
 
+TEST_F(Execution, LongStructuresAreCopiedAndClearedToTheirLastByte) {
+  constexpr std::size_t stride = 144, used = 133;
+  std::vector<cl_uchar> bytes(3 * stride);
+  std::iota(bytes.begin(), bytes.end(), cl_uchar{1});
+  const Memory data = buffer(bytes);
+  run(kernel(R"(typedef struct { uchar bytes[133]; } Inner;
+                typedef struct __attribute__((aligned(16))) { Inner inner; } Outer;
+                kernel void k(global Outer* s) { s[1].inner = s[0].inner; s[2].inner = (Inner){0}; })"),
+      {1}, data);
+  std::copy_n(bytes.begin(), used, bytes.begin() + stride);
+  std::fill_n(bytes.begin() + 2 * stride, used, cl_uchar{0});
+  EXPECT_EQ(read<cl_uchar>(data), bytes);
+}
+
 TEST_F(Execution, IdsAndSizesFollowTheRangeAndItsOffset) {
   const Memory out = zeros<cl_int>(6 * 4 * 6 * 4);
   run(kernel(R"(kernel void k(global int4* out) {

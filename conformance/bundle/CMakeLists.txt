@@ -15,13 +15,17 @@ add_custom_command(OUTPUT ${bundle}
   VERBATIM)
 add_custom_target(heddle_gpu_bundle DEPENDS ${bundle})
 
+# bundle_test(NAME LAST-LINE SETTING): runs the bundle on the stand-in driver.
+function(bundle_test name last_line setting)
+  add_test(NAME bundle_${name} COMMAND ${bundle} --gtest_filter=Barriers.*)
+  set_tests_properties(bundle_${name} PROPERTIES FIXTURES_REQUIRED bundle TIMEOUT 600
+                       ENVIRONMENT "${standin};${setting}" PASS_REGULAR_EXPRESSION "\n${last_line}[^\n]*\n$")
+endfunction()
+
 if(NOT HEDDLE_SANITIZE)
   add_test(NAME bundle_pack COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target heddle_gpu_bundle)
-  add_test(NAME bundle_runs COMMAND ${bundle} --gtest_filter=Execution.*)
-  add_test(NAME bundle_needs_a_gpu COMMAND ${bundle})
   set_tests_properties(bundle_pack PROPERTIES FIXTURES_SETUP bundle RUN_SERIAL ON)
-  set_tests_properties(bundle_runs bundle_needs_a_gpu PROPERTIES FIXTURES_REQUIRED bundle TIMEOUT 600
-                       ENVIRONMENT LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/standin)
-  set_property(TEST bundle_needs_a_gpu APPEND PROPERTY ENVIRONMENT STANDIN_GPUS=0)
-  set_tests_properties(bundle_needs_a_gpu PROPERTIES PASS_REGULAR_EXPRESSION "FAILED: no kernel ran on a GPU")
+  bundle_test(passes "PASSED" STANDIN_GPUS=1)
+  bundle_test(needs_a_gpu "FAILED: no kernel ran on a GPU" STANDIN_GPUS=0)
+  bundle_test(sees_driver_errors "FAILED: the driver reported an error" STANDIN_FAIL=cuModuleLoadDataEx:6:218)
 endif()

@@ -62,14 +62,19 @@ void unpack_into(const fs::path& folder) {
   require(status == UNZ_END_OF_LIST_OF_FILE, damaged);
 }
 
-// Gives whether it succeeded. Its standard output goes to `output`, if that is given.
-bool run(std::vector<std::string> command, const fs::path& output = {}) {
+struct Outcome {
+  bool passed;
+  std::string captured;
+};
+
+// What the program writes to `descriptor` is kept, by way of a file beside it.
+Outcome run(std::vector<std::string> command, int descriptor) {
+  const std::string output = command[0] + ".txt";
   std::vector<char*> arguments(command.size() + 1);
   for (std::size_t index = 0; index < command.size(); ++index) arguments[index] = command[index].data();
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  if (!output.empty())
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output.c_str(), O_WRONLY | O_CREAT, 0600);
+  posix_spawn_file_actions_addopen(&actions, descriptor, output.c_str(), O_WRONLY | O_CREAT, 0600);
   pid_t child = 0;
   const int error = posix_spawn(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
@@ -77,7 +82,7 @@ bool run(std::vector<std::string> command, const fs::path& output = {}) {
           "cannot run " + command[0] + " (" + std::strerror(error) + "); set TMPDIR to a folder that allows it");
   int status = -1;
   waitpid(child, &status, 0);
-  return status == 0;
+  return {status == 0, (std::ostringstream() << std::ifstream(output).rdbuf()).str()};
 }
 
 void use_platform_in(const fs::path& folder) {
@@ -88,20 +93,28 @@ void use_platform_in(const fs::path& folder) {
   setenv("XDG_CACHE_HOME", folder.c_str(), 1);
   setenv("HEDDLE_DEVICES", "cuda", 1);
   setenv("HEDDLE_STATS", "1", 1);
+  setenv("HEDDLE_LOG", "warn", 1);
 }
 
 // Heddle moves a kernel that a GPU cannot take to the CPU, so passing tests alone would not show that a GPU was used.
 void require_working_gpu(const fs::path& folder) {
-  const fs::path output = folder / "example.txt";
-  setenv("HEDDLE_LOG", "warn", 1);
-  const bool passed = run({folder / "heddle-example"}, output);
-  unsetenv("HEDDLE_LOG");
-  const std::string text = (std::ostringstream() << std::ifstream(output).rdbuf()).str();
+  const auto [passed, text] = run({folder / "heddle-example"}, STDOUT_FILENO);
   std::cout << text << std::flush;
   require(text.find("ran on cuda") != std::string::npos,
           "no kernel ran on a GPU; this needs an NVIDIA GPU of compute capability 7.5 or later, and a driver "
           "(libcuda.so.1) for CUDA 12.0 or later");
   require(passed && text.find("ran on cpu") == std::string::npos, "the example did not run rightly on the GPU");
+}
+
+void run_tests(const fs::path& folder, const std::vector<std::string>& options) {
+  std::vector<std::string> command{folder / "heddle-conformance", "--gtest_brief=1"};
+  command.insert(command.end(), options.begin(), options.end());
+  const auto [passed, messages] = run(command, STDERR_FILENO);
+  std::istringstream lines(messages);
+  for (std::string line; std::getline(lines, line);)
+    if (!line.starts_with("heddle: cl")) std::cerr << line << '\n';  // The tests make wrong calls on purpose.
+  require(passed, "the conformance tests failed on the GPU");
+  require(messages.find("CUDA_ERROR_") == std::string::npos, "the driver reported an error, shown above");
 }
 
 }  // namespace
@@ -111,9 +124,7 @@ int main(int count, char** arguments) try {
   unpack_into(folder.path);
   use_platform_in(folder.path);
   require_working_gpu(folder.path);
-  std::vector<std::string> tests{folder.path / "heddle-conformance", "--gtest_brief=1"};
-  tests.insert(tests.end(), arguments + 1, arguments + count);
-  require(run(tests), "the conformance tests failed on the GPU");
+  run_tests(folder.path, {arguments + 1, arguments + count});
   std::cout << "PASSED\n";
   return 0;
 } catch (const std::exception& error) {
