@@ -37,6 +37,18 @@ CUevent Context::make_event() {
   return event;
 }
 
+void Context::synchronize(CUstream stream) {
+  for (bool is_repeat = false;; is_repeat = true) {
+    try {
+      return call(&Driver::synchronize_stream, stream);
+    } catch (const DriverError& error) {
+      if (!is_repeat) continue;
+      retire(error);
+      throw;
+    }
+  }
+}
+
 // Polls first, since a short kernel ends sooner than a blocked thread wakes.
 void Context::await(CUevent event, CUstream stream) {
   try {
@@ -48,7 +60,7 @@ void Context::await(CUevent event, CUstream stream) {
     if (result != CUDA_SUCCESS) call(&Driver::synchronize_event, event);
   } catch (const DriverError&) {
     // Either this reports the fault too, or the work is over and its memory is safe to reuse.
-    call(&Driver::synchronize_stream, stream);
+    synchronize(stream);
   }
 }
 

@@ -30,6 +30,8 @@ class Context {
 
   CUstream make_stream();
   CUevent make_event();
+  // Blocks until the stream is empty. An error that it repeats is sticky, whatever its code.
+  void synchronize(CUstream stream);
   // Blocks until the event, last recorded on `stream`, has been reached.
   void await(CUevent event, CUstream stream);
 

@@ -61,7 +61,7 @@ class DriverError : public std::runtime_error {
   DriverError(const char* function, CUresult result);
 
   CUresult result() const { return result_; }
-  // Whether every later call on the context will fail too.
+  // Whether the code alone says that every later call on the context will fail too.
   bool is_sticky() const;
 
  private:

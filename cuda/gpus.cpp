@@ -99,7 +99,7 @@ class Gpu final : public runtime::Accelerator {
       gpu.marks.push_back(gpu.spare_events.back());
       gpu.spare_events.pop_back();
     } catch (const DriverError&) {
-      gpu.context.call(&Driver::synchronize_stream, gpu.stream);
+      gpu.context.synchronize(gpu.stream);
       gpu.marks.push_back(nullptr);  // Already reached.
     }
   }

@@ -18,7 +18,7 @@ void Staging::upload(std::span<const std::byte> from, CUdeviceptr to, CUstream c
   try {
     upload_chunks(from, to, consumer);
   } catch (const DriverError&) {
-    context_.call(&Driver::synchronize_stream, stream_);  // Leaves no copy in flight that nothing waits for.
+    context_.synchronize(stream_);  // Leaves no copy in flight that nothing waits for.
     throw;
   }
 }

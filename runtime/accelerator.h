@@ -48,7 +48,8 @@ class Accelerator {
 
   virtual std::unique_ptr<DeviceKernel> load(const std::string& code, const std::string& entry) = 0;
 
-  // Queued. The host's bytes have been read by the time these return.
+  // Queued. The host's bytes have been read by the time these return. An upload or a fill may overtake earlier
+  // operations, so none of those may still be using its destination.
   virtual void upload(std::span<const std::byte> from, DeviceAddress to) = 0;
   virtual void copy(DeviceAddress from, DeviceAddress to, std::size_t bytes) = 0;
   virtual void fill(DeviceAddress to, std::size_t bytes, std::span<const std::byte> pattern) = 0;
