@@ -34,7 +34,7 @@ foreach(family elementary exponential geometric logarithm power second_results s
   heddle_builtins_family(builtins_common ${family} REAL double FLAGS ${builtins_exact})
 endforeach()
 heddle_builtins_family(builtins_common inexact)
-heddle_builtins_family(builtins_common native FLAGS -fapprox-func -freciprocal-math)
+heddle_builtins_family(builtins_common native FLAGS -fapprox-func)
 heddle_builtins_family(builtins_cpu cpu)
 heddle_builtins_family(builtins_gpu gpu FLAGS -fapprox-func)
 

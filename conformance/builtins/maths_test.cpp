@@ -157,7 +157,8 @@ const std::vector<Function> reduced_accuracy{
     {"native_exp(x)", 64, OF(std::exp(x)), WHERE(std::abs(x) < 20)},
     {"native_log(x)", 64, OF(std::log(x)), WHERE(x >= 2)},
     {"native_powr(x, y)", 256, OF(std::pow(x, y)), WHERE(x > 0.1L && x < 10 && std::abs(y) < 10)},
-    {"native_rsqrt(x)", 8192, OF(1 / std::sqrt(x)), WHERE(x > 1e-30L)},
+    {"native_rsqrt(x)", 8192, OF(1 / std::sqrt(x)), WHERE(x > 1e-30L || x == 0)},
+    {"native_recip(x)", 8192, OF(1 / x), WHERE(std::abs(std::logb(x)) < 60 || x == 0)},
     {"native_divide(x, y)", 8192, OF(x / y), WHERE(std::abs(std::logb(x)) < 60 && std::abs(std::logb(y)) < 60)},
 };
 

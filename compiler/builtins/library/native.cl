@@ -1,4 +1,5 @@
-// The native_ functions. Divisions and square roots here carry the afn and arcp flags.
+// The native_ functions. Divisions and square roots here carry the afn flag, but not arcp: with that, LLVM's x86
+// estimates turn the reciprocals of zero and infinity into NaNs.
 #include "polynomials.h"
 
 // These are short already, and programs rely on their accuracy more than the specification allows them to.
