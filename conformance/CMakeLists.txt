@@ -10,7 +10,7 @@ function(conformance_run name filter)
   add_test(NAME conformance_${name}
            COMMAND heddle-conformance --gtest_brief=1 --gtest_filter=${filter} --gtest_output=xml:${name}.xml)
   set_tests_properties(conformance_${name} PROPERTIES TIMEOUT 600
-                       ENVIRONMENT "OCL_ICD_VENDORS=${PROJECT_BINARY_DIR}/vendors;${ARGN}")
+                       ENVIRONMENT "OCL_ICD_VENDORS=${PROJECT_BINARY_DIR}/vendors;HEDDLE_CACHE=0;${ARGN}")
 endfunction()
 
 conformance_run(cpu * HEDDLE_DEVICES=cpu)

@@ -78,6 +78,8 @@ TEST_F(Devices, SubDevicesDescribeThemselvesAndRunKernels) {
   const cl_device_partition_property too_many[] = {CL_DEVICE_PARTITION_BY_COUNTS, units, 1, 0, 0};
   std::vector<cl_device_id> parts(2);
   EXPECT_EQ(clCreateSubDevices(device(), too_many, 2, parts.data(), nullptr), CL_INVALID_DEVICE_PARTITION_COUNT);
+  const cl_device_partition_property too_large[] = {CL_DEVICE_PARTITION_EQUALLY, units + 1, 0};
+  EXPECT_EQ(clCreateSubDevices(device(), too_large, 2, parts.data(), nullptr), CL_INVALID_DEVICE_PARTITION_COUNT);
   EXPECT_EQ(clCreateSubDevices(device(), counts, 1, parts.data(), nullptr), CL_INVALID_VALUE);
   check(clCreateSubDevices(device(), counts, 2, parts.data(), nullptr));
   EXPECT_EQ(info<cl_uint>(clGetDeviceInfo, parts[1], CL_DEVICE_MAX_COMPUTE_UNITS), 1U);
@@ -93,6 +95,22 @@ TEST_F(Devices, SubDevicesDescribeThemselvesAndRunKernels) {
     check(clReleaseDevice(part));
   }
   EXPECT_THAT(read<cl_int>(values), testing::Each(2));
+}
+
+TEST_F(Devices, ASubDeviceUsesWhatIsBuiltForItsParent) {
+  if (device_info<cl_uint>(CL_DEVICE_PARTITION_MAX_SUB_DEVICES) < 2) GTEST_SKIP() << "the device cannot be partitioned";
+  const cl_device_partition_property one_unit[] = {CL_DEVICE_PARTITION_BY_COUNTS, 1, 0, 0};
+  cl_device_id parent = device();
+  Owned<cl_device_id, clReleaseDevice> part;
+  check(clCreateSubDevices(parent, one_unit, 1, part.out(), nullptr));
+  context = context_of({part, parent});
+  queue = clCreateCommandQueueWithProperties(context, part, nullptr, Checked());
+  const Program program = from_source("kernel void k(global int* v) { *v = 7; }");
+  check(clBuildProgram(program, 1, &parent, "", nullptr, nullptr));
+  EXPECT_EQ(info<cl_build_status>(clGetProgramBuildInfo, program, part, CL_PROGRAM_BUILD_STATUS), CL_BUILD_SUCCESS);
+  const Memory value = zeros<cl_int>(1);
+  run(kernel_of(program, "k"), {1}, value);
+  EXPECT_THAT(read<cl_int>(value), ElementsAre(7));
 }
 
 TEST_F(Devices, AContextKeepsItsPropertiesAndIgnoresDuplicateDevices) {

@@ -18,10 +18,10 @@ class Ordering : public Fixture {
     kernel void append(global int* v, int digit) { *v = *v * 10 + digit; }
     kernel void slow(global int* to, global const int* from, int rounds) {
       uint x = 1;
-      for (int i = 0; i < rounds; i++) x = x * x + 2 * i + 2;  // Stays odd.
-      *to = *from * (x & 1);
+      for (int i = 0; i < rounds; i++) x = x * 3 + (x >> 7);
+      *to = x == 0 ? 0 : *from;
     })");
-  static constexpr cl_int rounds = 100000;
+  static constexpr cl_int rounds = 50000;
 
   template <class... Arguments>
   Event start(cl_command_queue on, const char* name, const std::vector<cl_event>& waits,
@@ -174,8 +174,8 @@ TEST_F(Ordering, AnEventCompletesAndABlockingCallReturnsOnlyAfterAllEarlierComma
 TEST_F(Ordering, PrintfOutputComesInQueueOrderByTheTimeOfClFinish) {
   const Kernel print = kernel(R"(kernel void k(int rounds, int n) {
     uint x = 1;
-    for (int i = 0; i < rounds; i++) x = x * x + 2 * i + 2;
-    printf("%v2d;", (int2)(n, x & 1));
+    for (int i = 0; i < rounds; i++) x = x * 3 + (x >> 7);
+    printf("%v2d;", (int2)(n, x != 0));
   })");
   testing::internal::CaptureStdout();
   for (cl_int n = 0; n < 3; ++n) run(print, {1}, n == 0 ? rounds : 0, n);

@@ -147,6 +147,11 @@ TEST_F(Programs, ABinaryLoadsInAnotherContextAgainAndAgain) {
   }
 }
 
+TEST_F(Programs, OnHeddleAnExecutableBinaryNeedsNoBuild) {
+  SKIP_WITHOUT("cl_heddle_worker_query");
+  EXPECT_EQ(result_of(from_binary(binary_of(build("kernel void k(global int* v) { *v = 5; }")), Checked())), 5);
+}
+
 TEST_F(Programs, AForeignBinaryIsInvalid) {
   cl_int status = CL_SUCCESS;
   EXPECT_EQ(from_binary(std::vector<unsigned char>(100, 'x'), &status), nullptr);

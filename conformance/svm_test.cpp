@@ -119,6 +119,23 @@ TEST_F(Svm, AnEnqueuedFreeCallsItsCallbackInTurn) {
   EXPECT_EQ(given, pointer);
 }
 
+TEST_F(Svm, MemoryThatIsNeverFreedOutlivesTheReleaseOfItsContextWhileInUse) {
+  static std::atomic<bool> destroyed;
+  destroyed = false;
+  Context own = context_of({device()});
+  check(clSetContextDestructorCallback(own, [](cl_context, void*) { destroyed = true; }, nullptr));
+  Queue held = clCreateCommandQueueWithProperties(own, device(), nullptr, Checked());
+  constexpr size_t bytes = 16 << 20;
+  void* const memory = clSVMAlloc(own, CL_MEM_READ_WRITE, bytes, 0);
+  std::vector<char> host(bytes);
+  check(clEnqueueSVMMemFill(held, memory, "x", 1, bytes, 0, nullptr, nullptr));
+  check(clEnqueueSVMMemcpy(held, CL_FALSE, host.data(), memory, bytes, 0, nullptr, nullptr));
+  held = nullptr;
+  own = nullptr;
+  ASSERT_TRUE(eventually([] { return destroyed.load(); }));
+  EXPECT_TRUE(host == std::vector(bytes, 'x'));
+}
+
 TEST_F(Svm, BadRequestsAreRefused) {
   EXPECT_EQ(clSVMAlloc(context, CL_MEM_READ_WRITE, 0, 0), nullptr);
   EXPECT_EQ(clSVMAlloc(context, CL_MEM_READ_WRITE, 8, 3), nullptr);

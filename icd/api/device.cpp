@@ -30,7 +30,8 @@ Partition read_partition(const Device& device, const cl_device_partition_propert
   if (scheme == CL_DEVICE_PARTITION_EQUALLY) {
     const cl_device_partition_property each = properties[1];
     require(each > 0, CL_INVALID_VALUE, "a sub-device cannot have {} compute units", each);
-    require(each < cores, CL_DEVICE_PARTITION_FAILED, "{} compute units cannot be cut into parts of {}", cores, each);
+    require(each <= cores, CL_INVALID_DEVICE_PARTITION_COUNT, "the device has {} compute units, not {}", cores, each);
+    require(each < cores, CL_DEVICE_PARTITION_FAILED, "parts of {} compute units would leave the device whole", each);
     return {std::vector(static_cast<size_t>(cores / each), static_cast<cl_uint>(each)), {scheme, each, 0}};
   }
   Partition partition{.properties = {scheme}};

@@ -14,12 +14,15 @@ using compiler::ArgumentInfo;
 using compiler::ArgumentKind;
 
 cl_kernel create_kernel(cl_program handle, const char* name, cl_int* status) {
-  return guarded("clCreateKernel", handle, status,
-                 [&](Program& program) { return create<Kernel>(program, not_null(name, "kernel_name")); });
+  return guarded("clCreateKernel", handle, status, [&](Program& program) {
+    program.build_loaded_binaries();
+    return create<Kernel>(program, not_null(name, "kernel_name"));
+  });
 }
 
 cl_int create_kernels_in_program(cl_program handle, cl_uint capacity, cl_kernel* handles, cl_uint* count) {
   return guarded("clCreateKernelsInProgram", handle, [&](Program& program) {
+    program.build_loaded_binaries();
     std::vector<Ref<Kernel>> kernels;
     for (const std::string& name : program.kernel_names()) {
       try {
@@ -89,7 +92,8 @@ size_t dimensions_in(size_t bytes) {
   return bytes / sizeof(size_t);
 }
 
-// Each work-item is a sub-group of its own.
+static_assert(compiler::sub_group_size == 1, "the answers below count each work-item as a sub-group");
+
 cl_int get_kernel_sub_group_info(cl_kernel handle, cl_device_id device, cl_kernel_sub_group_info name,
                                  size_t input_size, const void* input, size_t capacity, void* value, size_t* size) {
   return guarded("clGetKernelSubGroupInfo", handle, [&](const Kernel& kernel) {
@@ -147,10 +151,19 @@ cl_kernel_arg_type_qualifier type_qualifier(const ArgumentInfo& argument) {
   return qualifiers;
 }
 
+// A binary does not record the options that it was compiled with, and always has the information.
+bool offers_argument_info(const Program& program) {
+  return !program.has_source() || std::ranges::any_of(program.builds(), [](const Build& build) {
+    return build.options.find("-cl-kernel-arg-info") != std::string::npos;
+  });
+}
+
 cl_int get_kernel_arg_info(cl_kernel handle, cl_uint index, cl_kernel_arg_info name, size_t capacity, void* value,
                            size_t* size) {
   return guarded("clGetKernelArgInfo", handle, [&](const Kernel& kernel) {
     const ArgumentInfo& argument = kernel.parameter(index);
+    require(offers_argument_info(kernel.program()), CL_KERNEL_ARG_INFO_NOT_AVAILABLE,
+            "the program was built without -cl-kernel-arg-info");
     const Answer answer{capacity, value, size};
     switch (name) {
       case CL_KERNEL_ARG_ADDRESS_QUALIFIER:

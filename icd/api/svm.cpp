@@ -45,8 +45,9 @@ cl_int enqueue_svm_free(cl_command_queue queue, cl_uint count, void** pointers,
 }
 
 // Host memory of any kind may be given, but only an SVM allocation has known bounds.
-Slice host_slice(Context& context, const void* start, size_t size) {
-  const size_t room = context.svm().bytes_from(start).value_or(size);
+Slice host_slice(Command& command, const void* start, size_t size) {
+  command.use_svm();
+  const size_t room = command.context().svm().bytes_from(start).value_or(size);
   require(size <= room, CL_INVALID_VALUE, "the SVM allocation has {} bytes from {}, not {}", room, start, size);
   return {Location(start), size};
 }
@@ -55,8 +56,8 @@ cl_int enqueue_svm_memcpy(cl_command_queue queue, cl_bool blocking, void* to, co
                           cl_uint wait_count, const cl_event* waits, cl_event* event) {
   const Events events{wait_count, waits, event};
   return enqueue("clEnqueueSVMMemcpy", CL_COMMAND_SVM_MEMCPY, queue, events, [&](Command& command) {
-    const Slice source = host_slice(command.context(), not_null(from, "src_ptr"), size);
-    const Slice destination = host_slice(command.context(), not_null(to, "dst_ptr"), size);
+    const Slice source = host_slice(command, not_null(from, "src_ptr"), size);
+    const Slice destination = host_slice(command, not_null(to, "dst_ptr"), size);
     require_apart(source, destination);
     command.submit_copy(source, destination.start, blocking);
   });
@@ -66,8 +67,8 @@ cl_int enqueue_svm_mem_fill(cl_command_queue queue, void* to, const void* patter
                             cl_uint wait_count, const cl_event* waits, cl_event* event) {
   const Events events{wait_count, waits, event};
   return enqueue("clEnqueueSVMMemFill", CL_COMMAND_SVM_MEMFILL, queue, events, [&](Command& command) {
-    command.submit_fill(host_slice(command.context(), not_null(to, "svm_ptr"), size),
-                        reinterpret_cast<std::uintptr_t>(to), pattern, pattern_size);
+    command.submit_fill(host_slice(command, not_null(to, "svm_ptr"), size), reinterpret_cast<std::uintptr_t>(to),
+                        pattern, pattern_size);
   });
 }
 

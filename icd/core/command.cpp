@@ -17,12 +17,12 @@ Command::Command(Queue& queue, cl_command_type type, const Events& events, cl_in
 }
 
 Memory& Command::use(Memory& memory) {
-  if (memory.parent()) views_.push_back(&memory);
+  if (memory.parent()) kept_.push_back(&memory);
   return memory;
 }
 
 void Command::submit(runtime::WorkPtr work, cl_bool blocking) {
-  for (Memory* view : views_) work->keep_alive(Ref(view));
+  for (RefCounted* owner : kept_) work->keep_alive(Ref(owner));
   Ref<runtime::Task> task = queue_.sequence().submit(std::move(work), waits());
   if (blocking && task->wait() == runtime::State::failed)
     refuse(error_code(task->failure()), "the command failed: {}", task->failure().message);

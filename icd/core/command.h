@@ -26,6 +26,8 @@ class Command {
   Memory& memory(cl_mem handle) { return use(checked_in(context(), handle)); }
   Memory& buffer(cl_mem handle) { return as_buffer(memory(handle)); }
   Image& image(cl_mem handle) { return as_image(memory(handle)); }
+  // Releasing the context frees its SVM, so that has to wait for the command.
+  void use_svm() { kept_.push_back(&context()); }
 
   // One of these ends the call. A blocking command that fails is refused with its status.
   void submit(runtime::WorkPtr work, cl_bool blocking = CL_FALSE);
@@ -46,7 +48,7 @@ class Command {
   cl_command_type type_;
   cl_event* result_;
   runtime::SmallVector<runtime::Task*, 8> waits_;
-  runtime::SmallVector<Memory*, 8> views_;  // The objects in use that have a parent.
+  runtime::SmallVector<RefCounted*, 8> kept_;  // What must outlive the work, beside its storage.
 };
 
 // These refuse flags that are not known, or that contradict each other.

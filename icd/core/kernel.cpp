@@ -192,6 +192,7 @@ void Kernel::enqueue(Command& command, const NdRange& range) const {
   runtime::WorkPtr work = machine::launch(
       {*variant->executable, variant->id, {block.data(), block.size()}, {bindings.data(), bindings.size()}, uses_svm});
   work->may_block |= uses_svm;  // With SVM atomics, a kernel can wait for the thread that enqueued it.
+  if (uses_svm) command.use_svm();
   command.submit(std::move(work));
 }
 

@@ -93,14 +93,27 @@ std::size_t Program::index_of(const Device& device) const {
   return static_cast<std::size_t>(std::ranges::find(devices_, &device, &Ref<Device>::get) - devices_.begin());
 }
 
+Build Program::snapshot(const Device& device) const {
+  for (const Device* built = &device; built; built = built->parent()) {
+    const std::size_t i = index_of(*built);
+    if (i == builds_.size() || (builds_[i].status == CL_BUILD_NONE && !builds_[i].binary)) continue;
+    Build build = builds_[i];
+    build.device = &device;
+    return build;
+  }
+  return {.device = &device};
+}
+
 std::vector<Build> Program::builds() const {
+  std::vector<Build> all(devices_.size());
   const std::lock_guard lock(mutex_);
-  return builds_;
+  std::ranges::transform(devices_, all.begin(), [&](const Ref<Device>& device) { return snapshot(*device); });
+  return all;
 }
 
 Build Program::build_for(const Device& device) const {
   const std::lock_guard lock(mutex_);
-  return builds_[index_of(device)];
+  return snapshot(device);
 }
 
 Program::Executables Program::executables() const {
@@ -168,6 +181,16 @@ BuildResult Program::build(const Devices& devices, const std::string& options) {
   return run(devices, options, [](const Build& build) {
     return Made{Outcome::success, "",
                 std::make_shared<Binary>(Binary{CL_PROGRAM_BINARY_TYPE_EXECUTABLE, build.binary->unit})};
+  });
+}
+
+void Program::build_loaded_binaries() {
+  if (origin_ != Origin::binary) return;
+  std::call_once(built_loaded_binaries_, [&] {
+    const auto is_only_loaded = [](const Build& build) {
+      return build.status == CL_BUILD_NONE && build.binary && build.binary->type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
+    };
+    if (std::ranges::all_of(builds(), is_only_loaded)) build(devices_, "");
   });
 }
 

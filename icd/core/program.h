@@ -15,7 +15,7 @@
 namespace heddle::icd {
 
 struct Build {
-  Device* device = nullptr;
+  const Device* device = nullptr;
   cl_build_status status = CL_BUILD_NONE;
   std::string options;
   std::string log;
@@ -41,7 +41,7 @@ class Program final : public ContextObject<cl_program> {
   bool has_source() const { return origin_ == Origin::source; }
   const std::string& source() const { return source_; }
 
-  // Snapshots. The list is in the order of devices().
+  // Snapshots. The list is in the order of devices(). A sub-device with no build of its own has its parent's.
   std::vector<Build> builds() const;
   Build build_for(const Device& device) const;
 
@@ -49,6 +49,9 @@ class Program final : public ContextObject<cl_program> {
   BuildResult build(const Devices& devices, const std::string& options);
   BuildResult compile(const Devices& devices, const std::string& options, std::span<const compiler::Header> headers);
   BuildResult link(std::span<const Program* const> inputs, const std::string& options);
+
+  // Programs make kernels from a loaded executable binary without building it, though the specification asks them to.
+  void build_loaded_binaries();
 
   // The builds that have an executable; refuses if there is none. While `use` lives, the program cannot be rebuilt.
   struct Executables {
@@ -68,10 +71,12 @@ class Program final : public ContextObject<cl_program> {
   BuildResult run(const Devices& devices, const std::string& options, const Step& make_binary);
   std::vector<Build> begin(const Devices& devices, const std::string& options);
   std::size_t index_of(const Device& device) const;
+  Build snapshot(const Device& device) const;  // Needs the lock.
 
   Origin origin_;
   Devices devices_;
   std::string source_;
+  std::once_flag built_loaded_binaries_;
   mutable std::mutex mutex_;  // Guards what follows.
   std::vector<Build> builds_;
   const std::shared_ptr<const int> use_ = std::make_shared<int>();  // Each kernel holds a copy.
