@@ -57,9 +57,9 @@ class Pool final : public runtime::Processor {
   runtime::CpuTasks run_alone(const runtime::CpuTask& job, std::byte* scratch);
   runtime::CpuTasks lead(const runtime::CpuTask& job, SeatId seat, std::uint32_t width);
   runtime::CpuTasks assist(Team& team, SeatId seat);
-  bool recruit(Team& team, bool may_wake, Lock& lock);
+  bool recruit(Team& team, std::uint32_t width, bool may_wake, Lock& lock);
   bool repays_waking(const runtime::CpuPlan& plan, runtime::Clock::time_point now);
-  void run_share(Team& team, SeatId seat, runtime::Clock::time_point began, bool has_sleepers);
+  void run_share(Team& team, SeatId seat, runtime::Clock::time_point began, bool may_grow);
   runtime::CpuTasks leave(Team& team);
   runtime::CpuTasks end(const runtime::CpuTask& job, runtime::Duration busy, const std::exception_ptr& error);
   std::byte* scratch(SeatId seat, std::size_t bytes);

@@ -5,6 +5,7 @@
 #include "cpu/thread_state.h"
 #include "cpu/tuning.h"
 #include "runtime/attempt.h"
+#include "support/arithmetic.h"
 
 namespace heddle::cpu {
 
@@ -23,7 +24,7 @@ std::uint32_t useful_width(const CpuPlan& plan, std::uint32_t cores) {
   return static_cast<std::uint32_t>(width);
 }
 
-// Never so many that a task which turns out far longer than expected cannot be balanced.
+// For a task that is expected to take at least two shares' time, if anything.
 std::uint64_t min_chunk_parts(const CpuPlan& plan) {
   if (!plan.expected) return 1;
   return plan.parts / static_cast<std::uint64_t>(*plan.expected / tuning::min_chunk);
@@ -38,15 +39,29 @@ CpuTasks Pool::run(const CpuTask& job, SeatId seat) {
   return width > 1 ? lead(job, seat, width) : run_alone(job, memory);
 }
 
+// Times a sample first. If the task is far longer than was expected, the rest is returned as a task to be shared.
 CpuTasks Pool::run_alone(const CpuTask& job, std::byte* scratch) {
+  constexpr std::uint64_t sample_fraction = 16;
   runtime_.start(*job.task);
   if (job.plan.parts == 0) return end(job, {}, nullptr);
-  const Clock::time_point began = Clock::now();
-  const std::exception_ptr error = attempt([&] {
+  const std::uint64_t sample = divide_up(job.plan.parts, sample_fraction);
+  const std::uint64_t rest = job.plan.parts - sample;
+  Duration busy{};
+  std::exception_ptr error;
+  const auto run_parts = [&, began = Clock::now()](std::uint64_t first, std::uint64_t count) {
     const DefaultFloatMode float_mode;
-    job.task->work().run_parts(0, job.plan.parts, scratch);
-  });
-  return end(job, Clock::now() - began, error);
+    error = attempt([&] { job.task->work().run_parts(first, first + count, scratch); });
+    busy = Clock::now() - began;
+  };
+
+  run_parts(job.first_part, sample);
+  if (error || rest == 0) return end(job, busy, error);
+  if (busy > tuning::worth_waking && rest > 1 && job.task->cores().count > 1) {
+    const Duration expected = busy * static_cast<Duration::rep>(rest / sample);
+    return {{job.task, {rest, job.plan.scratch_bytes, expected}, job.first_part + sample}};
+  }
+  run_parts(job.first_part + sample, rest);
+  return end(job, busy, error);
 }
 
 CpuTasks Pool::lead(const CpuTask& job, SeatId seat, std::uint32_t width) {
@@ -60,13 +75,13 @@ CpuTasks Pool::lead(const CpuTask& job, SeatId seat, std::uint32_t width) {
   team.work = &job.task->work();
   team.cores = job.task->cores();
   team.leader = seat;
-  team.shares.reset(job.plan.parts, width, min_chunk_parts(job.plan));
+  team.shares.reset(job.first_part, job.plan.parts, width, min_chunk_parts(job.plan));
   team.busy_time.store(0, std::memory_order_relaxed);
   team.members.store(1, std::memory_order_relaxed);
   team.is_open.store(true, std::memory_order_relaxed);
-  const bool has_sleepers = recruit(team, repays_waking(job.plan, began), lock);
+  const bool is_full = recruit(team, width, repays_waking(job.plan, began), lock) && width == team.cores.count;
 
-  run_share(team, seat, began, has_sleepers);
+  run_share(team, seat, began, !is_full);
   runtime::spin_until([&] { return team.members.load(std::memory_order_relaxed) == 1; }, tuning::leader_spin);
   return leave(team);
 }
@@ -79,14 +94,13 @@ CpuTasks Pool::assist(Team& team, SeatId seat) {
   return leave(team);
 }
 
-// Releases the lock. Returns whether it left seats asleep that the team could use.
-bool Pool::recruit(Team& team, bool may_wake, Lock& lock) {
+// Releases the lock. Returns whether enough seats were free.
+bool Pool::recruit(Team& team, std::uint32_t width, bool may_wake, Lock& lock) {
   Seats::Sleepers sleepers;
-  const bool has_sleepers =
-      seats_.call(team.cores, team.shares.count() - 1, team.leader, may_wake ? &sleepers : nullptr) != 0;
+  const bool has_enough = seats_.call(team.cores, width - 1, team.leader, may_wake ? &sleepers : nullptr);
   lock.unlock();
   wake(sleepers);
-  return has_sleepers;
+  return has_enough;
 }
 
 // A series of short tasks repays waking a core as one long one does, since the core then spins between them.
@@ -96,7 +110,7 @@ bool Pool::repays_waking(const CpuPlan& plan, Clock::time_point now) {
   return burst_work_ == tuning::worth_waking;
 }
 
-void Pool::run_share(Team& team, SeatId seat, Clock::time_point began, bool has_sleepers) {
+void Pool::run_share(Team& team, SeatId seat, Clock::time_point began, bool may_grow) {
   // Counted from the leader, who must take share 0.
   const std::uint32_t rank = (seat.index() + team.cores.count - team.leader.index()) % team.cores.count;
   std::byte* memory = scratch_[seat.index()].data();
@@ -106,9 +120,11 @@ void Pool::run_share(Team& team, SeatId seat, Clock::time_point began, bool has_
       const Lock lock(lock_);
       team.error = error;
     }
-    if (has_sleepers && Clock::now() - began > tuning::worth_waking) {  // It is longer than was expected.
+    if (may_grow && Clock::now() - began > tuning::worth_waking) {  // It is longer than was expected.
+      may_grow = false;
+      team.shares.allow_any_chunk();
       Lock lock(lock_);
-      has_sleepers = recruit(team, true, lock);
+      recruit(team, useful_width({team.job.plan.parts}, team.cores.count), true, lock);
     }
   });
   team.is_open.store(false, std::memory_order_relaxed);
@@ -129,6 +145,8 @@ CpuTasks Pool::leave(Team& team) {
 }
 
 CpuTasks Pool::end(const CpuTask& job, Duration busy, const std::exception_ptr& error) {
+  if (job.first_part != 0)
+    busy += busy / static_cast<Duration::rep>(std::max<std::uint64_t>(job.plan.parts / job.first_part, 1));
   return runtime_.end(*job.task, error ? error : attempt([&] { job.task->work().finish_on_cpu(busy); }));
 }
 

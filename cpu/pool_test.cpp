@@ -88,6 +88,20 @@ TEST_F(PoolTest, OneTaskGetsAllTheCoresEachWithItsOwnScratch) {
   EXPECT_EQ(std::set(scratches.begin(), scratches.end()).size(), cores);
 }
 
+TEST_F(PoolTest, ATaskThatIsFarLongerThanExpectedIsSharedAfterAll) {
+  std::latch together(cores);
+  std::array<int, cores + 1> runs{};
+  const auto body = [&](std::uint64_t part, std::byte*) {
+    ++runs[part];
+    if (part == 0)
+      std::this_thread::sleep_for(1ms);
+    else
+      together.arrive_and_wait();
+  };
+  sequence()->submit(parts({runs.size(), 0, 100ns}, body))->wait();
+  EXPECT_EQ(std::ranges::count(runs, 1), runs.size());
+}
+
 TEST_F(PoolTest, IndependentTasksOfOneSequenceOverlap) {
   std::latch together(cores);
   const Ref<Sequence> queue = sequence();

@@ -8,35 +8,33 @@ void ring(Seats::Word& word) { word.store(word.load(std::memory_order_relaxed) +
 
 }  // namespace
 
-std::uint32_t Seats::call(runtime::CoreRange cores, std::uint32_t wanted, SeatId origin, Sleepers* sleepers) {
-  const std::uint32_t start = cores.contains(origin.index()) ? origin.index() - cores.first + 1 : 0;
-  const auto for_each_seat = [&](auto answers) {
-    for (std::uint32_t step = 0; step < cores.count && wanted != 0; ++step) {
-      const std::uint32_t index = cores.first + (start + step) % cores.count;
-      if (answers(states_[index], words_[index])) --wanted;
-    }
+bool Seats::call(runtime::CoreRange cores, std::uint32_t wanted, SeatId origin, Sleepers* sleepers) {
+  const bool has_origin = cores.contains(origin.index());
+  const std::uint32_t start = has_origin ? origin.index() - cores.first + 1 : 0;
+  const auto ask_others = [&](auto answers) {
+    for (std::uint32_t step = 0; step < cores.count - (has_origin ? 1 : 0) && wanted != 0; ++step)
+      if (answers(SeatId{cores.first + (start + step) % cores.count})) --wanted;
   };
+  ask_others([&](SeatId seat) { return call_awake(seat); });
+  if (sleepers) ask_others([&](SeatId seat) { return call_asleep(seat, *sleepers); });
+  if (wanted != 0 && has_origin && (call_awake(origin) || (sleepers && call_asleep(origin, *sleepers)))) --wanted;
+  return wanted == 0;
+}
 
-  for_each_seat([](State& state, Words& words) {
-    if (state.holder == Holder::nobody || state.activity == Activity::busy) return false;
-    if (state.activity == Activity::idle) ring(words.bell);
-    state.activity = Activity::called;
-    return true;
-  });
+bool Seats::call_awake(SeatId seat) {
+  State& state = states_[seat.index()];
+  if (state.holder == Holder::nobody || state.activity == Activity::busy) return false;
+  if (state.activity == Activity::idle) ring(words_[seat.index()].bell);
+  state.activity = Activity::called;
+  return true;
+}
 
-  std::uint32_t left_asleep = 0;
-  for_each_seat([&](State& state, Words& words) {
-    if (state.holder != Holder::nobody) return false;
-    if (sleepers) {
-      state = {Holder::worker, Activity::called};
-      ring(words.alarm);
-      sleepers->push_back(&words.alarm);
-    } else {
-      ++left_asleep;
-    }
-    return true;
-  });
-  return left_asleep;
+bool Seats::call_asleep(SeatId seat, Sleepers& sleepers) {
+  if (holder(seat) != Holder::nobody) return false;
+  states_[seat.index()] = {Holder::worker, Activity::called};
+  ring(words_[seat.index()].alarm);
+  sleepers.push_back(&alarm(seat));
+  return true;
 }
 
 bool Seats::take_over(SeatId seat) {

@@ -4,7 +4,6 @@
 
 #include <atomic>
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 #include "runtime/small_vector.h"
@@ -31,7 +30,6 @@ class Seats {
   explicit Seats(std::uint32_t count) : states_(count), words_(count) {}
 
   Holder holder(SeatId seat) const { return states_[seat.index()].holder; }
-  Activity activity(SeatId seat) const { return states_[seat.index()].activity; }
   void set_activity(SeatId seat, Activity activity) { states_[seat.index()].activity = activity; }
   void vacate(SeatId seat) { states_[seat.index()] = {}; }
 
@@ -40,10 +38,10 @@ class Seats {
   // Changes when the seat is given to its sleeping worker.
   const Word& alarm(SeatId seat) const { return words_[seat.index()].alarm; }
 
-  // Sees to it that `wanted` seats of `cores` are about to look for work, counting those already called. It tries them
-  // in order from the one after `origin`: those that spin and then, if `sleepers` is given, those that sleep. Returns
-  // how many more it could have woken.
-  std::uint32_t call(runtime::CoreRange cores, std::uint32_t wanted, SeatId origin, Sleepers* sleepers);
+  // Sees to it that `wanted` seats of `cores` are about to look for work, counting those already called, and returns
+  // whether it found that many. It tries them in order from the one after `origin`: those that spin and then, if
+  // `sleepers` is given, those that sleep. The origin comes last, since the caller is using that core.
+  bool call(runtime::CoreRange cores, std::uint32_t wanted, SeatId origin, Sleepers* sleepers);
 
   // Seats a guest, unless the seat has one or its worker is busy. The guest must call others to any work it leaves.
   bool take_over(SeatId seat);
@@ -59,6 +57,9 @@ class Seats {
     Word bell = 0;
     Word alarm = 0;
   };
+
+  bool call_awake(SeatId seat);
+  bool call_asleep(SeatId seat, Sleepers& sleepers);
 
   std::vector<State> states_;
   std::vector<Words> words_;

@@ -16,10 +16,10 @@ class Shares {
   explicit Shares(std::uint32_t max_count) : shares_(max_count) {}
 
   // No thread takes fewer than `min_chunk` parts at once, but at the end of a share.
-  void reset(std::uint64_t parts, std::uint32_t count, std::uint64_t min_chunk) {
+  void reset(std::uint64_t first, std::uint64_t parts, std::uint32_t count, std::uint64_t min_chunk) {
     count_ = count;
-    min_chunk_ = std::max<std::uint64_t>(min_chunk, 1);
-    std::uint64_t next = 0;
+    min_chunk_.store(std::max<std::uint64_t>(min_chunk, 1), std::memory_order_relaxed);
+    std::uint64_t next = first;
     for (std::uint32_t index = 0; index < count; ++index) {
       shares_[index].next.store(next, std::memory_order_relaxed);
       next += parts / count + (index < parts % count ? 1 : 0);
@@ -28,6 +28,7 @@ class Shares {
   }
 
   std::uint32_t count() const { return count_; }
+  void allow_any_chunk() { min_chunk_.store(1, std::memory_order_relaxed); }
 
   // Calls run(first, end) until no part is left.
   template <class Run>
@@ -37,7 +38,8 @@ class Shares {
       for (std::uint64_t first = share.next.load(std::memory_order_relaxed); first < share.end;) {
         // Chunks shrink towards the end, so that the threads finish together even if parts differ in cost.
         const std::uint64_t left = share.end - first;
-        const std::uint64_t end = first + std::min(left, std::max(left / chunks_ahead, min_chunk_));
+        const std::uint64_t chunk = std::max(left / chunks_ahead, min_chunk_.load(std::memory_order_relaxed));
+        const std::uint64_t end = first + std::min(left, chunk);
         if (!share.next.compare_exchange_weak(first, end, std::memory_order_relaxed)) continue;
         run(first, end);
         first = end;
@@ -55,7 +57,7 @@ class Shares {
 
   std::vector<Share> shares_;
   std::uint32_t count_ = 0;
-  std::uint64_t min_chunk_ = 1;
+  std::atomic<std::uint64_t> min_chunk_ = 1;
 };
 
 }  // namespace heddle::cpu

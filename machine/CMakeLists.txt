@@ -14,6 +14,6 @@ if(TARGET heddle_standin)
   set_tests_properties(machine_test_on_standin PROPERTIES TIMEOUT 600 ENVIRONMENT "${on_standin};HEDDLE_DEVICES=cuda")
   heddle_test(launch_test SOURCES launch_test.cpp LIBRARIES heddle_machine ENVIRONMENT ${on_standin})
   # The compiler's library is found beside the program.
-  set_target_properties(launch_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY $<TARGET_FILE_DIR:heddle_compiler>)
+  set_target_properties(launch_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
   add_dependencies(launch_test heddle_compiler heddle_standin)
 endif()

@@ -26,12 +26,13 @@ class CostModel {
 
 struct KernelRecord {
   struct OnNode {
-    CostModel cost;
+    // GPUs of one model share it, or noise in their timings would move data back and forth between them.
+    std::shared_ptr<CostModel> cost;
     std::unique_ptr<runtime::DeviceKernel> code;  // Used only by the thread that issues work to the node.
     std::atomic<bool> cannot_load = false;
   };
 
-  explicit KernelRecord(std::size_t node_count) : nodes(node_count) {}
+  KernelRecord();
 
   OnNode& on(runtime::NodeId node) { return nodes[node.index()]; }
 

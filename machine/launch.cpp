@@ -66,7 +66,7 @@ class KernelWork final : public runtime::Work {
     return nodes;
   }
 
-  std::optional<Duration> expected_on(NodeId node) const override { return record_.on(node).cost.expected(items_); }
+  std::optional<Duration> expected_on(NodeId node) const override { return record_.on(node).cost->expected(items_); }
 
   runtime::CpuPlan plan_for_cpu() override {
     generate_cpu_code();
@@ -80,7 +80,7 @@ class KernelWork final : public runtime::Work {
   }
 
   void finish_on_cpu(Duration one_core_time) override {
-    record_.on(runtime::host_node).cost.observe(items_, one_core_time);
+    record_.on(runtime::host_node).cost->observe(items_, one_core_time);
     if (printf_buffer_) print();
   }
 
@@ -107,7 +107,7 @@ class KernelWork final : public runtime::Work {
   }
 
   void finish_on_accelerator(const Stream& stream, Duration time) override {
-    record_.on(stream.node()).cost.observe(items_, time);
+    record_.on(stream.node()).cost->observe(items_, time);
     if (!printf_buffer_) return;
     stream.device().download(stream.address({*printf_buffer_, 0}), {printf_buffer_->host(), printf_buffer_->size()});
     print();

@@ -110,8 +110,8 @@ TEST(Launch, OneSequencesKernelsRunOnTheCpuAndTwoGpusAndMoveOnlyWhatTheyNeed) {
   });
 }
 
-TEST(Launch, AChainOnOneGpuMovesItsDataOnceEachWay) {
-  in_new_process({{"HEDDLE_DEVICES", "cuda"}}, [] {
+TEST(Launch, AChainStaysOnOneOfTwoLikeGpusAndMovesItsDataOnceEachWay) {
+  in_new_process({{"HEDDLE_DEVICES", "cuda"}, {"STANDIN_GPUS", "2"}}, [] {
     Job job;
     const Ref<Handle> term = Job::filled(3);
     const Ref<Handle> sum = Handle::allocate(bytes);

@@ -21,9 +21,19 @@ void CostModel::observe(double items, runtime::Duration time) {
                               std::memory_order_relaxed);
 }
 
+KernelRecord::KernelRecord() : nodes(hardware().gpus.size() + 1) {
+  const std::vector<cuda::GpuDescription>& gpus = hardware().gpus;
+  nodes[0].cost = std::make_shared<CostModel>();
+  for (std::size_t gpu = 0; gpu < gpus.size(); ++gpu) {
+    const auto first_alike = std::ranges::find(gpus, gpus[gpu].name, &cuda::GpuDescription::name);
+    const auto& shared = nodes[static_cast<std::size_t>(first_alike - gpus.begin()) + 1].cost;
+    nodes[gpu + 1].cost = shared ? shared : std::make_shared<CostModel>();
+  }
+}
+
 Program::Program(std::shared_ptr<compiler::Executable> executable) : executable_(std::move(executable)) {
   records_.resize(executable_->kernels().size());
-  for (auto& record : records_) record = std::make_unique<KernelRecord>(hardware().gpus.size() + 1);
+  for (auto& record : records_) record = std::make_unique<KernelRecord>();
 }
 
 Program::~Program() = default;

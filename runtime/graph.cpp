@@ -54,7 +54,7 @@ void Graph::add(Sequence& sequence, Task& task, Role role, Sequence::Waits waits
 }
 
 void Graph::start(Task& task, Effects& effects) {
-  task.stage_ = Task::Stage::started;
+  if (std::exchange(task.stage_, Task::Stage::started) == Task::Stage::started) return;
   if (task.timed_) task.times_.started = Clock::now();
   if (!task.ordered_ || &task.sequence_->tasks_.front() == &task) report(task, State::running, effects);
 }

@@ -11,6 +11,7 @@ namespace heddle::runtime {
 struct CpuTask {
   Task* task;
   CpuPlan plan;
+  std::uint64_t first_part = 0;  // Those before it have run. The plan counts the rest.
 };
 
 using CpuTasks = SmallVector<CpuTask, 4>;
