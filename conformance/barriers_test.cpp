@@ -72,9 +72,9 @@ TEST_F(Barriers, ALongChainOfConditionalOnesBuilds) {
 }
 
 TEST_F(Barriers, AKernelCalledAsAFunctionKeepsItsOwn) {
-  EXPECT_EQ(values_after("inner(out, ring, (step){7}); x = out[get_global_id(0)] + 1;",
-                         R"(typedef struct { int by; } step;
-                         kernel void inner(global int* out, local int* ring, step s) {
+  EXPECT_EQ(values_after("inner(out, ring, (stride){7}); x = out[get_global_id(0)] + 1;",
+                         R"(typedef struct { int by; } stride;
+                         kernel void inner(global int* out, local int* ring, stride s) {
                            out[get_global_id(0)] = from_right(ring, get_local_id(0) * s.by);
                          })"),
             expected([](size_t l, size_t) { return (l + 1) % group * 7 + 1; }));

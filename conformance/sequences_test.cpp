@@ -1,4 +1,5 @@
 // Random commands on overlapping sub-buffers, several queues and all devices give what running them one by one gives.
+#include <array>
 #include <deque>
 #include <random>
 
@@ -8,11 +9,13 @@ namespace heddle::conformance {
 namespace {
 
 constexpr size_t word = sizeof(cl_uint);
+constexpr size_t most_words = 8192;  // Eight pages.
 
 // A root buffer or an array of the host's, with the values that it should hold by now.
 struct Store {
   std::vector<cl_uint> model;
-  std::vector<cl_uint> host;  // The array itself, or the memory that a buffer uses.
+  // The array itself, or the memory that a buffer uses. Some platforms align sub-buffers by the host's address.
+  alignas(4096) std::array<cl_uint, most_words> host;
   // The commands that later ones on other queues have to wait for, each with its queue.
   std::vector<std::pair<size_t, cl_event>> writer, readers;
 };
@@ -40,20 +43,21 @@ class Sequences : public Fixture, public testing::WithParamInterface<unsigned> {
       queues_.emplace_back(clCreateCommandQueue(context, devices[i % devices.size()], flags, Checked()));
     }
     const Program program = build(R"(
-      kernel void mix(global uint* to, global const uint* from, uint salt) {
+      kernel void blend(global uint* to, global const uint* from, uint salt) {
         to[get_global_id(0)] = to[get_global_id(0)] * 3 + from[get_global_id(0)] + salt;
       }
       kernel void sparse(global uint* to, global const uint* from, uint salt) {
         uint value = from[get_global_id(0)];
         if (value % 3 == 0) to[get_global_id(0)] = value ^ salt;
       })");
-    mix_ = kernel_of(program, "mix");
+    blend_ = kernel_of(program, "blend");
     sparse_ = kernel_of(program, "sparse");
 
     const size_t step = base_alignment() / word, words = 8 * step;
     for (size_t i = 0; i < std::size(stores_); ++i) {
       Store& store = stores_[i];
-      store.model = store.host = tabulate<cl_uint>(words, [&](size_t) { return random_(); });
+      store.model = tabulate<cl_uint>(words, [&](size_t) { return random_(); });
+      std::ranges::copy(store.model, store.host.begin());
       if (i >= roots) continue;
       const cl_mem_flags flags = i == 0 ? CL_MEM_USE_HOST_PTR : CL_MEM_COPY_HOST_PTR;
       cl_mem root = owned_.emplace_back(clCreateBuffer(context, flags, words * word, store.host.data(), Checked()));
@@ -87,7 +91,8 @@ class Sequences : public Fixture, public testing::WithParamInterface<unsigned> {
     for (const Queue& each : queues_) check(clFinish(each));
     for (const View& view : buffers_)
       EXPECT_EQ(read<cl_uint>(view.buffer), std::vector(view.model(), view.model() + view.count));
-    for (size_t i = roots; i < std::size(stores_); ++i) EXPECT_EQ(stores_[i].host, stores_[i].model);
+    for (size_t i = roots; i < std::size(stores_); ++i)
+      EXPECT_THAT(stores_[i].model, testing::ElementsAreArray(stores_[i].host.data(), stores_[i].model.size()));
   }
 
  private:
@@ -130,7 +135,7 @@ class Sequences : public Fixture, public testing::WithParamInterface<unsigned> {
     const View items = part_of({to.store, 0, std::min(to.count, from.count)});
     const bool is_sparse = below(3) == 0;
     const auto salt = static_cast<cl_uint>(random_());
-    cl_kernel chosen = is_sparse ? sparse_ : mix_;
+    cl_kernel chosen = is_sparse ? sparse_ : blend_;
     set_arguments(chosen, to.buffer, from.buffer, salt);
     submit(from.store, to.store, [&](cl_command_queue on, auto... events) {
       return clEnqueueNDRangeKernel(on, chosen, 1, &items.first, &items.count, nullptr, events...);
@@ -217,7 +222,7 @@ class Sequences : public Fixture, public testing::WithParamInterface<unsigned> {
   Store stores_[roots + 2];
   std::vector<Queue> queues_;
   size_t current_ = 0;
-  Kernel mix_, sparse_;
+  Kernel blend_, sparse_;
   std::vector<Memory> owned_;
   std::vector<View> buffers_;
   std::deque<Event> events_;

@@ -119,7 +119,8 @@ TEST_F(Svm, AnEnqueuedFreeCallsItsCallbackInTurn) {
   EXPECT_EQ(given, pointer);
 }
 
-TEST_F(Svm, MemoryThatIsNeverFreedOutlivesTheReleaseOfItsContextWhileInUse) {
+TEST_F(Svm, OnHeddleAContextFreesItsMemoryOnlyAfterTheCommandsThatUseIt) {
+  SKIP_WITHOUT("cl_heddle_worker_query");
   static std::atomic<bool> destroyed;
   destroyed = false;
   Context own = context_of({device()});
