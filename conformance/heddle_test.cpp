@@ -69,6 +69,12 @@ TEST_F(Heddle, AnEventNamesItsWorkerOnceItIsComplete) {
   EXPECT_EQ(worker(gate), "");
 }
 
+TEST_F(Heddle, ASignExtendedDeviceTypeAllIsAll) {
+  cl_uint count = 0;
+  check(clGetDeviceIDs(platform(), ~cl_device_type{0}, 0, nullptr, &count));
+  EXPECT_EQ(count, all_devices().size());
+}
+
 TEST_F(Heddle, TheDeviceDoesNotBorrowAVendorsName) {
   for (const int name : {CL_DEVICE_NAME, CL_DEVICE_VENDOR})
     EXPECT_THAT(info_text(clGetDeviceInfo, device(), name), testing::Not(HasSubstr("NVIDIA")));

@@ -89,6 +89,7 @@ Platform& Platform::get() {
 Devices Platform::devices_of_type(cl_device_type type) {
   constexpr cl_device_type known = CL_DEVICE_TYPE_DEFAULT | CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU |
                                    CL_DEVICE_TYPE_ACCELERATOR | CL_DEVICE_TYPE_CUSTOM;
+  if (type == ~cl_device_type{0}) type = CL_DEVICE_TYPE_ALL;  // From programs that keep it in an int.
   require(type == CL_DEVICE_TYPE_ALL || (type != 0 && (type & ~known) == 0), CL_INVALID_DEVICE_TYPE,
           "{:#x} is not a device type", type);
   Devices found;
