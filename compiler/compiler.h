@@ -22,14 +22,32 @@ struct Error : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// Runs parts of a launch, as CpuCode::Entry describes.
+class CpuRunner {
+ public:
+  virtual void run(const std::byte* block, std::byte* scratch, std::uint64_t first, std::uint64_t end,
+                   std::uint64_t part_items) = 0;
+
+ protected:
+  ~CpuRunner() = default;
+};
+
 // One launch as the CPU runs it: `parts` independent pieces, to be shared out between cores in ascending order.
 struct CpuCode {
-  // Runs parts [first, end). `scratch` is the calling thread's own, aligned to max_alignment. Kernels keep large
-  // variables there, and need no more than 256 KiB of the thread's stack. The caller sets the default floating-point
-  // environment: round to nearest, denormals kept, exceptions masked.
-  using Entry = void (*)(const std::byte* block, std::byte* scratch, std::uint64_t first, std::uint64_t end);
+  struct Entry {
+    // Runs parts [first, end). `scratch` is the calling thread's own, aligned to max_alignment. Kernels keep large
+    // variables there, and need no more than 256 KiB of the thread's stack. The caller sets the default floating-point
+    // environment: round to nearest, denormals kept, exceptions masked.
+    void operator()(const std::byte* block, std::byte* scratch, std::uint64_t first, std::uint64_t end) const {
+      runner->run(block, scratch, first, end, part_items);
+    }
+    explicit operator bool() const { return runner != nullptr; }
 
-  Entry entry = nullptr;  // Valid while the Executable lives.
+    CpuRunner* runner = nullptr;   // Valid while the Executable lives.
+    std::uint64_t part_items = 0;  // The work-items of a row that make a part, for a kernel that cannot see groups.
+  };
+
+  Entry entry;
   std::uint64_t parts = 0;
   std::size_t scratch_bytes = 0;
 };
@@ -99,6 +117,8 @@ struct Configuration {
   std::string dump_folder;   // Where to write the IR after each pass; empty for nowhere.
   std::string cache_folder;  // Empty for no cache.
   std::uint64_t cache_limit_bytes = std::uint64_t{1} << 30;
+  // How many times its compile time a kernel runs for before each try at better code.
+  double tuning_patience = 2;
   bool always_vectorise = false;  // Even where scalar code is expected to be quicker; for testing the vectoriser.
 };
 

@@ -9,14 +9,16 @@ namespace {
 
 // A pack narrower than this gains less than its masks and shuffles cost.
 constexpr unsigned least_lanes = 4;
-// A pack is one core's work, so a small launch of a kernel that cannot see groups keeps its packs this narrow or less,
+// Groups with shorter rows than this are merged, if their work-items share nothing, though group ids then vary.
+constexpr std::uint64_t least_row_to_keep = 8;
+// A pack is one core's work, so a small launch that is dealt out in rows keeps its packs this narrow or less,
 // until it has this many.
 constexpr unsigned narrow_lanes = 16;
 constexpr std::uint64_t wanted_packs = 32;
 
 // The work-items that are cut into packs.
-const Extent& packed_extent(const KernelInfo& kernel, const LaunchHeader& launch) {
-  return kernel.sees_groups ? launch.local_size : launch.global_size;
+const Extent& packed_extent(const Specialisation& specialisation, const LaunchHeader& launch) {
+  return specialisation.by_group ? launch.local_size : launch.global_size;
 }
 
 }  // namespace
@@ -29,31 +31,29 @@ Specialisation specialise(const KernelInfo& kernel, const LaunchHeader& launch) 
     specialisation.small_ids &= launch.global_offset[d] + launch.global_size[d] <= small_id_limit;
   }
   if (kernel.sees_groups && groups_are_alike) specialisation.local_size = launch.local_size;
-  const Extent& extent = packed_extent(kernel, launch);
+  specialisation.by_group =
+      kernel.sees_groups && (kernel.shares_in_groups || !groups_are_alike || launch.local_size[0] >= least_row_to_keep);
+  const Extent& extent = packed_extent(specialisation, launch);
   const auto* wide = std::ranges::find_if(extent, [](std::uint64_t size) { return size >= least_lanes; });
   if (wide != extent.end()) specialisation.lane_dimension = static_cast<unsigned>(wide - extent.begin());
   return specialisation;
 }
 
-Packing pack(const KernelInfo& kernel, const LaunchHeader& launch, const Specialisation& specialisation,
-             unsigned best_lanes) {
-  const Extent& extent = packed_extent(kernel, launch);
+Packing pack(const LaunchHeader& launch, const Specialisation& specialisation, unsigned best_lanes) {
+  const Extent& extent = packed_extent(specialisation, launch);
   const std::uint64_t row = extent[specialisation.lane_dimension];
   unsigned lanes = best_lanes;
   if (lanes == 1 || row < least_lanes) return {};
-  if (!kernel.sees_groups && (volume(extent) < lanes * wanted_packs || row < lanes))
+  if (!specialisation.by_group && (volume(extent) < lanes * wanted_packs || row < lanes))
     lanes = std::min(lanes, narrow_lanes);
-  if (!specialisation.local_size) {
-    if (kernel.sees_groups) lanes = std::min(lanes, narrow_lanes);
-    return {lanes, true, kernel.sees_groups || row % lanes != 0};
-  }
+  if (!specialisation.by_group) return {lanes, true, row % lanes != 0};
+  if (!specialisation.local_size) return {std::min(lanes, narrow_lanes), true, true};
   while (lanes / 2 >= row || (lanes > narrow_lanes && row % lanes != 0)) lanes /= 2;
   return {lanes, row >= lanes, row % lanes != 0};
 }
 
-std::uint64_t count_packs(const KernelInfo& kernel, const LaunchHeader& launch, const Specialisation& specialisation,
-                          unsigned lanes) {
-  Extent packs = packed_extent(kernel, launch);
+std::uint64_t count_packs(const LaunchHeader& launch, const Specialisation& specialisation, unsigned lanes) {
+  Extent packs = packed_extent(specialisation, launch);
   packs[specialisation.lane_dimension] = divide_up(packs[specialisation.lane_dimension], lanes);
   return volume(packs);
 }

@@ -8,12 +8,10 @@ namespace heddle::compiler {
 
 Specialisation specialise(const KernelInfo& kernel, const LaunchHeader& launch);
 
-Packing pack(const KernelInfo& kernel, const LaunchHeader& launch, const Specialisation& specialisation,
-             unsigned best_lanes);
+Packing pack(const LaunchHeader& launch, const Specialisation& specialisation, unsigned best_lanes);
 
-// The packs in a work-group or, for a kernel that cannot see groups, in the launch.
-std::uint64_t count_packs(const KernelInfo& kernel, const LaunchHeader& launch, const Specialisation& specialisation,
-                          unsigned lanes);
+// The packs in a work-group or, if the specialisation is not by group, in the launch.
+std::uint64_t count_packs(const LaunchHeader& launch, const Specialisation& specialisation, unsigned lanes);
 
 inline std::uint64_t volume(const Extent& extent) { return extent[0] * extent[1] * extent[2]; }
 

@@ -28,12 +28,12 @@ Generator::Generator(std::unique_ptr<Context> context, std::unique_ptr<llvm::Mod
   }
 }
 
-unsigned Generator::best_lanes(const KernelInfo& kernel, const Specialisation& specialisation) {
+Advice Generator::advice(const KernelInfo& kernel, const Specialisation& specialisation) {
   const CacheKey key = key_of(kernel, specialisation);
-  if (const auto entry = cache_.find(key)) return from_field<unsigned>(entry->at(0));
-  const unsigned lanes = prepared(kernel, specialisation).best_width.lanes;
-  cache_.store(key, {to_field(lanes)});
-  return lanes;
+  if (const auto entry = cache_.find(key)) return from_field<Advice>(entry->at(0));
+  const Advice& advice = prepared(kernel, specialisation).advice;
+  cache_.store(key, {to_field(advice)});
+  return advice;
 }
 
 LoadedCode Generator::load(const KernelInfo& kernel, const Specialisation& specialisation, const Packing& packing) {
@@ -45,7 +45,7 @@ LoadedCode Generator::load(const KernelInfo& kernel, const Specialisation& speci
 
   if (kernel.uses_program_variables) load_variables();
   library_.add(llvm::MemoryBuffer::getMemBufferCopy(entry->at(object_field)));
-  return {reinterpret_cast<CpuCode::Entry>(library_.address_of(symbol)),
+  return {reinterpret_cast<LoadedCode::Entry>(library_.address_of(symbol)),
           from_field<FrameNeeds>(entry->at(frames_field))};
 }
 
@@ -54,7 +54,9 @@ const Host& Generator::host() { return host_ ? *host_ : host_.emplace(configurat
 CacheKey Generator::key_of(const KernelInfo& kernel, const Specialisation& specialisation) {
   CacheKey key = program_;
   key.add(kernel.name).add(host().identity()).add(configuration_.simd).add(configuration_.always_vectorise);
+  for (const KnownField& known : specialisation.constants) key.add(known);
   return key.add(specialisation.local_size.value_or(Extent{}))
+      .add(specialisation.by_group)
       .add(specialisation.lane_dimension)
       .add(specialisation.small_ids);
 }
@@ -70,8 +72,9 @@ DiskCache::Fields Generator::generate(const KernelInfo& kernel, const Specialisa
                                       const Packing& packing, const std::string& symbol) {
   const PreparedKernel& work_item = prepared(kernel, specialisation);
   Dump dump(configuration_.dump_folder, kernel.name + "-cpu");
-  dump.text("width.txt", fmt::format("{}: {} work-items a pack in this launch; at best {} ({})\n", kernel.name,
-                                     packing.lanes, work_item.best_width.lanes, work_item.best_width.reason));
+  dump.text("width.txt",
+            fmt::format("{}: {} work-items a pack in this launch; the first choice is {} ({})\n", kernel.name,
+                        packing.lanes, work_item.advice.widths.front(), work_item.width_reason));
   const LaunchModule launch = build_launch(work_item, kernel, packing, host(), dump);
   launch.entry->setName(symbol);
   const std::unique_ptr<llvm::MemoryBuffer> object = host().emit_object(*launch.module);

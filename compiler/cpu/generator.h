@@ -14,7 +14,10 @@
 namespace heddle::compiler {
 
 struct LoadedCode {
-  CpuCode::Entry entry = nullptr;
+  // As CpuRunner::run.
+  using Entry = void (*)(const std::byte*, std::byte*, std::uint64_t, std::uint64_t, std::uint64_t);
+
+  Entry entry = nullptr;
   FrameNeeds frames;
 };
 
@@ -26,7 +29,8 @@ class Generator {
             const CacheKey& program);
 
   std::size_t variable_bytes() const { return variable_bytes_; }
-  unsigned best_lanes(const KernelInfo& kernel, const Specialisation& specialisation);
+  const Configuration& configuration() const { return configuration_; }
+  Advice advice(const KernelInfo& kernel, const Specialisation& specialisation);
   LoadedCode load(const KernelInfo& kernel, const Specialisation& specialisation, const Packing& packing);
 
  private:

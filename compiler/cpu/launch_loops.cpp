@@ -17,8 +17,8 @@ class PartLoops {
   PartLoops(llvm::Module& module, const PackedKernel& kernel) : kernel_(kernel), builder_(module.getContext()) {
     llvm::Type* index = builder_.getInt64Ty();
     auto* type = llvm::FunctionType::get(
-        builder_.getVoidTy(), {builder_.getPtrTy(), builder_.getPtrTy(local_space), builder_.getPtrTy(), index, index},
-        false);
+        builder_.getVoidTy(),
+        {builder_.getPtrTy(), builder_.getPtrTy(local_space), builder_.getPtrTy(), index, index, index}, false);
     // A function of its own, so that its parameters can say that the three memories do not overlap any other.
     function_ = llvm::Function::Create(type, llvm::GlobalValue::InternalLinkage, "parts", module);
     function_->addFnAttr(llvm::Attribute::NoInline);
@@ -40,7 +40,7 @@ class PartLoops {
       carried->setAlignment(llvm::Align(max_alignment));
       arguments_[parameter] = carried;
     }
-    if (kernel_.info.sees_groups)
+    if (kernel_.specialisation.by_group)
       run_groups();
     else
       run_packs();
@@ -133,13 +133,15 @@ class PartLoops {
   void run_packs() {
     const Triple size = header(offsetof(LaunchHeader, global_size));
     const Triple offset = header(offsetof(LaunchHeader, global_offset));
-    for_each_row(packs_for(size[order_[0]]), size[order_[1]], [&](Value* begin, Value* end, Value* row, Value* layer) {
+    Value* part_items = function_->getArg(5);
+    Value* columns = builder_.CreateUDiv(add(size[order_[0]], builder_.CreateSub(part_items, number(1))), part_items);
+    for_each_row(columns, size[order_[1]], [&](Value* begin, Value* end, Value* row, Value* layer) {
       Triple item;
       item[order_[1]] = row;
       item[order_[2]] = layer;
-      Value* lanes = number(kernel_.lanes);
-      run_row(kernel_.regions.front(), offset, item, multiply(begin, lanes),
-              least(multiply(end, lanes), size[order_[0]]), nullptr);
+
+      run_row(kernel_.regions.front(), offset, item, multiply(begin, part_items),
+              least(multiply(end, part_items), size[order_[0]]), nullptr);
     });
   }
 
@@ -206,8 +208,8 @@ llvm::Function& build_launch_loops(llvm::Module& module, const PackedKernel& ker
   llvm::Function& parts = PartLoops(module, kernel).build();
   llvm::IRBuilder<> builder(module.getContext());
   llvm::Type* index = builder.getInt64Ty();
-  auto* type =
-      llvm::FunctionType::get(builder.getVoidTy(), {builder.getPtrTy(), builder.getPtrTy(), index, index}, false);
+  auto* type = llvm::FunctionType::get(builder.getVoidTy(),
+                                       {builder.getPtrTy(), builder.getPtrTy(), index, index, index}, false);
   auto* entry = llvm::Function::Create(type, llvm::GlobalValue::ExternalLinkage, "launch", module);
   builder.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "", entry));
   Value* block = entry->getArg(0);
@@ -217,8 +219,9 @@ llvm::Function& build_launch_loops(llvm::Module& module, const PackedKernel& ker
       scratch, load_header_field(builder, block, offsetof(LaunchHeader, local_bytes), builder.getInt32(0)));
   Value* padding =
       builder.CreateAnd(builder.CreateNeg(builder.CreatePtrToInt(frames, index)), kernel.frame.alignment().value() - 1);
-  builder.CreateCall(&parts, {block, builder.CreateAddrSpaceCast(scratch, builder.getPtrTy(local_space)),
-                              builder.CreatePtrAdd(frames, padding), entry->getArg(2), entry->getArg(3)});
+  builder.CreateCall(&parts,
+                     {block, builder.CreateAddrSpaceCast(scratch, builder.getPtrTy(local_space)),
+                      builder.CreatePtrAdd(frames, padding), entry->getArg(2), entry->getArg(3), entry->getArg(4)});
   builder.CreateRetVoid();
   return *entry;
 }

@@ -1,4 +1,4 @@
-// The function that a CPU worker calls (CpuCode::Entry): loops over parts, regions and packs.
+// The function that a CPU worker calls (see CpuRunner): loops over parts, regions and packs.
 #pragma once
 
 #include <llvm/IR/Module.h>
@@ -26,8 +26,9 @@ struct PackedKernel {
   Frame frame;
 };
 
-// A part is a work-group; or, if the kernel cannot see groups, a pack, whatever the local size. Scratch memory holds
-// the local memory, then the frames: one for each pack of a group if there are barriers, or else one.
+// A part is a work-group; or, if the specialisation is not by group, some packs of a row, whatever the local size.
+// Scratch memory holds the local memory, then the frames: one for each pack of a group if there are barriers, or else
+// one.
 llvm::Function& build_launch_loops(llvm::Module& module, const PackedKernel& kernel);
 
 }  // namespace heddle::compiler

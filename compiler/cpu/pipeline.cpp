@@ -13,6 +13,7 @@
 #include "compiler/kernel/entry.h"
 #include "compiler/simd/lane.h"
 #include "compiler/simd/widen.h"
+#include "compiler/simd/width.h"
 
 namespace heddle::compiler {
 namespace {
@@ -32,12 +33,12 @@ constexpr llvm::StringLiteral launch_passes =
 
 llvm::Function& work_item_of(llvm::Module& module) { return *module.getFunction(work_item_name); }
 
-Width best_width(const llvm::Module& to_widen, const SimdHardware& hardware, bool always_vectorise) {
+Widths best_widths(const llvm::Module& to_widen, const SimdHardware& hardware, bool always_vectorise) {
   const std::unique_ptr<llvm::Module> trial = llvm::CloneModule(to_widen);
   Frame frame;
   place_private_variables(work_item_of(*trial), hardware.word_lanes(), frame);
   canonicalise(work_item_of(*trial));
-  return choose_width(work_item_of(*trial), hardware, always_vectorise);
+  return choose_widths(work_item_of(*trial), hardware, always_vectorise);
 }
 
 PackedRegion pack_region(const Region& region, const Packing& packing, const SimdHardware& hardware) {
@@ -62,8 +63,7 @@ PackedRegion pack_region(const Region& region, const Packing& packing, const Sim
 PreparedKernel prepare_kernel(const llvm::Module& program, const KernelInfo& kernel,
                               const Specialisation& specialisation, const Host& host,
                               const Configuration& configuration, Dump& dump) {
-  PreparedKernel prepared{
-      specialisation, extract({program.getFunction(kernel.name)}), nullptr, {1, "HEDDLE_SIMD=none"}};
+  PreparedKernel prepared{specialisation, extract({program.getFunction(kernel.name)}), nullptr, {}, "HEDDLE_SIMD=none"};
   llvm::Module& module = *prepared.scalar;
   for (llvm::GlobalVariable& variable : module.globals()) {  // They are defined once, for all of the program's kernels.
     if (!is_program_variable(variable)) continue;
@@ -77,13 +77,17 @@ PreparedKernel prepare_kernel(const llvm::Module& program, const KernelInfo& ker
   work_item.setAttributes(declared);  // LLVM has inferred that the frame is unused, which is about to change.
   drop_single_item_facts(work_item);
   dump.after("work-item", module);
-  if (configuration.simd == SimdLimit::none) return prepared;
 
-  prepared.to_widen = llvm::CloneModule(module);
-  run_passes(work_item_of(*prepared.to_widen), "scalarizer,instsimplify,early-cse,adce", host.machine());
-  dump.after("scalarise", *prepared.to_widen);
-  prepared.best_width = best_width(*prepared.to_widen, host.simd(), configuration.always_vectorise);
-  if (prepared.best_width.lanes == 1) prepared.to_widen.reset();
+  if (configuration.simd != SimdLimit::none) {
+    prepared.to_widen = llvm::CloneModule(module);
+    run_passes(work_item_of(*prepared.to_widen), "load-store-vectorizer,scalarizer,instsimplify,early-cse,adce",
+               host.machine());
+    dump.after("scalarise", *prepared.to_widen);
+    const Widths widths = best_widths(*prepared.to_widen, host.simd(), configuration.always_vectorise);
+    llvm::copy(widths.lanes, prepared.advice.widths.begin());
+    prepared.width_reason = widths.reason;
+  }
+  advise_on_tuning(work_item, prepared.advice);
   return prepared;
 }
 

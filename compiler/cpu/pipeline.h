@@ -7,11 +7,11 @@
 
 #include "compiler/compiler.h"
 
+#include "compiler/cpu/advice.h"
 #include "compiler/cpu/host.h"
 #include "compiler/cpu/variant.h"
 #include "compiler/ir/dump.h"
 #include "compiler/kernel_info.h"
-#include "compiler/simd/width.h"
 
 namespace heddle::compiler {
 
@@ -19,8 +19,9 @@ namespace heddle::compiler {
 struct PreparedKernel {
   Specialisation specialisation;
   std::unique_ptr<llvm::Module> scalar;
-  std::unique_ptr<llvm::Module> to_widen;  // With vector types broken into scalars; null if the best width is 1.
-  Width best_width;
+  std::unique_ptr<llvm::Module> to_widen;  // With vector types broken into scalars.
+  Advice advice;
+  std::string width_reason;
 };
 
 PreparedKernel prepare_kernel(const llvm::Module& program, const KernelInfo& kernel,
@@ -35,7 +36,7 @@ struct FrameNeeds {
 
 struct LaunchModule {
   std::unique_ptr<llvm::Module> module;
-  llvm::Function* entry = nullptr;  // A CpuCode::Entry.
+  llvm::Function* entry = nullptr;  // With the parameters of CpuRunner::run.
   FrameNeeds frames;
 };
 

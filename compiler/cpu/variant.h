@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "compiler/launch_block.h"
 
@@ -9,11 +10,28 @@ namespace heddle::compiler {
 
 inline constexpr std::uint64_t small_id_limit = std::uint64_t{1} << 31;
 
+struct BlockField {  // An integer in the launch block.
+  std::uint32_t offset = 0;
+  std::uint32_t bytes = 0;
+
+  bool operator==(const BlockField&) const = default;
+};
+
+struct KnownField {
+  BlockField field;
+  std::uint64_t value = 0;
+
+  bool operator==(const KnownField&) const = default;
+};
+
 // What is fixed before the work-item's code is optimised.
 struct Specialisation {
   std::optional<Extent> local_size;  // That of every group.
-  unsigned lane_dimension = 0;       // The dimension along which a pack's work-items lie.
-  bool small_ids = true;             // Every global id is below small_id_limit, so `int i = get_global_id(0)` is exact.
+  // Whether work is dealt out in groups. If not, it is in rows of the whole range, and a pack may span groups.
+  bool by_group = false;
+  unsigned lane_dimension = 0;  // The dimension along which a pack's work-items lie.
+  bool small_ids = true;        // Every global id is below small_id_limit, so `int i = get_global_id(0)` is exact.
+  std::vector<KnownField> constants;
 
   bool operator==(const Specialisation&) const = default;
 };

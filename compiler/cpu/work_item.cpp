@@ -60,10 +60,19 @@ llvm::Function& make_work_item(llvm::Function& entry, const Specialisation& spec
   const std::uint64_t id_limit = specialisation.small_ids ? small_id_limit : ~std::uint64_t{0};
 
   lower(primitive::global_id, [&](auto& call) { return id(global_id_parameters, dimension(call), id_limit); });
-  lower(primitive::group_id, [&](auto& call) { return below(group_id_parameters + dimension(call), id_limit); });
-  lower(primitive::local_id, [&](auto& call) {
-    return id(local_id_parameters, dimension(call), local_size ? (*local_size)[dimension(call)] : local_size_limit);
-  });
+  if (specialisation.by_group) {
+    lower(primitive::group_id, [&](auto& call) { return below(group_id_parameters + dimension(call), id_limit); });
+    lower(primitive::local_id, [&](auto& call) {
+      return id(local_id_parameters, dimension(call), local_size ? (*local_size)[dimension(call)] : local_size_limit);
+    });
+  } else {
+    const auto divide = [&](llvm::Instruction::BinaryOps operation, unsigned dimension) {
+      return builder.CreateBinOp(operation, id(local_id_parameters, dimension, id_limit),
+                                 builder.getInt64(local_size->at(dimension)));
+    };
+    lower(primitive::group_id, [&](auto& call) { return divide(llvm::Instruction::UDiv, dimension(call)); });
+    lower(primitive::local_id, [&](auto& call) { return divide(llvm::Instruction::URem, dimension(call)); });
+  }
   lower(primitive::local_size, [&](auto& call) {
     return local_size ? builder.getInt64((*local_size)[dimension(call)])
                       : below(local_size_parameters + dimension(call), local_size_limit);
@@ -77,7 +86,27 @@ llvm::Function& make_work_item(llvm::Function& entry, const Specialisation& spec
                                            builder.getInt32(0));
     return builder.CreateZExt(builder.CreateICmpULT(offset, bytes), call.getType());
   });
+  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(item))) {
+    const auto known = std::ranges::find(specialisation.constants, field_loaded_by(instruction).value_or(BlockField{}),
+                                         &KnownField::field);
+    if (known != specialisation.constants.end())
+      replace_and_erase(instruction, llvm::ConstantInt::get(instruction.getType(), known->value));
+  }
   return item;
+}
+
+std::optional<BlockField> field_loaded_by(const llvm::Instruction& instruction) {
+  const llvm::Type* type = instruction.getType();
+  if (!llvm::isa<llvm::LoadInst>(instruction) || !type->isIntegerTy() ||
+      !llvm::is_contained({8U, 16U, 32U, 64U}, type->getIntegerBitWidth()))
+    return std::nullopt;
+  const llvm::Argument* block = instruction.getFunction()->getArg(block_parameter);
+  const std::optional<std::int64_t> offset =
+      instruction.getOperand(0)->getPointerOffsetFrom(block, instruction.getDataLayout());
+  const std::uint32_t bytes = type->getIntegerBitWidth() / 8;
+  if (!offset || *offset < 0 || static_cast<std::uint64_t>(*offset) + bytes > block->getDereferenceableBytes())
+    return std::nullopt;
+  return BlockField{static_cast<std::uint32_t>(*offset), bytes};
 }
 
 void drop_single_item_facts(llvm::Function& work_item) {

@@ -16,7 +16,8 @@ enum WorkItemParameter : unsigned {
   frame_parameter,        // The pack's private variables, and what it carries across barriers.
   carried_in_parameter,   // What the whole group carried across the last barrier...
   carried_out_parameter,  // ...and will carry across the next.
-  local_id_parameters,
+  local_id_parameters,    // If the specialisation is not by group, the whole range counts as one.
+
   global_id_parameters = local_id_parameters + 3,
   group_id_parameters = global_id_parameters + 3,
   local_size_parameters = group_id_parameters + 3,
@@ -26,6 +27,9 @@ enum WorkItemParameter : unsigned {
 
 // Replaces the entry (see make_entry) by that function. Of the primitives, only barrier and is_private remain.
 llvm::Function& make_work_item(llvm::Function& entry, const Specialisation& specialisation);
+
+// The integer of the launch block that an instruction of the work-item loads, if it does.
+std::optional<BlockField> field_loaded_by(const llvm::Instruction& instruction);
 
 // Removes what LLVM knows of one work-item and is untrue, or in the way, when several run in one function.
 void drop_single_item_facts(llvm::Function& work_item);

@@ -13,8 +13,11 @@ Words output_of(const GeneratedKernel& kernel, SimdLimit simd, std::uint32_t see
   Words input(kernel.input_words);
   std::ranges::generate(input, random);
   Words output(kernel.output_words);
-  const std::shared_ptr<Executable> program = build(kernel.source, {.simd = simd, .always_vectorise = true}, "-w");
-  for (const std::uint32_t u : {seed % 8, (seed + 3) % 8}) run(*program, kernel.range, {&input, &output, u});
+  const std::shared_ptr<Executable> program = build(
+      kernel.source,
+      {.simd = simd, .tuning_patience = simd != SimdLimit::none && seed % 4 == 0 ? 0 : 1e6, .always_vectorise = true},
+      "-w");
+  for (const std::uint32_t u : {seed % 8, seed % 8, (seed + 3) % 8}) run(*program, kernel.range, {&input, &output, u});
   return output;
 }
 

@@ -15,7 +15,8 @@ constexpr unsigned max_spacing = 4;
 struct Elements {
   llvm::Type* type;
   unsigned count;
-  unsigned bytes;  // Of each.
+  unsigned bytes;        // Of each.
+  unsigned skipped = 0;  // Elements of the instruction that come before these.
 };
 
 std::optional<Elements> elements_of(const llvm::Instruction& access) {
@@ -24,6 +25,13 @@ std::optional<Elements> elements_of(const llvm::Instruction& access) {
   const auto bits = static_cast<unsigned>(access.getDataLayout().getTypeSizeInBits(whole->getScalarType()));
   if (bits < 8 || bits > 64 || !llvm::isPowerOf2_32(bits)) return std::nullopt;
   return Elements{whole->getScalarType(), static_cast<unsigned>(leaf_types(whole).size()), bits / 8};
+}
+
+// As when each work-item loads p[i - 1], p[i] and p[i + 1] at once. Each element is then a block access of its own.
+bool lanes_overlap(const llvm::Instruction& access, const Elements& elements, const Shape& address) {
+  return llvm::isa<llvm::LoadInst>(access) && address.stride != 0 &&
+         std::abs(address.stride) <= std::int64_t{2} * elements.bytes && address.stride % elements.bytes == 0 &&
+         std::abs(address.stride) < std::int64_t{elements.count} * elements.bytes;
 }
 
 class MemoryAccess {
@@ -44,9 +52,10 @@ class MemoryAccess {
   Leaves build() {
     if (shape_.is_uniform()) return store_last_lane();
     const bool leaves_gaps = is_store_ && spacing_ > elements_.count;
-    if (!is_block_access(access_, shape_) || (leaves_gaps && !can_mask())) return scattered();
+    if (!is_block_access(access_, shape_) || (leaves_gaps && !pack_.hardware.has_mask_registers))
+      return elements_.count > 1 || has_known_places() ? lane_by_lane() : scattered();
 
-    const auto rarely = [&] { return has_scattered_instruction() ? scattered() : run_per_lane(pack_, access_); };
+    const auto rarely = [&] { return has_scattered_instruction() ? scattered() : per_lane(); };
     const auto masked = [&] { return block(true); };
     const auto whole = [&] { return block(leaves_gaps); };
     llvm::Value* holds = pack_.holds(address_);
@@ -67,7 +76,13 @@ class MemoryAccess {
   }
 
   llvm::Value* element_address(llvm::Value* address, std::int64_t index) {
+    index += elements_.skipped;
     return index == 0 ? address : builder_.CreateGEP(elements_.type, address, builder_.getInt64(std::uint64_t(index)));
+  }
+
+  Leaves per_lane() {
+    const Leaves all = run_per_lane(pack_, access_);
+    return is_store_ ? all : Leaves(llvm::ArrayRef(all).slice(elements_.skipped, elements_.count));
   }
 
   // As if the lanes stored in turn.
@@ -90,16 +105,50 @@ class MemoryAccess {
     return leaves;
   }
 
-  Leaves scattered() {
+  bool has_known_places() const { return shape_.is_strided() && !shape_.checked && pack_.is_full(); }
+
+  // Where idle lanes can access, so that no branch has to test for them.
+  llvm::Value* addresses_or_harmless() {
     llvm::Value* addresses = pack_.leaves(address_).front();
-    llvm::Value* mask = pack_.mask;
-    if (!has_scattered_instruction() && !pack_.is_full()) {
-      // LLVM would test each lane with a branch. Point the idle ones at a harmless place instead.
-      llvm::Value* harmless =
-          builder_.CreateAddrSpaceCast(pack_.variable(llvm::getLoadStoreType(&access_)), address_->getType());
-      addresses = builder_.CreateSelect(mask, addresses, pack_.splat(harmless));
-      mask = nullptr;
+    if (pack_.is_full()) return addresses;
+    llvm::Value* harmless =
+        builder_.CreateAddrSpaceCast(pack_.variable(llvm::getLoadStoreType(&access_)), address_->getType());
+    return builder_.CreateSelect(pack_.mask, addresses, pack_.splat(harmless));
+  }
+
+  // One access for each lane, and a transposition: quicker than a gather for each element.
+  Leaves lane_by_lane() {
+    llvm::Value* addresses = has_known_places() ? nullptr : addresses_or_harmless();
+    const unsigned count = elements_.count;
+    const unsigned padded = llvm::bit_ceil(count);
+    llvm::Value* all =
+        is_store_ ? llvm::concatenateVectors(builder_, stored_.size() > 1 ? stored_ : Leaves(2, stored_[0])) : nullptr;
+    Leaves loaded;
+    for (unsigned lane = 0; lane < pack_.lanes; ++lane) {
+      llvm::Value* place =
+          addresses ? builder_.CreateExtractElement(addresses, lane)
+                    : builder_.CreatePtrAdd(pack_.first(address_),
+                                            builder_.getInt64(static_cast<std::uint64_t>(shape_.stride * lane)));
+      if (is_store_) {
+        builder_.CreateAlignedStore(builder_.CreateShuffleVector(all, llvm::createStrideMask(lane, pack_.lanes, count)),
+                                    place, alignment_);
+      } else {
+        llvm::Value* own =
+            builder_.CreateAlignedLoad(llvm::FixedVectorType::get(elements_.type, count), place, alignment_);
+        loaded.push_back(builder_.CreateShuffleVector(own, llvm::createSequentialMask(0, count, padded - count)));
+      }
     }
+    if (is_store_) return {};
+    all = llvm::concatenateVectors(builder_, loaded);
+    Leaves leaves;
+    for (unsigned index = 0; index < count; ++index)
+      leaves.push_back(builder_.CreateShuffleVector(all, llvm::createStrideMask(index, padded, pack_.lanes)));
+    return leaves;
+  }
+
+  Leaves scattered() {
+    llvm::Value* addresses = has_scattered_instruction() ? pack_.leaves(address_).front() : addresses_or_harmless();
+    llvm::Value* mask = has_scattered_instruction() ? pack_.mask : nullptr;
     Leaves leaves;
     for (unsigned index = 0; index < elements_.count; ++index) {
       llvm::Value* places = element_address(addresses, index);
@@ -142,8 +191,8 @@ class MemoryAccess {
     }
 
     const auto load = [&](unsigned count, unsigned from) {
-      return builder_.CreateAlignedLoad(llvm::FixedVectorType::get(elements_.type, count), element_address(start, from),
-                                        alignment_);
+      return builder_.CreateAlignedLoad(llvm::FixedVectorType::get(elements_.type, count),
+                                        builder_.CreateConstGEP1_32(elements_.type, start, from), alignment_);
     };
     // The gap after the last lane may lie outside the buffer, so the second half is loaded from that much earlier.
     const unsigned overlap = masked ? 0 : spacing_ - elements_.count;
@@ -179,7 +228,13 @@ class MemoryAccess {
 
 Leaves widen_access(Pack& pack, llvm::Instruction& access) {
   const std::optional<Elements> elements = elements_of(access);
-  return elements ? MemoryAccess(pack, access, *elements).build() : run_per_lane(pack, access);
+  if (!elements) return run_per_lane(pack, access);
+  if (!lanes_overlap(access, *elements, pack.divergence.shape(llvm::getLoadStorePointerOperand(&access))))
+    return MemoryAccess(pack, access, *elements).build();
+  Leaves leaves;
+  for (unsigned index = 0; index < elements->count; ++index)
+    leaves.append(MemoryAccess(pack, access, {elements->type, 1, elements->bytes, index}).build());
+  return leaves;
 }
 
 // The reduction that combines the lanes' operands of an atomic, if there is one.
@@ -205,7 +260,21 @@ bool is_block_access(const llvm::Instruction& access, const Shape& address) {
   if (!elements || !address.is_strided() || address.stride % elements->bytes != 0) return false;
   if (address.stride == 0) return llvm::isa<llvm::LoadInst>(access);
   const std::int64_t spacing = std::abs(address.stride) / elements->bytes;
-  return spacing >= elements->count && spacing <= std::max(max_spacing, elements->count);
+  return lanes_overlap(access, *elements, address) ||
+         (spacing >= elements->count && spacing <= std::max(max_spacing, elements->count));
+}
+
+llvm::Value* load_uniform(Pack& pack, llvm::LoadInst& load) {
+  const std::optional<Elements> elements = elements_of(load);
+  if (!elements || elements->count == 1)
+    return pack.copy(load, [&](llvm::Value* operand) { return pack.first(operand); });
+  Leaves scalars;
+  for (unsigned index = 0; index < elements->count; ++index)
+    scalars.push_back(pack.builder.CreateAlignedLoad(
+        elements->type, pack.builder.CreateConstGEP1_32(elements->type, pack.first(load.getPointerOperand()), index),
+        std::min(load.getAlign(), llvm::Align(elements->bytes))));
+  llvm::ArrayRef<llvm::Value*> rest = scalars;
+  return put_together(pack.builder, load.getType(), rest);
 }
 
 Leaves widen_load(Pack& pack, llvm::LoadInst& load) { return widen_access(pack, load); }
@@ -214,15 +283,25 @@ void widen_store(Pack& pack, llvm::StoreInst& store) { widen_access(pack, store)
 
 Leaves widen_atomic(Pack& pack, llvm::AtomicRMWInst& atomic) {
   const std::optional<llvm::Intrinsic::ID> reduction = combination(atomic.getOperation());
-  if (!reduction || !atomic.use_empty() || !pack.is_uniform(atomic.getPointerOperand()))
+  const bool can_share_result = atomic.use_empty() || atomic.getOperation() == llvm::AtomicRMWInst::Add;
+  if (!reduction || !can_share_result || !pack.is_uniform(atomic.getPointerOperand()))
     return run_per_lane(pack, atomic);
   llvm::IRBuilder<>& builder = pack.builder;
   llvm::Value* neutral = llvm::getReductionIdentity(*reduction, atomic.getType(), {});
   llvm::Value* operands =
       builder.CreateSelect(pack.mask, pack.leaves(atomic.getValOperand()).front(), pack.splat(neutral));
-  builder.CreateAtomicRMW(atomic.getOperation(), pack.first(atomic.getPointerOperand()),
-                          builder.CreateUnaryIntrinsic(*reduction, operands), atomic.getAlign(), atomic.getOrdering());
-  return {};
+  llvm::Value* before = builder.CreateAtomicRMW(atomic.getOperation(), pack.first(atomic.getPointerOperand()),
+                                                builder.CreateUnaryIntrinsic(*reduction, operands), atomic.getAlign(),
+                                                atomic.getOrdering());
+  if (atomic.use_empty()) return {};
+
+  // Each lane sees what the lanes before it added.
+  llvm::Value* sums = operands;
+  for (unsigned reach = 1; reach < pack.lanes; reach *= 2)
+    sums = builder.CreateAdd(
+        sums, builder.CreateShuffleVector(pack.splat(neutral), sums,
+                                          llvm::createSequentialMask(pack.lanes - reach, pack.lanes, 0)));
+  return {builder.CreateAdd(pack.splat(before), builder.CreateSub(sums, operands))};
 }
 
 }  // namespace heddle::compiler

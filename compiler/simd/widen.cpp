@@ -1,5 +1,6 @@
 #include "compiler/simd/widen.h"
 
+#include "compiler/simd/memory.h"
 #include "compiler/simd/operations.h"
 #include "compiler/simd/pack.h"
 #include "compiler/simd/strides.h"
@@ -91,6 +92,8 @@ class ControlFlow {
       for (llvm::AllocaInst* leaf : variables.leaves) value.leaves.push_back(read(leaf));
       value.first = read(variables.first);
       value.holds = read(variables.holds);
+    } else if (auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction); load && pack_.is_uniform(load)) {
+      value.first = load_uniform(pack_, *load);
     } else if (pack_.is_uniform(&instruction)) {
       value.first = pack_.copy(instruction, [&](llvm::Value* operand) { return pack_.first(operand); });
     } else {

@@ -13,6 +13,8 @@ namespace heddle::compiler {
 namespace {
 
 constexpr double assumed_trip_count = 8;
+// The estimate is rough: packs that it does not make this many times quicker are raced against scalar code.
+constexpr double clear_gain = 3;
 // Code of several registers a value takes that much longer to compile; so much code has parallel work enough.
 constexpr unsigned most_instructions_for_wide_packs = 1500;
 
@@ -45,11 +47,11 @@ Cost cost_of(const llvm::Instruction& instruction, const Divergence& divergence,
   // An item that loops alone over what lies beside its neighbours' data uses a fraction of each cache line.
   if (is_block_access(instruction, divergence.shape(address)))
     return {lanes * (in_loop && llvm::getLoadStoreAddressSpace(&instruction) == global_space ? 4 : 0.5),
-            elements * elements};
-  return {lanes * 0.5, lanes * elements * 2};
+            std::min(elements * elements, 16.0)};
+  return {lanes * 0.5, lanes * (divergence.shape(address).is_strided() ? 1 : 2) + elements * elements};
 }
 
-bool packs_pay(const llvm::Function& function, const Divergence& divergence, const SimdHardware& hardware) {
+Cost cost_of(const llvm::Function& function, const Divergence& divergence, const SimdHardware& hardware) {
   const Schedule& schedule = divergence.schedule();
   Cost total;
   for (const llvm::BasicBlock& block : function) {
@@ -62,7 +64,7 @@ bool packs_pay(const llvm::Function& function, const Divergence& divergence, con
       total.packed += weight * idleness * cost.packed;
     }
   }
-  return total.packed < total.scalar;
+  return total;
 }
 
 // The registers that a pack of one register's width keeps busy in a loop, at its worst point.
@@ -102,24 +104,35 @@ double register_pressure(const llvm::Loop& loop, const Divergence& divergence) {
 
 }  // namespace
 
-Width choose_width(llvm::Function& function, const SimdHardware& hardware, bool always_vectorise) {
+Widths choose_widths(llvm::Function& function, const SimdHardware& hardware, bool always_vectorise) {
   const Divergence divergence(function);
   const llvm::LoopInfo& loops = divergence.schedule().loops();
   for (const llvm::Instruction& instruction : llvm::instructions(function))
     if (loops.getLoopFor(instruction.getParent()) && may_wait_for_other_items(instruction))
-      return {1, "a loop may wait for other work-items"};
-  if (!always_vectorise && !packs_pay(function, divergence, hardware))
-    return {1, "scattered accesses and calls outweigh the arithmetic"};
+      return {{1}, "a loop may wait for other work-items"};
 
   const unsigned one_register = hardware.word_lanes();
-  if (function.getInstructionCount() > most_instructions_for_wide_packs) return {one_register, "the kernel is large"};
-  if (loops.empty()) return {one_register * 2, "the kernel has no loop"};
-  // Each turn of a loop waits for the one before, so more work-items in flight hide that latency.
-  double pressure = 1;
-  for (const llvm::Loop* loop : loops.getLoopsInPreorder())
-    if (loop->isInnermost()) pressure = std::max(pressure, register_pressure(*loop, divergence));
-  const unsigned fitting = llvm::bit_floor(std::clamp(static_cast<unsigned>(hardware.registers / pressure), 1U, 4U));
-  return {std::min(one_register * fitting, max_lanes), "as many as the registers hold"};
+  const Cost cost = cost_of(function, divergence, hardware);
+  if (!always_vectorise && cost.packed >= cost.scalar)
+    return {{1, one_register, 4}, "scattered accesses and calls outweigh the arithmetic"};
+
+  // Scattered accesses gain nothing from a pack of several registers, and make much code.
+  const bool is_close = cost.packed * clear_gain > cost.scalar;
+  Widths widths{{one_register}, is_close ? "accesses are scattered" : "the kernel is large"};
+  if (!is_close && function.getInstructionCount() <= most_instructions_for_wide_packs) {
+    // Each turn of a loop waits for the one before, so more work-items in flight hide that latency.
+    double pressure = 1;
+    for (const llvm::Loop* loop : loops.getLoopsInPreorder())
+      if (loop->isInnermost()) pressure = std::max(pressure, register_pressure(*loop, divergence));
+    const unsigned fitting = llvm::bit_floor(std::clamp(static_cast<unsigned>(hardware.registers / pressure), 1U, 4U));
+    widths = loops.empty() ? Widths{{one_register * 2}, "the kernel has no loop"}
+                           : Widths{{one_register * fitting}, "as many as the registers hold"};
+  }
+  const unsigned first = widths.lanes.front();
+  if (is_close) widths.lanes.push_back(1);
+  if (!loops.empty() && first < max_lanes) widths.lanes.push_back(first * 2);
+  if (!loops.empty() && first > 4) widths.lanes.push_back(first / 2);
+  return widths;
 }
 
 }  // namespace heddle::compiler

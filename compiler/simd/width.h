@@ -9,12 +9,12 @@
 
 namespace heddle::compiler {
 
-struct Width {
-  unsigned lanes = 1;
-  std::string reason;
+struct Widths {
+  llvm::SmallVector<unsigned, 4> lanes;  // The likeliest to be quickest, then up to three that may beat it.
+  std::string reason;                    // For the first.
 };
 
 // `function` is canonical, and has its vector types split and no variables in memory.
-Width choose_width(llvm::Function& function, const SimdHardware& hardware, bool always_vectorise);
+Widths choose_widths(llvm::Function& function, const SimdHardware& hardware, bool always_vectorise);
 
 }  // namespace heddle::compiler

@@ -14,27 +14,79 @@ using Choices = std::vector<std::string_view>;
 // The grammar. A capital after $ stands for a random piece:
 //   E expression   U uniform expression   C condition   V variable   I index into `in`   O own place in `out`
 //   K small number   B block   L loop body   G block that the whole group runs   N a new name, then n for the same
-const Choices expressions = {
-    "($E + $E)", "($E - $E)", "($E * $E)", "($E ^ $E)", "($E & $E)", "($E >> $K)", "($E / ($E | 1))", "($E % ($U + 1))",
-    "min($E, $E)", "($C ? $E : $E)", "rotate($E, $E)", "in[$I]", "in[$I]", "in[$I]", "table[$U & 7]", "table[$E & 7]",
-    "(uint)((global const uchar*)in)[$I]", "(uint)((global const ushort*)in)[$I]", "sum(vload4($I, in))",
-    "sum((uint4)(vload3($I, in), $E))", "sum(q.wzyx * $E)", "(uint)as_uchar4($E).z", "pairs[$U & 1].b", "out[$O]",
-    "(uint)((float)($E & 255) * 0.37f + (float)($E & 63))", "(uint)(((ulong)$E * $E) >> 29)", "walk($E, $U)"};
-const Choices leaves = {"$V", "$V", "$V", "(uint)id", "(uint)x", "(uint)y", "$U", "in[$I]"};
+const Choices expressions = {"($E + $E)",
+                             "($E - $E)",
+                             "($E * $E)",
+                             "($E ^ $E)",
+                             "($E & $E)",
+                             "($E >> $K)",
+                             "($E / ($E | 1))",
+                             "($E % ($U + 1))",
+                             "min($E, $E)",
+                             "($C ? $E : $E)",
+                             "rotate($E, $E)",
+                             "in[$I]",
+                             "in[$I]",
+                             "in[$I]",
+                             "table[$U & 7]",
+                             "table[$E & 7]",
+                             "(uint)((global const uchar*)in)[$I]",
+                             "(uint)((global const ushort*)in)[$I]",
+                             "sum(vload4($I, in))",
+                             "sum((uint4)(vload3($I, in), $E))",
+                             "sum(q.wzyx * $E)",
+                             "(uint)as_uchar4($E).z",
+                             "pairs[$U & 1].b",
+                             "out[$O]",
+                             "(uint)((float)($E & 255) * 0.37f + (float)($E & 63))",
+                             "(uint)(((ulong)$E * $E) >> 29)",
+                             "walk($E, $U)"};
+const Choices leaves = {
+    "$V", "$V",    "$V", "(uint)id", "(uint)x", "(uint)y", "(uint)get_local_id(0)", "(uint)get_group_id(0)",
+    "$U", "in[$I]"};
 const Choices uniforms = {"u", "$Ku", "(u * $Ku)", "in[$K]", "turn"};
-const Choices conditions = {"($E & 1)", "($E % 5 < 2)", "($U & 1)", "(u < $K)",   "(x < $K * 9)", "(x != $K)",
+const Choices conditions = {"($E & 1)", "($E % 5 < 2)", "($U & 1)",   "(u < $K)",   "(x < $K * 9)",   "(x != $K)",
                             "(y & 1)",  "($E < $E)",    "($C && $C)", "($C || $C)", "(id % 37 == $K)"};
-const Choices indices = {"id", "id + $K", "id * 2 + 1", "id * 3", "(uint)id + u", "count - 1 - id", "$U % 64",
-                         "clamp(x - $K, 0, width - 1)", "max(id - $K, 0)", "(id + $K) % width", "(id + u) & 63",
-                         "(uint)(id - $K) % (uint)count", "id / width", "(id >> 5) + x", "(x == $K ? 0 : id + 1)",
-                         "(uchar)(id + 250)", "(char)id + 128", "min((uint)(id - $K), 99u)", "$V % count", "cursor % 512"};
-const Choices places = {"id", "count + id", "2 * count + 2 * id", "2 * count + 2 * id + 1", "5 * count - 1 - id",
+const Choices indices = {"id",
+                         "id + $K",
+                         "id * 2 + 1",
+                         "id * 3",
+                         "(uint)id + u",
+                         "count - 1 - id",
+                         "$U % 64",
+                         "clamp(x - $K, 0, width - 1)",
+                         "max(id - $K, 0)",
+                         "(id + $K) % width",
+                         "(id + u) & 63",
+                         "(uint)(id - $K) % (uint)count",
+                         "id / width",
+                         "(id >> 5) + x",
+                         "(x == $K ? 0 : id + 1)",
+                         "(uchar)(id + 250)",
+                         "(char)id + 128",
+                         "min((uint)(id - $K), 99u)",
+                         "$V % count",
+                         "cursor % 512"};
+const Choices places = {"id",
+                        "count + id",
+                        "2 * count + 2 * id",
+                        "2 * count + 2 * id + 1",
+                        "5 * count - 1 - id",
                         "5 * count + id * 7 + $U % 7"};
-const Choices simple_statements = {
-    "$V = $E;", "$V += $E;", "$V ^= $E;", "out[$O] = $E;", "out[$O] += $E;", "table[$U & 7] = $E;", "table[$E & 7] += $E;",
-    "q = q.yzwx + (uint4)($E, $E, 1, 2);", "vstore4(q, id, out + 12 * count);", "cursor += width;",
-    "((global uchar*)(out + 16 * count))[id] = $E;", "atomic_add(out + 17 * count, $E);",
-    "atomic_xor(out + 17 * count + 1 + $E % 4, $E);", "pairs[$E & 1].a = $E;"};
+const Choices simple_statements = {"$V = $E;",
+                                   "$V += $E;",
+                                   "$V ^= $E;",
+                                   "out[$O] = $E;",
+                                   "out[$O] += $E;",
+                                   "table[$U & 7] = $E;",
+                                   "table[$E & 7] += $E;",
+                                   "q = q.yzwx + (uint4)($E, $E, 1, 2);",
+                                   "vstore4(q, id, out + 12 * count);",
+                                   "cursor += width;",
+                                   "((global uchar*)(out + 16 * count))[id] = $E;",
+                                   "atomic_add(out + 17 * count, $E);",
+                                   "atomic_xor(out + 17 * count + 1 + $E % 4, $E);",
+                                   "pairs[$E & 1].a = $E;"};
 const Choices compound_statements = {
     "if ($C) { $B }", "if ($C) { $B } else { $B }", "if ($C) { out[$O] = $E; if ($C) goto finish; }",
     "for (uint $N = 0; $n < $U % 4; ++$n) { $L }", "for (uint $N = $E % 5; $n > 0; --$n) { $L }",
@@ -46,8 +98,10 @@ const Choices loop_statements = {"if ($C) break;", "if ($C) continue;", "if ($C)
 const Choices group_statements = {
     "barrier(CLK_LOCAL_MEM_FENCE); tile[lid] = $E; barrier(CLK_LOCAL_MEM_FENCE); $V += tile[(lid + $U) % size];",
     "barrier(CLK_LOCAL_MEM_FENCE); tile[size - 1 - lid] = $E; barrier(CLK_LOCAL_MEM_FENCE); $V ^= tile[$E % size];",
-    "if ($U & 1) { $G }", "if (get_group_id(0) & 1) { $G } else { $G }",
-    "for (uint $N = 0; $n < $U % 3 + 1; ++$n) { $G ++turn; }", "$B"};
+    "if ($U & 1) { $G }",
+    "if (get_group_id(0) & 1) { $G } else { $G }",
+    "for (uint $N = 0; $n < $U % 3 + 1; ++$n) { $G ++turn; }",
+    "$B"};
 
 constexpr std::string_view frame = R"(
 #pragma OPENCL FP_CONTRACT OFF
@@ -79,14 +133,19 @@ class Generator {
     const bool has_groups = below(2) == 0;
     const std::uint64_t row = std::array{4U, 8U, 16U, 19U, 32U, 64U, 67U, 128U}[below(8)];
     const std::uint64_t rows = 1 + below(2);
-    const Range range{{row * (has_groups ? 2 : 1 + below(6)), rows * (has_groups ? 2 : 8), 1}, {row, rows, 1}, {below(3), below(2), 0}};
+    Range range{{row * (has_groups ? 2 : 1 + below(6)), rows * (has_groups ? 2 : 8), 1},
+                {row, rows, 1},
+                {below(3), below(2), 0}};
     const std::string group_names = has_groups ? R"(local uint tile[256];
-  const uint size = get_local_size(0) * get_local_size(1), lid = get_local_id(1) * get_local_size(0) + get_local_id(0);)" : "";
+  const uint size = get_local_size(0) * get_local_size(1), lid = get_local_id(1) * get_local_size(0) + get_local_id(0);)"
+                                               : "";
+    if (!has_groups && row % 4 == 0) range.local[0] = 1U << below(3);
     may_finish_ = false;
     const std::string with_barriers = has_groups ? expand("$G $G", 3) : "";
     may_finish_ = true;
     const std::size_t count = range.global[0] * range.global[1];
-    return {fmt::format(frame, group_names, with_barriers, expand("$B $B", 3)), range, 12 * count + 4096, 19 * count + 8};
+    return {fmt::format(frame, group_names, with_barriers, expand("$B $B", 3)), range, 12 * count + 4096,
+            19 * count + 8};
   }
 
  private:

@@ -1,0 +1,150 @@
+#include "compiler/cpu/tuned_variant.h"
+
+#include <cstring>
+
+#include "compiler/cpu/choose_variant.h"
+
+namespace heddle::compiler {
+namespace {
+
+constexpr std::size_t most_refinements = 4;
+constexpr std::uint32_t repeats_of_a_settled_value = 8;
+
+// What compiling takes, as measured on a 2 GHz core.
+constexpr double build_nanoseconds = 15e6;
+constexpr double build_nanoseconds_per_instruction = 0.1e6;
+
+std::uint64_t read(std::span<const std::byte> block, BlockField field) {
+  std::uint64_t value = 0;
+  std::memcpy(&value, block.data() + field.offset, field.bytes);
+  return value;
+}
+
+}  // namespace
+
+TunedVariant::TunedVariant(Workshop& workshop, const KernelInfo& kernel, Specialisation specialisation)
+    : workshop_(workshop),
+      kernel_(kernel),
+      specialisation_(std::move(specialisation)),
+      advice_(workshop.generator->advice(kernel, specialisation_)),
+      width_(advice_.widths.front()) {
+  meter_.is_on =
+      advice_.widths[1] != 0 || (specialisation_.constants.empty() && advice_.influential.front().bytes != 0);
+  wait_before_next_try();
+}
+
+CpuCode TunedVariant::code(const LaunchHeader& launch, std::span<const std::byte> block) {
+  const auto suits = [&](const std::unique_ptr<TunedVariant>& refinement) {
+    return std::ranges::all_of(refinement->specialisation_.constants,
+                               [&](const KnownField& known) { return read(block, known.field) == known.value; });
+  };
+  if (const auto* refinement = refinements_.find(suits)) return (*refinement)->code(launch, block);
+  if (meter_.is_on.load(std::memory_order_relaxed)) {
+    observe(block);
+    improve(launch, block);
+    if (const auto* refinement = refinements_.find(suits)) return (*refinement)->code(launch, block);
+  }
+
+  const Packing packing = packing_for(launch, width_);
+  MeteredRunner& runner = runner_for(packing);
+  std::array codes = {std::pair(packing.lanes, runner.code.frames), std::pair(packing.lanes, runner.code.frames)};
+  if (Race* race = race_; race && &race->champion == &runner) {
+    const Packing other = packing_for(launch, challenger_width_);
+    const Code* challenger = codes_.find([&](const Code& code) { return code.packing == other; });
+    if (challenger && &challenger->runner == &race->challenger) {
+      codes[1] = {other.lanes, race->challenger.code.frames};
+      return plan(launch, *race, codes);
+    }
+  }
+  return plan(launch, runner, std::span(codes).first(1));
+}
+
+Packing TunedVariant::packing_for(const LaunchHeader& launch, unsigned width) const {
+  return pack(launch, specialisation_, width);
+}
+
+MeteredRunner& TunedVariant::runner_for(const Packing& packing) {
+  const auto suits = [&](const Code& code) { return code.packing == packing; };
+  if (Code* found = codes_.find(suits)) return found->runner;
+  const std::lock_guard lock(workshop_.mutex);
+  if (Code* found = codes_.find(suits)) return found->runner;
+  return codes_.add(packing, workshop_.generator->load(kernel_, specialisation_, packing), meter_).runner;
+}
+
+// `codes` has the lanes and the frames of each code that the runner may call.
+CpuCode TunedVariant::plan(const LaunchHeader& launch, CpuRunner& runner,
+                           std::span<const std::pair<unsigned, FrameNeeds>> codes) const {
+  unsigned widest = 1;
+  std::uint64_t frame_bytes = 0;
+  for (const auto& [lanes, frames] : codes) {
+    widest = std::max(widest, lanes);
+    const std::uint64_t packs = frames.bytes_per_pack ? count_packs(launch, specialisation_, lanes) : 0;
+    frame_bytes = std::max(frame_bytes, frames.fixed_bytes + packs * frames.bytes_per_pack);
+  }
+  return {.entry = {&runner, widest},
+          .parts = specialisation_.by_group ? volume(launch.group_count) : count_packs(launch, specialisation_, widest),
+          .scratch_bytes = launch.local_bytes + frame_bytes};
+}
+
+void TunedVariant::observe(std::span<const std::byte> block) {
+  constexpr auto relaxed = std::memory_order_relaxed;
+  const auto count_up = [](std::uint32_t count) { return std::min(count + 1, repeats_of_a_settled_value); };
+  launches_.store(count_up(launches_.load(relaxed)), relaxed);
+  for (auto [field, history] : llvm::zip_equal(advice_.influential, histories_)) {
+    if (field.bytes == 0) break;
+    const std::uint64_t value = read(block, field);
+    history.repeats.store(count_up(history.value.load(relaxed) == value ? history.repeats.load(relaxed) : 0), relaxed);
+    history.value.store(value, relaxed);
+  }
+}
+
+void TunedVariant::improve(const LaunchHeader& launch, std::span<const std::byte> block) {
+  const Race* race = race_;
+  if (race ? !race->challenger_has_won() : meter_.nanoseconds.load(std::memory_order_relaxed) < next_try_at_) return;
+  const std::unique_lock lock(workshop_.mutex, std::try_to_lock);
+  if (!lock || race != race_) return;
+  if (race) return settle_race();
+  try {
+    meter_.is_on = refine(block) || start_race(launch);
+  } catch (const Error&) {
+    meter_.is_on = false;  // The code in use still serves.
+  }
+  wait_before_next_try();
+}
+
+bool TunedVariant::refine(std::span<const std::byte> block) {
+  if (!specialisation_.constants.empty() || refinements_.size() >= most_refinements) return false;
+  Specialisation refined = specialisation_;
+  for (auto [field, history] : llvm::zip_equal(advice_.influential, histories_))
+    if (field.bytes != 0 && history.repeats >= launches_) refined.constants.push_back({field, read(block, field)});
+  if (refined.constants.empty()) return false;
+  refinements_.add(std::make_unique<TunedVariant>(workshop_, kernel_, std::move(refined)));
+  return true;
+}
+
+bool TunedVariant::start_race(const LaunchHeader& launch) {
+  const Packing current = packing_for(launch, width_);
+  Code* champion = codes_.find([&](const Code& code) { return code.packing == current; });
+  if (!champion) return true;  // A later launch will have run it.
+  while (widths_tried_ < advice_.widths.size() && advice_.widths[widths_tried_] != 0) {
+    challenger_width_ = advice_.widths[widths_tried_++];
+    const Packing other = packing_for(launch, challenger_width_);
+    if (codes_.find([&](const Code& code) { return code.packing == other; })) continue;
+    Code& challenger = codes_.add(other, workshop_.generator->load(kernel_, specialisation_, other), meter_);
+    race_ = &races_.emplace_front(champion->runner, challenger.runner);
+    return true;
+  }
+  return false;
+}
+
+void TunedVariant::settle_race() {
+  if (race_.exchange(nullptr)->challenger_has_won().value_or(false)) width_ = challenger_width_.load();
+}
+
+void TunedVariant::wait_before_next_try() {
+  const double build = build_nanoseconds + build_nanoseconds_per_instruction * advice_.instructions;
+  next_try_at_ =
+      meter_.nanoseconds + static_cast<std::int64_t>(workshop_.generator->configuration().tuning_patience * build);
+}
+
+}  // namespace heddle::compiler

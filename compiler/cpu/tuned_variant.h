@@ -1,0 +1,69 @@
+// The code for one specialisation of a kernel, which improves as the kernel is used.
+#pragma once
+
+#include <mutex>
+#include <span>
+
+#include "compiler/cpu/generator.h"
+#include "compiler/cpu/published.h"
+#include "compiler/cpu/race.h"
+
+namespace heddle::compiler {
+
+// Once its code has run for about twice as long as compiling it again would take, a variant tries one improvement:
+// a refinement, in which the influential arguments that have not been changing are constants; or else a race against
+// another pack width. So tuning costs at most about half of the time already spent, and a bounded number of builds.
+class TunedVariant {
+ public:
+  struct Workshop {    // What all of a program's variants share.
+    std::mutex mutex;  // Guards the generator, additions to published lists, and each variant's next steps.
+    std::unique_ptr<Generator> generator;
+  };
+
+  // With the workshop's mutex held.
+  TunedVariant(Workshop& workshop, const KernelInfo& kernel, Specialisation specialisation);
+
+  const Specialisation& specialisation() const { return specialisation_; }
+  CpuCode code(const LaunchHeader& launch, std::span<const std::byte> block);
+
+ private:
+  struct Code {
+    Packing packing;
+    MeteredRunner runner;
+    Code(Packing packing, const LoadedCode& loaded, Meter& meter) : packing(packing), runner(loaded, meter) {}
+  };
+  struct History {  // Of an influential field. Threads may race on it, which can only make a worse guess.
+    std::atomic<std::uint64_t> value = 0;
+    std::atomic<std::uint32_t> repeats = 0;
+  };
+
+  Packing packing_for(const LaunchHeader& launch, unsigned width) const;
+  MeteredRunner& runner_for(const Packing& packing);
+  CpuCode plan(const LaunchHeader& launch, CpuRunner& runner,
+               std::span<const std::pair<unsigned, FrameNeeds>> codes) const;
+  void observe(std::span<const std::byte> block);
+  void improve(const LaunchHeader& launch, std::span<const std::byte> block);
+  bool refine(std::span<const std::byte> block);
+  bool start_race(const LaunchHeader& launch);
+  void settle_race();
+  void wait_before_next_try();
+
+  Workshop& workshop_;
+  const KernelInfo& kernel_;
+  const Specialisation specialisation_;
+  const Advice advice_;
+  std::atomic<unsigned> width_;
+  Published<Code> codes_;
+  Published<std::unique_ptr<TunedVariant>> refinements_;
+
+  Meter meter_;
+  std::atomic<std::int64_t> next_try_at_ = 0;  // On the meter.
+  std::atomic<std::uint32_t> launches_ = 0;
+  std::array<History, std::tuple_size_v<decltype(Advice::influential)>> histories_;
+  std::size_t widths_tried_ = 1;
+  std::forward_list<Race> races_;
+  std::atomic<Race*> race_ = nullptr;
+  std::atomic<unsigned> challenger_width_ = 0;
+};
+
+}  // namespace heddle::compiler
