@@ -17,8 +17,10 @@ target_link_libraries(heddle_icd PUBLIC heddle_machine heddle_compiler_loader ZL
 # The loader opens it, so nothing links it. It is never unloaded, as its threads would outlive it.
 add_library(heddle MODULE)
 target_link_libraries(heddle PRIVATE heddle_icd)
-target_link_options(heddle PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete
-                    $<$<NOT:$<BOOL:${HEDDLE_SANITIZE}>>:LINKER:--no-undefined>)
+target_link_options(heddle PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete)
+if(NOT HEDDLE_SANITIZE)
+  target_link_options(heddle PRIVATE LINKER:--no-undefined)
+endif()
 add_dependencies(heddle heddle_compiler)
 file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/vendors/heddle.icd CONTENT "$<TARGET_FILE:heddle>\n")
 
