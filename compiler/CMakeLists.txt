@@ -29,7 +29,10 @@ llvm_map_components_to_libnames(llvm_libraries nativecodegen NVPTXCodeGen NVPTXD
     Option Plugins WindowsDriver)
 target_link_libraries(heddle_compiler PRIVATE ${clang_libraries} ${llvm_libraries} heddle_support)
 target_link_options(heddle_compiler PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
-                    LINKER:--wrap=__cxa_atexit LINKER:--as-needed $<$<NOT:$<BOOL:${HEDDLE_SANITIZE}>>:LINKER:--no-undefined>)
+                    LINKER:--wrap=__cxa_atexit LINKER:--as-needed )
+if(NOT HEDDLE_SANITIZE)
+  target_link_options(heddle_compiler PRIVATE LINKER:--no-undefined)
+endif()
 install(TARGETS heddle_compiler LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 
 include(builtins/sources.cmake)
