@@ -29,7 +29,7 @@ void call(const Step& step, Warp& warp, LaneMask lanes) {
 // Copies the immediate's count of bytes to rows[0] from rows[1], within each thread's local memory.
 void pass_value(const Step& step, Warp& warp, LaneMask lanes) {
   for_each_lane(lanes, [&](unsigned lane) {
-    std::byte* frame = warp.frame(lane).data();
+    std::byte* frame = warp.frame(lane);
     std::memmove(frame + warp[step.rows[0]][lane], frame + warp[step.rows[1]][lane], step.immediate);
   });
 }

@@ -79,6 +79,8 @@ TEST(Execution, InitialisersMayHoldAddresses) {
 TEST(Execution, FaultsAreCaught) {
   const std::vector<std::pair<std::string, CUresult>> cases = {
       {"st.global.u8 [%rd9+16], 0;", CUDA_ERROR_ILLEGAL_ADDRESS},
+      {"st.global.u32 [%rd8+12], 0;", CUDA_ERROR_ILLEGAL_ADDRESS},
+      {"ld.global.v2.u32 {%r0, %r1}, [%rd8];", CUDA_ERROR_MISALIGNED_ADDRESS},
       {"ld.global.u32 %r0, [%rd9+-4];", CUDA_ERROR_ILLEGAL_ADDRESS},
       {"ld.global.v2.u32 {%r0, %r1}, [%rd9+4];", CUDA_ERROR_MISALIGNED_ADDRESS},
       {"st.shared.u32 [tile+8], 0;", CUDA_ERROR_ILLEGAL_ADDRESS},

@@ -17,11 +17,7 @@ Dimensions coordinates(std::uint64_t index, const Dimensions& sizes) {
 class Grid {
  public:
   Grid(const Program& program, const Entry& entry, const Launch& launch, const Memory& memory)
-      : program_(program),
-        entry_(entry),
-        launch_(launch),
-        spaces_(memory, launch.reachable, launch.parameters, program.static_shared_bytes + launch.dynamic_shared_bytes,
-                program.has_noncoherent_loads) {
+      : program_(program), entry_(entry), launch_(launch), spaces_(program, launch, memory) {
     for (std::uint64_t thread = 0; thread < volume(launch.block); ++thread) {
       if (thread % warp_size == 0) threads_.emplace_back();
       const Dimensions id = coordinates(thread, launch.block);

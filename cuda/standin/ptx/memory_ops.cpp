@@ -11,38 +11,52 @@ namespace {
 
 using Word = std::uint64_t;
 
-template <class T>
-std::byte* locate(const Step& step, Warp& warp, unsigned lane, Access access) {
-  return warp.locate(step.space, warp[step.rows[0]][lane] + step.immediate, sizeof(T) * step.count, access, lane);
+// Calls `visit(lane, where its access is on the host)`.
+template <class Visit>
+void for_each_access(const Step& step, Warp& warp, LaneMask lanes, std::uint64_t bytes, Access access, Visit visit) {
+  const Lanes& bases = warp[step.rows[0]];
+  const Word offset = step.immediate;
+  Stretch checked;
+  for_each_lane(lanes, [&](unsigned lane) {
+    const Word address = bases[lane] + offset;
+    if (address - checked.first >= checked.count || (address & (bytes - 1)) != 0)
+      checked = warp.spaces().check(step.space, address, bytes, access);
+    visit(lane, (checked.bytes ? checked.bytes : warp.frame(lane)) + (address - checked.first));
+  });
+}
+
+// Calls `move(register, where its element is on the host)`.
+template <class T, class Move>
+void for_each_element(const Step& step, Warp& warp, LaneMask lanes, Access access, Move move) {
+  Lanes& first = warp[step.rows[1]];
+  const unsigned count = step.count;
+  for_each_access(step, warp, lanes, sizeof(T) * count, access, [&](unsigned lane, std::byte* bytes) {
+    move(first[lane], bytes);
+    for (unsigned index = 1; index < count; ++index) move(warp[step.rows[index + 1]][lane], bytes + index * sizeof(T));
+  });
 }
 
 template <class T, Access access>
 void load(const Step& step, Warp& warp, LaneMask lanes) {
-  for_each_lane(lanes, [&](unsigned lane) {
-    const std::byte* bytes = locate<T>(step, warp, lane, access);
-    for (unsigned index = 0; index < step.count; ++index) {
-      T value;
-      std::memcpy(&value, bytes + index * sizeof(T), sizeof(T));
-      warp[step.rows[index + 1]][lane] = to_register(value);
-    }
+  for_each_element<T>(step, warp, lanes, access, [](Word& to, const std::byte* from) {
+    T value;
+    std::memcpy(&value, from, sizeof value);
+    to = to_register(value);
   });
 }
 
 template <class T>
 void store(const Step& step, Warp& warp, LaneMask lanes) {
-  for_each_lane(lanes, [&](unsigned lane) {
-    std::byte* bytes = locate<T>(step, warp, lane, Access::write);
-    for (unsigned index = 0; index < step.count; ++index)
-      std::memcpy(bytes + index * sizeof(T), &warp[step.rows[index + 1]][lane], sizeof(T));
-  });
+  for_each_element<T>(step, warp, lanes, Access::write,
+                      [](Word from, std::byte* to) { std::memcpy(to, &from, sizeof(T)); });
 }
 
 // rows[1] = *address; *address = Update(*address, rows[2], rows[3]).
 template <class T, class Update>
 void atomic_update(const Step& step, Warp& warp, LaneMask lanes) {
   warp.note_polling();
-  for_each_lane(lanes, [&](unsigned lane) {
-    const std::atomic_ref target(*reinterpret_cast<T*>(locate<T>(step, warp, lane, Access::atomic)));
+  for_each_access(step, warp, lanes, sizeof(T), Access::atomic, [&](unsigned lane, std::byte* bytes) {
+    const std::atomic_ref target(*reinterpret_cast<T*>(bytes));
     const T b = from_register<T>(warp[step.rows[2]][lane]);
     const T c = from_register<T>(warp[step.rows[3]][lane]);
     T old = target.load();
@@ -168,12 +182,8 @@ void decode_cvta(Instruction& in) {
 }
 
 void decode_isspacep(Instruction& in) {
-  in.emit_lanewise(
-      [](Word address, Word wanted) {
-        const Word window = address & ~(window_bytes - 1);
-        return wanted == (window == shared_window || window == local_window ? window : 0);
-      },
-      {in.take_destination(), in.take_source(), in.builder().literal(take_window(in))});
+  in.emit_lanewise([](Word address, Word wanted) { return window_of(address) == wanted; },
+                   {in.take_destination(), in.take_source(), in.builder().literal(take_window(in))});
 }
 
 }  // namespace

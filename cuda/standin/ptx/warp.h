@@ -33,10 +33,8 @@ class Warp {
 
   // The rest is for steps.
   Lanes& operator[](Row row) { return rows_[static_cast<std::size_t>(row)]; }
-  std::byte* locate(Space space, std::uint64_t address, std::uint64_t bytes, Access access, unsigned lane) {
-    return spaces_.locate(space, address, bytes, access, frame(lane));
-  }
-  std::span<std::byte> frame(unsigned lane) { return {frames_.data() + lane * frame_stride_, program_.local_bytes}; }
+  Spaces& spaces() { return spaces_; }
+  std::byte* frame(unsigned lane) { return frames_.data() + lane * frame_stride_; }
   CodeIndex next_step() const { return next_; }
   void jump(LaneMask lanes, CodeIndex target);
   void wait_at_barrier(LaneMask lanes);
