@@ -48,6 +48,7 @@ struct Function {
 };
 
 struct Driver {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a name.
 #define HEDDLE_DECLARE(member, function, version) Function<PFN_##function##_v##version> member{#function};
   HEDDLE_CUDA_FUNCTIONS(HEDDLE_DECLARE)
 #undef HEDDLE_DECLARE

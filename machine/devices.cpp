@@ -29,6 +29,7 @@ Device cpu_device(const cpu::Topology& cpu) {
 
 std::vector<Device> gpu_devices(const Hardware& hardware) {
   std::vector<Device> devices;
+  devices.reserve(hardware.gpus.size());
   for (const cuda::GpuDescription& gpu : hardware.gpus) {
     devices.push_back({.name = gpu.name,
                        .workers = {runtime::NodeSet().set(devices.size() + 1), {0, hardware.cpu.cores}},

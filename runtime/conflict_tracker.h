@@ -3,9 +3,9 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <vector>
 
 #include "runtime/range_map.h"
-#include "runtime/small_vector.h"
 #include "support/ref.h"
 
 namespace heddle::runtime {
@@ -45,7 +45,7 @@ class ConflictTracker {
 
   struct Uses {
     Ref<User> writer;
-    SmallVector<Ref<User>, 2> readers;  // Since that write.
+    std::vector<Ref<User>> readers;  // Since that write.
 
     void add_reader(User& user) {
       if (writer && writer->has_ended()) writer = {};
