@@ -23,6 +23,7 @@ class PartsWork final : public Work {
 
   PartsWork(CpuPlan plan, Body body) : plan_(plan), body_(std::move(body)) {}
 
+  std::optional<Duration> expected_on(NodeId) const override { return plan_.expected; }
   CpuPlan plan_for_cpu() override { return plan_; }
   void run_parts(std::uint64_t first, std::uint64_t end, std::byte* scratch) override {
     for (std::uint64_t part = first; part < end; ++part) body_(part, scratch);

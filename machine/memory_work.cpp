@@ -32,11 +32,14 @@ Slice bounds(const Box& box, BoxSize size) {
 class BoxWork : public Work {
  public:
   runtime::CpuPlan plan_for_cpu() override {
+    return {divide_up(volume(size_), part_bytes_), 0, expected_on(runtime::host_node)};
+  }
+
+  std::optional<Duration> expected_on(runtime::NodeId /*node*/) const override {
     // Roughly one core's rate through memory, and its cost to start a row.
     constexpr std::size_t bytes_per_nanosecond = 10;
     constexpr std::size_t nanoseconds_per_row = 5;
-    const Duration expected(volume(size_) / bytes_per_nanosecond + size_[1] * size_[2] * nanoseconds_per_row);
-    return {divide_up(volume(size_), part_bytes_), 0, expected};
+    return Duration(volume(size_) / bytes_per_nanosecond + size_[1] * size_[2] * nanoseconds_per_row);
   }
 
  protected:

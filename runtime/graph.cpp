@@ -9,6 +9,16 @@ namespace {
 // At about 1 KiB a task, a sequence this long still fits a core's cache or two.
 constexpr std::size_t max_sequence_length = 2048;
 
+// Brief tasks cost less to run than to pass to another thread, but only a submitter that has no backlog runs them
+// itself. A worker that takes them as fast as they come would never let it get back to that, so it stops to catch up.
+constexpr Duration max_brief_time = std::chrono::microseconds(3);
+constexpr std::size_t max_brief_length = 32;
+
+bool is_brief(const Work& work, const WorkerSet& workers) {
+  if (work.may_block || !workers.nodes[host_node.index()]) return false;
+  return work.expected_on(host_node).value_or(Duration::max()) < max_brief_time;
+}
+
 FailurePtr inherited_from(const FailurePtr& failure) {
   if (failure->cause == Failure::Cause::dependency) return failure;
   return std::make_shared<Failure>(Failure{Failure::Cause::dependency, "an earlier task failed: " + failure->message});
@@ -27,6 +37,7 @@ Ref<Task> Graph::make_task(Runtime& runtime, WorkPtr work) {
 void Graph::add(Sequence& sequence, Task& task, Role role, Sequence::Waits waits, Effects& effects) {
   task.sequence_ = &sequence;
   task.number_ = ++sequence.submitted_;
+  if (!is_brief(*task.work_, sequence.workers_)) sequence.last_lengthy_ = task.number_;
   task.cores_ = sequence.workers_.cores;
   task.ordered_ = sequence.options_.ordered;
   task.timed_ = sequence.options_.timed;
@@ -80,6 +91,9 @@ bool Graph::watch(Task& task, State state, Task::Callback& callback) {
 }
 
 Task* Graph::brake(Sequence& sequence) {
+  if (sequence.tasks_.size() < max_brief_length) return nullptr;
+  if (sequence.options_.ordered && !sequence.first_held_ && sequence.tasks_.front().number_ > sequence.last_lengthy_)
+    return &sequence.tasks_.back();
   if (sequence.tasks_.size() < max_sequence_length) return nullptr;
   Task* last = nullptr;
   std::size_t count = 0;

@@ -18,7 +18,7 @@ class GraphTest : public testing::Test {
   using Waits = std::vector<Task*>;
 
   Sequence& sequence(SequenceOptions options = {}) {
-    return *sequences_.emplace_back(make_ref<Sequence>(runtime_, WorkerSet{}, options));
+    return *sequences_.emplace_back(make_ref<Sequence>(runtime_, WorkerSet{NodeSet(1)}, options));
   }
   Gate* gate() { return gates_.emplace_back(make_ref<Gate>(runtime_)).get(); }
 
@@ -232,6 +232,20 @@ TEST_F(GraphTest, InAnUnorderedSequenceOnlyABarrierHoldsLaterTasks) {
     run(next);
   }
   EXPECT_THAT(ready(), UnorderedElementsAre(after, also_after));
+}
+
+TEST_F(GraphTest, ASubmitterCatchesUpWithABacklogOnlyIfAllOfItIsBrief) {
+  Sequence& queue = sequence();
+  Task* lengthy = add(queue, {writes(0, 1)});
+  Task* last = nullptr;
+  for (int count = 0; count < 100; ++count) {
+    auto work = touching({writes(0, 1)});
+    work->expected = Duration{100};
+    last = add(queue, std::move(work));
+  }
+  EXPECT_EQ(Graph::brake(queue), nullptr);
+  run(lengthy);
+  EXPECT_EQ(Graph::brake(queue), last);
 }
 
 TEST_F(GraphTest, ALongSequenceBrakesOnlyWhileItCanGoOnAlone) {

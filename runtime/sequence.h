@@ -30,8 +30,8 @@ class Sequence final : public RefCounted {
 
   Sequence(Runtime& runtime, const WorkerSet& workers, SequenceOptions options);
 
-  // The task starts once `waits` are complete, and fails if one of them does. Holds up a caller who is thousands of
-  // tasks ahead, if the sequence can go on without it. Throws what Work::prepare throws, and then nothing is queued.
+  // The task starts once `waits` are complete, and fails if one of them does. Holds up a caller who is far
+  // ahead, if the sequence can go on without it. Throws what Work::prepare throws, and then nothing is queued.
   Ref<Task> submit(WorkPtr work, Waits waits = {});
   // An empty task that follows `waits` or, if there are none, all earlier tasks.
   Ref<Task> marker(Waits waits = {});
@@ -62,6 +62,7 @@ class Sequence final : public RefCounted {
   Task* first_held_ = nullptr;  // If ordered: it and all after it have yet to be admitted.
   Task* barrier_ = nullptr;     // If unordered: the latest barrier, until it is done.
   std::uint64_t submitted_ = 0;
+  std::uint64_t last_lengthy_ = 0;  // The number of the latest task that was not known to be brief.
 };
 
 }  // namespace heddle::runtime

@@ -101,6 +101,7 @@ class FunctionWork final : public Work {
     for (const Use& use : uses_) add_access(use.slice, use.mode);
   }
 
+  std::optional<Duration> expected_on(NodeId) const override { return expected; }
   CpuPlan plan_for_cpu() override { return {.parts = 1, .expected = expected}; }
 
   void run_parts(std::uint64_t, std::uint64_t, std::byte*) override {

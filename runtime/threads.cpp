@@ -22,12 +22,14 @@ Thread::Thread(const char* name, std::function<void()> body) : body_(std::move(b
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, stack_bytes);
-  pthread_attr_setsigmask_np(&attributes, &blocked);
   const auto run = [](void* self) -> void* {
     static_cast<Thread*>(self)->body_();
     return nullptr;
   };
+  sigset_t callers_mask;
+  pthread_sigmask(SIG_BLOCK, &blocked, &callers_mask);  // The new thread inherits it.
   const int error = pthread_create(&thread_, &attributes, run, this);
+  pthread_sigmask(SIG_SETMASK, &callers_mask, nullptr);
   pthread_attr_destroy(&attributes);
   if (error != 0) throw std::system_error(error, std::generic_category(), "cannot start a thread");
   pthread_setname_np(thread_, name);

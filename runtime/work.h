@@ -87,7 +87,7 @@ class Work {
   virtual void issue(const Stream& /*stream*/) {}
   virtual void finish_on_accelerator(const Stream& /*stream*/, Duration /*time*/) {}
 
-  // For placing work of Affinity::compute. On the host the time is that of one core.
+  // For placing and pacing it. On the host the time is that of one core.
   virtual NodeSet ruled_out() const { return {}; }
   virtual std::optional<Duration> expected_on(NodeId /*node*/) const { return Duration{}; }
 
