@@ -100,9 +100,9 @@ void answer_for_kernels(cl_device_info name, const Answer& answer) {
     case CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT:
       return answer.as<cl_bool>(has_feature("__opencl_c_work_group_collective_functions"));
     case CL_DEVICE_MAX_NUM_SUB_GROUPS: return answer.as<cl_uint>(when(has_sub_groups, max_work_group_size));
-    case CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS: return answer.as<cl_bool>(CL_FALSE);
 
-    // Absent: halves, pipes, device-side enqueue, intermediate languages and built-in kernels.
+    // Absent: independent sub-groups, halves, pipes, device-side enqueue, intermediate languages and built-in kernels.
+    case CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS:
     case CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF:
     case CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF:
     case CL_DEVICE_PIPE_SUPPORT:

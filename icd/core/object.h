@@ -52,6 +52,7 @@ class Object : public RefCounted {
 template <class Handle>
 struct HandleTraits;
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types.
 #define HEDDLE_HANDLE(Handle, Class, object_kind, invalid_code) \
   class Class;                                                  \
   template <>                                                   \
@@ -61,6 +62,7 @@ struct HandleTraits;
     static constexpr cl_int invalid = invalid_code;             \
     static constexpr const char* name = #Handle;                \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 HEDDLE_HANDLE(cl_platform_id, Platform, platform, CL_INVALID_PLATFORM);
 HEDDLE_HANDLE(cl_device_id, Device, device, CL_INVALID_DEVICE);
 HEDDLE_HANDLE(cl_context, Context, context, CL_INVALID_CONTEXT);
