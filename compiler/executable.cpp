@@ -7,7 +7,7 @@
 #include "compiler/cpu/program.h"
 #include "compiler/frontend/units.h"
 #include "compiler/ir/context.h"
-#include "compiler/ir/uses.h"
+#include "compiler/ir/large_stack.h"
 #include "compiler/kernel/describe.h"
 #include "compiler/kernel/entry.h"
 #include "compiler/ptx/emit.h"
@@ -58,7 +58,7 @@ class LoadedProgram final : public Executable {
   const PtxCode* ptx(KernelId kernel) override {
     LazyPtx& ptx = ptx_.at(kernel.index());
     const std::lock_guard lock(ptx.mutex);
-    if (!ptx.tried) ptx.code = make_ptx(kernels_[kernel.index()]);
+    if (!ptx.tried) ptx.code = on_large_stack([&] { return make_ptx(kernels_[kernel.index()]); });
     ptx.tried = true;
     return ptx.code ? &*ptx.code : nullptr;
   }

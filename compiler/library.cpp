@@ -6,6 +6,7 @@
 #include "compiler/frontend/compile.h"
 #include "compiler/frontend/options.h"
 #include "compiler/frontend/units.h"
+#include "compiler/ir/large_stack.h"
 
 namespace heddle::compiler {
 namespace {
@@ -15,7 +16,7 @@ template <class Product, class Step>
 Result<Product> attempt(Step step) {
   Result<Product> result;
   try {
-    if (std::optional<Product> product = step(result.log)) {
+    if (std::optional<Product> product = on_large_stack([&] { return std::optional<Product>(step(result.log)); })) {
       result.outcome = Outcome::success;
       result.product = std::move(*product);
     }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "compiler/ir/large_stack.h"
 #include "compiler/ir/uses.h"
 #include "compiler/kernel/describe.h"
 
@@ -31,7 +32,7 @@ Generator::Generator(std::unique_ptr<Context> context, std::unique_ptr<llvm::Mod
 Advice Generator::advice(const KernelInfo& kernel, const Specialisation& specialisation) {
   const CacheKey key = key_of(kernel, specialisation);
   if (const auto entry = cache_.find(key)) return from_field<Advice>(entry->at(0));
-  const Advice& advice = prepared(kernel, specialisation).advice;
+  const Advice advice = on_large_stack([&] { return prepared(kernel, specialisation).advice; });
   cache_.store(key, {to_field(advice)});
   return advice;
 }
@@ -41,9 +42,10 @@ LoadedCode Generator::load(const KernelInfo& kernel, const Specialisation& speci
       key_of(kernel, specialisation).add(packing.lanes).add(packing.has_full_packs).add(packing.has_tail);
   const std::string symbol = kernel.name + "." + key.digest();
   std::optional<DiskCache::Fields> entry = cache_.find(key);
-  if (!entry) cache_.store(key, entry.emplace(generate(kernel, specialisation, packing, symbol)));
+  if (!entry)
+    cache_.store(key, entry.emplace(on_large_stack([&] { return generate(kernel, specialisation, packing, symbol); })));
 
-  if (kernel.uses_program_variables) load_variables();
+  if (kernel.uses_program_variables && !unloaded_variables_.empty()) run_on_large_stack([&] { load_variables(); });
   library_.add(llvm::MemoryBuffer::getMemBufferCopy(entry->at(object_field)));
   return {reinterpret_cast<LoadedCode::Entry>(library_.address_of(symbol)),
           from_field<FrameNeeds>(entry->at(frames_field))};
@@ -84,7 +86,6 @@ DiskCache::Fields Generator::generate(const KernelInfo& kernel, const Specialisa
 }
 
 void Generator::load_variables() {
-  if (unloaded_variables_.empty()) return;
   const std::unique_ptr<llvm::Module> variables = extract(unloaded_variables_);
   for (llvm::GlobalVariable& variable : variables->globals())
     if (!is_program_variable(variable) && !variable.isDeclaration())

@@ -12,6 +12,8 @@ namespace {
 using llvm::Value;
 using Triple = std::array<Value*, 3>;
 
+constexpr std::uint64_t band_rows = 32;
+
 class PartLoops {
  public:
   PartLoops(llvm::Module& module, const PackedKernel& kernel) : kernel_(kernel), builder_(module.getContext()) {
@@ -89,16 +91,31 @@ class PartLoops {
     });
   }
 
-  // Cuts the parts to be run into rows of a grid with these two inner sizes.
-  void for_each_row(Value* columns, Value* rows,
-                    llvm::function_ref<void(Value* begin, Value* end, Value* row, Value* layer)> body) {
+  struct Band {  // Parts [begin, end) of `height` rows from `row`.
+    Value* begin;
+    Value* end;
+    Value* row;
+    Value* height;
+    Value* layer;
+  };
+
+  // Cuts the parts to be run into bands of a grid with these two inner sizes. Only whole rows make a taller band.
+  void for_each_band(Value* columns, Value* rows, std::uint64_t most_rows, llvm::function_ref<void(const Band&)> body) {
     Value* end = function_->getArg(4);
     loop(function_->getArg(3), end, [&](Value* part) {
-      Value* row = builder_.CreateUDiv(part, columns);
-      Value* begin = builder_.CreateURem(part, columns);
-      Value* length = least(builder_.CreateSub(end, part), builder_.CreateSub(columns, begin));
-      body(begin, add(begin, length), builder_.CreateURem(row, rows), builder_.CreateUDiv(row, rows));
-      return add(part, length);
+      Value* left = builder_.CreateSub(end, part);
+      Value* line = builder_.CreateUDiv(part, columns);
+      Band band{builder_.CreateURem(part, columns), nullptr, builder_.CreateURem(line, rows), number(1),
+                builder_.CreateUDiv(line, rows)};
+      Value* length = least(left, builder_.CreateSub(columns, band.begin));
+      band.end = add(band.begin, length);
+      if (most_rows > 1) {
+        Value* whole_rows =
+            least(builder_.CreateUDiv(left, columns), least(number(most_rows), builder_.CreateSub(rows, band.row)));
+        band.height = builder_.CreateSelect(builder_.CreateICmpEQ(length, columns), whole_rows, number(1));
+      }
+      body(band);
+      return add(part, multiply(length, band.height));
     });
   }
 
@@ -135,20 +152,26 @@ class PartLoops {
     const Triple offset = header(offsetof(LaunchHeader, global_offset));
     Value* part_items = function_->getArg(5);
     Value* columns = builder_.CreateUDiv(add(size[order_[0]], builder_.CreateSub(part_items, number(1))), part_items);
-    for_each_row(columns, size[order_[1]], [&](Value* begin, Value* end, Value* row, Value* layer) {
+    const auto run_parts = [&](Value* begin, Value* end, Value* row, Value* layer) {
       Triple item;
       item[order_[1]] = row;
       item[order_[2]] = layer;
-
       run_row(kernel_.regions.front(), offset, item, multiply(begin, part_items),
               least(multiply(end, part_items), size[order_[0]]), nullptr);
+    };
+    for_each_band(columns, size[order_[1]], kernel_.rows_share_data ? band_rows : 1, [&](const Band& band) {
+      if (!kernel_.rows_share_data) return run_parts(band.begin, band.end, band.row, band.layer);
+      count(band.begin, band.end, [&](Value* column) {
+        count(band.row, add(band.row, band.height),
+              [&](Value* row) { run_parts(column, add(column, number(1)), row, band.layer); });
+      });
     });
   }
 
   void run_groups() {
     const Triple groups = header(offsetof(LaunchHeader, group_count));
-    for_each_row(groups[0], groups[1], [&](Value* begin, Value* end, Value* row, Value* layer) {
-      count(begin, end, [&](Value* column) { run_group({column, row, layer}); });
+    for_each_band(groups[0], groups[1], 1, [&](const Band& band) {
+      count(band.begin, band.end, [&](Value* column) { run_group({column, band.row, band.layer}); });
     });
   }
 

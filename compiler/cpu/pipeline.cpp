@@ -1,12 +1,15 @@
 #include "compiler/cpu/pipeline.h"
 
+#include <llvm/IR/InstIterator.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include "compiler/cpu/launch_loops.h"
 #include "compiler/cpu/lower_operations.h"
+#include "compiler/cpu/prefetch.h"
 #include "compiler/cpu/private_memory.h"
 #include "compiler/cpu/regions.h"
 #include "compiler/cpu/work_item.h"
+#include "compiler/ir/address_space.h"
 #include "compiler/ir/passes.h"
 #include "compiler/ir/uses.h"
 #include "compiler/kernel/describe.h"
@@ -39,6 +42,19 @@ Widths best_widths(const llvm::Module& to_widen, const SimdHardware& hardware, b
   place_private_variables(work_item_of(*trial), hardware.word_lanes(), frame);
   canonicalise(work_item_of(*trial));
   return choose_widths(work_item_of(*trial), hardware, always_vectorise);
+}
+
+// Whether every row loads the same data in a loop, as the rows of a matrix product do from the right-hand matrix.
+bool rows_share_data(llvm::Function& work_item, const Specialisation& specialisation) {
+  if (specialisation.by_group || specialisation.lane_dimension != 0) return false;
+  const llvm::Argument* row = work_item.getArg(global_id_parameters + 1);
+  const Divergence divergence(work_item, {row, work_item.getArg(local_id_parameters + 1)});
+  return !row->use_empty() && llvm::any_of(llvm::instructions(work_item), [&](const llvm::Instruction& instruction) {
+    const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
+    return load && load->getPointerAddressSpace() == global_space &&
+           divergence.schedule().loops().getLoopFor(load->getParent()) &&
+           divergence.shape(load->getPointerOperand()).is_strided();
+  });
 }
 
 PackedRegion pack_region(const Region& region, const Packing& packing, const SimdHardware& hardware) {
@@ -80,8 +96,10 @@ PreparedKernel prepare_kernel(const llvm::Module& program, const KernelInfo& ker
 
   if (configuration.simd != SimdLimit::none) {
     prepared.to_widen = llvm::CloneModule(module);
-    run_passes(work_item_of(*prepared.to_widen), "load-store-vectorizer,scalarizer,instsimplify,early-cse,adce",
-               host.machine());
+    llvm::Function& to_widen = work_item_of(*prepared.to_widen);
+    run_passes(to_widen, "load-store-vectorizer", host.machine());
+    // With no target, all the masked accesses by which that pass bridges gaps are split again.
+    run_passes(to_widen, "scalarize-masked-mem-intrin,scalarizer,instsimplify,early-cse,adce");
     dump.after("scalarise", *prepared.to_widen);
     const Widths widths = best_widths(*prepared.to_widen, host.simd(), configuration.always_vectorise);
     llvm::copy(widths.lanes, prepared.advice.widths.begin());
@@ -103,6 +121,7 @@ LaunchModule build_launch(const PreparedKernel& prepared, const KernelInfo& kern
   dump.after("regions", module);
 
   PackedKernel packed{kernel, prepared.specialisation, packing.lanes, {}, split.carried_bytes, frame};
+  packed.rows_share_data = rows_share_data(*split.regions.front().function, prepared.specialisation);
   for (const Region& region : split.regions) packed.regions.push_back(pack_region(region, packing, host.simd()));
   launch.entry = &build_launch_loops(module, packed);
   host.adopt(module);
@@ -112,6 +131,8 @@ LaunchModule build_launch(const PreparedKernel& prepared, const KernelInfo& kern
     if (!function.isDeclaration()) verify(function);
 
   run_passes(module, launch_passes, host.machine());
+  for (llvm::Function& function : module)
+    if (!function.isDeclaration()) prefetch_long_steps(function);
   dump.after("optimise", module);
   return launch;
 }

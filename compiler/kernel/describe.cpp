@@ -99,6 +99,9 @@ void check_usable(const llvm::GlobalValue& global, const llvm::DenseSet<const ll
   if (recursive.contains(&global)) throw Error(fmt::format("'{}' is recursive, which OpenCL C forbids", name()));
   if (!function) return;
   for (const llvm::Instruction& instruction : llvm::instructions(*function)) {
+    const auto* variable = llvm::dyn_cast<llvm::AllocaInst>(&instruction);
+    if (variable && !llvm::isa<llvm::ConstantInt>(variable->getArraySize()))
+      throw Error(fmt::format("'{}' allocates a variable amount of memory, which OpenCL C forbids", name()));
     const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
     if (call && call->isInlineAsm()) throw Error(fmt::format("'{}' has inline assembly, which cannot be used", name()));
     if (call && !call->getCalledFunction())

@@ -66,6 +66,24 @@ TEST(Kernels, ThatCannotRunFailTheBuildWithTheCause) {
   EXPECT_THAT([] { build(R"(kernel void k() { __asm__ volatile("exit;"); })"); }, fails_with("inline assembly"));
 }
 
+TEST(Kernels, MayUseTheNamesOfHeddleAndOfTheCLibrary) {
+  Words out(1);
+  run(*build(R"(constant uint work_item[] = {1, 2};
+                uint heddle_entry(uint x) { return work_item[x]; }
+                float sqrtf(float x) { return x; }
+                kernel void launch(global uint* out) { *out = heddle_entry(*out + 1) + sqrtf(*out + 4); })"),
+      {}, {&out});
+  EXPECT_EQ(out[0], 6U);
+}
+
+TEST(Kernels, WithAVeryLongExpressionDoNotOverflowTheStack) {
+  std::string sum = "x";
+  for (int i = 0; i < 50'000; ++i) sum += "+x";
+  Words out{2};
+  run(*build("kernel void k(global uint* out) { const uint x = 3; *out = " + sum + "; }"), {}, {&out});
+  EXPECT_EQ(out[0], 150'003U);
+}
+
 TEST(Options, ThatAreMalformedAreNamed) {
   EXPECT_THAT([] { build("", {}, "-cl-quick"); }, fails_with("unknown build option '-cl-quick'"));
   EXPECT_THAT([] { build("", {}, "-cl-std=CL9"); }, fails_with("valid: CL1.0"));

@@ -65,7 +65,7 @@ void normalise_functions(llvm::Module& module, const llvm::Function& entry) {
 
 llvm::Function& call_with_arguments_from_block(llvm::Function& kernel, const KernelInfo& info) {
   llvm::IRBuilder<> builder(kernel.getContext());
-  kernel.setName("kernel");  // The program may have called it heddle_entry.
+
   auto* entry = llvm::Function::Create(llvm::FunctionType::get(builder.getVoidTy(), {builder.getPtrTy()}, false),
                                        llvm::GlobalValue::ExternalLinkage, "heddle_entry", kernel.getParent());
   entry->setDoesNotThrow();
@@ -153,7 +153,11 @@ void remove_traps(llvm::Module& module) {
 }  // namespace
 
 llvm::Function& make_entry(llvm::Module& module, const KernelInfo& kernel, Dump& dump) {
-  llvm::Function& entry = call_with_arguments_from_block(*module.getFunction(kernel.name), kernel);
+  llvm::Function& function = *module.getFunction(kernel.name);
+  // The program's names must not hide ours, or those of the C library that generated code calls.
+  for (llvm::GlobalValue& global : module.global_values())
+    if (!global.isDeclaration()) global.setName("program_" + global.getName().str());
+  llvm::Function& entry = call_with_arguments_from_block(function, kernel);
   normalise_functions(module, entry);
   remove_traps(module);
   inline_calls(entry);

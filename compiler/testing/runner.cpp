@@ -51,8 +51,7 @@ void run(Executable& program, const Range& range, const std::vector<Argument>& a
 
   const CpuCode code = program.cpu_code(KernelId(0), {block, kernel.block_bytes});
   std::vector<Line> scratch = memory(code.scratch_bytes);
-  constexpr std::uint64_t step = 3;
-  for (std::uint64_t first = 0; first < code.parts; first += step)
+  for (std::uint64_t first = 0, step = 1; first < code.parts; first += step, step += 2)
     code.entry(block, reinterpret_cast<std::byte*>(scratch.data()), first, std::min(first + step, code.parts));
 }
 
