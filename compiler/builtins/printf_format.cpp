@@ -107,15 +107,15 @@ void append_record(std::string& out, const PrintfStrings& strings, std::span<con
   const char* format = arguments.empty() ? nullptr : string_of(strings, arguments[0]);
   std::size_t next = 1;
   for (std::string_view rest = format ? format : ""; !rest.empty();) {
-    const char* start = rest.data();
+    const std::string_view start = rest;
     rest.remove_prefix(1);
-    const std::optional<Specification> specification = *start == '%' ? parse(rest) : std::nullopt;
+    const std::optional<Specification> specification = start[0] == '%' ? parse(rest) : std::nullopt;
     if (specification && specification->conversion == '%') {
       out += '%';
     } else if (specification && next < arguments.size()) {
       append_argument(out, strings, *specification, arguments[next++]);
     } else {
-      out.append(start, rest.data());
+      out += start.substr(0, start.size() - rest.size());
     }
   }
 }

@@ -199,7 +199,8 @@ TEST_F(ImageFunctions, EverySamplerAddressesAndFiltersInThreeDimensions) {
           for (const auto& [y, b] : taps(at[4 * i + 1], 4, addressing, filter)) {
             for (const auto& [z, c] : taps(at[4 * i + 2], 3, addressing, filter)) {
               const bool is_inside = x >= 0 && x < 5 && y >= 0 && y < 4 && z >= 0 && z < 3;
-              if (is_inside) sum += a * b * c * pixels[static_cast<size_t>((z * 4 + y) * 5 + x)];
+              const int index = (z * 4 + y) * 5 + x;
+              if (is_inside) sum += a * b * c * pixels[static_cast<size_t>(index)];
             }
           }
         }

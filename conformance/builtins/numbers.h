@@ -86,7 +86,7 @@ struct Pairs {
 
 // Every pair of edge values, then random pairs.
 template <class T>
-Pairs<T> sample_pairs(size_t count) {
+Pairs<T> sample_pairs(size_t count, uint64_t seed = 1) {
   Pairs<T> pairs;
   for (const T x : edge_values<T>()) {
     for (const T y : edge_values<T>()) {
@@ -94,7 +94,7 @@ Pairs<T> sample_pairs(size_t count) {
       pairs.y.push_back(y);
     }
   }
-  for (std::mt19937_64 random(1); pairs.x.size() < count;) {
+  for (std::mt19937_64 random(seed); pairs.x.size() < count;) {
     pairs.x.push_back(random_value<T>(random));
     pairs.y.push_back(random_value<T>(random));
   }
