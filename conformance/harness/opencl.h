@@ -70,7 +70,7 @@ using Event = Owned<cl_event, clReleaseEvent>;
 inline cl_uint as_key(int name) { return static_cast<cl_uint>(name); }
 template <class Key>
 const Key& as_key(const Key& key) {
-  return key;
+  return key;  // NOLINT(bugprone-return-const-ref-from-parameter): it is used within the caller's expression.
 }
 
 // The answer to a clGet*Info query: info_list<size_t>(clGetDeviceInfo, device, CL_DEVICE_MAX_WORK_ITEM_SIZES).

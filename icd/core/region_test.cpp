@@ -11,7 +11,7 @@ namespace {
 TEST(Region, TwoOverlapExactlyWhenTheyShareAByte) {
   constexpr std::size_t bytes = 512;
   const std::array<std::byte, bytes> memory{};
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): every run is the same.
   const auto make = [&] {
     const BoxSize size{1 + random() % 4, 1 + random() % 4, 1 + random() % 3};
     const std::size_t row = size[0] + random() % 12;
