@@ -130,7 +130,7 @@ Widths choose_widths(llvm::Function& function, const SimdHardware& hardware, boo
   }
   const unsigned first = widths.lanes.front();
   if (is_close) widths.lanes.push_back(1);
-  if (!loops.empty() && first < max_lanes) widths.lanes.push_back(first * 2);
+  if (!loops.empty() && first < max_lanes) widths.lanes.push_back(is_close ? first * 4 : first * 2);
   if (!loops.empty() && first > 4) widths.lanes.push_back(first / 2);
   return widths;
 }
