@@ -125,7 +125,7 @@ Widths choose_widths(llvm::Function& function, const SimdHardware& hardware, boo
     for (const llvm::Loop* loop : loops.getLoopsInPreorder())
       if (loop->isInnermost()) pressure = std::max(pressure, register_pressure(*loop, divergence));
     const unsigned fitting = llvm::bit_floor(std::clamp(static_cast<unsigned>(hardware.registers / pressure), 1U, 4U));
-    widths = loops.empty() ? Widths{{one_register * 2}, "the kernel has no loop"}
+    widths = loops.empty() ? Widths{{one_register, one_register * 2}, "the kernel has no loop"}
                            : Widths{{one_register * fitting}, "as many as the registers hold"};
   }
   const unsigned first = widths.lanes.front();
