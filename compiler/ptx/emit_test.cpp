@@ -129,6 +129,8 @@ TEST(Ptx, AtomicsAndFencesKeepTheirSpaceScopeAndOrder) {
 TEST(Ptx, AllKindsOfKernelCompile) {
   for (const char* source : {
            "kernel void k() {}",
+           "kernel void k(global int* a) { int t[5] = {3, 1, 4, 1, 5}; t[a[0]]++; a[i] = t[a[1]]; }",
+           "typedef struct { int n[50]; } S; kernel void k(global S* a, local S* b) { b[i] = a[i]; a[0] = b[1]; }",
            "kernel void WARP_SZ(global int* param0) { *param0 = 1; }",
            "constant int größe[2] = {1, 2}; kernel void zähle(global int* a) { a[i] = größe[a[0]]; }",
            "typedef struct { char c; long16 v; int n[9]; } S; kernel void k(S s, global S* o) { s.n[i]++; o[i] = s; }",

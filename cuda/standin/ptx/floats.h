@@ -29,7 +29,7 @@ T flushed(T value) {
 // Calls `visit(T())` with float for f32, and otherwise with double.
 template <class Visit>
 void with_float(Type type, Visit visit) {
-  type.kind == Type::floating&& type.bytes == 4 ? visit(float()) : visit(double());
+  type.kind == Type::floating&& type.bytes == 4 ? visit(0.0F) : visit(0.0);
 }
 
 // Each gives a new row with the changed value.

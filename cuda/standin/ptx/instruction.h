@@ -65,11 +65,11 @@ class Instruction {
     if (!type.is_integer() || type.bytes < min_bytes) reject("the type does not suit it");
     const bool is_signed = type.kind == Type::signed_integer;
     if constexpr (min_bytes <= 1)
-      if (type.bytes == 1) is_signed ? visit(std::int8_t()) : visit(std::uint8_t());
+      if (type.bytes == 1) is_signed ? visit(std::int8_t{0}) : visit(std::uint8_t{0});
     if constexpr (min_bytes <= 2)
-      if (type.bytes == 2) is_signed ? visit(std::int16_t()) : visit(std::uint16_t());
-    if (type.bytes == 4) is_signed ? visit(std::int32_t()) : visit(std::uint32_t());
-    if (type.bytes == 8) is_signed ? visit(std::int64_t()) : visit(std::uint64_t());
+      if (type.bytes == 2) is_signed ? visit(std::int16_t{0}) : visit(std::uint16_t{0});
+    if (type.bytes == 4) is_signed ? visit(std::int32_t{0}) : visit(std::uint32_t{0});
+    if (type.bytes == 8) is_signed ? visit(std::int64_t{0}) : visit(std::uint64_t{0});
   }
 
   void finish() const;

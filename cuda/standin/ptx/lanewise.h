@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bit>
+#include <cmath>
 #include <type_traits>
 #include <utility>
 
@@ -24,7 +25,7 @@ template <class T>
 std::uint64_t to_register(T value) {
   constexpr std::uint32_t canonical_nan = 0x7FFFFFFF;  // Single-precision arithmetic keeps no payload.
   if constexpr (std::is_same_v<T, float>)
-    return value != value ? canonical_nan : std::bit_cast<std::uint32_t>(value);
+    return std::isnan(value) ? canonical_nan : std::bit_cast<std::uint32_t>(value);
   else if constexpr (std::is_same_v<T, double>)
     return std::bit_cast<std::uint64_t>(value);
   else
