@@ -38,7 +38,10 @@ void prefetch_long_steps(llvm::Function& function) {
             !(llvm::isa<llvm::LoadInst>(load) || (masked && masked->getIntrinsicID() == llvm::Intrinsic::masked_load)))
           continue;
         llvm::Value* address = load.getOperand(0);
-        const auto* steps = llvm::dyn_cast<llvm::SCEVAddRecExpr>(evolution.getSCEV(address));
+        llvm::SmallVector<const llvm::SCEVPredicate*>
+            assumed;  // That indices do not wrap. A wrong prefetch is harmless.
+        const llvm::SCEVAddRecExpr* steps =
+            evolution.convertSCEVToAddRecWithPredicates(evolution.getSCEV(address), loop, assumed);
         if (!steps || steps->getLoop() != loop || address->getType()->getPointerAddressSpace() != global_space)
           continue;
         const auto* step = llvm::dyn_cast<llvm::SCEVConstant>(steps->getStepRecurrence(evolution));
