@@ -104,6 +104,7 @@ class Rewriter final : ValueMapTypeRemapper, ValueMaterializer {
       argument.takeName(&old);
     }
     replace(function, *replacement);
+    replacement->updateAfterNameChange();  // Taking an intrinsic's name does not by itself make it that intrinsic.
   }
 
   AttributeList without_misfits(AttributeList list, FunctionType* type) const {

@@ -33,18 +33,6 @@ void rename_definitions(llvm::Module& module) {
   }
 }
 
-// A declaration that has taken over an intrinsic's name is not that intrinsic until LLVM looks at the name again.
-void recognise_intrinsics(llvm::Module& module) {
-  for (llvm::Function& function : llvm::make_early_inc_range(module)) {
-    function.updateAfterNameChange();
-    if (!function.isIntrinsic()) continue;
-    if (const auto renamed = llvm::Intrinsic::remangleIntrinsicFunction(&function)) {
-      function.replaceAllUsesWith(*renamed);
-      function.eraseFromParent();
-    }
-  }
-}
-
 void make_kernel(llvm::Function& entry, const KernelInfo& kernel) {
   llvm::LLVMContext& context = entry.getContext();
   entry.setCallingConv(llvm::CallingConv::PTX_Kernel);
@@ -70,7 +58,6 @@ llvm::Function& retarget(llvm::Function& entry, const KernelInfo& kernel, const 
   rename_definitions(module);
   const std::string name = entry.getName().str();
   rewrite_types(module, nvptx_type);
-  recognise_intrinsics(module);
   module.setTargetTriple(machine.getTargetTriple());
   module.setDataLayout(machine.createDataLayout());
   llvm::Function& retargeted = *module.getFunction(name);
