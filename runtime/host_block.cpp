@@ -26,6 +26,10 @@ constexpr std::size_t stagger_step = 9 * HostBlock::alignment;
 constexpr std::size_t stagger_count = 32;
 constexpr std::size_t min_staggered_bytes = 4 * page_bytes;
 
+// Kernels that run a few work-items past the end of a buffer go unnoticed on GPUs, whose allocations are padded. This
+// keeps them from corrupting the program's heap.
+constexpr std::size_t padding_bytes = 256;
+
 std::size_t next_stagger() {
   static std::atomic<std::size_t> blocks = 0;
   return blocks.fetch_add(1, std::memory_order_relaxed) % stagger_count * stagger_step;
@@ -104,7 +108,7 @@ HostBlock::HostBlock(std::size_t bytes) : size_(bytes) {
     return;
   }
   const bool staggered = bytes >= min_staggered_bytes;
-  allocation_ = static_cast<std::byte*>(std::malloc(bytes + (staggered ? page_bytes : alignment)));
+  allocation_ = static_cast<std::byte*>(std::malloc(bytes + padding_bytes + (staggered ? page_bytes : alignment)));
   if (!allocation_) throw std::bad_alloc();
   data_ = staggered ? allocation_ + (next_stagger() - reinterpret_cast<std::uintptr_t>(allocation_)) % page_bytes
                     : align_up(allocation_, alignment);
