@@ -1,7 +1,9 @@
 #include "compiler/frontend/clang.h"
 
+#include <clang/AST/Expr.h>
 #include <clang/CodeGen/CodeGenAction.h>
 #include <clang/Frontend/CompilerInstance.h>
+#include <clang/Frontend/MultiplexConsumer.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
 #include <fmt/format.h>
 #include <llvm/Support/VirtualFileSystem.h>
@@ -44,6 +46,48 @@ llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> file_system(std::string_view sou
   return overlay;
 }
 
+// Clang 22 rejects some initialisers, such as `event_t e[2] = {0, 0}`, without saying so, and then crashes on them.
+class SilentErrors final : public clang::ASTConsumer {
+ public:
+  explicit SilentErrors(clang::DiagnosticsEngine& diagnostics) : diagnostics_(diagnostics) {}
+
+  bool HandleTopLevelDecl(clang::DeclGroupRef declarations) override {
+    std::vector<const clang::Stmt*> statements;
+    for (const clang::Decl* declaration : declarations) {
+      const auto* variable = llvm::dyn_cast<clang::VarDecl>(declaration);
+      statements.push_back(variable ? variable->getInit() : declaration->getBody());
+    }
+    while (!statements.empty() && !diagnostics_.hasErrorOccurred()) {
+      const clang::Stmt* statement = statements.back();
+      statements.pop_back();
+      if (llvm::isa_and_present<clang::RecoveryExpr>(statement))
+        diagnostics_.Report(
+            statement->getBeginLoc(),
+            diagnostics_.getCustomDiagID(clang::DiagnosticsEngine::Error,
+                                         "this expression cannot be converted to the type that it initialises"));
+      else if (statement)
+        statements.insert(statements.end(), statement->child_begin(), statement->child_end());
+    }
+    return true;
+  }
+
+ private:
+  clang::DiagnosticsEngine& diagnostics_;
+};
+
+class CheckAndEmit final : public clang::EmitLLVMOnlyAction {
+ public:
+  using EmitLLVMOnlyAction::EmitLLVMOnlyAction;
+
+ private:
+  std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& clang, llvm::StringRef file) override {
+    std::vector<std::unique_ptr<clang::ASTConsumer>> consumers;
+    consumers.push_back(std::make_unique<SilentErrors>(clang.getDiagnostics()));
+    consumers.push_back(EmitLLVMOnlyAction::CreateASTConsumer(clang, file));
+    return std::make_unique<clang::MultiplexConsumer>(std::move(consumers));
+  }
+};
+
 }  // namespace
 
 std::unique_ptr<llvm::Module> run_clang(llvm::LLVMContext& context, std::string_view source,
@@ -80,7 +124,7 @@ std::unique_ptr<llvm::Module> run_clang(llvm::LLVMContext& context, std::string_
   clang.setVirtualFileSystem(file_system(source, headers, std::move(disk)));
   clang.createDiagnostics(&printer, false);
   clang.setVerboseOutputStream(log_stream);
-  clang::EmitLLVMOnlyAction action(&context);
+  CheckAndEmit action(&context);
   return clang.ExecuteAction(action) ? action.takeModule() : nullptr;
 }
 
