@@ -24,6 +24,19 @@ TEST_F(Execution, LongStructuresAreCopiedAndClearedToTheirLastByte) {
   EXPECT_EQ(read<cl_uchar>(data), bytes);
 }
 
+TEST_F(Execution, ConstantsKeepThePaddingOfThreeElementVectors) {
+  const Memory out = zeros<cl_int>(3);
+  run(kernel(R"(typedef struct { char3 c; int3 v; } Entry;
+                constant Entry entries[3] = {{(char3)(1, 2, 3), (int3)(4, 5, 6)}, {0}, {(char3)(7), (int3)(8, 9, 1)}};
+                constant float3 points[3] = {(float3)(1, 2, 3), (float3)(4, 5, 6), (float3)(7, 8, 9)};
+                kernel void k(global int* out) {
+                  size_t i = get_global_id(0);
+                  out[i] = entries[i].c.z * 100 + entries[i].v.y * 10 + (int)points[i].x;
+                })"),
+      {3}, out);
+  EXPECT_THAT(read<cl_int>(out), ElementsAre(351, 4, 797));
+}
+
 TEST_F(Execution, IdsAndSizesFollowTheRangeAndItsOffset) {
   const Memory out = zeros<cl_int>(6 * 4 * 6 * 4);
   run(kernel(R"(kernel void k(global int4* out) {

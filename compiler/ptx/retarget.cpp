@@ -33,6 +33,28 @@ void rename_definitions(llvm::Module& module) {
   }
 }
 
+bool holds_three_vector(const llvm::Type* type) {
+  if (const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(type)) return vector->getNumElements() == 3;
+  return llvm::any_of(type->subtypes(), holds_three_vector);
+}
+
+// NVPTX leaves a three-element vector's padding out of an initialiser, which shifts all that follows. So the padding
+// becomes a fourth element.
+llvm::Constant* padded(llvm::Constant* value) {
+  llvm::Type* type = value->getType();
+  if (!holds_three_vector(type)) return value;
+  std::vector<llvm::Constant*> parts;
+  while (llvm::Constant* part = value->getAggregateElement(static_cast<unsigned>(parts.size())))
+    parts.push_back(padded(part));
+  if (parts.empty()) return value;
+  if (const auto* structure = llvm::dyn_cast<llvm::StructType>(type))
+    return llvm::ConstantStruct::getAnon(parts, structure->isPacked());
+  if (type->isArrayTy())
+    return llvm::ConstantArray::get(llvm::ArrayType::get(parts[0]->getType(), parts.size()), parts);
+  parts.push_back(llvm::Constant::getNullValue(parts[0]->getType()));
+  return llvm::ConstantVector::get(parts);
+}
+
 void make_kernel(llvm::Function& entry, const KernelInfo& kernel) {
   llvm::LLVMContext& context = entry.getContext();
   entry.setCallingConv(llvm::CallingConv::PTX_Kernel);
@@ -58,6 +80,8 @@ llvm::Function& retarget(llvm::Function& entry, const KernelInfo& kernel, const 
   rename_definitions(module);
   const std::string name = entry.getName().str();
   rewrite_types(module, nvptx_type);
+  for (llvm::GlobalVariable& variable : module.globals())
+    if (variable.hasInitializer()) variable.replaceInitializer(padded(variable.getInitializer()));
   module.setTargetTriple(machine.getTargetTriple());
   module.setDataLayout(machine.createDataLayout());
   llvm::Function& retargeted = *module.getFunction(name);
