@@ -9,12 +9,12 @@ target_compile_definitions(heddle_compiler_loader PRIVATE HEDDLE_COMPILER_LIBRAR
 add_library(heddle_compiler MODULE
   executable.cpp library.cpp cache/disk_cache.cpp frontend/clang.cpp frontend/compile.cpp frontend/files_seen.cpp
   frontend/options.cpp frontend/units.cpp ir/context.cpp ir/dump.cpp ir/large_stack.cpp ir/passes.cpp ir/uses.cpp
-  kernel/access.cpp kernel/describe.cpp kernel/entry.cpp kernel/inline.cpp kernel/local_memory.cpp simd/divergence.cpp
-  simd/memory.cpp simd/operations.cpp simd/pack.cpp simd/per_lane.cpp simd/schedule.cpp simd/shape.cpp
-  simd/strides.cpp simd/widen.cpp simd/width.cpp cpu/advice.cpp cpu/barriers.cpp cpu/carry.cpp cpu/choose_variant.cpp
-  cpu/generator.cpp cpu/host.cpp cpu/jit.cpp cpu/launch_loops.cpp cpu/lower_operations.cpp cpu/pipeline.cpp
-  cpu/prefetch.cpp cpu/private_memory.cpp cpu/program.cpp cpu/race.cpp cpu/regions.cpp cpu/tuned_variant.cpp
-  cpu/work_item.cpp)
+  kernel/access.cpp kernel/describe.cpp kernel/entry.cpp kernel/harden.cpp kernel/inline.cpp kernel/local_memory.cpp
+  simd/divergence.cpp simd/memory.cpp simd/operations.cpp simd/pack.cpp simd/per_lane.cpp simd/schedule.cpp
+  simd/shape.cpp simd/strides.cpp simd/widen.cpp simd/width.cpp cpu/advice.cpp cpu/barriers.cpp cpu/carry.cpp
+  cpu/choose_variant.cpp cpu/generator.cpp cpu/host.cpp cpu/jit.cpp cpu/launch_loops.cpp cpu/lower_operations.cpp
+  cpu/pipeline.cpp cpu/prefetch.cpp cpu/private_memory.cpp cpu/program.cpp cpu/race.cpp cpu/regions.cpp
+  cpu/tuned_variant.cpp cpu/work_item.cpp)
 set_target_properties(heddle_compiler PROPERTIES OUTPUT_NAME heddle-compiler)
 target_include_directories(heddle_compiler SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 set_source_files_properties(frontend/clang.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_DEFINITIONS
@@ -41,8 +41,8 @@ include(ptx/sources.cmake)
 
 if(HEDDLE_TESTS)
   heddle_test(compiler_test
-    SOURCES cache/disk_cache_test.cpp kernel/describe_test.cpp simd/equivalence_test.cpp testing/kernel_generator.cpp
-            testing/runner.cpp
+    SOURCES cache/disk_cache_test.cpp kernel/describe_test.cpp simd/equivalence_test.cpp cpu/program_test.cpp
+            testing/kernel_generator.cpp testing/runner.cpp
     LIBRARIES heddle_compiler_loader rapidcheck)
   set_target_properties(compiler_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
   add_dependencies(compiler_test heddle_compiler)

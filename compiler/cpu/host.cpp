@@ -42,6 +42,7 @@ Host::Host(SimdLimit limit) {
     simd_ = {.register_bits = 256, .has_masked_words = true, .has_gathers = has("+fast-gather")};
   else if (builder.getTargetTriple().isAArch64())
     simd_.registers = 32;
+  simd_.has_fma = has("+fma") || builder.getTargetTriple().isAArch64();
 }
 
 std::string Host::identity() const {

@@ -1,5 +1,6 @@
 #include "compiler/cpu/jit.h"
 
+#include <dlfcn.h>
 #include <llvm/ExecutionEngine/Orc/AbsoluteSymbols.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 
@@ -14,13 +15,19 @@ namespace {
 
 namespace orc = llvm::orc;
 
+// Also finds what LLVM calls for an instruction that the processor lacks. Asked from this library, dlsym looks in its
+// own dependencies, libm and libgcc_s, even if the program links neither.
 class HostFunctions final : public orc::DefinitionGenerator {
   llvm::Error tryToGenerate(orc::LookupState&, orc::LookupKind, orc::JITDylib& library, orc::JITDylibLookupFlags,
                             const orc::SymbolLookupSet& wanted) override {
     orc::SymbolMap found;
-    for (const auto& [name, flags] : wanted)
-      if (const auto address = host_function_address(*name))
-        found[name] = {orc::ExecutorAddr(*address), llvm::JITSymbolFlags::Exported};
+    for (const auto& [name, flags] : wanted) {
+      const auto in_process = [&] {
+        return reinterpret_cast<std::uintptr_t>(dlsym(RTLD_DEFAULT, (*name).str().c_str()));
+      };
+      if (const std::uintptr_t address = host_function_address(*name).value_or(in_process()))
+        found[name] = {orc::ExecutorAddr(address), llvm::JITSymbolFlags::Exported};
+    }
     return found.empty() ? llvm::Error::success() : library.define(orc::absoluteSymbols(std::move(found)));
   }
 };
@@ -28,7 +35,6 @@ class HostFunctions final : public orc::DefinitionGenerator {
 // What the session reported, on this thread, about a lookup that is about to fail.
 thread_local char last_report[512];
 
-// The C library's functions, which LLVM calls for instructions that the processor lacks, come from the process.
 orc::LLJIT& session() {
   static orc::LLJIT* const jit = [] {
     initialise_native_target();
@@ -50,7 +56,6 @@ std::string new_name() {
 
 JitLibrary::JitLibrary() : library_(session().getExecutionSession().createBareJITDylib(new_name())) {
   library_.addGenerator(std::make_unique<HostFunctions>());
-  library_.addToLinkOrder(*session().getProcessSymbolsJITDylib());
 }
 
 JitLibrary::~JitLibrary() { llvm::consumeError(library_.getExecutionSession().removeJITDylib(library_)); }

@@ -90,6 +90,21 @@ void estimate_reciprocal_root(Instruction& division) {
 
 }  // namespace
 
+void settle_contraction(llvm::Module& module, const SimdHardware& hardware) {
+  for (llvm::Function& function : module) {
+    for (Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
+      if (!pattern::match(&instruction, pattern::m_Intrinsic<llvm::Intrinsic::fmuladd>())) continue;
+      llvm::IRBuilder<> builder(&instruction);
+      builder.setFastMathFlags(instruction.getFastMathFlags());
+      Value* a = instruction.getOperand(0);
+      Value* b = instruction.getOperand(1);
+      Value* c = instruction.getOperand(2);
+      replace_and_erase(
+          instruction, hardware.has_fma ? builder.CreateFMA(a, b, c) : builder.CreateFAdd(builder.CreateFMul(a, b), c));
+    }
+  }
+}
+
 void lower_operations(llvm::Module& module, const SimdHardware& hardware) {
   for (llvm::Function& function : module) {
     for (Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {

@@ -86,6 +86,7 @@ PreparedKernel prepare_kernel(const llvm::Module& program, const KernelInfo& ker
     variable.setInitializer(nullptr);
     variable.setDSOLocal(false);
   }
+  settle_contraction(module, host.simd());
   llvm::Function& work_item = make_work_item(make_entry(module, kernel, dump), specialisation);
   host.adopt(module);
   const llvm::AttributeList declared = work_item.getAttributes();
@@ -127,8 +128,7 @@ LaunchModule build_launch(const PreparedKernel& prepared, const KernelInfo& kern
   host.adopt(module);
   lower_operations(module, host.simd());
   dump.after("widen", module);
-  for (const llvm::Function& function : module)
-    if (!function.isDeclaration()) verify(function);
+  llvm::for_each(module, verify);
 
   run_passes(module, launch_passes, host.machine());
   for (llvm::Function& function : module)

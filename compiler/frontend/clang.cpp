@@ -97,7 +97,7 @@ std::unique_ptr<llvm::Module> run_clang(llvm::LLVMContext& context, std::string_
   // clang-format off
   std::vector<const char*> arguments = {
       "-triple", "spir64-unknown-unknown", "-x", "cl", "-cl-std=CL1.2", extensions.c_str(), "-cl-kernel-arg-info",
-      "-O2", "-disable-llvm-passes",
+      "-O2", "-disable-llvm-passes", "-disable-llvm-verifier",
       "-relaxed-aliasing",  // Real kernels read floats through int pointers, and other platforms let them.
       "-fgnu89-inline",     // They also expect a function that is only `inline` to be defined.
       "-fdeclare-opencl-builtins", "-finclude-default-header",

@@ -5,6 +5,7 @@
 #include "compiler/frontend/options.h"
 #include "compiler/frontend/units.h"
 #include "compiler/ir/context.h"
+#include "compiler/ir/passes.h"
 
 namespace heddle::compiler {
 namespace {
@@ -35,6 +36,7 @@ std::optional<Unit> compile_source(std::string_view source, std::string_view opt
   const auto files = llvm::makeIntrusiveRefCnt<FilesSeen>();
   const auto module = run_clang(context.llvm(), source, clang_arguments(options), headers, files, log);
   if (!module) return std::nullopt;
+  llvm::for_each(*module, verify);
   Unit unit = write_unit(*module);
 
   if (uses_the_clock(source) || uses_the_clock(options) || files->some_use_the_clock() ||

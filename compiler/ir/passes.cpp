@@ -55,7 +55,7 @@ void run_passes(llvm::Function& function, llvm::StringRef pipeline, llvm::Target
 void verify(const llvm::Function& function) {
   std::string message = "internal error: invalid IR: ";
   llvm::raw_string_ostream stream(message);
-  if (llvm::verifyFunction(function, &stream)) throw Error(message);
+  if (!function.isDeclaration() && llvm::verifyFunction(function, &stream)) throw Error(message);
 }
 
 }  // namespace heddle::compiler

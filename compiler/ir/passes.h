@@ -11,7 +11,7 @@ namespace heddle::compiler {
 void run_passes(llvm::Module& module, llvm::StringRef pipeline, llvm::TargetMachine* target = nullptr);
 void run_passes(llvm::Function& function, llvm::StringRef pipeline, llvm::TargetMachine* target = nullptr);
 
-// Throws Error if one of our passes has left invalid IR, on which LLVM could crash.
+// Throws Error if Clang or one of our passes has left invalid IR, on which LLVM could crash.
 void verify(const llvm::Function& function);
 
 }  // namespace heddle::compiler

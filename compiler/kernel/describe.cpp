@@ -18,6 +18,8 @@
 namespace heddle::compiler {
 namespace {
 
+constexpr std::uint64_t most_variable_bytes = std::uint64_t{256} << 20;
+
 std::uint64_t number(const llvm::MDNode& node, unsigned index) {
   return llvm::mdconst::extract<llvm::ConstantInt>(node.getOperand(index))->getZExtValue();
 }
@@ -102,6 +104,8 @@ void check_usable(const llvm::GlobalValue& global, const llvm::DenseSet<const ll
     const auto* variable = llvm::dyn_cast<llvm::AllocaInst>(&instruction);
     if (variable && !llvm::isa<llvm::ConstantInt>(variable->getArraySize()))
       throw Error(fmt::format("'{}' allocates a variable amount of memory, which OpenCL C forbids", name()));
+    if (variable && *variable->getAllocationSize(function->getDataLayout()) > most_variable_bytes)
+      throw Error(fmt::format("'{}' has a private variable of more than {} MiB", name(), most_variable_bytes >> 20));
     const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
     if (call && call->isInlineAsm()) throw Error(fmt::format("'{}' has inline assembly, which cannot be used", name()));
     if (call && !call->getCalledFunction())

@@ -64,6 +64,7 @@ TEST(Kernels, ThatCannotRunFailTheBuildWithTheCause) {
   EXPECT_THAT([] { build("int f(int n) { return n ? f(n - 1) : 0; } kernel void k(global int* p) { *p = f(*p); }"); },
               fails_with("'f' is recursive"));
   EXPECT_THAT([] { build(R"(kernel void k() { __asm__ volatile("exit;"); })"); }, fails_with("inline assembly"));
+  EXPECT_THAT([] { build("kernel void k() { int huge[1L << 58]; }"); }, fails_with("more than 256 MiB"));
   EXPECT_THAT([] { build("kernel void k() {\n event_t e[2] = {0, 0}; }"); }, fails_with("<source>:2:17: error"));
 }
 

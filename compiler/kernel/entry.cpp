@@ -8,6 +8,7 @@
 #include "compiler/ir/address_space.h"
 #include "compiler/ir/passes.h"
 #include "compiler/ir/uses.h"
+#include "compiler/kernel/harden.h"
 #include "compiler/kernel/inline.h"
 #include "compiler/kernel/launch_header.h"
 #include "compiler/kernel/local_memory.h"
@@ -54,6 +55,8 @@ void normalise_functions(llvm::Module& module, const llvm::Function& entry) {
       if (auto* call = llvm::dyn_cast<llvm::CallInst>(user)) {
         call->setCallingConv(llvm::CallingConv::C);
         call->setAttributes(call->getAttributes().removeFnAttributes(module.getContext()));
+        for (unsigned index = 0; index < call->arg_size(); ++index)
+          call->removeParamAttr(index, llvm::Attribute::NoAlias);
       }
     }
   }
@@ -134,32 +137,17 @@ void place_local_variables(llvm::Function& entry) {
   }
 }
 
-// A kernel must not be able to end its host.
-void remove_traps(llvm::Module& module) {
-  for (const llvm::StringRef name : {"llvm.trap", "llvm.debugtrap"}) {
-    for (llvm::Function& function : module) {
-      for (llvm::CallInst* trap : calls_in(function, name)) {
-        if (auto* end = llvm::dyn_cast<llvm::UnreachableInst>(trap->getNextNode())) {
-          llvm::Type* type = function.getReturnType();
-          llvm::IRBuilder<>(end).CreateRet(type->isVoidTy() ? nullptr : llvm::Constant::getNullValue(type));
-          end->eraseFromParent();
-        }
-        trap->eraseFromParent();
-      }
-    }
-  }
-}
-
 }  // namespace
 
 llvm::Function& make_entry(llvm::Module& module, const KernelInfo& kernel, Dump& dump) {
+  harden(module);
   llvm::Function& function = *module.getFunction(kernel.name);
   // The program's names must not hide ours, or those of the C library that generated code calls.
   for (llvm::GlobalValue& global : module.global_values())
     if (!global.isDeclaration()) global.setName("program_" + global.getName().str());
   llvm::Function& entry = call_with_arguments_from_block(function, kernel);
   normalise_functions(module, entry);
-  remove_traps(module);
+
   inline_calls(entry);
   dump.after("inline", module);
   lower_launch_queries(entry);

@@ -1,0 +1,81 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "compiler/testing/runner.h"
+
+namespace heddle::compiler {
+namespace {
+
+using testing::Each;
+using testing::ElementsAre;
+
+class CpuKernel : public testing::TestWithParam<SimdLimit> {
+ protected:
+  // Runs one work-item for each word, in one group.
+  static Words result(std::string_view body, Words words) {
+    const auto program =
+        build(fmt::format("kernel void k(global uint* p) {{ const int i = get_global_id(0); {} }}", body),
+              {.simd = GetParam(), .always_vectorise = true});
+    run(*program, {{words.size(), 1, 1}, {words.size(), 1, 1}}, {&words});
+    return words;
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(, CpuKernel, testing::Values(SimdLimit::none, SimdLimit::sse, SimdLimit::widest));
+
+TEST_P(CpuKernel, ADivisionByZeroDoesNotRemoveTheTestBeforeIt) {
+  EXPECT_THAT(result(R"(uint count = 0, sum = 0;
+                        for (uint j = 0; j < p[i]; ++j) ++count, sum += 6;
+                        const uint mean = sum / count;
+                        p[i] = count ? mean : 99;)",
+                     {0, 1, 0, 5}),
+              ElementsAre(99, 6, 99, 6));
+}
+
+TEST_P(CpuKernel, AnUninitialisedArgumentDoesNotRemoveTheTestBeforeIt) {
+  EXPECT_THAT(result(R"(float v;
+                        const bool inside = p[i] < 4;
+                        if (inside) v = p[i], p[i] = 50;
+                        const float r = sqrt(v);
+                        if (inside) p[i] += r;)",
+                     {1, 7, 0, 9}),
+              ElementsAre(51, 7, 50, 9));
+}
+
+TEST_P(CpuKernel, CanCallWhatTheProcessorLacks) {
+  EXPECT_THAT(result("p[i] = (p[i] * 2862933555777941757ULL * 1000) % (1000003 + p[i]);", Words(4, 1)),
+              Each(static_cast<std::uint32_t>(__uint128_t{2862933555777941757} * 1000 % 1000004)));
+  EXPECT_THAT(result("vstore_half(fma(p[i], 2.0f, 1.0f), 0, (global half*)(p + i));", Words(4, 1)), Each(0x4200));
+}
+
+TEST_P(CpuKernel, MayWaitForAnEarlierWorkItem) {
+  EXPECT_EQ(result("while (atomic_add(p, 0) != i) {} atomic_inc(p);", Words(8))[0], 8U);
+  EXPECT_EQ(result(R"(local volatile int turn;
+                      turn = 0;
+                      barrier(CLK_LOCAL_MEM_FENCE);
+                      while (turn != i) {}
+                      *p = turn = i + 1;)",
+                   Words(8))[0],
+            8U);
+}
+
+TEST(Tuning, NeverChangesAResult) {
+  const char* source = R"(kernel void k(global float* p, int n) {
+                            float sum = get_global_id(0) * 0.001f;
+                            for (int j = 0; j < n; ++j) sum += j * 0.1f;
+                            p[get_global_id(0)] = sum;
+                          })";
+  const auto program = build(source, {.tuning_patience = 0});
+  const auto untuned = build(source, {.tuning_patience = 1e6});
+  const Range range{{4096, 1, 1}, {64, 1, 1}};
+  for (const std::uint32_t n : {12U, 12U, 12U, 12U, 12U, 7U, 12U}) {
+    Words expected(4096);
+    Words got(4096);
+    run(*untuned, range, {&expected, n});
+    run(*program, range, {&got, n});
+    EXPECT_TRUE(got == expected) << n;
+  }
+}
+
+}  // namespace
+}  // namespace heddle::compiler
