@@ -3,7 +3,6 @@
 
 #include <llvm/Support/BLAKE3.h>
 
-#include <cstring>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -63,7 +62,7 @@ std::string to_field(const T& value) {
 template <PlainBytes T>
 T from_field(std::string_view field) {
   T value{};
-  std::memcpy(&value, field.data(), std::min(sizeof value, field.size()));
+  field.copy(reinterpret_cast<char*>(&value), sizeof value);
   return value;
 }
 

@@ -117,7 +117,7 @@ class Widener : public llvm::InstVisitor<Widener, Leaves> {
   // An operand with one leaf, such as a select's condition, goes to every leaf of the result.
   Leaves leaf_by_leaf(llvm::Instruction& instruction, llvm::function_ref<llvm::Value*(Operands, llvm::Type*)> build) {
     const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
-    std::vector<Leaves> operands;
+    llvm::SmallVector<Leaves, 3> operands;
     for (unsigned i = 0; i < (call ? call->arg_size() : instruction.getNumOperands()); ++i)
       operands.push_back(pack_.leaves(instruction.getOperand(i)));
     Leaves leaves;
