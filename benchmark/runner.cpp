@@ -36,7 +36,8 @@ cl::NDRange range(const std::vector<std::size_t>& sizes) {
 class Runner {
  public:
   Runner(const Workload& workload, const cl::Device& device)
-      : workload_(workload), context_(device), queue_(context_, device), program_(context_, workload.source, true) {
+      : workload_(workload), context_(device), queue_(context_, device), program_(context_, workload.source) {
+    program_.build();
     std::mt19937 random;  // NOLINT(bugprone-random-generator-seed): every platform must get the same data.
     for (const auto& [name, array] : workload.arrays) {
       with_type(array.element, [&]<class T>(T) {
