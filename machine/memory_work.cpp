@@ -144,6 +144,28 @@ class FunctionWork final : public Work {
   std::function<void()> function_;
 };
 
+// Hands a large region to the program or back. That moves nothing on the CPU, but programs report its bandwidth by
+// dividing by a time in whole microseconds, so it is made to last for one.
+class MeasurableWork final : public Work {
+ public:
+  static constexpr std::size_t min_bytes = std::size_t{1} << 20;
+
+  runtime::CpuPlan plan_for_cpu() override { return {.parts = 1, .expected = duration}; }
+  void run_parts(std::uint64_t /*first*/, std::uint64_t /*end*/, std::byte* /*scratch*/) override {
+    const runtime::Clock::time_point until = runtime::Clock::now() + duration;
+    while (runtime::Clock::now() < until) {
+    }
+  }
+
+ private:
+  static constexpr Duration duration = std::chrono::microseconds(1);
+};
+
+WorkPtr hand_over(std::size_t bytes) {
+  if (bytes < MeasurableWork::min_bytes) return std::make_unique<Work>();
+  return std::make_unique<MeasurableWork>();
+}
+
 WorkPtr with_accesses(WorkPtr work, std::span<const Slice> slices, Mode mode) {
   for (const Slice& slice : slices) work->add_access(slice, mode);
   return work;
@@ -161,11 +183,13 @@ WorkPtr fill(const Box& to, BoxSize size, std::span<const std::byte> pattern) {
   return std::make_unique<FillWork>(to, size, pattern);
 }
 
-WorkPtr map(Slice slice, Mode mode) { return with_accesses(std::make_unique<Work>(), {&slice, 1}, mode); }
+WorkPtr map(Slice slice, Mode mode) { return with_accesses(hand_over(slice.bytes), {&slice, 1}, mode); }
 
 // What the program has written replaces any copy that a kernel took while the slice was mapped.
 WorkPtr unmap(Slice slice, Mode mode) {
-  return mode == Mode::read ? map({slice.start, 0}, mode) : map(slice, Mode::overwrite);
+  if (mode != Mode::read) return map(slice, Mode::overwrite);
+  const Slice nothing{slice.start, 0};
+  return with_accesses(hand_over(slice.bytes), {&nothing, 1}, mode);
 }
 
 WorkPtr migrate(std::span<const Slice> slices, Destination destination, bool keep_contents) {

@@ -102,7 +102,8 @@ PreparedKernel prepare_kernel(const llvm::Module& program, const KernelInfo& ker
     // With no target, all the masked accesses by which that pass bridges gaps are split again.
     run_passes(to_widen, "scalarize-masked-mem-intrin,scalarizer,instsimplify,early-cse,adce");
     dump.after("scalarise", *prepared.to_widen);
-    const Widths widths = best_widths(*prepared.to_widen, host.simd(), configuration.always_vectorise);
+    Widths widths = best_widths(*prepared.to_widen, host.simd(), configuration.always_vectorise);
+    if (!configuration.always_vectorise) allow_for_vector_types(work_item, host.simd(), widths);
     llvm::copy(widths.lanes, prepared.advice.widths.begin());
     prepared.width_reason = widths.reason;
   }

@@ -155,4 +155,26 @@ Widths choose_widths(llvm::Function& function, const SimdHardware& hardware, boo
   return widths;
 }
 
+void allow_for_vector_types(const llvm::Function& original, const SimdHardware& hardware, Widths& widths) {
+  if (widths.lanes.front() == 1) return;
+  unsigned operations = 0;
+  std::uint64_t bits = 0;  // That they keep busy.
+  bool has_vectors = false;
+  unsigned chains = 0;
+  for (const llvm::Instruction& instruction : llvm::instructions(original)) {
+    const llvm::Type* type = instruction.getType();
+    has_vectors |= type->isVectorTy();
+    chains += type->isVectorTy() && llvm::isa<llvm::PHINode>(instruction) ? 1 : 0;
+    const bool computes = llvm::isa<llvm::BinaryOperator, llvm::IntrinsicInst>(instruction);
+    if (!computes || !(type->isVectorTy() || type->isFloatingPointTy())) continue;
+    ++operations;
+    bits += std::min<std::uint64_t>(type->getPrimitiveSizeInBits(), hardware.register_bits);
+  }
+  const bool waits_on_latency = chains > 0 && chains < 4;  // A loop with few accumulators.
+  if (!waits_on_latency && 2 * bits > std::uint64_t{operations} * hardware.register_bits)
+    widths = {{1, hardware.word_lanes()}, "its vector types fill the registers"};
+  else if (has_vectors && !llvm::is_contained(widths.lanes, 1U))
+    widths.lanes.push_back(1);
+}
+
 }  // namespace heddle::compiler

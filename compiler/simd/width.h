@@ -17,4 +17,7 @@ struct Widths {
 // `function` is canonical, and has its vector types split and no variables in memory.
 Widths choose_widths(llvm::Function& function, const SimdHardware& hardware, bool always_vectorise);
 
+// A work-item that computes with vector types has SIMD work of its own. `original` still has those types.
+void allow_for_vector_types(const llvm::Function& original, const SimdHardware& hardware, Widths& widths);
+
 }  // namespace heddle::compiler
