@@ -22,11 +22,9 @@ class HostFunctions final : public orc::DefinitionGenerator {
                             const orc::SymbolLookupSet& wanted) override {
     orc::SymbolMap found;
     for (const auto& [name, flags] : wanted) {
-      const auto in_process = [&] {
-        return reinterpret_cast<std::uintptr_t>(dlsym(RTLD_DEFAULT, (*name).str().c_str()));
-      };
-      if (const std::uintptr_t address = host_function_address(*name).value_or(in_process()))
-        found[name] = {orc::ExecutorAddr(address), llvm::JITSymbolFlags::Exported};
+      std::optional<std::uintptr_t> address = host_function_address(*name);
+      if (!address) address = reinterpret_cast<std::uintptr_t>(dlsym(RTLD_DEFAULT, (*name).str().c_str()));
+      if (*address != 0) found[name] = {orc::ExecutorAddr(*address), llvm::JITSymbolFlags::Exported};
     }
     return found.empty() ? llvm::Error::success() : library.define(orc::absoluteSymbols(std::move(found)));
   }

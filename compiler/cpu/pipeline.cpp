@@ -46,10 +46,10 @@ Widths best_widths(const llvm::Module& to_widen, const SimdHardware& hardware, b
 
 // Whether every row loads the same data in a loop, as the rows of a matrix product do from the right-hand matrix.
 bool rows_share_data(llvm::Function& work_item, const Specialisation& specialisation) {
-  if (specialisation.by_group || specialisation.lane_dimension != 0) return false;
   const llvm::Argument* row = work_item.getArg(global_id_parameters + 1);
+  if (specialisation.by_group || specialisation.lane_dimension != 0 || row->use_empty()) return false;
   const Divergence divergence(work_item, {row, work_item.getArg(local_id_parameters + 1)});
-  return !row->use_empty() && llvm::any_of(llvm::instructions(work_item), [&](const llvm::Instruction& instruction) {
+  return llvm::any_of(llvm::instructions(work_item), [&](const llvm::Instruction& instruction) {
     const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
     return load && load->getPointerAddressSpace() == global_space &&
            divergence.schedule().loops().getLoopFor(load->getParent()) &&

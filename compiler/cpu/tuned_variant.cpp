@@ -50,7 +50,7 @@ CpuCode TunedVariant::code(const LaunchHeader& launch, std::span<const std::byte
   std::array codes = {std::pair(packing.lanes, runner.code.frames), std::pair(packing.lanes, runner.code.frames)};
   if (Race* race = race_; race && &race->champion == &runner) {
     const Packing other = packing_for(launch, challenger_width_);
-    const Code* challenger = codes_.find([&](const Code& code) { return code.packing == other; });
+    const Code* challenger = find_code(other);
     if (challenger && &challenger->runner == &race->challenger) {
       codes[1] = {other.lanes, race->challenger.code.frames};
       return plan(launch, *race, codes);
@@ -63,11 +63,14 @@ Packing TunedVariant::packing_for(const LaunchHeader& launch, unsigned width) co
   return pack(launch, specialisation_, width);
 }
 
+TunedVariant::Code* TunedVariant::find_code(const Packing& packing) const {
+  return codes_.find([&](const Code& code) { return code.packing == packing; });
+}
+
 MeteredRunner& TunedVariant::runner_for(const Packing& packing) {
-  const auto suits = [&](const Code& code) { return code.packing == packing; };
-  if (Code* found = codes_.find(suits)) return found->runner;
+  if (Code* found = find_code(packing)) return found->runner;
   const std::lock_guard lock(workshop_.mutex);
-  if (Code* found = codes_.find(suits)) return found->runner;
+  if (Code* found = find_code(packing)) return found->runner;
   return codes_.add(packing, workshop_.generator->load(kernel_, specialisation_, packing), meter_).runner;
 }
 
@@ -123,13 +126,12 @@ bool TunedVariant::refine(std::span<const std::byte> block) {
 }
 
 bool TunedVariant::start_race(const LaunchHeader& launch) {
-  const Packing current = packing_for(launch, width_);
-  Code* champion = codes_.find([&](const Code& code) { return code.packing == current; });
+  Code* champion = find_code(packing_for(launch, width_));
   if (!champion) return true;  // A later launch will have run it.
   while (widths_tried_ < advice_.widths.size() && advice_.widths[widths_tried_] != 0) {
     challenger_width_ = advice_.widths[widths_tried_++];
     const Packing other = packing_for(launch, challenger_width_);
-    if (codes_.find([&](const Code& code) { return code.packing == other; })) continue;
+    if (find_code(other)) continue;
     Code& challenger = codes_.add(other, workshop_.generator->load(kernel_, specialisation_, other), meter_);
     race_ = &races_.emplace_front(champion->runner, challenger.runner);
     return true;

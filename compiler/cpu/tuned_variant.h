@@ -38,6 +38,7 @@ class TunedVariant {
   };
 
   Packing packing_for(const LaunchHeader& launch, unsigned width) const;
+  Code* find_code(const Packing& packing) const;
   MeteredRunner& runner_for(const Packing& packing);
   CpuCode plan(const LaunchHeader& launch, CpuRunner& runner,
                std::span<const std::pair<unsigned, FrameNeeds>> codes) const;

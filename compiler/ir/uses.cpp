@@ -3,6 +3,8 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include "compiler/ir/address_space.h"
+
 namespace heddle::compiler {
 
 GlobalSet reachable_from(llvm::ArrayRef<const llvm::GlobalValue*> roots) {
@@ -53,6 +55,18 @@ std::uint64_t variable_bytes(const llvm::Function& function) {
     if (const auto* variable = llvm::dyn_cast<llvm::AllocaInst>(&instruction))
       bytes += variable->getAllocationSize(function.getDataLayout()).value_or(llvm::TypeSize::getZero());
   return bytes;
+}
+
+bool is_local_variable(const llvm::GlobalValue* global) {
+  return llvm::isa<llvm::GlobalVariable>(global) && global->getAddressSpace() == local_space;
+}
+
+void mark_pure(llvm::Function& function) {
+  function.setDoesNotAccessMemory();
+  function.setNotConvergent();
+  function.setDoesNotThrow();
+  function.setWillReturn();
+  function.setSpeculatable();
 }
 
 void replace_and_erase(llvm::Instruction& instruction, llvm::Value* replacement) {

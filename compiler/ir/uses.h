@@ -26,6 +26,11 @@ bool is_call_of(const llvm::Value& value, llvm::StringRef callee);
 // The size of the function's own variables in memory.
 std::uint64_t variable_bytes(const llvm::Function& function);
 
+bool is_local_variable(const llvm::GlobalValue* global);
+
+// Lets LLVM move, merge and drop calls of a function that is only declared.
+void mark_pure(llvm::Function& function);
+
 void replace_and_erase(llvm::Instruction& instruction, llvm::Value* replacement);
 
 }  // namespace heddle::compiler

@@ -17,14 +17,6 @@
 namespace heddle::compiler {
 namespace {
 
-void mark_pure(llvm::Function& function) {
-  function.setDoesNotAccessMemory();
-  function.setNotConvergent();
-  function.setDoesNotThrow();
-  function.setWillReturn();
-  function.setSpeculatable();
-}
-
 llvm::Value* local_address(llvm::IRBuilder<>& builder, llvm::Value* offset) {
   llvm::FunctionCallee start = builder.GetInsertBlock()->getModule()->getOrInsertFunction(
       primitive::local_memory, builder.getPtrTy(local_space));

@@ -3,7 +3,6 @@
 #include <llvm/ADT/MapVector.h>
 #include <llvm/IR/InstIterator.h>
 
-#include "compiler/ir/address_space.h"
 #include "compiler/ir/passes.h"
 #include "compiler/ir/uses.h"
 #include "compiler/primitives.h"
@@ -29,10 +28,6 @@ struct Summary {
 };
 
 using Summaries = llvm::MapVector<llvm::Function*, Summary>;  // Callees come before their callers.
-
-bool is_local_variable(const llvm::GlobalValue* global) {
-  return llvm::isa<llvm::GlobalVariable>(global) && global->getAddressSpace() == local_space;
-}
 
 void summarise(llvm::Function& function, Summaries& summaries) {
   if (summaries.contains(&function)) return;

@@ -1,6 +1,5 @@
 #include "compiler/kernel/local_memory.h"
 
-#include "compiler/ir/address_space.h"
 #include "compiler/ir/uses.h"
 
 namespace heddle::compiler {
@@ -9,8 +8,7 @@ LocalLayout lay_out_local_variables(const llvm::Function& kernel) {
   const llvm::DataLayout& data = kernel.getDataLayout();
   LocalLayout layout;
   for (const llvm::GlobalValue* global : reachable_from({&kernel}))
-    if (llvm::isa<llvm::GlobalVariable>(global) && global->getAddressSpace() == local_space)
-      layout.places.push_back({llvm::cast<llvm::GlobalVariable>(global), 0});
+    if (is_local_variable(global)) layout.places.push_back({llvm::cast<llvm::GlobalVariable>(global), 0});
 
   // Arrays start on a cache line, so that a pack's access does not straddle two.
   constexpr llvm::Align cache_line = llvm::Align::Constant<64>();

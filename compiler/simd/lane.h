@@ -3,6 +3,8 @@
 
 #include <llvm/IR/IRBuilder.h>
 
+#include "compiler/ir/uses.h"
+
 namespace heddle::compiler {
 
 inline constexpr unsigned max_lanes = 64;  // A mask fits in one integer register.
@@ -18,10 +20,7 @@ inline llvm::Value* plus_lane(llvm::IRBuilder<>& builder, llvm::Value* first, st
   llvm::Type* type = builder.getInt64Ty();
   auto* marker = llvm::cast<llvm::Function>(
       builder.GetInsertBlock()->getModule()->getOrInsertFunction(lane_marker, type, type).getCallee());
-  marker->setDoesNotAccessMemory();
-  marker->setDoesNotThrow();
-  marker->setWillReturn();
-  marker->setSpeculatable();
+  mark_pure(*marker);
   llvm::CallInst* call = builder.CreateCall(marker, first);
   call->addRangeRetAttr({llvm::APInt(64, 0), llvm::APInt(64, limit)});
   return call;
