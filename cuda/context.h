@@ -28,6 +28,7 @@ class Context {
     }
   }
 
+  void make_current();
   CUstream make_stream();
   CUevent make_event();
   // Blocks until the stream is empty. An error that it repeats is sticky, whatever its code.
@@ -36,7 +37,6 @@ class Context {
   void await(CUevent event, CUstream stream);
 
  private:
-  void make_current();
   void retire(const DriverError& error);
 
   int ordinal_;

@@ -90,6 +90,11 @@ class Gpu final : public runtime::Accelerator {
     session().downloads.download(pointer(from), to);
   }
 
+  runtime::NativeStream native_stream() override {
+    session().context.make_current();
+    return runtime::NativeStream{reinterpret_cast<std::uintptr_t>(session().stream)};
+  }
+
   void mark() override {
     Session& gpu = session();
     const std::scoped_lock lock(gpu.mark_mutex);

@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "machine/kernel_record.h"
-#include "runtime/coherence.h"
+#include "runtime/stream.h"
 
 namespace heddle::machine {
 namespace {

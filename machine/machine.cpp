@@ -9,6 +9,7 @@
 
 #include "cpu/pool.h"
 #include "machine/hardware.h"
+#include "runtime/models.h"
 #include "runtime/runtime.h"
 #include "support/log.h"
 #include "support/settings.h"
@@ -21,6 +22,15 @@ using runtime::Runtime;
 // Never destroyed: programs use it from their exit handlers, and may exit with work in flight.
 std::atomic<Runtime*> started_runtime = nullptr;
 bool is_forked_child = false;
+
+runtime::Models& models() {
+  static runtime::Models* const learned = [] {
+    std::vector<std::string> processors{hardware().cpu.model};
+    for (const cuda::GpuDescription& gpu : hardware().gpus) processors.push_back(gpu.name);
+    return new runtime::Models(processors);
+  }();
+  return *learned;
+}
 
 Runtime* start_runtime() {
   std::vector<std::unique_ptr<runtime::Accelerator>> accelerators;
@@ -67,6 +77,8 @@ Ref<runtime::Sequence> make_sequence(const runtime::WorkerSet& workers, runtime:
 }
 
 Ref<runtime::Gate> make_gate() { return make_ref<runtime::Gate>(process_runtime()); }
+
+std::shared_ptr<runtime::Timings> timings(std::string_view key) { return models().timings(key); }
 
 std::string worker_name(runtime::NodeId node) {
   return node == runtime::host_node ? "cpu" : fmt::format("cuda{}", hardware().gpus[node.index() - 1].ordinal);

@@ -3,11 +3,14 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "runtime/sequence.h"
 #include "runtime/task.h"
+#include "runtime/timings.h"
 #include "runtime/workers.h"
 
 namespace heddle::machine {
@@ -32,6 +35,10 @@ const std::vector<Device>& devices();
 // Threads start when there is first work for them.
 Ref<runtime::Sequence> make_sequence(const runtime::WorkerSet& workers, runtime::SequenceOptions options);
 Ref<runtime::Gate> make_gate();
+
+// What has been learned of the times of one kind of work. With several nodes, all who give the same key share it, and
+// it is kept between runs. So the key names what the work does, and is the same in each run.
+std::shared_ptr<runtime::Timings> timings(std::string_view key);
 
 // "cpu", "cuda0", "cuda1" and so on, for Task::node.
 std::string worker_name(runtime::NodeId node);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "runtime/coherence.h"
+#include "runtime/stream.h"
 #include "support/arithmetic.h"
 
 namespace heddle::machine {

@@ -17,6 +17,8 @@ constexpr DeviceAddress operator+(DeviceAddress address, std::uint64_t offset) {
   return DeviceAddress{static_cast<std::uint64_t>(address) + offset};
 }
 
+enum class NativeStream : std::uintptr_t {};
+
 // This device cannot take the work, and has changed nothing.
 struct Declined : std::runtime_error {
   using std::runtime_error::runtime_error;
@@ -53,6 +55,9 @@ class Accelerator {
   virtual void upload(std::span<const std::byte> from, DeviceAddress to) = 0;
   virtual void copy(DeviceAddress from, DeviceAddress to, std::size_t bytes) = 0;
   virtual void fill(DeviceAddress to, std::size_t bytes, std::span<const std::byte> pattern) = 0;
+
+  // The back end's own name for the queue, such as a CUstream, ready for the calling thread to add operations to.
+  virtual NativeStream native_stream() = 0;
 
   // Blocks, without waiting for queued operations. From any thread.
   virtual void download(DeviceAddress from, std::span<std::byte> to) = 0;

@@ -14,6 +14,7 @@
 #include "runtime/coherence.h"
 #include "runtime/scheduler.h"
 #include "runtime/serial_thread.h"
+#include "runtime/stream.h"
 #include "runtime/task.h"
 
 namespace heddle::runtime {

@@ -34,11 +34,22 @@ Ref<Task> Graph::make_task(Runtime& runtime, WorkPtr work) {
   return task;
 }
 
+Ref<Task> Graph::make_piece(Task& whole, WorkPtr work) {
+  Ref<Task> piece = make_task(whole.runtime_, std::move(work));
+  piece->whole_ = &whole;
+  piece->sequence_ = whole.sequence_;
+  piece->number_ = whole.number_;
+  piece->cores_ = whole.cores_;
+  piece->priority_ = whole.priority_;
+  return piece;
+}
+
 void Graph::add(Sequence& sequence, Task& task, Role role, Sequence::Waits waits, Effects& effects) {
   task.sequence_ = &sequence;
   task.number_ = ++sequence.submitted_;
   if (!is_brief(*task.work_, sequence.workers_)) sequence.last_lengthy_ = task.number_;
   task.cores_ = sequence.workers_.cores;
+  task.priority_ = std::int64_t{sequence.options_.priority} + task.work_->priority;
   task.ordered_ = sequence.options_.ordered;
   task.timed_ = sequence.options_.timed;
   task.is_fence_ |= task.timed_;
@@ -82,6 +93,38 @@ void Graph::settle(Gate& gate, FailurePtr failure, Effects& effects) {
   gate.failure_ = std::move(failure);
   conclude(gate, effects);
   run_agenda(effects);
+}
+
+void Graph::note_queued(Task& task, Effects& effects) {
+  task.is_queued_ = true;
+  for (Task* later : task.conflicting_) {
+    count_queued(*later, task);
+    offer_to_follow(*later, effects);
+  }
+}
+
+void Graph::count_queued(Task& later, const Task& queued) {
+  if (later.queued_conflicts_ == 0) later.followed_node_ = queued.node_;
+  if (later.followed_node_ == queued.node_)
+    ++later.queued_conflicts_;
+  else
+    later.following_ = Task::Following::ruled_out;
+}
+
+void Graph::offer_to_follow(Task& task, Effects& effects) {
+  if (task.following_ != Task::Following::possible || task.queued_conflicts_ != task.unmet_conflicts_ || task.failure_)
+    return;
+  task.following_ = Task::Following::offered;
+  effects.followers.push_back(&task);
+}
+
+void Graph::hand_back(Task& follower, Effects& effects) {
+  follower.following_ = Task::Following::ruled_out;
+  if (follower.unmet_conflicts_ != 0) return;
+  if (follower.failure_)
+    end(follower, nullptr, effects);
+  else
+    effects.ready.push_back(&follower);
 }
 
 bool Graph::watch(Task& task, State state, Task::Callback& callback) {
@@ -176,9 +219,13 @@ void Graph::admit(Task& task, Effects& effects) {
       if (!earlier.conflicting_.empty() && earlier.conflicting_.back() == &task) return;
       earlier.conflicting_.push_back(&task);
       ++task.unmet_conflicts_;
+      if (earlier.is_queued_) count_queued(task, earlier);
     });
   }
-  if (task.unmet_conflicts_ == 0) effects.ready.push_back(&task);
+  if (task.unmet_conflicts_ == 0)
+    effects.ready.push_back(&task);
+  else
+    offer_to_follow(task, effects);
 }
 
 // Also ends the tasks that this frees but that have failed meanwhile.
@@ -192,8 +239,12 @@ void Graph::mark_ended(Task& task, Effects& effects) {
     if (ended.work_) effects.never_run.push_back(std::move(ended.work_));
     if (&ended != &task) agenda_.emplace_back(&ended);
     for (Task* later : ended.conflicting_) {
-      if (--later->unmet_conflicts_ != 0) continue;
-      if (later->failure_)
+      --later->unmet_conflicts_;
+      if (later->following_ == Task::Following::offered) continue;
+      if (ended.is_queued_ && later->following_ == Task::Following::possible) --later->queued_conflicts_;
+      if (later->unmet_conflicts_ != 0)
+        offer_to_follow(*later, effects);
+      else if (later->failure_)
         ending.push_back(later);
       else
         effects.ready.push_back(later);

@@ -27,20 +27,28 @@ class Graph {
   };
 
   struct Effects {
-    SmallVector<Task*, 4> ready;     // To be run, and then passed to `end`.
-    std::vector<Notice> notices;     // To be called in this order.
-    std::vector<Ref<Task>> awaited;  // Done, with threads asleep on them.
-    std::vector<WorkPtr> never_run;  // To be destroyed without the lock, since that may call release hooks.
+    SmallVector<Task*, 4> ready;      // To be run, and then passed to `end`.
+    SmallVector<Task*, 2> followers;  // Likewise if they are run on their followed node, or else passed to `hand_back`.
+    std::vector<Notice> notices;      // To be called in this order.
+    std::vector<Ref<Task>> awaited;   // Done, with threads asleep on them.
+    std::vector<WorkPtr> never_run;   // To be destroyed without the lock, since that may call release hooks.
   };
 
   enum class Role { work, marker, barrier };
 
   static Ref<Task> make_task(Runtime& runtime, WorkPtr work);
+  // A task to run in place of a part of `whole`. Workers treat it like any other, but it never enters the graph.
+  static Ref<Task> make_piece(Task& whole, WorkPtr work);
 
   void add(Sequence& sequence, Task& task, Role role, Sequence::Waits waits, Effects& effects);
   static void start(Task& task, Effects& effects);
   void end(Task& task, const FailurePtr& failure, Effects& effects);
   void settle(Gate& gate, FailurePtr failure, Effects& effects);
+
+  // The task is on its accelerator's queue, which runs and ends tasks in order. A task that waits only for tasks on one
+  // such queue is offered, once, as a follower: it can join them there with no trip through the host.
+  static void note_queued(Task& task, Effects& effects);
+  void hand_back(Task& follower, Effects& effects);
 
   // Keeps the callback and returns true, unless the task has already reached the state.
   static bool watch(Task& task, State state, Task::Callback& callback);
@@ -52,6 +60,8 @@ class Graph {
 
  private:
   static void wait_for(Task& task, Task& earlier);
+  static void count_queued(Task& later, const Task& queued);
+  static void offer_to_follow(Task& task, Effects& effects);
   static void fail(Task& task, const FailurePtr& failure);
   static void report(Task& task, State state, Effects& effects);
 

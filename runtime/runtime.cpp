@@ -90,7 +90,7 @@ Ref<Task> Runtime::submit(Sequence& sequence, WorkPtr work, Graph::Role role, Se
 void Runtime::start(Task& task) {
   Graph::Effects effects;
   Lock lock(lock_);
-  Graph::start(task, effects);
+  Graph::start(task.whole_ ? *task.whole_ : task, effects);
   publish(effects, lock);
 }
 

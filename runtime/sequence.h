@@ -19,6 +19,7 @@ struct SequenceOptions {
   bool ordered = true;
   // Records each task's Times. An ordered sequence then runs one task at a time.
   bool timed = false;
+  int priority = 0;  // Added to that of each task's work.
 };
 
 // Every function may be called from any thread and from callbacks. Any of them may run tasks and release hooks on the

@@ -17,6 +17,7 @@
 
 namespace heddle::runtime {
 
+struct Job;
 class Runtime;
 class Sequence;
 
@@ -72,6 +73,7 @@ class Task : public RefCounted {
   Work& work() const { return *work_; }
   const WorkerSet& workers() const;
   CoreRange cores() const { return cores_; }
+  std::int64_t priority() const { return priority_; }
 
   // Whether it will touch its data no more. That may be well before it is reported done. Needs the runtime's lock.
   bool has_ended() const { return stage_ == Stage::ended; }
@@ -90,6 +92,8 @@ class Task : public RefCounted {
   friend class Interest;
 
   enum class Stage : std::uint8_t { held, admitted, started, ended };
+  // How it stands to the accelerator's queue that holds all that it still waits for: see Graph::note_queued.
+  enum class Following : std::uint8_t { possible, offered, ruled_out };
   struct Watcher {
     State state;
     Callback callback;
@@ -105,13 +109,20 @@ class Task : public RefCounted {
   bool may_block_ = false;
   bool follows_all_ = false;
   bool has_sleepers_ = false;
+  bool is_queued_ = false;  // On the accelerator node_.
+  Following following_ = Following::possible;
   CoreRange cores_;  // Its sequence's.
   NodeId node_;
-  Duration booked_{};  // What it adds to its node's backlog.
+  NodeId followed_node_;
+  std::int64_t priority_ = 0;
+  Job* job_ = nullptr;     // The dispatcher's record of it, while it has one.
+  Task* whole_ = nullptr;  // If it is a piece of another task. The graph knows only that one.
+  Duration booked_{};      // What it adds to its node's backlog.
   std::uint32_t unmet_waits_ = 0;
   std::uint32_t unmet_conflicts_ = 0;
-  std::uint64_t number_ = 0;      // Its place in its sequence.
-  Sequence* sequence_ = nullptr;  // May dangle once the task is done.
+  std::uint32_t queued_conflicts_ = 0;  // Those of the unmet that are queued on followed_node_.
+  std::uint64_t number_ = 0;            // Its place in its sequence.
+  Sequence* sequence_ = nullptr;        // May dangle once the task is done.
   boost::intrusive::list_member_hook<> in_sequence_;
   WorkPtr work_;
   SmallVector<Task*, 2> conflicting_;  // Wait for it to end.
@@ -132,7 +143,7 @@ class Interest {
   bool is_met() const { return is_done(awaited_.state()); }
   bool covers(const Task& task) const {
     if (task.may_block_ || task.sequence_ != awaited_.sequence_) return false;
-    return with_earlier_ ? task.number_ <= awaited_.number_ : &task == &awaited_;
+    return with_earlier_ ? task.number_ <= awaited_.number_ : task.number_ == awaited_.number_;
   }
 
  private:

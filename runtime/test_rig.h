@@ -11,6 +11,7 @@
 
 #include "runtime/coherence.h"
 #include "runtime/runtime.h"
+#include "runtime/stream.h"
 
 namespace heddle::runtime {
 
@@ -64,6 +65,8 @@ class FakeAccelerator final : public Accelerator {
     check();
     std::memcpy(to.data(), bytes_at(from), to.size());
   }
+
+  NativeStream native_stream() override { return {}; }
 
   void mark() override { queue(nullptr); }
 

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -71,6 +72,10 @@ class Work {
   bool is_fence = false;
   // It may wait for something that the submitting thread has yet to do, so only a worker's own thread runs it.
   bool may_block = false;
+  // Of the tasks that are ready for a worker, those with the highest go first. Its sequence's is added to it.
+  int priority = 0;
+  // The most cores that it can keep busy.
+  std::uint32_t max_cores = std::numeric_limits<std::uint32_t>::max();
 
   // Called once on the submitting thread, for slow preparations such as generating code.
   virtual void prepare(NodeSet /*candidates*/) {}
@@ -87,9 +92,16 @@ class Work {
   virtual void issue(const Stream& /*stream*/) {}
   virtual void finish_on_accelerator(const Stream& /*stream*/, Duration /*time*/) {}
 
-  // For placing and pacing it. On the host the time is that of one core.
+  // For placing and pacing it. On the host the time is that of one core. Work that rules out every node, the host
+  // included, fails.
   virtual NodeSet ruled_out() const { return {}; }
   virtual std::optional<Duration> expected_on(NodeId /*node*/) const { return Duration{}; }
+
+  // Work that may be cut has several slabs, of about equal cost. A piece is work for a range of them, with its own
+  // accesses and times, and is never prepared. Pieces run in place of the whole, at once and on any nodes, but only if
+  // none writes bytes that another accesses: the runtime checks that. Neither function may call the runtime.
+  virtual std::uint64_t slabs() const { return 1; }
+  virtual std::unique_ptr<Work> piece(Range /*slabs*/) const { return nullptr; }
 
  private:
   SmallVector<Access, 4> accesses_;
