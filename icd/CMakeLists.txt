@@ -14,17 +14,26 @@ target_precompile_headers(heddle_icd PRIVATE <algorithm> <chrono> <functional> <
                           core/opencl.h)
 target_link_libraries(heddle_icd PUBLIC heddle_machine heddle_compiler_loader ZLIB::ZLIB)
 
-# The loader opens it, so nothing links it. It is never unloaded, as its threads would outlive it.
-add_library(heddle MODULE)
-target_link_libraries(heddle PRIVATE heddle_icd)
-target_link_options(heddle PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete)
+# libheddle-runtime.so has all the code, and tasks/ adds its own. It is never unloaded, as its threads would outlive it.
+add_library(heddle_library SHARED)
+set_target_properties(heddle_library PROPERTIES OUTPUT_NAME heddle-runtime)
+target_link_libraries(heddle_library PRIVATE heddle_icd)
+target_link_options(heddle_library PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
+                    LINKER:-z,nodelete)
 if(NOT HEDDLE_SANITIZE)
-  target_link_options(heddle PRIVATE LINKER:--no-undefined)
+  target_link_options(heddle_library PRIVATE LINKER:--no-undefined)
 endif()
-add_dependencies(heddle heddle_compiler)
+add_dependencies(heddle_library heddle_compiler)
+
+# libheddle.so, which the loader opens.
+add_library(heddle MODULE loader_entries.cpp)
+target_include_directories(heddle SYSTEM PRIVATE ${OpenCL_INCLUDE_DIRS})
+target_link_libraries(heddle PRIVATE heddle_library)
+set_target_properties(heddle PROPERTIES INSTALL_RPATH $ORIGIN BUILD_RPATH_USE_ORIGIN ON)
 file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/vendors/heddle.icd CONTENT "$<TARGET_FILE:heddle>\n")
 
 install(TARGETS heddle LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+install(TARGETS heddle_library EXPORT Heddle LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/heddle TYPE INCLUDE)
 install(CODE "set(library [[${CMAKE_INSTALL_LIBDIR}/$<TARGET_FILE_NAME:heddle>]])
               set(staging [[${CMAKE_CURRENT_BINARY_DIR}]])")

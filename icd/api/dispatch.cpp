@@ -1,8 +1,8 @@
-// The dispatch table, and the three functions that cl_khr_icd has a library export. Nothing in Heddle calls those by
-// name, since the loader has functions of the same names.
+// The dispatch table.
 #include <initializer_list>
 
 #include "icd/api/entries.h"
+#include "icd/loader_entries.h"
 
 namespace heddle::icd {
 
@@ -22,22 +22,4 @@ const cl_icd_dispatch& dispatch_table() {
 
 }  // namespace heddle::icd
 
-using heddle::icd::dispatch_table;
-
-extern "C" {
-
-[[gnu::visibility("default")]] cl_int clIcdGetPlatformIDsKHR(cl_uint capacity, cl_platform_id* platforms,
-                                                             cl_uint* count) {
-  return dispatch_table().clGetPlatformIDs(capacity, platforms, count);
-}
-
-[[gnu::visibility("default")]] cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info name, size_t capacity,
-                                                        void* value, size_t* size) {
-  return dispatch_table().clGetPlatformInfo(platform, name, capacity, value, size);
-}
-
-[[gnu::visibility("default")]] void* clGetExtensionFunctionAddress(const char* name) {
-  return dispatch_table().clGetExtensionFunctionAddress(name);
-}
-
-}  // extern "C"
+const cl_icd_dispatch* heddle_icd_entries() { return &heddle::icd::dispatch_table(); }
