@@ -29,7 +29,8 @@ int attribute_value(const Settings& settings, CUdevice_attribute attribute, CUde
     case CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY: return 64 << 10;
     case CU_DEVICE_ATTRIBUTE_WARP_SIZE: return ptx::warp_size;
     case CU_DEVICE_ATTRIBUTE_CLOCK_RATE: return 1'000'000;
-    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return 4;
+    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return multiprocessors;
+    case CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR: return max_blocks_per_multiprocessor;
     case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE: return 1 << 20;
     case CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT: return 2;
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return settings.architecture / 10;
@@ -92,6 +93,14 @@ CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
   return guarded("cuDeviceGetAttribute", [&](Driver& driver) {
     output(value) = attribute_value(driver.primary_context(device).settings, attribute, device);
+  });
+}
+
+CUresult cuDeviceGetPCIBusId(char* text, int length, CUdevice device) {
+  return guarded("cuDeviceGetPCIBusId", [&](Driver& driver) {
+    const int bus = attribute_value(driver.primary_context(device).settings, CU_DEVICE_ATTRIBUTE_PCI_BUS_ID, device);
+    require(length >= 13, CUDA_ERROR_INVALID_VALUE, "a bus id takes 13 bytes");
+    std::snprintf(&output(text), static_cast<std::size_t>(length), "0000:%02X:00.0", bus);
   });
 }
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstring>
 #include <thread>
+#include <utility>
 
 #include "cuda/standin/driver.h"
 #include "cuda/standin/ptx/grid.h"
@@ -11,15 +12,29 @@ using namespace heddle::standin;
 
 namespace {
 
+int threads_that_registers_allow(const Function& function) {
+  const auto registers =
+      static_cast<int>(heddle::round_up(static_cast<unsigned>(function.context.settings.registers), 8));
+  constexpr int granule = 4 * ptx::warp_size;
+  return std::min(registers_per_block / registers / granule * granule, max_threads_per_block);
+}
+
 // As NVIDIA's compiler does, it takes a kernel with launch bounds to have been given few enough registers for them.
 int max_threads(const Function& function) {
   const ptx::Entry& entry = function.entry;
   if (const auto& bound = entry.required_block ? entry.required_block : entry.largest_block)
     return static_cast<int>(std::min<std::uint64_t>(ptx::volume(*bound), max_threads_per_block));
-  const auto registers =
-      static_cast<int>(heddle::round_up(static_cast<unsigned>(function.context.settings.registers), 8));
-  constexpr int granule = 4 * ptx::warp_size;
-  return std::min(registers_per_block / registers / granule * granule, max_threads_per_block);
+  return threads_that_registers_allow(function);
+}
+
+// The blocks that one multiprocessor can hold at once.
+int resident_blocks(const Function& function, int threads, std::size_t dynamic_shared_bytes) {
+  if (threads > max_threads(function) || std::cmp_greater(dynamic_shared_bytes, function.max_dynamic_shared_bytes))
+    return 0;
+  const auto whole_warps = static_cast<int>(heddle::round_up(static_cast<unsigned>(threads), ptx::warp_size));
+  const auto shared_bytes = static_cast<int>(function.module->program.static_shared_bytes + dynamic_shared_bytes);
+  return std::min({std::max(threads_that_registers_allow(function) / whole_warps, 1),
+                   max_shared_bytes_opted_in / std::max(shared_bytes, 1), max_blocks_per_multiprocessor});
 }
 
 void check_shape(const Function& function, const ptx::Launch& launch) {
@@ -101,6 +116,33 @@ CUresult cuFuncSetAttribute(CUfunction handle, CUfunction_attribute attribute, i
     require(attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES && value >= 0 && value <= room,
             CUDA_ERROR_INVALID_VALUE, "attribute {} cannot be set to {}", static_cast<int>(attribute), value);
     function.max_dynamic_shared_bytes = value;
+  });
+}
+
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction handle, int threads, std::size_t bytes) {
+  return guarded("cuOccupancyMaxActiveBlocksPerMultiprocessor", [&](Driver& driver) {
+    driver.current();
+    require(threads > 0, CUDA_ERROR_INVALID_VALUE, "a block cannot have {} threads", threads);
+    output(blocks) = resident_blocks(*driver.functions[handle], threads, bytes);
+  });
+}
+
+// Gives the largest block that keeps the most threads resident.
+CUresult cuOccupancyMaxPotentialBlockSize(int* grid, int* block, CUfunction handle, CUoccupancyB2DSize bytes_for,
+                                          std::size_t bytes, int limit) {
+  return guarded("cuOccupancyMaxPotentialBlockSize", [&](Driver& driver) {
+    driver.current();
+    const Function& function = *driver.functions[handle];
+    require(limit >= 0, CUDA_ERROR_INVALID_VALUE, "the limit is negative");
+    constexpr int warp = ptx::warp_size;
+    output(grid) = output(block) = 0;
+    for (int threads = std::min(limit > 0 ? limit : max_threads_per_block, max_threads(function)); threads > 0;
+         threads = (threads - 1) / warp * warp) {
+      const int blocks = multiprocessors * resident_blocks(function, threads, bytes_for ? bytes_for(threads) : bytes);
+      if (blocks * threads <= *grid * *block) continue;
+      *grid = blocks;
+      *block = threads;
+    }
   });
 }
 

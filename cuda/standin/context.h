@@ -22,6 +22,8 @@ inline constexpr int max_shared_bytes = 48 << 10;
 inline constexpr int max_shared_bytes_opted_in = 64 << 10;
 inline constexpr int max_parameter_bytes = 4096;
 inline constexpr int max_local_bytes = 512 << 10;
+inline constexpr int max_blocks_per_multiprocessor = 16;
+inline constexpr int multiprocessors = 4;
 
 class Context;
 

@@ -163,6 +163,27 @@ TEST(Driver, LaunchesHaveLimits) {
   });
 }
 
+TEST(Driver, OccupancyFollowsRegistersAndSharedMemory) {
+  on_gpu({{"STANDIN_REGISTERS", "128"}}, [] {
+    CUfunction kernel = load_kernel(module_text(""));
+    int blocks = 0, threads = 0;
+    EXPECT_OK(cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, 100, 0));
+    EXPECT_EQ(blocks, 4);
+    EXPECT_OK(cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, 100, 30 << 10));
+    EXPECT_EQ(blocks, 2);
+    EXPECT_OK(cuOccupancyMaxPotentialBlockSize(&blocks, &threads, kernel, nullptr, 0, 300));
+    EXPECT_EQ(std::pair(blocks, threads), std::pair(8, 256));
+  });
+}
+
+TEST(Driver, EachDeviceHasABusId) {
+  on_gpu({{"STANDIN_GPUS", "12"}}, [] {
+    char text[13];
+    EXPECT_OK(cuDeviceGetPCIBusId(text, sizeof text, 11));
+    EXPECT_STREQ(text, "0000:0C:00.0");
+  });
+}
+
 TEST(Driver, PtxNewerThanTheDriverIsRefused) {
   on_gpu({{"STANDIN_SAVE_PTX", ""}}, [] {
     CUmodule module = nullptr;
