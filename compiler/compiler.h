@@ -59,6 +59,13 @@ struct PtxCode {
   std::string entry;
 };
 
+// What PTX assumes of a launch. In a plain one, each dimension's offset and size add up to less than plain_id_limit,
+// pointer arguments are multiples of plain_alignment, and nothing that is written through one argument is reached
+// through another.
+enum class PtxVariant { general, plain };
+inline constexpr std::uint64_t plain_id_limit = std::uint64_t{1} << 31;
+inline constexpr std::uint64_t plain_alignment = 16;
+
 // A linked program. Machine code is made for a kernel when it is first asked for, and kept.
 class Executable {
  public:
@@ -70,7 +77,7 @@ class Executable {
   // Code that suits the launch which `block` describes; its addresses need not be filled in yet. Throws Error.
   virtual CpuCode cpu_code(KernelId kernel, std::span<const std::byte> block) = 0;
   // Null if the kernel uses something that a GPU cannot do. Valid while the Executable lives.
-  virtual const PtxCode* ptx(KernelId kernel) = 0;
+  virtual const PtxCode* ptx(KernelId kernel, PtxVariant variant = PtxVariant::general) = 0;
 
   // The text that a launch printed. Its printf buffer starts with 8 bytes that are zero before the launch.
   virtual std::string printed_text(std::span<const std::byte> printf_buffer) const = 0;
@@ -100,6 +107,10 @@ struct Linked {
   bool is_library = false;  // The options asked for one.
 };
 
+// The work-items in a whole sub-group. Either runs on every worker, but the CPU runs a warp's shuffles and collectives
+// slowly.
+enum class SubGroupSize : std::uint32_t { one = 1, warp = 32 };
+
 class Compiler {
  public:
   virtual ~Compiler() = default;
@@ -109,7 +120,7 @@ class Compiler {
   // `options` are those of clLinkProgram.
   virtual Result<Linked> link(std::span<const Unit> units, std::string_view options) = 0;
   // Fails if the unit calls a function that nothing defines.
-  virtual Result<std::shared_ptr<Executable>> load(const Unit& unit) = 0;
+  virtual Result<std::shared_ptr<Executable>> load(const Unit& unit, SubGroupSize sub_groups = SubGroupSize::one) = 0;
 };
 
 struct Configuration {

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <array>
-#include <cstddef>
 #include <string_view>
 
 namespace heddle::compiler {
@@ -39,8 +38,5 @@ inline constexpr auto language_features = std::to_array<std::string_view>({
     "__opencl_c_subgroups",
     "__opencl_c_work_group_collective_functions",
 });
-
-// Work-items in a sub-group, on every target: see builtins/library/sub_group.cl.
-inline constexpr std::size_t sub_group_size = 1;
 
 }  // namespace heddle::compiler

@@ -43,7 +43,8 @@ struct KernelInfo {
   bool needs_uniform_groups = true;
   // Whether it can tell how the range is cut into work-groups: by ids, sizes, barriers or local memory.
   bool sees_groups = false;
-  bool shares_in_groups = false;  // By barriers or local memory.
+  bool shares_in_groups = false;  // By barriers, local memory or the functions of sub-groups.
+  bool counts_groups = false;     // It asks for their number, or for the enqueued local size.
   bool prints = false;
   bool uses_program_variables = false;  // They live in host memory, so such a kernel runs on the CPU.
 };

@@ -45,8 +45,9 @@ class LlvmCompiler final : public Compiler {
     });
   }
 
-  Result<std::shared_ptr<Executable>> load(const Unit& unit) override {
-    return attempt<std::shared_ptr<Executable>>([&](std::string&) { return load_executable(unit, configuration_); });
+  Result<std::shared_ptr<Executable>> load(const Unit& unit, SubGroupSize sub_groups) override {
+    return attempt<std::shared_ptr<Executable>>(
+        [&](std::string&) { return load_executable(unit, sub_groups, configuration_); });
   }
 
  private:

@@ -33,8 +33,21 @@ inline constexpr std::string_view is_private = "__heddle_is_private";
 // void f(void): a work-group barrier, which also orders local and global memory within the group. Convergent.
 inline constexpr std::string_view barrier = "__heddle_barrier";
 
-inline constexpr std::array all = {local_id,     local_size,  group_id,      global_id,  enqueued_local_size,
-                                   group_count,  global_size, global_offset, dimensions, printf_buffer,
-                                   local_memory, is_local,    is_private,    barrier};
+// uint f(void): the SubGroupSize. link_builtins replaces it.
+inline constexpr std::string_view sub_group_size = "__heddle_sub_group_size";
+
+// These work on runs of 32 work-items, and are convergent. All of the run must make the call, but for a shuffle.
+inline constexpr std::string_view sub_group_barrier = "__heddle_sub_group_barrier";  // void f(void)
+inline constexpr std::string_view exchange = "__heddle_exchange";  // uint f(uint value, uint lane): that lane's value.
+inline constexpr std::string_view shuffle = "__heddle_shuffle";    // The same, among those that make the call.
+inline constexpr std::string_view ballot = "__heddle_ballot";      // uint f(bool): a bit for each lane. Only on a GPU.
+
+inline constexpr std::array of_sub_groups = {sub_group_barrier, exchange, shuffle, ballot};
+inline constexpr std::array convergent = {barrier, sub_group_barrier, exchange, shuffle, ballot};
+
+inline constexpr auto all =
+    std::to_array({local_id, local_size, group_id, global_id, enqueued_local_size, group_count, global_size,
+                   global_offset, dimensions, printf_buffer, local_memory, is_local, is_private, barrier,
+                   sub_group_barrier, exchange, shuffle, ballot});
 
 }  // namespace heddle::compiler::primitive

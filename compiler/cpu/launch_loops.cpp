@@ -238,8 +238,9 @@ llvm::Function& build_launch_loops(llvm::Module& module, const PackedKernel& ker
   Value* block = entry->getArg(0);
   Value* scratch = entry->getArg(1);
 
-  Value* frames = builder.CreatePtrAdd(
-      scratch, load_header_field(builder, block, offsetof(LaunchHeader, local_bytes), builder.getInt32(0)));
+  Value* local_bytes = load_header_field(builder, block, offsetof(LaunchHeader, local_bytes), builder.getInt32(0));
+  Value* frames =
+      builder.CreatePtrAdd(scratch, builder.CreateAdd(local_bytes, builder.getInt64(kernel.sub_group_bytes)));
   Value* padding =
       builder.CreateAnd(builder.CreateNeg(builder.CreatePtrToInt(frames, index)), kernel.frame.alignment().value() - 1);
   builder.CreateCall(&parts,

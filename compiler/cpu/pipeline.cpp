@@ -8,6 +8,7 @@
 #include "compiler/cpu/prefetch.h"
 #include "compiler/cpu/private_memory.h"
 #include "compiler/cpu/regions.h"
+#include "compiler/cpu/sub_groups.h"
 #include "compiler/cpu/work_item.h"
 #include "compiler/ir/address_space.h"
 #include "compiler/ir/passes.h"
@@ -87,7 +88,9 @@ PreparedKernel prepare_kernel(const llvm::Module& program, const KernelInfo& ker
     variable.setDSOLocal(false);
   }
   settle_contraction(module, host.simd());
-  llvm::Function& work_item = make_work_item(make_entry(module, kernel, dump), specialisation);
+  llvm::Function& entry = make_entry(module, kernel, dump);
+  prepared.sub_group_bytes = emulate_sub_groups(entry);
+  llvm::Function& work_item = make_work_item(entry, specialisation);
   host.adopt(module);
   const llvm::AttributeList declared = work_item.getAttributes();
   run_passes(module, work_item_passes, host.machine());
@@ -95,7 +98,9 @@ PreparedKernel prepare_kernel(const llvm::Module& program, const KernelInfo& ker
   drop_single_item_facts(work_item);
   dump.after("work-item", module);
 
-  if (configuration.simd != SimdLimit::none) {
+  if (prepared.sub_group_bytes != 0) {
+    prepared.width_reason = "sub-groups as wide as a warp";
+  } else if (configuration.simd != SimdLimit::none) {
     prepared.to_widen = llvm::CloneModule(module);
     llvm::Function& to_widen = work_item_of(*prepared.to_widen);
     run_passes(to_widen, "load-store-vectorizer", host.machine());
@@ -118,11 +123,12 @@ LaunchModule build_launch(const PreparedKernel& prepared, const KernelInfo& kern
   Frame frame;
   place_private_variables(work_item_of(module), packing.lanes, frame);
   const Regions split = split_into_regions(work_item_of(module), packing.lanes, frame);
-  launch.frames.fixed_bytes = frame.alignment().value();
+  launch.frames.fixed_bytes = prepared.sub_group_bytes + frame.alignment().value();
   (split.regions.size() > 1 ? launch.frames.bytes_per_pack : launch.frames.fixed_bytes) += frame.bytes();
   dump.after("regions", module);
 
   PackedKernel packed{kernel, prepared.specialisation, packing.lanes, {}, split.carried_bytes, frame};
+  packed.sub_group_bytes = prepared.sub_group_bytes;
   packed.rows_share_data = rows_share_data(*split.regions.front().function, prepared.specialisation);
   for (const Region& region : split.regions) packed.regions.push_back(pack_region(region, packing, host.simd()));
   launch.entry = &build_launch_loops(module, packed);

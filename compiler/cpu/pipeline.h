@@ -22,6 +22,7 @@ struct PreparedKernel {
   std::unique_ptr<llvm::Module> to_widen;  // With vector types broken into scalars.
   Advice advice;
   std::string width_reason;
+  std::uint64_t sub_group_bytes = 0;  // See emulate_sub_groups.
 };
 
 PreparedKernel prepare_kernel(const llvm::Module& program, const KernelInfo& kernel,

@@ -135,9 +135,11 @@ KernelInfo describe(const llvm::Function& kernel, const GlobalSet& used) {
 
   const auto calls = [&](std::string_view name) { return used.contains(kernel.getParent()->getFunction(name)); };
   const auto is_local = [](const ArgumentInfo& argument) { return argument.kind == ArgumentKind::local_pointer; };
-  info.shares_in_groups = info.local_bytes > 0 || calls(primitive::barrier) || llvm::any_of(info.arguments, is_local);
+  info.shares_in_groups =
+      info.local_bytes > 0 || llvm::any_of(primitive::convergent, calls) || llvm::any_of(info.arguments, is_local);
   info.sees_groups =
       info.shares_in_groups || calls(primitive::local_id) || calls(primitive::local_size) || calls(primitive::group_id);
+  info.counts_groups = calls(primitive::group_count) || calls(primitive::enqueued_local_size);
   info.prints = calls(primitive::printf_buffer);
   info.uses_program_variables = llvm::any_of(used, [](const auto* global) { return is_program_variable(*global); });
   return info;

@@ -26,9 +26,13 @@ llvm::Value* local_address(llvm::IRBuilder<>& builder, llvm::Value* offset) {
   return builder.CreateInBoundsPtrAdd(builder.CreateCall(start), offset);
 }
 
+bool is_convergent_primitive(const llvm::GlobalValue* global) {
+  return llvm::is_contained(primitive::convergent, std::string_view(global->getName()));
+}
+
 // Leaves only the entry visible, and every call in the C calling convention.
 void normalise_functions(llvm::Module& module, const llvm::Function& entry) {
-  const bool has_barrier = reachable_from({&entry}).contains(module.getFunction(primitive::barrier));
+  const bool has_barrier = llvm::any_of(reachable_from({&entry}), is_convergent_primitive);
   for (llvm::GlobalValue& global : module.global_values())
     if (!global.isDeclaration() && &global != &entry) global.setLinkage(llvm::GlobalValue::InternalLinkage);
   for (llvm::Function& function : module) {
@@ -37,7 +41,7 @@ void normalise_functions(llvm::Module& module, const llvm::Function& entry) {
     // Other work-items write through their own copy of a restrict pointer while this one waits at a barrier.
     if (has_barrier && &function != &entry)
       for (llvm::Argument& argument : function.args()) argument.removeAttr(llvm::Attribute::NoAlias);
-    if (function.getName() == llvm::StringRef(primitive::barrier))
+    if (is_convergent_primitive(&function))
       function.setConvergent();
     else if (function.isDeclaration())
       mark_pure(function);
@@ -55,7 +59,7 @@ void normalise_functions(llvm::Module& module, const llvm::Function& entry) {
   // Until they are inlined, the callers of a barrier must not be duplicated either.
   if (has_barrier)
     for (llvm::Function& function : module)
-      if (reachable_from({&function}).contains(module.getFunction(primitive::barrier))) function.setConvergent();
+      if (llvm::any_of(reachable_from({&function}), is_convergent_primitive)) function.setConvergent();
 }
 
 llvm::Function& call_with_arguments_from_block(llvm::Function& kernel, const KernelInfo& info) {

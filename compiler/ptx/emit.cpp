@@ -57,7 +57,7 @@ std::string generate(llvm::Module& module, llvm::TargetMachine& machine) {
 
 }  // namespace
 
-std::optional<PtxCode> emit_ptx(llvm::Function& entry, const KernelInfo& kernel, Dump& dump) {
+std::optional<PtxCode> emit_ptx(llvm::Function& entry, const KernelInfo& kernel, PtxVariant variant, Dump& dump) {
   const auto refuse = [&](std::string_view obstacle) {
     dump.text("no-ptx.txt", fmt::format("{} cannot run on a GPU because of {}\n", kernel.name, obstacle));
     return std::nullopt;
@@ -66,10 +66,11 @@ std::optional<PtxCode> emit_ptx(llvm::Function& entry, const KernelInfo& kernel,
 
   llvm::Module& module = *entry.getParent();
   const std::unique_ptr<llvm::TargetMachine> machine = create_machine();
-  ptx::mark_read_only_loads(entry, kernel);
+  ptx::describe_buffers(entry, kernel, variant);
   llvm::Function& ptx_kernel = ptx::retarget(entry, kernel, *machine);
   PtxCode code{.entry = ptx_kernel.getName().str()};
-  ptx::lower_primitives(ptx_kernel, kernel);
+  ptx::lower_warp_primitives(ptx_kernel);
+  ptx::lower_primitives(ptx_kernel, kernel, variant);
   verify(ptx_kernel);
   dump.after("nvptx", module);
 

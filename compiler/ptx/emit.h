@@ -12,6 +12,6 @@ namespace heddle::compiler {
 
 // `entry` is as make_entry leaves it, in a module linked for Target::gpu, which this call uses up. Gives nothing if
 // the kernel needs what a GPU cannot do.
-std::optional<PtxCode> emit_ptx(llvm::Function& entry, const KernelInfo& kernel, Dump& dump);
+std::optional<PtxCode> emit_ptx(llvm::Function& entry, const KernelInfo& kernel, PtxVariant variant, Dump& dump);
 
 }  // namespace heddle::compiler

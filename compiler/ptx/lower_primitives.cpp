@@ -18,17 +18,21 @@ constexpr Registers block_index = {nvvm_read_ptx_sreg_ctaid_x, nvvm_read_ptx_sre
 
 class Lowering {
  public:
-  Lowering(llvm::Function& entry, const KernelInfo& kernel)
-      : entry_(entry), kernel_(kernel), build_(entry.getContext()) {}
+  Lowering(llvm::Function& entry, const KernelInfo& kernel, PtxVariant variant)
+      : entry_(entry),
+        kernel_(kernel),
+        build_(entry.getContext()),
+        id_type_(build_.getIntNTy(variant == PtxVariant::plain ? 32 : 64)) {}
 
   // Null if the call is not of a primitive.
   llvm::Value* lower(llvm::CallInst& call, std::string_view name) {
     build_.SetInsertPoint(&call);
     const auto axis = [&] { return llvm::cast<llvm::ConstantInt>(call.getArgOperand(0))->getZExtValue(); };
-    if (name == primitive::local_id) return read(thread_index, axis());
-    if (name == primitive::local_size) return local_size(axis());
-    if (name == primitive::group_id) return group_id(axis());
-    if (name == primitive::global_id) return global_id(axis());
+    const auto widen = [&](llvm::Value* id) { return build_.CreateZExt(id, call.getType(), "", true); };
+    if (name == primitive::local_id) return widen(read(thread_index, axis()));
+    if (name == primitive::local_size) return widen(local_size(axis()));
+    if (name == primitive::group_id) return widen(group_id(axis()));
+    if (name == primitive::global_id) return widen(global_id(axis()));
     if (name == primitive::local_memory) return build_.CreateAddrSpaceCast(shared_memory(), call.getType());
     if (name == primitive::is_local) return build_.CreateIntrinsic(nvvm_isspacep_shared, {call.getArgOperand(0)});
     if (name == primitive::is_private) return build_.CreateIntrinsic(nvvm_isspacep_local, {call.getArgOperand(0)});
@@ -39,13 +43,13 @@ class Lowering {
 
  private:
   llvm::Value* read(const Registers& registers, std::size_t axis) {
-    return build_.CreateZExt(build_.CreateIntrinsic(registers[axis], {}), build_.getInt64Ty());
+    return build_.CreateZExt(build_.CreateIntrinsic(registers[axis], {}), id_type_);
   }
 
+  // The low half of a field comes first.
   llvm::Value* header(std::size_t field, std::size_t axis) {
-    return build_.CreateLoad(
-        build_.getInt64Ty(),
-        build_.CreateConstInBoundsGEP1_64(build_.getInt8Ty(), entry_.getArg(0), field + axis * sizeof(std::uint64_t)));
+    return build_.CreateLoad(id_type_, build_.CreateConstInBoundsGEP1_64(build_.getInt8Ty(), entry_.getArg(0),
+                                                                         field + axis * sizeof(std::uint64_t)));
   }
 
   // A range with smaller last groups is issued as several grids, so a block has its group's real size.
@@ -55,7 +59,7 @@ class Lowering {
   }
 
   llvm::Value* enqueued_local_size(std::size_t axis) {
-    if (kernel_.required_local_size) return build_.getInt64((*kernel_.required_local_size)[axis]);
+    if (kernel_.required_local_size) return llvm::ConstantInt::get(id_type_, (*kernel_.required_local_size)[axis]);
     return header(offsetof(LaunchHeader, local_size), axis);
   }
 
@@ -83,13 +87,14 @@ class Lowering {
   llvm::Function& entry_;
   const KernelInfo& kernel_;
   llvm::IRBuilder<> build_;
+  llvm::Type* id_type_;  // Wide enough for any id.
   llvm::GlobalVariable* shared_ = nullptr;
 };
 
 }  // namespace
 
-void lower_primitives(llvm::Function& entry, const KernelInfo& kernel) {
-  Lowering lowering(entry, kernel);
+void lower_primitives(llvm::Function& entry, const KernelInfo& kernel, PtxVariant variant) {
+  Lowering lowering(entry, kernel, variant);
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(entry))) {
     auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
     if (!call || !call->getCalledFunction()) continue;

@@ -7,20 +7,25 @@
 #include <optional>
 #include <string>
 
-#include "compiler/kernel_info.h"
+#include "compiler/compiler.h"
 
 namespace heddle::compiler::ptx {
 
 enum NvptxSpace : unsigned { nvptx_generic = 0, nvptx_global = 1, nvptx_shared = 3 };
 
-// Marks the loads from memory that nothing writes during the launch, which then become ld.global.nc. Needs spir64 IR.
-void mark_read_only_loads(llvm::Function& entry, const KernelInfo& kernel);
+// Tells LLVM what is known of the memory behind the arguments: what nothing writes during the launch, which is then
+// read with ld.global.nc; what cannot overlap; and how it is aligned. Needs spir64 IR.
+void describe_buffers(llvm::Function& entry, const KernelInfo& kernel, PtxVariant variant);
 
 // Moves the module from spir64 to nvptx64, and gives its entry, which is now a PTX kernel. Every symbol is renamed.
 llvm::Function& retarget(llvm::Function& entry, const KernelInfo& kernel, const llvm::TargetMachine& machine);
 
-// Replaces the calls of primitives by special registers, loads from the launch block, and barriers.
-void lower_primitives(llvm::Function& entry, const KernelInfo& kernel);
+// Replaces the primitives of sub-groups by warp instructions. A shuffle whose lanes cannot be found stays, as an
+// obstacle.
+void lower_warp_primitives(llvm::Function& entry);
+
+// Replaces the calls of the other primitives by special registers, loads from the launch block, and barriers.
+void lower_primitives(llvm::Function& entry, const KernelInfo& kernel, PtxVariant variant);
 
 // Uses the hardware's approximate instructions where an operation's flags or stated accuracy allow them.
 void use_approximations(llvm::Module& module);

@@ -83,17 +83,70 @@ TEST_F(GroupFunctions, SubGroupsPartitionTheGroupAndAgreeWithTheirCollectives) {
   }
 }
 
-TEST_F(GroupFunctions, ShufflesNameTheSameWorkItemsUnderABranch) {
+constexpr const char* divergent_shuffles = R"(
+    #ifdef WITH_VARIABLE
+    global volatile int unused;
+    #endif
+    kernel void k(global ulong* out, global uint* width) {
+      const uint lane = get_sub_group_local_id(), size = get_sub_group_size(), pair = lane / 2;
+      const uint place = get_sub_group_id() * get_max_sub_group_size() + lane;
+      local ulong passed[70];
+      ulong v = place * 0x100000001UL;
+      *width = get_max_sub_group_size();
+      for (uint turn = 0; turn < 3; ++turn) {
+        v += sub_group_shuffle(v, (lane + 1) % size);
+        if (pair % 3 == turn || out[pair] != 0) v = 3 * v + sub_group_shuffle(v, lane & ~1);
+        else if (pair % 2) v += sub_group_shuffle((short)v, lane & ~1);
+      }
+      passed[place] = v;
+      barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+      v = passed[69 - place];
+      for (uint turn = 0; turn < 9; ++turn) {
+        if (turn + pair >= 12) break;
+        v = 5 * v + sub_group_shuffle(v, 0);
+      }
+      v += sub_group_shuffle(v, size - 1);
+    #ifdef WITH_VARIABLE
+      v += unused;
+    #endif
+      out[place] = v;
+      if (pair >= 5) return;
+      out[place] = v + sub_group_shuffle(v, 0);
+    })";
+
+// What that kernel gives, if the work-items of a sub-group run in step.
+std::vector<cl_ulong> after_divergent_shuffles(size_t items, size_t width) {
+  auto v = tabulate<cl_ulong>(items, [](size_t place) { return place * 0x100000001UL; });
+  const auto in_step = [&](const auto& next) {
+    v = tabulate<cl_ulong>(items, [&](size_t place) {
+      const size_t lane = place % width, first = place - lane;
+      return next(v[place], &v[first], lane, std::min(width, items - first));
+    });
+  };
+  for (size_t turn = 0; turn < 3; ++turn) {
+    in_step([](auto own, auto* lanes, auto lane, auto size) { return own + lanes[(lane + 1) % size]; });
+    in_step([&](auto own, auto* lanes, auto lane, auto) {
+      const cl_ulong even = lanes[lane / 2 * 2];
+      return lane / 2 % 3 == turn ? 3 * own + even : own + lane / 2 % 2 * static_cast<cl_ulong>(cl_short(even));
+    });
+  }
+  std::ranges::reverse(v);
+  for (size_t turn = 0; turn < 9; ++turn)
+    in_step([&](auto own, auto* lanes, auto lane, auto) { return turn + lane / 2 < 12 ? 5 * own + lanes[0] : own; });
+  in_step([](auto own, auto* lanes, auto, auto size) { return own + lanes[size - 1]; });
+  in_step([](auto own, auto* lanes, auto lane, auto) { return lane / 2 < 5 ? own + lanes[0] : own; });
+  return v;
+}
+
+// Heddle runs a kernel that has a program-scope variable on the CPU, whatever the device.
+TEST_F(GroupFunctions, WorkItemsThatPartAtBranchesAndLoopsMeetAgainForAShuffle) {
   SKIP_WITHOUT("cl_khr_subgroup_shuffle");
-  constexpr size_t items = 32;
-  const Memory out = zeros<cl_short>(items);
-  run(kernel(R"(kernel void k(global short* out) {
-                  const short i = get_global_id(0);
-                  if (i % 2) out[i] = sub_group_shuffle(i, get_sub_group_local_id()) + sub_group_shuffle_xor(i, 0);
-                })",
-             "-cl-std=CL3.0"),
-      Range({items}, {items}), out);
-  EXPECT_EQ(read<cl_short>(out), tabulate<cl_short>(items, [](size_t i) { return i % 2 * 2 * i; }));
+  for (const std::string option : {"", "-DWITH_VARIABLE"}) {
+    if (!option.empty() && !supports("__opencl_c_program_scope_global_variables")) continue;
+    const Memory out = zeros<cl_ulong>(70), width = zeros<cl_uint>(1);
+    run(kernel(divergent_shuffles, "-cl-std=CL3.0 " + option), Range({70}, {70}), out, width);
+    EXPECT_EQ(read<cl_ulong>(out), after_divergent_shuffles(70, read<cl_uint>(width)[0])) << option;
+  }
 }
 
 TEST_F(GroupFunctions, AsynchronousCopiesGatherAndScatterMoreThanTheGroupHas) {

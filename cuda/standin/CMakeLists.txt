@@ -4,7 +4,7 @@ add_library(heddle_standin SHARED
     context.cpp driver.cpp memory.cpp settings.cpp stream.cpp
     ptx/bit_ops.cpp ptx/builder.cpp ptx/comparison_ops.cpp ptx/control_ops.cpp ptx/conversion_ops.cpp ptx/decode.cpp
     ptx/float_ops.cpp ptx/floats.cpp ptx/grid.cpp ptx/instruction.cpp ptx/integer_ops.cpp ptx/lexer.cpp
-    ptx/memory_ops.cpp ptx/parser.cpp ptx/spaces.cpp ptx/warp.cpp)
+    ptx/memory_ops.cpp ptx/parser.cpp ptx/spaces.cpp ptx/warp.cpp ptx/warp_ops.cpp)
 set_target_properties(heddle_standin PROPERTIES OUTPUT_NAME cuda SOVERSION 1 CXX_VISIBILITY_PRESET default
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/standin)
 target_include_directories(heddle_standin SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})

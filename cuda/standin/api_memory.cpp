@@ -37,6 +37,17 @@ CUresult cuMemAlloc(CUdeviceptr* address, std::size_t bytes) {
   });
 }
 
+CUresult cuMemGetAddressRange(CUdeviceptr* base, std::size_t* bytes, CUdeviceptr address) {
+  return guarded("cuMemGetAddressRange", [&](Driver& driver) {
+    driver.current();
+    const auto region = driver.memory.find(address);
+    require(region && !region->on_host() && region->holds(address, 1), CUDA_ERROR_NOT_FOUND,
+            "{:#x} is in no allocation", address);
+    if (base) *base = region->address;
+    if (bytes) *bytes = region->size;
+  });
+}
+
 CUresult cuMemFree(CUdeviceptr address) { return release("cuMemFree", Region::Kind::device, address); }
 
 CUresult cuMemAllocHost(void** pointer, std::size_t bytes) {

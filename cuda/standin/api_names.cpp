@@ -58,6 +58,7 @@ const std::array entry_points = {
     ENTRY_POINT(cuMemAllocHost, 3020),
     ENTRY_POINT(cuMemFree, 3020),
     ENTRY_POINT(cuMemFreeHost, 2000),
+    ENTRY_POINT(cuMemGetAddressRange, 3020),
     ENTRY_POINT(cuMemGetInfo, 3020),
     ENTRY_POINT(cuMemHostAlloc, 2020),
     ENTRY_POINT(cuMemHostRegister, 6050),

@@ -78,6 +78,9 @@ TEST(Driver, DeviceMemoryIsLimitedCheckedAndOutOfTheHostsReach) {
     EXPECT_EQ(cuMemAlloc(&other, 25), CUDA_ERROR_OUT_OF_MEMORY);
     EXPECT_EQ(cuMemcpyDtoH(&word, address + 997, 4), CUDA_ERROR_INVALID_VALUE);
     EXPECT_EQ(cuMemsetD32Async(address + 2, 0, 1, nullptr), CUDA_ERROR_INVALID_VALUE);
+    EXPECT_OK(cuMemGetAddressRange(&other, nullptr, address + 999));
+    EXPECT_EQ(other, address);
+    EXPECT_EQ(cuMemGetAddressRange(&other, nullptr, address + 1000), CUDA_ERROR_NOT_FOUND);
     int ends[2];
     ASSERT_EQ(pipe(ends), 0);
     EXPECT_EQ(write(ends[1], reinterpret_cast<void*>(address), 1), -1);

@@ -99,7 +99,6 @@ void answer_for_kernels(cl_device_info name, const Answer& answer) {
       return answer.as<cl_bool>(has_feature("__opencl_c_generic_address_space"));
     case CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT:
       return answer.as<cl_bool>(has_feature("__opencl_c_work_group_collective_functions"));
-    case CL_DEVICE_MAX_NUM_SUB_GROUPS: return answer.as<cl_uint>(when(has_sub_groups, max_work_group_size));
 
     // Absent: independent sub-groups, halves, pipes, device-side enqueue, intermediate languages and built-in kernels.
     case CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS:
@@ -148,6 +147,9 @@ void answer_for_device(const Device& device, cl_device_info name, const Answer& 
     case CL_DEVICE_QUEUE_ON_HOST_PROPERTIES: return answer.as<cl_command_queue_properties>(Queue::supported_flags);
     case CL_DEVICE_PROFILING_TIMER_RESOLUTION: return answer.as<size_t>(1);
 
+    case CL_DEVICE_MAX_NUM_SUB_GROUPS:
+      return answer.as<cl_uint>(
+          has_sub_groups ? cl_uint{max_work_group_size} / static_cast<cl_uint>(device.sub_group_size()) : 0);
     case CL_DEVICE_MAX_COMPUTE_UNITS: return answer.as<cl_uint>(hardware.compute_units);
     case CL_DEVICE_MAX_CLOCK_FREQUENCY: return answer.as<cl_uint>(hardware.clock_mhz);
     case CL_DEVICE_GLOBAL_MEM_SIZE: return answer.as<cl_ulong>(hardware.memory_bytes);

@@ -1,6 +1,7 @@
 // Kernel objects, their arguments, and what can be asked about them.
 #include "icd/core/kernel.h"
 #include <numeric>
+#include "support/arithmetic.h"
 
 #include "icd/api/answer.h"
 #include "icd/api/entries.h"
@@ -62,15 +63,15 @@ cl_int get_kernel_info(cl_kernel handle, cl_kernel_info name, size_t capacity, v
 }
 
 // A null device stands for the program's only one.
-const compiler::KernelInfo& info_for(const Kernel& kernel, cl_device_id device) {
+const Device& device_for(const Kernel& kernel, cl_device_id device) {
   const Devices& devices = kernel.program().devices();
-  return kernel.info(!device && devices.size() == 1 ? *devices.front() : checked_among(devices, device, "program"));
+  return !device && devices.size() == 1 ? *devices.front() : checked_among(devices, device, "program");
 }
 
 cl_int get_kernel_work_group_info(cl_kernel handle, cl_device_id device, cl_kernel_work_group_info name,
                                   size_t capacity, void* value, size_t* size) {
   return guarded("clGetKernelWorkGroupInfo", handle, [&](const Kernel& kernel) {
-    const compiler::KernelInfo& info = info_for(kernel, device);
+    const compiler::KernelInfo& info = kernel.info(device_for(kernel, device));
     const Answer answer{capacity, value, size};
     switch (name) {
       case CL_KERNEL_WORK_GROUP_SIZE: return answer.as<size_t>(max_work_group_size);
@@ -92,12 +93,11 @@ size_t dimensions_in(size_t bytes) {
   return bytes / sizeof(size_t);
 }
 
-static_assert(compiler::sub_group_size == 1, "the answers below count each work-item as a sub-group");
-
 cl_int get_kernel_sub_group_info(cl_kernel handle, cl_device_id device, cl_kernel_sub_group_info name,
                                  size_t input_size, const void* input, size_t capacity, void* value, size_t* size) {
   return guarded("clGetKernelSubGroupInfo", handle, [&](const Kernel& kernel) {
-    const compiler::KernelInfo& info = info_for(kernel, device);
+    const compiler::KernelInfo& info = kernel.info(device_for(kernel, device));
+    const auto width = static_cast<size_t>(device_for(kernel, device).sub_group_size());
     require(has_sub_groups, CL_INVALID_OPERATION, "sub-groups are not supported");
     const Answer answer{capacity, value, size};
     const auto items = [](std::span<const size_t> sizes) {
@@ -107,16 +107,16 @@ cl_int get_kernel_sub_group_info(cl_kernel handle, cl_device_id device, cl_kerne
       return items({static_cast<const size_t*>(not_null(input, "input_value")), dimensions_in(input_size)});
     };
     switch (name) {
-      case CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE: return answer.as<size_t>(std::min<size_t>(input_items(), 1));
-      case CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE: return answer.as<size_t>(input_items());
-      case CL_KERNEL_MAX_NUM_SUB_GROUPS: return answer.as<size_t>(max_work_group_size);
+      case CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE: return answer.as<size_t>(std::min(input_items(), width));
+      case CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE: return answer.as<size_t>(divide_up(input_items(), width));
+      case CL_KERNEL_MAX_NUM_SUB_GROUPS: return answer.as<size_t>(max_work_group_size / width);
       case CL_KERNEL_COMPILE_NUM_SUB_GROUPS: return answer.as<size_t>(0);
       case CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT: {
         require(input_size == sizeof(size_t), CL_INVALID_VALUE, "the input is one size_t, not {} bytes", input_size);
         const size_t count = input_items();
-        compiler::Extent local = info.required_local_size.value_or(compiler::Extent{count, 1, 1});
+        compiler::Extent local = info.required_local_size.value_or(compiler::Extent{count * width, 1, 1});
         const std::span shown(local.data(), value ? dimensions_in(capacity) : local.size());
-        if (count == 0 || count > max_work_group_size || items(shown) != count) local = {};
+        if (count == 0 || count > max_work_group_size / width || items(shown) != count * width) local = {};
         return answer.list<size_t>(shown);
       }
       default: refuse_query(name);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/compiler.h"
 #include "icd/core/object.h"
 #include "machine/machine.h"
 
@@ -21,6 +22,9 @@ class Device final : public ApiObject<cl_device_id> {
   std::string name() const;
   cl_device_type type() const;
   std::uint64_t max_allocation_bytes() const { return description_.memory_bytes / 2; }
+  compiler::SubGroupSize sub_group_size() const {
+    return description_.has_gpu ? compiler::SubGroupSize::warp : compiler::SubGroupSize::one;
+  }
 
   Device* parent() const { return parent_.get(); }  // Null for a root device.
   const PartitionProperties& partition() const { return partition_; }

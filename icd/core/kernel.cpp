@@ -185,7 +185,7 @@ void Kernel::enqueue(Command& command, const NdRange& range) const {
           "kernel '{}' needs {} bytes of local memory, and the limit is {}", kernel.name, local_end,
           local_memory_bytes);
 
-  std::optional<compiler::LaunchHeader> header = checked_range(range, kernel);
+  std::optional<compiler::LaunchHeader> header = checked_range(range, kernel, command.queue().device().description());
   if (!header) return command.submit_nothing();
   header->local_bytes = local_end;
   std::memcpy(block.data(), &*header, sizeof *header);

@@ -9,6 +9,8 @@ namespace {
 
 constexpr std::uint64_t preferred_items = 256;
 constexpr std::uint64_t narrowest_full_row = 16;  // Floats in an AVX-512 register.
+// A multiprocessor of 1,024 to 2,048 threads holds 16 to 32 blocks at most.
+constexpr std::uint64_t smallest_good_block = 64;
 
 // The largest multiple of `step` up to `limit` that divides `size`, or zero.
 std::uint64_t largest_divisor(std::uint64_t size, std::uint64_t limit, std::uint64_t step = 1) {
@@ -18,12 +20,27 @@ std::uint64_t largest_divisor(std::uint64_t size, std::uint64_t limit, std::uint
   return divisor;
 }
 
-std::uint64_t choose_row(std::uint64_t width) {
-  if (width <= preferred_items) return width;
+std::uint64_t choose_row(std::uint64_t width, std::uint64_t preferred) {
+  if (width <= preferred) return width;
   for (std::uint64_t step = 64; step >= narrowest_full_row; step /= 2)
-    if (const std::uint64_t row = largest_divisor(width, preferred_items, step)) return row;
-  const std::uint64_t row = largest_divisor(width, preferred_items);
+    if (const std::uint64_t row = largest_divisor(width, preferred, step)) return row;
+  const std::uint64_t row = largest_divisor(width, preferred);
   return row >= narrowest_full_row ? row : largest_divisor(width, max_work_group_size);
+}
+
+compiler::Extent divide_range(const compiler::Extent& global, std::uint64_t items, std::uint64_t row_items) {
+  const std::uint64_t x = choose_row(global[0], row_items);
+  const std::uint64_t rows = std::max<std::uint64_t>(items / x, 1);
+  const std::uint64_t y = largest_divisor(global[1], rows);
+  return {x, y, largest_divisor(global[2], std::min(rows / y, max_work_item_sizes[2]))};
+}
+
+std::uint64_t items_in(const compiler::Extent& size) { return size[0] * size[1] * size[2]; }
+
+// Whether blocks of this size can fill a multiprocessor, with few lanes idle.
+bool suits_a_gpu(const compiler::Extent& local) {
+  const std::uint64_t items = items_in(local);
+  return items >= smallest_good_block && 8 * items >= 7 * round_up(items, preferred_group_multiple);
 }
 
 compiler::Extent extent_of(const std::size_t* sizes, cl_uint dimensions, std::uint64_t unused) {
@@ -41,7 +58,7 @@ void check_local_size(const compiler::Extent& local, const compiler::Extent& glo
     require(!kernel.needs_uniform_groups || global[i] % local[i] == 0, CL_INVALID_WORK_GROUP_SIZE,
             "local size {} does not divide global size {} in dimension {}", local[i], global[i], i);
   }
-  const std::uint64_t items = local[0] * local[1] * local[2];
+  const std::uint64_t items = items_in(local);
   require(items <= max_work_group_size, CL_INVALID_WORK_GROUP_SIZE, "a group of {} work-items is over the limit of {}",
           items, max_work_group_size);
   if (const auto& required = kernel.required_local_size)
@@ -51,7 +68,8 @@ void check_local_size(const compiler::Extent& local, const compiler::Extent& glo
 
 }  // namespace
 
-std::optional<compiler::LaunchHeader> checked_range(const NdRange& range, const compiler::KernelInfo& kernel) {
+std::optional<compiler::LaunchHeader> checked_range(const NdRange& range, const compiler::KernelInfo& kernel,
+                                                    const machine::Device& device) {
   require(range.dimensions >= 1 && range.dimensions <= 3, CL_INVALID_WORK_DIMENSION,
           "a range has 1, 2 or 3 dimensions, not {}", range.dimensions);
   if (!range.global || std::count(range.global, range.global + range.dimensions, 0) > 0) return std::nullopt;
@@ -67,11 +85,17 @@ std::optional<compiler::LaunchHeader> checked_range(const NdRange& range, const 
             "the number of work-items overflows size_t");
   }
 
+  const bool any_size_will_do = !kernel.sees_groups && !kernel.counts_groups && !kernel.required_local_size;
+  const auto choose = [&] {
+    return device.has_gpu ? choose_block_size(header.global_size, device.compute_units, !any_size_will_do)
+                          : choose_local_size(header.global_size);
+  };
   if (range.local || kernel.required_local_size) {
     header.local_size = range.local ? extent_of(range.local, range.dimensions, 1) : *kernel.required_local_size;
     check_local_size(header.local_size, header.global_size, kernel);
+    if (device.has_gpu && any_size_will_do && !suits_a_gpu(header.local_size)) header.local_size = choose();
   } else {
-    header.local_size = choose_local_size(header.global_size);
+    header.local_size = choose();
   }
   for (std::size_t i = 0; i < range.dimensions; ++i)
     header.group_count[i] = divide_up(header.global_size[i], header.local_size[i]);
@@ -79,10 +103,20 @@ std::optional<compiler::LaunchHeader> checked_range(const NdRange& range, const 
 }
 
 compiler::Extent choose_local_size(const compiler::Extent& global) {
-  const std::uint64_t x = choose_row(global[0]);
-  const std::uint64_t rows = std::max<std::uint64_t>(preferred_items / x, 1);
-  const std::uint64_t y = largest_divisor(global[1], rows);
-  return {x, y, largest_divisor(global[2], std::min(rows / y, max_work_item_sizes[2]))};
+  return divide_range(global, preferred_items, preferred_items);
+}
+
+compiler::Extent choose_block_size(const compiler::Extent& global, std::uint32_t compute_units, bool must_divide) {
+  std::uint64_t items = preferred_items;
+  while (items > smallest_good_block && items_in(global) / items < 2 * std::uint64_t{compute_units}) items /= 2;
+  // Several short rows share more of a stencil's or a product's loads than one long one.
+  const std::uint64_t row_items = global[1] * smallest_good_block >= items ? smallest_good_block : items;
+  const compiler::Extent tile = divide_range(global, items, row_items);
+  if (suits_a_gpu(tile) && items_in(tile) <= items) return tile;
+  const compiler::Extent rows = divide_range(global, items, items);
+  if (must_divide || (suits_a_gpu(rows) && items_in(rows) <= items)) return rows;
+  const std::uint64_t x = std::min(global[0], row_items), y = std::min(global[1], items / x);
+  return {x, y, std::min({global[2], items / x / y, max_work_item_sizes[2]})};
 }
 
 }  // namespace heddle::icd

@@ -6,6 +6,7 @@
 
 #include "compiler/kernel_info.h"
 #include "icd/core/opencl.h"
+#include "machine/machine.h"
 
 namespace heddle::icd {
 
@@ -18,10 +19,15 @@ struct NdRange {
 };
 
 // The header with its sizes and offsets filled in, or nothing for a valid range that has no work-items.
-std::optional<compiler::LaunchHeader> checked_range(const NdRange& range, const compiler::KernelInfo& kernel);
+std::optional<compiler::LaunchHeader> checked_range(const NdRange& range, const compiler::KernelInfo& kernel,
+                                                    const machine::Device& device);
 
 // Divides `global`, whose sizes are not zero. Where it can, a group has about 256 work-items, in rows that fill SIMD
 // registers and warps.
 compiler::Extent choose_local_size(const compiler::Extent& global);
+
+// The same for a device with a GPU: a small range gets smaller groups, so that more of the compute units have one. If
+// the groups need not be uniform, and no divisor fills warps, the last ones are left smaller.
+compiler::Extent choose_block_size(const compiler::Extent& global, std::uint32_t compute_units, bool must_divide);
 
 }  // namespace heddle::icd

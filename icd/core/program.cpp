@@ -21,12 +21,15 @@ class Loader {
  public:
   // Fills in the executable, and adds to the log.
   Outcome load(Build& build, const std::shared_ptr<const Binary>& binary) {
+    const compiler::SubGroupSize sub_groups = build.device->sub_group_size();
     // Each device has its own program-scope variables.
-    if (binary != binary_ || (program_ && program_->executable().program_variable_bytes() != 0)) {
-      result_ = compiler::compiler().load(binary->unit);
+    if (binary != binary_ || sub_groups != sub_groups_ ||
+        (program_ && program_->executable().program_variable_bytes() != 0)) {
+      result_ = compiler::compiler().load(binary->unit, sub_groups);
       program_ =
           result_.outcome == Outcome::success ? make_ref<machine::Program>(result_.product) : Ref<machine::Program>();
       binary_ = binary;
+      sub_groups_ = sub_groups;
     }
     build.log += result_.log;
     build.executable = program_;
@@ -35,6 +38,7 @@ class Loader {
 
  private:
   std::shared_ptr<const Binary> binary_;
+  compiler::SubGroupSize sub_groups_{};
   compiler::Result<std::shared_ptr<compiler::Executable>> result_;
   Ref<machine::Program> program_;
 };

@@ -15,8 +15,13 @@ LAUNCH_QUERY uint __heddle_dimensions(void);
 LAUNCH_QUERY global uchar* __heddle_printf_buffer(void);
 LAUNCH_QUERY bool __heddle_is_local(const generic void* pointer);
 LAUNCH_QUERY bool __heddle_is_private(const generic void* pointer);
+LAUNCH_QUERY uint __heddle_sub_group_size(void);
 
 __attribute__((convergent)) void __heddle_barrier(void);
+__attribute__((convergent)) void __heddle_sub_group_barrier(void);
+__attribute__((convergent)) uint __heddle_exchange(uint value, uint lane);
+__attribute__((convergent)) uint __heddle_shuffle(uint value, uint lane);
+__attribute__((convergent)) uint __heddle_ballot(bool predicate);
 
 // The calling work-item's place in its group, and the size of that group, in one dimension.
 static inline uint item_in_group(void) {

@@ -1,42 +1,40 @@
 // Work-group collectives. Each ends with a barrier, after which the next may use the same local memory.
 #include "collective.h"
-#include "primitives.h"
 
-// Room for a batch of values and their running total: see group_scratch.ll.
-__attribute__((const)) local void* __heddle_group_scratch(void);
+// The scratch has room for a batch of values and their running total.
 #define BATCH(T) (uint)(1024 / sizeof(T))
 
 // The group passes through the scratch a batch at a time, and its first work-item scans each batch in order. Gives
 // the exclusive scan in x and the total in y.
-#define COLLECTIVES(T, operation, identity)                                                       \
-  RARE void scan_batch_##operation(local T* scratch, uint count, bool is_first) {                 \
-    T total = is_first ? identity : scratch[BATCH(T)];                                            \
-    for (uint i = 0; i < count; ++i) {                                                            \
-      const T next = scratch[i];                                                                  \
-      scratch[i] = total;                                                                         \
-      total = combine_##operation(total, next);                                                   \
-    }                                                                                             \
-    scratch[BATCH(T)] = total;                                                                    \
-  }                                                                                               \
-  HELPER T##2 scan_##operation(T value) {                                                         \
-    local T* scratch = __heddle_group_scratch();                                                  \
-    T##2 result = identity;                                                                       \
-    for (uint first = 0; first < items_in_group(); first += BATCH(T)) {                           \
-      const uint slot = item_in_group() - first, count = min(items_in_group() - first, BATCH(T)); \
-      if (slot < count) scratch[slot] = value;                                                    \
-      __heddle_barrier();                                                                         \
-      if (item_in_group() == 0) scan_batch_##operation(scratch, count, first == 0);               \
-      __heddle_barrier();                                                                         \
-      if (slot < count) result.x = scratch[slot];                                                 \
-      result.y = scratch[BATCH(T)];                                                               \
-      __heddle_barrier();                                                                         \
-    }                                                                                             \
-    return result;                                                                                \
-  }                                                                                               \
-  BUILTIN T work_group_reduce_##operation(T value) { return scan_##operation(value).y; }          \
-  BUILTIN T work_group_scan_exclusive_##operation(T value) { return scan_##operation(value).x; }  \
-  BUILTIN T work_group_scan_inclusive_##operation(T value) {                                      \
-    return combine_##operation(scan_##operation(value).x, value);                                 \
+#define COLLECTIVES(T, operation, identity)                                                               \
+  RARE void scan_batch_##operation(local T* scratch, uint count, bool is_first) {                         \
+    T total = is_first ? identity : scratch[BATCH(T)];                                                    \
+    for (uint i = 0; i < count; ++i) {                                                                    \
+      const T next = scratch[i];                                                                          \
+      scratch[i] = total;                                                                                 \
+      total = combine_##operation(total, next);                                                           \
+    }                                                                                                     \
+    scratch[BATCH(T)] = total;                                                                            \
+  }                                                                                                       \
+  REPLACEABLE T##2 __heddle_scan_##operation(T value) {                                                   \
+    local T* scratch = __heddle_group_scratch();                                                          \
+    T##2 result = identity;                                                                               \
+    for (uint first = 0; first < items_in_group(); first += BATCH(T)) {                                   \
+      const uint slot = item_in_group() - first, count = min(items_in_group() - first, BATCH(T));         \
+      if (slot < count) scratch[slot] = value;                                                            \
+      __heddle_barrier();                                                                                 \
+      if (item_in_group() == 0) scan_batch_##operation(scratch, count, first == 0);                       \
+      __heddle_barrier();                                                                                 \
+      if (slot < count) result.x = scratch[slot];                                                         \
+      result.y = scratch[BATCH(T)];                                                                       \
+      __heddle_barrier();                                                                                 \
+    }                                                                                                     \
+    return result;                                                                                        \
+  }                                                                                                       \
+  BUILTIN T work_group_reduce_##operation(T value) { return __heddle_scan_##operation(value).y; }         \
+  BUILTIN T work_group_scan_exclusive_##operation(T value) { return __heddle_scan_##operation(value).x; } \
+  BUILTIN T work_group_scan_inclusive_##operation(T value) {                                              \
+    return combine_##operation(__heddle_scan_##operation(value).x, value);                                \
   }
 
 #define BROADCASTS(T)                                                                                          \
@@ -51,11 +49,8 @@ __attribute__((const)) local void* __heddle_group_scratch(void);
   BUILTIN T work_group_broadcast(T value, size_t x, size_t y) { return work_group_broadcast(value, x, y, 0); } \
   BUILTIN T work_group_broadcast(T value, size_t x) { return work_group_broadcast(value, x, 0, 0); }
 
-#define FUNCTIONS(T)                                       \
-  HELPER T combine_add(T a, T b) { return a + b; }         \
-  HELPER T combine_min(T a, T b) { return b < a ? b : a; } \
-  HELPER T combine_max(T a, T b) { return a < b ? b : a; } \
-  EACH_OPERATION(COLLECTIVES, T)                           \
+#define FUNCTIONS(T)             \
+  EACH_OPERATION(COLLECTIVES, T) \
   BROADCASTS(T)
 EACH_WIDE_TYPE(FUNCTIONS)
 

@@ -1,4 +1,4 @@
-// Branches, calls and barriers.
+// Branches and calls.
 #include <cstring>
 
 #include "cuda/standin/failure.h"
@@ -98,12 +98,6 @@ void decode_ret(Instruction& in) {
   in.emit(return_address == Row::none ? end : jump_indirectly, {return_address});
 }
 
-void decode_bar(Instruction& in) {
-  const Operand& number = in.take_operand();
-  if (!in.take("sync") || !number.name.empty() || number.number != 0) in.reject("only bar.sync 0 is known");
-  in.emit([](const Step&, Warp& warp, LaneMask lanes) { warp.wait_at_barrier(lanes); });
-}
-
 void decode_trap(Instruction& in) {
   in.emit([](const Step&, Warp&, LaneMask) { fail(CUDA_ERROR_LAUNCH_FAILED, "trap"); });
 }
@@ -116,7 +110,6 @@ void add_control_opcodes(Opcodes& opcodes) {
                           {"call", decode_call},
                           {"ret", decode_ret},
                           {"exit", [](Instruction& in) { in.emit(end); }},
-                          {"bar", decode_bar},
                           {"trap", decode_trap}});
 }
 

@@ -14,7 +14,7 @@ const Opcodes& opcodes() {
   static const Opcodes* const all = [] {
     auto* table = new Opcodes;
     for (const auto add : {add_integer_opcodes, add_bit_opcodes, add_float_opcodes, add_conversion_opcodes,
-                           add_comparison_opcodes, add_memory_opcodes, add_control_opcodes})
+                           add_comparison_opcodes, add_memory_opcodes, add_control_opcodes, add_warp_opcodes})
       add(*table);
     return table;
   }();

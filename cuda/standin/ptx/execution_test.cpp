@@ -44,6 +44,30 @@ TEST(Execution, AMissingBarrierReadsGarbage) {
   on_gpu({}, [] { EXPECT_EQ(run(reverse_through_shared_memory(""), 100, {100, 1, 400}).words[0], 0xA5A5A5A5); });
 }
 
+TEST(Execution, ShufflesAndVotesFollowTheirModes) {
+  const auto after = [](const std::string& code) { return module_text(code + "st.global.u32 [%rd8], %r0;"); };
+  expect_words(after("shfl.sync.up.b32 %r0, %r9, 3, 0, -1;"), {64}, [](auto id) { return id % 32 < 3 ? id : id - 3; });
+  expect_words(after("shfl.sync.down.b32 %r0, %r9, 1, 0x181f, -1;"), {32}, [](auto id) { return id + (id % 8 != 7); });
+  expect_words(after("shfl.sync.bfly.b32 %r0, %r9, 5, 31, -1;"), {64}, [](auto id) { return id ^ 5; });
+  expect_words(after("shfl.sync.idx.b32 %r0, %r9, 41, 31, -1;"), {40},
+               [](auto id) { return id < 32 ? 9 : 0xA5A5A5A5; });
+  expect_words(after("setp.lt.u32 %p0, %r9, 35; vote.sync.ballot.b32 %r0, !%p0, -1;"), {40},
+               [](auto id) { return id < 32 ? 0U : 0xF8U; });
+  expect_words(after("setp.lt.u32 %p0, %r9, 35; vote.sync.all.pred %p1, %p0, -1; selp.u32 %r0, 1, 0, %p1;"), {40},
+               [](auto id) { return id < 32 ? 1U : 0U; });
+}
+
+TEST(Execution, AWarpInstructionWaitsForTheThreadsThatItNames) {
+  expect_words(module_text("setp.lt.u32 %p0, %r9, 7; @%p0 bra detour;"
+                           "meet: shfl.sync.idx.b32 %r0, %r9, 2, 31, -1; st.global.u32 [%rd8], %r0; ret;"
+                           "detour: add.u32 %r9, %r9, 100; bra meet;"),
+               {32}, [](auto) { return 102U; });
+  for (const auto& [code, result] :
+       {std::pair{"bar.warp.sync 0xffff;", CUDA_ERROR_ILLEGAL_INSTRUCTION},
+        {"setp.lt.u32 %p0, %r9, 7; @%p0 bar.warp.sync -1; bar.sync 0;", CUDA_ERROR_LAUNCH_TIMEOUT}})
+    on_gpu({}, [&] { EXPECT_EQ(run(module_text(code), 32, {32}).result, result) << code; });
+}
+
 TEST(Execution, ABarrierDoesNotWaitForThreadsThatEnded) {
   expect_words(module_text("setp.ge.u32 %p0, %r9, 40; @%p0 ret; bar.sync 0; st.global.u32 [%rd8], 1;"), {96},
                [](std::uint32_t id) { return id < 40 ? 1U : 0U; });

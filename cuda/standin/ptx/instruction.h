@@ -99,5 +99,6 @@ void add_conversion_opcodes(Opcodes& opcodes);
 void add_comparison_opcodes(Opcodes& opcodes);
 void add_memory_opcodes(Opcodes& opcodes);
 void add_control_opcodes(Opcodes& opcodes);
+void add_warp_opcodes(Opcodes& opcodes);
 
 }  // namespace heddle::standin::ptx

@@ -26,6 +26,9 @@ void Warp::start(CodeIndex entry, LaneMask lanes) {
 
 std::uint64_t Warp::run() {
   std::uint64_t steps = 0;
+  // If all are waiting for each other, this turn brings together those that wait at one step.
+  const LaneMask waiting = unmet_ == (live_ & ~at_barrier_) ? unmet_ : 0;
+  has_met_ = false;
   try {
     for (ready_ = live_ & ~at_barrier_; ready_ != 0; park(active_, next_)) {
       choose_lanes();
@@ -35,6 +38,8 @@ std::uint64_t Warp::run() {
         if (const LaneMask lanes = guarded_lanes(step)) step.run(step, *this, lanes);
       }
     }
+    require(waiting == 0 || has_met_, CUDA_ERROR_LAUNCH_TIMEOUT,
+            "threads {:#x} of a warp wait for others that never come", waiting);
   } catch (const Failure& failure) {
     fail(failure.result, "line {}: {}", program_.code[next_ - 1].line, failure.what());
   }
@@ -83,6 +88,17 @@ void Warp::wait_at_barrier(LaneMask lanes) {
   park(lanes, next_);
   at_barrier_ |= lanes;
   ready_ &= ~lanes;
+}
+
+bool Warp::meet(LaneMask present, LaneMask named) {
+  if (present == (named & live_)) {
+    unmet_ &= ~present;
+    return has_met_ = true;
+  }
+  park(present, next_ - 1);
+  unmet_ |= present;
+  ready_ &= ~present;
+  return false;
 }
 
 void Warp::pass_barrier() { at_barrier_ = 0; }

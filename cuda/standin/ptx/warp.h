@@ -38,6 +38,9 @@ class Warp {
   CodeIndex next_step() const { return next_; }
   void jump(LaneMask lanes, CodeIndex target);
   void wait_at_barrier(LaneMask lanes);
+  // Whether the threads that are present at this step are all of those named that have not ended. If not, they wait
+  // and try the step again.
+  bool meet(LaneMask present, LaneMask named);
   void end(LaneMask lanes);
   // The threads may be waiting for another to write: at their next backward jump they give way.
   void note_polling() { polling_ = true; }
@@ -57,12 +60,14 @@ class Warp {
 
   LaneMask live_ = 0;
   LaneMask at_barrier_ = 0;
+  LaneMask unmet_ = 0;   // Have waited in vain for others of the warp.
   LaneMask ready_ = 0;   // May still run in this turn.
   LaneMask active_ = 0;  // Are at next_. The others are at their places_.
   CodeIndex next_ = 0;
   CodeIndex first_parked_ = 0;  // The lowest place of a thread that is ready but not active.
   std::array<CodeIndex, warp_size> places_{};
   bool polling_ = false;
+  bool has_met_ = false;  // In this turn.
 };
 
 }  // namespace heddle::standin::ptx

@@ -1,0 +1,109 @@
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/MDBuilder.h>
+
+#include "compiler/ir/address_space.h"
+#include "compiler/ptx/passes.h"
+
+namespace heddle::compiler::ptx {
+namespace {
+
+bool is_memory(const ArgumentInfo& argument) {
+  return argument.kind == ArgumentKind::global_pointer || argument.kind == ArgumentKind::constant_pointer ||
+         argument.kind == ArgumentKind::image;
+}
+
+class Buffers {
+ public:
+  Buffers(llvm::Function& entry, const KernelInfo& kernel, PtxVariant variant)
+      : entry_(entry), kernel_(kernel), is_plain_(variant == PtxVariant::plain), metadata_(entry.getContext()) {
+    llvm::MDNode* domain = metadata_.createAnonymousAliasScopeDomain();
+    for (const ArgumentInfo& argument : kernel.arguments)
+      if (is_memory(argument)) scopes_.emplace_back(&argument, metadata_.createAnonymousAliasScope(domain));
+  }
+
+  // Other loads lose the mark: NVPTX may copy the launch block to the stack, and that copy is written.
+  void mark_if_read_only(llvm::LoadInst& load) const {
+    const Arguments arguments = arguments_behind(load.getPointerOperand());
+    const bool is_read_only =
+        load.isSimple() && (load.getPointerAddressSpace() == constant_space ||
+                            (!arguments.empty() && llvm::all_of(arguments, [&](const auto* argument) {
+                              return stays_unchanged(*argument);
+                            })));
+    load.setMetadata(llvm::LLVMContext::MD_invariant_load, is_read_only ? node({}) : nullptr);
+  }
+
+  // Unlike noalias, a scope does not hide the memory from a barrier or a fence.
+  void set_apart(llvm::Instruction& access, const llvm::Value* pointer) const {
+    const Arguments arguments = arguments_behind(pointer);
+    if (arguments.empty()) return;
+    llvm::SmallVector<llvm::Metadata*> own, others;
+    for (const auto& [argument, scope] : scopes_)
+      (llvm::is_contained(arguments, argument) ? own : others).push_back(scope);
+    access.setMetadata(llvm::LLVMContext::MD_alias_scope, node(own));
+    access.setMetadata(llvm::LLVMContext::MD_noalias, node(others));
+  }
+
+  void align_if_address(llvm::LoadInst& load) {
+    const ArgumentInfo* argument = argument_loaded_by(&load);
+    if (!argument || argument->kind == ArgumentKind::image) return;
+    llvm::Constant* bytes = llvm::ConstantInt::get(llvm::Type::getInt64Ty(load.getContext()), plain_alignment);
+    load.setMetadata(llvm::LLVMContext::MD_align, node(metadata_.createConstant(bytes)));
+    load.setMetadata(llvm::LLVMContext::MD_noundef, node({}));
+  }
+
+ private:
+  using Arguments = llvm::SmallVector<const ArgumentInfo*, 2>;
+
+  llvm::MDNode* node(llvm::ArrayRef<llvm::Metadata*> parts) const {
+    return llvm::MDNode::get(entry_.getContext(), parts);
+  }
+
+  // That the kernel does not write through an argument is not enough, if another may point to the same buffer.
+  bool stays_unchanged(const ArgumentInfo& argument) const {
+    return !argument.writes && (is_plain_ || argument.is_restrict || argument.kind != ArgumentKind::global_pointer);
+  }
+
+  // An image's argument starts with the address of its pixels.
+  const ArgumentInfo* argument_loaded_by(const llvm::Value* value) const {
+    const auto* load = llvm::dyn_cast<llvm::LoadInst>(value);
+    if (!load || !load->getType()->isPointerTy()) return nullptr;
+    const auto offset = load->getPointerOperand()->getPointerOffsetFrom(entry_.getArg(0), entry_.getDataLayout());
+    const auto found = std::ranges::find_if(kernel_.arguments, [&](const ArgumentInfo& argument) {
+      return is_memory(argument) && static_cast<std::int64_t>(argument.offset) == offset;
+    });
+    return found == kernel_.arguments.end() ? nullptr : &*found;
+  }
+
+  // Empty if the pointer may lead anywhere else.
+  Arguments arguments_behind(const llvm::Value* pointer) const {
+    llvm::SmallVector<const llvm::Value*> objects;
+    llvm::getUnderlyingObjects(pointer, objects);
+    Arguments arguments;
+    for (const llvm::Value* object : objects) arguments.push_back(argument_loaded_by(object));
+    return llvm::is_contained(arguments, nullptr) ? Arguments() : arguments;
+  }
+
+  llvm::Function& entry_;
+  const KernelInfo& kernel_;
+  bool is_plain_;
+  llvm::MDBuilder metadata_;
+  std::vector<std::pair<const ArgumentInfo*, llvm::MDNode*>> scopes_;
+};
+
+}  // namespace
+
+void describe_buffers(llvm::Function& entry, const KernelInfo& kernel, PtxVariant variant) {
+  Buffers buffers(entry, kernel, variant);
+  for (llvm::Function& function : *entry.getParent())
+    for (llvm::Instruction& instruction : llvm::instructions(function)) {
+      auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
+      if (load) buffers.mark_if_read_only(*load);
+      if (variant != PtxVariant::plain) continue;
+      if (load) buffers.align_if_address(*load);
+      if (const llvm::Value* pointer = llvm::getLoadStorePointerOperand(&instruction))
+        buffers.set_apart(instruction, pointer);
+    }
+}
+
+}  // namespace heddle::compiler::ptx
