@@ -67,7 +67,7 @@ void Pool::post(const CpuTask& job) {
 
 void Pool::offer(const CpuTask& job) {
   if (job.task->work().may_block || !has_stack_for_kernels()) return post(job);
-  if (is_tiny(job.plan) && job.plan.scratch_bytes <= tuning::stack_scratch_bytes) {
+  if (is_tiny(job.plan) && !job.task->work().needs_core && job.plan.scratch_bytes <= tuning::stack_scratch_bytes) {
     alignas(runtime::HostBlock::alignment) std::array<std::byte, tuning::stack_scratch_bytes> scratch;
     return runtime_.post(run_alone(job, scratch.data()));
   }
@@ -89,11 +89,59 @@ void Pool::help(const Interest& interest) {
   Lock lock(lock_);
   const std::optional<SeatId> seat = seat_guest(interest.cores());
   if (!seat) return;
-  while (!interest.is_met()) {
+  while (!interest.is_met() && !seats_.is_claimed(*seat)) {
     const Found found = run_next(*seat, &interest, lock);
     if (found == Found::only_others_work || (found == Found::nothing && !idle(*seat, &interest, lock))) break;
   }
   unseat_guest(*seat, lock);
+}
+
+void Pool::claim(std::uint32_t core) {
+  Lock lock(lock_);
+  seats_.set_claimed(SeatId{core}, true);
+  while (!seats_.seat_claimant(SeatId{core})) {
+    lock.unlock();
+    std::this_thread::sleep_for(tuning::idle_spin);
+    lock.lock();
+  }
+}
+
+bool Pool::step(std::uint32_t core) {
+  Lock lock(lock_);
+  const Found found = run_next(SeatId{core}, nullptr, lock);
+  call_others(SeatId{core}, lock);
+  return found == Found::work;
+}
+
+void Pool::drive(std::uint32_t core, const std::stop_token& stop) {
+  const SeatId seat{core};
+  const std::stop_callback on_stop(stop, [&] {
+    Seats::Sleepers sleepers;
+    const Lock lock(lock_);
+    seats_.rouse(seat, sleepers);
+    wake(sleepers);
+  });
+  Lock lock(lock_);
+  while (!stop.stop_requested()) {
+    if (run_next(seat, nullptr, lock) != Found::nothing || idle(seat, nullptr, lock)) continue;
+    seats_.set_activity(seat, Seats::Activity::asleep);
+    sleep(seat, lock);
+  }
+  seats_.set_activity(seat, Seats::Activity::busy);
+  call_others(seat, lock);
+}
+
+void Pool::unclaim(std::uint32_t core) {
+  Lock lock(lock_);
+  seats_.set_claimed(SeatId{core}, false);
+  unseat_guest(SeatId{core}, lock);
+}
+
+void Pool::sleep(SeatId seat, Lock& lock) {
+  const std::uint32_t seen = seats_.alarm(seat).load(std::memory_order_relaxed);
+  lock.unlock();
+  runtime::sleep_while(seats_.alarm(seat), seen);
+  lock.lock();
 }
 
 void Pool::work_as(SeatId seat) {
@@ -102,9 +150,9 @@ void Pool::work_as(SeatId seat) {
   Lock lock(lock_);
   while (!is_stopping_) {
     if (seats_.holder(seat) != Seats::Holder::worker) {
-      const std::uint32_t seen = seats_.alarm(seat).load(std::memory_order_relaxed);
-      lock.unlock();
-      runtime::sleep_while(seats_.alarm(seat), seen);
+      sleep(seat, lock);
+    } else if (seats_.is_claimed(seat)) {
+      unseat_guest(seat, lock);
       lock.lock();
     } else if (run_next(seat, nullptr, lock) == Found::nothing && !idle(seat, nullptr, lock)) {
       seats_.vacate(seat);
@@ -117,12 +165,11 @@ Pool::Found Pool::run_next(SeatId seat, const Interest* interest, Lock& lock) {
   seats_.set_activity(seat, Seats::Activity::busy);
   Seats::Sleepers sleepers;
   CpuTasks freed;
-  const auto queue = std::ranges::find_if(
-      queues_, [&](const Queue& queue) { return !queue.jobs.empty() && queue.cores.contains(seat.index()); });
-  if (queue != queues_.end()) {
-    const CpuTask job = queue->jobs.front();
+  if (Queue* queue = next_queue(seat)) {
+    const CpuTask job = queue->jobs.front().job;
     if (interest && !interest->covers(*job.task)) return Found::only_others_work;
-    queue->jobs.pop_front();
+    queue->jobs.pop();
+    if (queue->jobs.empty() && queue->cores.count < cores_) queues_.erase(queues_.begin() + (queue - queues_.data()));
     if (!is_tiny(job.plan)) call_to_queues(seat, sleepers);
     lock.unlock();
     wake(sleepers);
@@ -176,8 +223,12 @@ std::optional<SeatId> Pool::seat_guest(CoreRange cores) {
 }
 
 void Pool::unseat_guest(SeatId seat, Lock& lock) {
-  Seats::Sleepers sleepers;
   seats_.vacate(seat);
+  call_others(seat, lock);
+}
+
+void Pool::call_others(SeatId seat, Lock& lock) {
+  Seats::Sleepers sleepers;
   call_to_queues(seat, sleepers);
   for (const auto& team : teams_)
     if (team->has_parts_left()) seats_.call(team->cores, team->shares.count(), seat, &sleepers);
@@ -190,17 +241,26 @@ std::optional<SeatId> Pool::seat_under_caller() const {
   return processor < seat_on_processor_.size() ? seat_on_processor_[processor] : std::nullopt;
 }
 
+Pool::Queue* Pool::next_queue(SeatId seat) {
+  Queue* next = nullptr;
+  for (Queue& queue : queues_)
+    if (!queue.jobs.empty() && queue.cores.contains(seat.index()) && (!next || next->jobs.front() < queue.jobs.front()))
+      next = &queue;
+  return next;
+}
+
 void Pool::enqueue(const CpuTask& job) {
   const CoreRange cores = job.task->cores();
   auto queue = std::ranges::find(queues_, cores, &Queue::cores);
   if (queue == queues_.end()) queue = queues_.insert(queue, {cores});
-  queue->jobs.push_back(job);
+  queue->jobs.push({job, job.task->priority(), ++enqueued_});
 }
 
 void Pool::call_to_queues(SeatId origin, Seats::Sleepers& sleepers) {
   for (const Queue& queue : queues_) {
     if (queue.jobs.empty()) continue;
-    const std::size_t wanted = is_tiny(queue.jobs.front().plan) ? 1 : std::min<std::size_t>(queue.jobs.size(), cores_);
+    const std::size_t wanted =
+        is_tiny(queue.jobs.front().job.plan) ? 1 : std::min<std::size_t>(queue.jobs.size(), cores_);
     seats_.call(queue.cores, static_cast<std::uint32_t>(wanted), origin, &sleepers);
   }
 }

@@ -9,6 +9,7 @@
 #include <optional>
 #include <vector>
 
+#include "cpu/ready_queue.h"
 #include "cpu/seats.h"
 #include "cpu/team.h"
 #include "cpu/topology.h"
@@ -30,13 +31,18 @@ class Pool final : public runtime::Processor {
   void offer(const runtime::CpuTask& job) override;
   void help(const runtime::Interest& interest) override;
 
+  void claim(std::uint32_t core) override;
+  bool step(std::uint32_t core) override;
+  void drive(std::uint32_t core, const std::stop_token& stop) override;
+  void unclaim(std::uint32_t core) override;
+
  private:
   using Lock = std::unique_lock<runtime::SpinLock>;
 
-  // Ready tasks that may use the same cores, oldest first.
+  // Ready tasks that may use the same cores.
   struct Queue {
     runtime::CoreRange cores;
-    std::deque<runtime::CpuTask> jobs;
+    ReadyQueue jobs;
   };
 
   enum class Found { work, nothing, only_others_work };
@@ -48,7 +54,10 @@ class Pool final : public runtime::Processor {
   bool idle(SeatId seat, const runtime::Interest* interest, Lock& lock);
   std::optional<SeatId> seat_guest(runtime::CoreRange cores);
   void unseat_guest(SeatId seat, Lock& lock);  // Leaves the lock released.
+  void call_others(SeatId seat, Lock& lock);   // Likewise.
+  void sleep(SeatId seat, Lock& lock);
   std::optional<SeatId> seat_under_caller() const;
+  Queue* next_queue(SeatId seat);
   void enqueue(const runtime::CpuTask& job);
   void call_to_queues(SeatId origin, Seats::Sleepers& sleepers);
 
@@ -76,6 +85,7 @@ class Pool final : public runtime::Processor {
   Seats seats_;
   std::vector<std::unique_ptr<Team>> teams_;  // At work, oldest first.
   std::vector<Queue> queues_;
+  std::uint64_t enqueued_ = 0;
   std::vector<std::unique_ptr<Team>> spare_teams_;
   runtime::Duration burst_work_{};  // Of the parallel tasks that have followed one another closely.
   runtime::Clock::time_point burst_seen_;

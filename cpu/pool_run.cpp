@@ -35,6 +35,7 @@ std::uint64_t min_chunk_parts(const CpuPlan& plan) {
 CpuTasks Pool::run(const CpuTask& job, SeatId seat) {
   std::byte* memory = scratch(seat, job.plan.scratch_bytes);
   if (!memory) return runtime_.end(*job.task, std::make_exception_ptr(std::bad_alloc()));
+  if (job.task->work().needs_core) job.task->work().core = seat.index();
   const std::uint32_t width = useful_width(job.plan, job.task->cores().count);
   return width > 1 ? lead(job, seat, width) : run_alone(job, memory);
 }

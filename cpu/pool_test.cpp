@@ -67,6 +67,26 @@ class PoolTest : public testing::Test {
   Runtime runtime{[](Runtime& owner) { return std::make_unique<Pool>(owner, Topology{.cores = cores}); }, {}, nullptr};
 };
 
+TEST_F(PoolTest, ReadyTasksStartByPriorityAndThenByAge) {
+  const Ref<Sequence> queue = sequence({0, 1});
+  std::latch started(1);
+  std::latch submitted(1);
+  queue->submit(single([&] {
+    started.count_down();
+    submitted.wait();
+  }));
+  started.wait();
+  std::string order;
+  for (const auto& [name, priority] : {std::pair{'a', 0}, {'b', -1}, {'c', 2}, {'d', 0}, {'e', 2}, {'f', 1}}) {
+    WorkPtr work = single([&order, name] { order += name; });
+    work->priority = priority;
+    queue->submit(std::move(work));
+  }
+  submitted.count_down();
+  queue->finish();
+  EXPECT_EQ(order, "cefadb");
+}
+
 TEST_F(PoolTest, EachPartRunsOnceWhateverTimeIsExpected) {
   const Ref<Sequence> queue = sequence();
   for (const std::optional<Duration> expected : std::vector<std::optional<Duration>>{{}, 0ns, 4us, 30us, 1s}) {

@@ -23,15 +23,18 @@ bool Seats::call(runtime::CoreRange cores, std::uint32_t wanted, SeatId origin, 
 
 bool Seats::call_awake(SeatId seat) {
   State& state = states_[seat.index()];
-  if (state.holder == Holder::nobody || state.activity == Activity::busy) return false;
+  if (state.holder == Holder::nobody || state.activity == Activity::busy || state.activity == Activity::asleep)
+    return false;
   if (state.activity == Activity::idle) ring(words_[seat.index()].bell);
   state.activity = Activity::called;
   return true;
 }
 
 bool Seats::call_asleep(SeatId seat, Sleepers& sleepers) {
-  if (holder(seat) != Holder::nobody) return false;
-  states_[seat.index()] = {Holder::worker, Activity::called};
+  State& state = states_[seat.index()];
+  if (state.is_claimed ? state.activity != Activity::asleep : state.holder != Holder::nobody) return false;
+  if (!state.is_claimed) state.holder = Holder::worker;
+  state.activity = Activity::called;
   ring(words_[seat.index()].alarm);
   sleepers.push_back(&alarm(seat));
   return true;
@@ -39,18 +42,31 @@ bool Seats::call_asleep(SeatId seat, Sleepers& sleepers) {
 
 bool Seats::take_over(SeatId seat) {
   State& state = states_[seat.index()];
-  if (state.holder == Holder::guest || state.activity == Activity::busy) return false;
+  if (state.holder == Holder::guest || state.activity == Activity::busy || state.is_claimed) return false;
   if (state.holder == Holder::worker) ring(words_[seat.index()].bell);
   state = {Holder::guest, Activity::busy};
   return true;
 }
 
+void Seats::set_claimed(SeatId seat, bool is_claimed) {
+  states_[seat.index()].is_claimed = is_claimed;
+  ring(words_[seat.index()].bell);
+}
+
+bool Seats::seat_claimant(SeatId seat) {
+  if (holder(seat) != Holder::nobody) return false;
+  states_[seat.index()] = {Holder::guest, Activity::busy, true};
+  return true;
+}
+
+void Seats::rouse(SeatId seat, Sleepers& sleepers) {
+  ring(words_[seat.index()].bell);
+  ring(words_[seat.index()].alarm);
+  sleepers.push_back(&alarm(seat));
+}
+
 void Seats::rouse_all(Sleepers& sleepers) {
-  for (Words& words : words_) {
-    ring(words.bell);
-    ring(words.alarm);
-    sleepers.push_back(&words.alarm);
-  }
+  for (std::uint32_t core = 0; core < states_.size(); ++core) rouse(SeatId{core}, sleepers);
 }
 
 }  // namespace heddle::cpu

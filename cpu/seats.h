@@ -25,13 +25,19 @@ class Seats {
     idle,    // The holder, if any, is spinning on its bell.
     called,  // It is about to look for work.
     busy,
+    asleep,  // Only a guest who has claimed the seat, on its alarm.
   };
 
   explicit Seats(std::uint32_t count) : states_(count), words_(count) {}
 
   Holder holder(SeatId seat) const { return states_[seat.index()].holder; }
   void set_activity(SeatId seat, Activity activity) { states_[seat.index()].activity = activity; }
-  void vacate(SeatId seat) { states_[seat.index()] = {}; }
+  void vacate(SeatId seat) { states_[seat.index()] = {.is_claimed = is_claimed(seat)}; }
+
+  // Whoever holds a claimed seat leaves it, and only the claimant takes it, by seat_claimant.
+  bool is_claimed(SeatId seat) const { return states_[seat.index()].is_claimed; }
+  void set_claimed(SeatId seat, bool is_claimed);
+  bool seat_claimant(SeatId seat);
 
   // Changes when the seat is called or taken over.
   const Word& bell(SeatId seat) const { return words_[seat.index()].bell; }
@@ -46,12 +52,14 @@ class Seats {
   // Seats a guest, unless the seat has one or its worker is busy. The guest must call others to any work it leaves.
   bool take_over(SeatId seat);
 
+  void rouse(SeatId seat, Sleepers& sleepers);
   void rouse_all(Sleepers& sleepers);
 
  private:
   struct State {
     Holder holder = Holder::nobody;
     Activity activity = Activity::idle;
+    bool is_claimed = false;
   };
   struct alignas(128) Words {
     Word bell = 0;

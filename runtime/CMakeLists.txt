@@ -1,6 +1,7 @@
 find_package(Boost REQUIRED) # Headers only.
 
-add_library(heddle_runtime STATIC coherence.cpp dispatcher.cpp graph.cpp handle.cpp host_block.cpp models.cpp runtime.cpp
+add_library(heddle_runtime STATIC batch.cpp coherence.cpp dispatcher.cpp graph.cpp graph_links.cpp
+            handle.cpp host_block.cpp models.cpp runtime.cpp
             scheduler.cpp sequence.cpp serial_thread.cpp task.cpp threads.cpp timings.cpp validity.cpp)
 target_link_libraries(heddle_runtime PUBLIC heddle_support Boost::headers)
 

@@ -45,6 +45,12 @@ Ref<Task> Graph::make_piece(Task& whole, WorkPtr work) {
 }
 
 void Graph::add(Sequence& sequence, Task& task, Role role, Sequence::Waits waits, Effects& effects) {
+  enter(sequence, task);
+  for (Task* earlier : waits) wait_for(task, *earlier);
+  append(sequence, task, role, role != Role::work && waits.empty(), effects);
+}
+
+void Graph::enter(Sequence& sequence, Task& task) {
   task.sequence_ = &sequence;
   task.number_ = ++sequence.submitted_;
   if (!is_brief(*task.work_, sequence.workers_)) sequence.last_lengthy_ = task.number_;
@@ -54,14 +60,16 @@ void Graph::add(Sequence& sequence, Task& task, Role role, Sequence::Waits waits
   task.timed_ = sequence.options_.timed;
   task.is_fence_ |= task.timed_;
   if (task.timed_) task.times_.queued = Clock::now();
+}
 
-  for (Task* earlier : waits) wait_for(task, *earlier);
+void Graph::append(Sequence& sequence, Task& task, Role role, bool follows_all, Effects& effects) {
   if (task.ordered_) {
     if (!sequence.first_held_) sequence.first_held_ = &task;
   } else {
     if (sequence.barrier_) wait_for(task, *sequence.barrier_);
     if (role == Role::barrier) sequence.barrier_ = &task;
-    task.follows_all_ = role != Role::work && waits.empty();
+    if (task.unmet_waits_ != 0) sequence.last_lengthy_ = task.number_;
+    task.follows_all_ = follows_all;
     for (auto earlier = sequence.tasks_.rbegin(); task.follows_all_ && earlier != sequence.tasks_.rend(); ++earlier) {
       wait_for(task, *earlier);
       if (earlier->follows_all_) break;
@@ -96,6 +104,7 @@ void Graph::settle(Gate& gate, FailurePtr failure, Effects& effects) {
 }
 
 void Graph::note_queued(Task& task, Effects& effects) {
+  if (task.failure_) return;  // What follows it must not run.
   task.is_queued_ = true;
   for (Task* later : task.conflicting_) {
     count_queued(*later, task);
@@ -112,6 +121,7 @@ void Graph::count_queued(Task& later, const Task& queued) {
 }
 
 void Graph::offer_to_follow(Task& task, Effects& effects) {
+  if (task.stage_ == Task::Stage::held) return;
   if (task.following_ != Task::Following::possible || task.queued_conflicts_ != task.unmet_conflicts_ || task.failure_)
     return;
   task.following_ = Task::Following::offered;
@@ -121,7 +131,7 @@ void Graph::offer_to_follow(Task& task, Effects& effects) {
 void Graph::hand_back(Task& follower, Effects& effects) {
   follower.following_ = Task::Following::ruled_out;
   if (follower.unmet_conflicts_ != 0) return;
-  if (follower.failure_)
+  if (follower.is_doomed())
     end(follower, nullptr, effects);
   else
     effects.ready.push_back(&follower);
@@ -135,8 +145,8 @@ bool Graph::watch(Task& task, State state, Task::Callback& callback) {
 
 Task* Graph::brake(Sequence& sequence) {
   if (sequence.tasks_.size() < max_brief_length) return nullptr;
-  if (sequence.options_.ordered && !sequence.first_held_ && sequence.tasks_.front().number_ > sequence.last_lengthy_)
-    return &sequence.tasks_.back();
+  const bool is_one_stream = sequence.options_.ordered ? !sequence.first_held_ : sequence.tasks_.back().is_linked_;
+  if (is_one_stream && sequence.tasks_.front().number_ > sequence.last_lengthy_) return &sequence.tasks_.back();
   if (sequence.tasks_.size() < max_sequence_length) return nullptr;
   Task* last = nullptr;
   std::size_t count = 0;
@@ -145,6 +155,17 @@ Task* Graph::brake(Sequence& sequence) {
     last = &task;
   }
   return last;
+}
+
+void Graph::follow(Task& task, Task& earlier) {
+  if (!earlier.conflicting_.empty() && earlier.conflicting_.back() == &task) return;
+  earlier.conflicting_.push_back(&task);
+  ++task.unmet_conflicts_;
+  if (earlier.is_queued_) count_queued(task, earlier);
+}
+
+void Graph::make_ready(Task& task, Effects& effects) {
+  if (task.exclusions_.empty() || take_exclusions(task)) effects.ready.push_back(&task);
 }
 
 void Graph::wait_for(Task& task, Task& earlier) {
@@ -164,7 +185,7 @@ void Graph::fail(Task& task, const FailurePtr& failure) {
   const FailurePtr inherited = inherited_from(failure);
   Sequence::TaskList& tasks = task.sequence_->tasks_;
   for (auto later = std::next(tasks.iterator_to(task)); later != tasks.end(); ++later)
-    if (!later->failure_) later->failure_ = inherited;
+    if (!later->failure_) later->failure_ = later->is_linked_ ? failure : inherited;
 }
 
 void Graph::report(Task& task, State state, Effects& effects) {
@@ -185,7 +206,7 @@ void Graph::advance(Task& task, Effects& effects) {
   if (task.ordered_) {
     advance_ordered(sequence, effects);
   } else {
-    if (task.stage_ == Task::Stage::held && (task.unmet_waits_ == 0 || task.failure_)) admit(task, effects);
+    if (task.stage_ == Task::Stage::held && !task.is_held()) admit(task, effects);
     if (task.has_ended()) retire(task, effects);
   }
   if (sequence.tasks_.empty()) sequence.release();
@@ -199,7 +220,7 @@ void Graph::advance_ordered(Sequence& sequence, Effects& effects) {
       continue;
     }
     Task* next = sequence.first_held_;
-    if (!next || (next->unmet_waits_ != 0 && !next->failure_)) break;
+    if (!next || next->is_held()) break;
     auto at = tasks.iterator_to(*next);
     if (at != tasks.begin() && (next->is_fence_ || std::prev(at)->is_fence_)) break;
     sequence.first_held_ = ++at == tasks.end() ? nullptr : &*at;
@@ -211,19 +232,17 @@ void Graph::advance_ordered(Sequence& sequence, Effects& effects) {
 void Graph::admit(Task& task, Effects& effects) {
   task.stage_ = Task::Stage::admitted;
   ++admitted_;
-  if (task.failure_) return mark_ended(task, effects);
+  if (task.is_doomed()) {
+    if (task.unmet_conflicts_ == 0) mark_ended(task, effects);
+    return;
+  }
   if (task.timed_) task.times_.submitted = Clock::now();
   report(task, State::submitted, effects);
-  for (const Access& access : task.work_->accesses()) {
-    conflicts_.add(task, access.addresses, access.writes(), [&](Task& earlier) {
-      if (!earlier.conflicting_.empty() && earlier.conflicting_.back() == &task) return;
-      earlier.conflicting_.push_back(&task);
-      ++task.unmet_conflicts_;
-      if (earlier.is_queued_) count_queued(task, earlier);
-    });
-  }
+  if (task.is_inferred_)
+    for (const Access& access : task.work_->accesses())
+      conflicts_.add(task, access.addresses, access.writes(), [&](Task& earlier) { follow(task, earlier); });
   if (task.unmet_conflicts_ == 0)
-    effects.ready.push_back(&task);
+    make_ready(task, effects);
   else
     offer_to_follow(task, effects);
 }
@@ -238,16 +257,19 @@ void Graph::mark_ended(Task& task, Effects& effects) {
     --admitted_;
     if (ended.work_) effects.never_run.push_back(std::move(ended.work_));
     if (&ended != &task) agenda_.emplace_back(&ended);
+    if (!ended.exclusions_.empty()) pass_on_exclusions(ended, effects);
     for (Task* later : ended.conflicting_) {
       --later->unmet_conflicts_;
+      if (passes_failure(ended, *later)) fail(*later, ended.failure_);
       if (later->following_ == Task::Following::offered) continue;
       if (ended.is_queued_ && later->following_ == Task::Following::possible) --later->queued_conflicts_;
+      if (later->stage_ == Task::Stage::held) continue;
       if (later->unmet_conflicts_ != 0)
         offer_to_follow(*later, effects);
-      else if (later->failure_)
+      else if (later->is_doomed())
         ending.push_back(later);
       else
-        effects.ready.push_back(later);
+        make_ready(*later, effects);
     }
   }
 }
@@ -262,12 +284,14 @@ void Graph::retire(Task& task, Effects& effects) {
 
 void Graph::conclude(Task& task, Effects& effects) {
   report(task, task.failure_ ? State::failed : State::complete, effects);
+  if (task.failure_ && task.is_linked_) list_failure(task.failure_);
   if (task.has_sleepers_) effects.awaited.emplace_back(&task);
   if (task.waiting_.empty()) return;
   const FailurePtr inherited = task.failure_ ? inherited_from(task.failure_) : nullptr;
   for (Ref<Task>& waiter : std::exchange(task.waiting_, {})) {
     --waiter->unmet_waits_;
-    if (inherited) fail(*waiter, inherited);
+    if (passes_failure(task, *waiter)) fail(*waiter, task.failure_);
+    if (inherited && !waiter->is_linked_) fail(*waiter, inherited);
     agenda_.push_back(std::move(waiter));
   }
 }

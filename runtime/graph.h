@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <list>
 #include <memory>
 #include <vector>
 
@@ -41,6 +42,7 @@ class Graph {
   static Ref<Task> make_piece(Task& whole, WorkPtr work);
 
   void add(Sequence& sequence, Task& task, Role role, Sequence::Waits waits, Effects& effects);
+  void add(Sequence& sequence, Task& task, const Links& links, Effects& effects);
   static void start(Task& task, Effects& effects);
   void end(Task& task, const FailurePtr& failure, Effects& effects);
   void settle(Gate& gate, FailurePtr failure, Effects& effects);
@@ -56,15 +58,32 @@ class Graph {
   // A task that the submitter should wait for, if the sequence is too long and will shrink with no help from it.
   static Task* brake(Sequence& sequence);
 
+  // The program has been given this failure of a linked task, which the caller keeps alive.
+  void note_reported(const Failure& failure);
+  // The same for all that it has not been given, which are returned oldest first.
+  std::list<FailurePtr> report_all();
+  // Whether `task`, or any task if that is null, cannot end until the gate is settled.
+  static bool holds_back(const Gate& gate, const Task* task);
+
   bool is_idle() const { return admitted_ == 0; }
 
  private:
+  static void enter(Sequence& sequence, Task& task);
+  static void follow(Task& task, Task& earlier);
+  static void make_ready(Task& task, Effects& effects);
   static void wait_for(Task& task, Task& earlier);
   static void count_queued(Task& later, const Task& queued);
   static void offer_to_follow(Task& task, Effects& effects);
   static void fail(Task& task, const FailurePtr& failure);
   static void report(Task& task, State state, Effects& effects);
 
+  // In graph_links.cpp.
+  static bool passes_failure(const Task& earlier, const Task& later);
+  static bool take_exclusions(Task& task);
+  static void pass_on_exclusions(Task& task, Effects& effects);
+  void list_failure(const FailurePtr& failure);
+
+  void append(Sequence& sequence, Task& task, Role role, bool follows_all, Effects& effects);
   void advance(Task& task, Effects& effects);
   void advance_ordered(Sequence& sequence, Effects& effects);
   void admit(Task& task, Effects& effects);
@@ -76,6 +95,8 @@ class Graph {
   ConflictTracker<Task> conflicts_;
   std::vector<Ref<Task>> agenda_;  // Tasks that may be able to advance. A list, since chains are too long to recurse.
   std::size_t admitted_ = 0;       // And not ended.
+  std::list<FailurePtr> unreported_;
+  std::uint64_t reports_ = 0;
 };
 
 }  // namespace heddle::runtime

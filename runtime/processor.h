@@ -1,6 +1,9 @@
 // What the CPU's back end implements.
 #pragma once
 
+#include <cstdint>
+#include <stop_token>
+
 #include "runtime/small_vector.h"
 #include "runtime/task.h"
 #include "runtime/work.h"
@@ -27,6 +30,13 @@ class Processor {
   virtual void offer(const CpuTask& task) = 0;
   // Lends the calling thread. Returns when its interest is met, or when it would do better to sleep.
   virtual void help(const Interest& interest) = 0;
+
+  // Between claim, which waits for the core to be free, and unclaim, the core runs tasks only in step and drive. Step
+  // runs one if there is one, and drive goes on until it is stopped. A processor with no threads needs none of them.
+  virtual void claim(std::uint32_t /*core*/) {}
+  virtual bool step(std::uint32_t /*core*/) { return false; }
+  virtual void drive(std::uint32_t /*core*/, const std::stop_token& /*stop*/) {}
+  virtual void unclaim(std::uint32_t /*core*/) {}
 };
 
 }  // namespace heddle::runtime

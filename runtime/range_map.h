@@ -17,6 +17,7 @@ template <class Value>
 class RangeMap {
  public:
   std::size_t segment_count() const { return segments_.size(); }
+  bool operator==(const RangeMap&) const = default;
 
   // Calls visit(Range, const Value&) in ascending order for the pieces of `range` that have been given a value.
   template <class Visit>
@@ -45,15 +46,18 @@ class RangeMap {
     }
   }
 
+  // `is_dead` may change the value.
   template <class Predicate>
   void erase_if(Predicate is_dead) {
-    std::erase_if(segments_, [&](const auto& entry) { return is_dead(entry.second.value); });
+    for (auto at = segments_.begin(); at != segments_.end();)
+      at = is_dead(at->second.value) ? segments_.erase(at) : std::next(at);
   }
 
  private:
   struct Segment {
     std::uint64_t begin;
     Value value;
+    bool operator==(const Segment&) const = default;
   };
   using Segments = std::map<std::uint64_t, Segment>;  // By their ends.
   using Iterator = typename Segments::iterator;

@@ -21,6 +21,8 @@ FailurePtr describe(const std::exception_ptr& error) {
   Failure failure{Failure::Cause::execution, "unknown exception"};
   try {
     std::rethrow_exception(error);
+  } catch (const ProgramException& thrown) {
+    failure = {Failure::Cause::execution, thrown.what(), thrown.nested_ptr()};
   } catch (const std::bad_alloc&) {
     failure = {Failure::Cause::out_of_memory, "out of host memory"};
   } catch (const std::exception& exception) {
@@ -88,6 +90,7 @@ Ref<Task> Runtime::submit(Sequence& sequence, WorkPtr work, Graph::Role role, Se
 }
 
 void Runtime::start(Task& task) {
+  if (task.is_linked_ && !task.is_inferred_) return;  // Nobody watches for it to run.
   Graph::Effects effects;
   Lock lock(lock_);
   Graph::start(task.whole_ ? *task.whole_ : task, effects);

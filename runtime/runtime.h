@@ -55,6 +55,8 @@ class Runtime {
   friend class Sequence;
   friend class Task;
   friend class Gate;
+  friend class Batch;
+  friend class LinkedTasks;
   using Lock = std::unique_lock<SpinLock>;
 
   Ref<Task> submit(Sequence& sequence, WorkPtr work, Graph::Role role, Sequence::Waits waits);

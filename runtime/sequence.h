@@ -50,6 +50,7 @@ class Sequence final : public RefCounted {
  private:
   friend class Runtime;
   friend class Graph;
+  friend class LinkedTasks;
   using TaskList = boost::intrusive::list<
       Task, boost::intrusive::member_hook<Task, boost::intrusive::list_member_hook<>, &Task::in_sequence_>>;
 

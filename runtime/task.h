@@ -4,12 +4,16 @@
 #include <atomic>
 #include <boost/intrusive/list_hook.hpp>
 #include <cstdint>
+#include <exception>
 #include <functional>
+#include <list>
 #include <memory>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "runtime/clock.h"
+#include "runtime/links.h"
 #include "runtime/small_vector.h"
 #include "runtime/work.h"
 #include "runtime/workers.h"
@@ -42,6 +46,17 @@ struct Failure {
   };
   Cause cause;
   std::string message;
+  std::exception_ptr exception;  // If the program's own code threw it.
+
+  // For linked tasks, and guarded by the runtime's lock.
+  mutable std::uint64_t report = 0;  // The number of the report that gave it to the program, or 0.
+  mutable bool is_listed = false;
+  mutable std::list<std::shared_ptr<const Failure>>::iterator place_in_list;
+};
+
+// Work throws this while it handles an exception from the program's code, which its Failure then keeps.
+struct ProgramException : std::runtime_error, std::nested_exception {
+  using std::runtime_error::runtime_error;
 };
 
 // Recorded only in a timed sequence. They never decrease in this order.
@@ -99,6 +114,9 @@ class Task : public RefCounted {
     Callback callback;
   };
 
+  bool is_held() const { return unmet_waits_ != 0 && (!failure_ || is_linked_); }
+  bool is_doomed() const { return failure_ && !runs_after_failure_; }
+
   // All below is guarded by the runtime's lock, but for reads of state_ and of what is fixed on submission. work_,
   // node_ and booked_ belong to whoever is placing or running the task.
   std::atomic<State> state_;
@@ -109,6 +127,9 @@ class Task : public RefCounted {
   bool may_block_ = false;
   bool follows_all_ = false;
   bool has_sleepers_ = false;
+  bool is_linked_ = false;
+  bool is_inferred_ = true;
+  bool runs_after_failure_ = false;
   bool is_queued_ = false;  // On the accelerator node_.
   Following following_ = Following::possible;
   CoreRange cores_;  // Its sequence's.
@@ -123,11 +144,13 @@ class Task : public RefCounted {
   std::uint32_t queued_conflicts_ = 0;  // Those of the unmet that are queued on followed_node_.
   std::uint64_t number_ = 0;            // Its place in its sequence.
   Sequence* sequence_ = nullptr;        // May dangle once the task is done.
+  std::uint64_t reports_seen_ = 0;      // If linked: how many reports came before it.
   boost::intrusive::list_member_hook<> in_sequence_;
   WorkPtr work_;
   SmallVector<Task*, 2> conflicting_;  // Wait for it to end.
   std::vector<Ref<Task>> waiting_;     // Wait for it to be done.
   std::vector<Watcher> watchers_;
+  std::vector<Ref<Exclusion>> exclusions_;
   std::shared_ptr<const Failure> failure_;
   Times times_;
 };

@@ -76,6 +76,9 @@ class Work {
   int priority = 0;
   // The most cores that it can keep busy.
   std::uint32_t max_cores = std::numeric_limits<std::uint32_t>::max();
+  // With one part: it needs a core to itself, whose number is put here before the part runs.
+  bool needs_core = false;
+  std::uint32_t core = 0;
 
   // Called once on the submitting thread, for slow preparations such as generating code.
   virtual void prepare(NodeSet /*candidates*/) {}

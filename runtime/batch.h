@@ -1,0 +1,54 @@
+// Submitting linked tasks, and waiting for them.
+#pragma once
+
+#include <list>
+
+#include "runtime/graph.h"
+#include "runtime/links.h"
+#include "runtime/processor.h"
+#include "runtime/sequence.h"
+
+namespace heddle::runtime {
+
+// Adding runs no task and destroys no work, so a submitter can add under a lock of its own, and start once it has let
+// go of that.
+class Batch {
+ public:
+  explicit Batch(Runtime& runtime) : runtime_(runtime) {}
+
+  Ref<Task> make_task(WorkPtr work) { return Graph::make_task(runtime_, std::move(work)); }
+  void add(Sequence& sequence, Task& task, const Links& links);
+
+  // Must be called. With `may_wait` it may run tasks, and holds up a caller who is far ahead, as Sequence::submit does.
+  void start(bool may_wait);
+
+ private:
+  Runtime& runtime_;
+  Graph::Effects effects_;
+  Ref<Task> brake_;
+};
+
+// What the submitter of linked tasks can ask of the runtime. From any thread.
+class LinkedTasks {
+ public:
+  explicit LinkedTasks(Sequence& sequence) : sequence_(&sequence) {}
+
+  Sequence& sequence() const { return *sequence_; }
+  Runtime& runtime() const { return sequence_->runtime_; }
+  Processor& processor() const;
+
+  // The sequence's last task that is not done, if any.
+  Ref<Task> newest() const;
+  // Like Task::wait, but also runs the earlier tasks of its sequence.
+  void wait_with_earlier(Task& task) const;
+
+  // As in Graph.
+  void note_reported(const Failure& failure) const;
+  std::list<FailurePtr> report_all() const;
+  bool holds_back(const Gate& gate, const Task* task) const;
+
+ private:
+  Ref<Sequence> sequence_;
+};
+
+}  // namespace heddle::runtime
