@@ -1,5 +1,6 @@
 // Finds the hardware, and makes devices of it.
 #include <algorithm>
+#include <mutex>
 
 #include "machine/hardware.h"
 #include "machine/machine.h"
@@ -8,10 +9,27 @@
 namespace heddle::machine {
 namespace {
 
+std::mutex asking_mutex;  // Guards these two.
+WorkerCounts asked_counts;
+bool is_too_late_to_ask = false;
+
+WorkerCounts overridden(WorkerCounts counts, WorkerCounts by) {
+  return {by.cpus ? by.cpus : counts.cpus, by.gpus ? by.gpus : counts.gpus};
+}
+
+WorkerCounts final_counts() {
+  const std::scoped_lock lock(asking_mutex);
+  is_too_late_to_ask = true;
+  return overridden(asked_counts, settings().workers);
+}
+
 Hardware find_hardware() {
+  const WorkerCounts counts = final_counts();
   Hardware found{cpu::discover_topology()};
+  found.cpu.cores = counts.cpus.value_or(found.cpu.cores);
 #if HEDDLE_WITH_CUDA
-  if (settings().devices != DeviceChoice::cpu) found.gpus = cuda::find_gpus();
+  if (settings().devices != DeviceChoice::cpu && counts.gpus != 0U) found.gpus = cuda::find_gpus();
+  if (counts.gpus && found.gpus.size() > *counts.gpus) found.gpus.resize(*counts.gpus);
   if (found.gpus.size() >= runtime::max_nodes) found.gpus.resize(runtime::max_nodes - 1);
 #endif
   return found;
@@ -71,6 +89,12 @@ std::vector<Device> make_devices(const Hardware& hardware, DeviceChoice choice) 
 }
 
 }  // namespace
+
+bool ask_for_workers(WorkerCounts counts) {
+  const std::scoped_lock lock(asking_mutex);
+  if (!is_too_late_to_ask) asked_counts = overridden(asked_counts, counts);
+  return !is_too_late_to_ask;
+}
 
 const Hardware& hardware() {
   static const auto* const found = new Hardware(find_hardware());

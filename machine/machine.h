@@ -12,6 +12,7 @@
 #include "runtime/task.h"
 #include "runtime/timings.h"
 #include "runtime/workers.h"
+#include "support/settings.h"
 
 namespace heddle::machine {
 
@@ -31,6 +32,9 @@ struct Device {
 // The devices that HEDDLE_DEVICES asks for; none if it asks for GPUs and there are none. The first call loads the CUDA
 // driver, if there is one, but starts no thread of Heddle's. The result outlives the exit handlers.
 const std::vector<Device>& devices();
+
+// Sets those that are given, unless the settings do. Returns false, too late, once the hardware has been looked at.
+bool ask_for_workers(WorkerCounts counts);
 
 // Threads start when there is first work for them.
 Ref<runtime::Sequence> make_sequence(const runtime::WorkerSet& workers, runtime::SequenceOptions options);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <charconv>
 #include <cstdlib>
 #include <initializer_list>
 #include <string_view>
@@ -43,6 +44,18 @@ struct Reader {
         fmt::format("{}='{}' is not known and is ignored; valid values: {}", name, given, fmt::join(valid, ", ")));
   }
 
+  void count(const char* name, std::optional<std::uint32_t>& setting, std::uint32_t least, std::uint32_t most) {
+    const char* given = lookup(name);
+    const std::string word = normalised(given ? given : "");
+    if (word.empty()) return;
+    std::uint32_t value = 0;
+    const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value);
+    if (error == std::errc() && end == word.data() + word.size() && value >= least && value <= most)
+      setting = value;
+    else
+      complaints.push_back(fmt::format("{}='{}' is ignored; valid values: {} to {}", name, given, least, most));
+  }
+
   void path(const char* name, std::string& setting) const {
     if (const char* given = lookup(name)) setting = given;
   }
@@ -66,6 +79,8 @@ ParsedSettings parse_settings(const std::function<const char*(const char*)>& loo
                {"separate", DeviceChoice::separate},
                {"cpu", DeviceChoice::cpu},
                {"cuda", DeviceChoice::cuda}});
+  read.count("HEDDLE_CPUS", settings.workers.cpus, 1, max_worker_count);
+  read.count("HEDDLE_GPUS", settings.workers.gpus, 0, max_worker_count);
   read.choice("HEDDLE_DEVICE_TYPE", settings.device_type,
               {{"auto", DeviceTypeChoice::automatic},
                {"cpu", DeviceTypeChoice::cpu},

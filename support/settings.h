@@ -1,7 +1,9 @@
 // The HEDDLE_* environment variables.
 #pragma once
 
+#include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,7 +15,15 @@ enum class DeviceChoice { machine, separate, cpu, cuda };
 enum class DeviceTypeChoice { automatic, cpu, gpu, accelerator };
 enum class LogLevel { off, warn };
 
+inline constexpr std::uint32_t max_worker_count = 1024;
+
+struct WorkerCounts {
+  std::optional<std::uint32_t> cpus;
+  std::optional<std::uint32_t> gpus;  // At most.
+};
+
 struct Settings {
+  WorkerCounts workers;
   DeviceChoice devices = DeviceChoice::machine;
   DeviceTypeChoice device_type = DeviceTypeChoice::automatic;
   LogLevel log = LogLevel::off;

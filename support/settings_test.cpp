@@ -37,6 +37,17 @@ TEST(Settings, AnUnknownValueListsTheValidOnesAndKeepsTheDefault) {
                                                "machine, separate, cpu, cuda"));
 }
 
+TEST(Settings, ACountIsAWholeNumberWithinItsLimits) {
+  const WorkerCounts counts = parse({{"HEDDLE_CPUS", " 12\r"}, {"HEDDLE_GPUS", "0"}}).settings.workers;
+  EXPECT_EQ(counts.cpus, 12U);
+  EXPECT_EQ(counts.gpus, 0U);
+  for (const char* bad : {"0", "-1", "1025", "2x", "all", "99999999999"}) {
+    const auto [settings, complaints] = parse({{"HEDDLE_CPUS", bad}});
+    EXPECT_EQ(settings.workers.cpus, std::nullopt);
+    EXPECT_THAT(complaints, testing::ElementsAre(testing::EndsWith("valid values: 1 to 1024")));
+  }
+}
+
 TEST(Settings, TheCacheIsUnderXdgCacheHomeOrElseHome) {
   EXPECT_EQ(parse({{"XDG_CACHE_HOME", "/a b"}, {"HOME", "/h"}}).settings.cache_folder, "/a b/heddle");
   EXPECT_EQ(parse({{"XDG_CACHE_HOME", "relative"}, {"HOME", "/h"}}).settings.cache_folder, "/h/.cache/heddle");
