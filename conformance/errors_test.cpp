@@ -1,5 +1,7 @@
 // Bad calls give the specified codes.
 #include "conformance/harness/harness.h"
+// After the harness, which chooses the version of the API.
+#include <CL/cl_ext.h>
 
 namespace heddle::conformance {
 namespace {
@@ -52,6 +54,20 @@ TEST_F(Errors, ContextsAndQueuesCheckTheirProperties) {
   const cl_queue_properties unknown_bit[] = {CL_QUEUE_PROPERTIES, 1 << 20, 0};
   EXPECT_EQ(error_of(clCreateCommandQueueWithProperties, context, only, unknown_bit), CL_INVALID_VALUE);
   EXPECT_EQ(error_of(clCreateCommandQueueWithProperties, context, nullptr, nullptr), CL_INVALID_DEVICE);
+}
+
+TEST_F(Errors, AQueueHasOneOfThreePriorities) {
+  SKIP_WITHOUT("cl_khr_priority_hints");
+  const auto create = [&](std::vector<cl_queue_properties> list) {
+    list.push_back(0);
+    return error_of(clCreateCommandQueueWithProperties, context, device(), list.data());
+  };
+  constexpr cl_queue_properties name = CL_QUEUE_PRIORITY_KHR, low = CL_QUEUE_PRIORITY_LOW_KHR;
+  EXPECT_EQ(create({name, 0}), CL_INVALID_VALUE);
+  EXPECT_EQ(create({name, low | CL_QUEUE_PRIORITY_HIGH_KHR}), CL_INVALID_VALUE);
+  EXPECT_EQ(create({name, low, name, low}), CL_INVALID_VALUE);
+  EXPECT_EQ(create({name, low, CL_QUEUE_PROPERTIES, CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE}),
+            CL_INVALID_QUEUE_PROPERTIES);
 }
 
 TEST_F(Errors, ABufferNeedsASizeAndFlagsThatAgree) {

@@ -1,5 +1,12 @@
 // What Heddle promises beyond the specification. These tests skip on other platforms.
+#include <array>
+#include <atomic>
+#include <cstdlib>
+
 #include "conformance/harness/harness.h"
+// After the harness, which chooses the version of the API.
+#include <CL/cl_ext.h>
+
 #include "heddle/cl_ext_heddle.h"
 
 namespace heddle::conformance {
@@ -7,6 +14,8 @@ namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
+
+std::string worker(cl_event event) { return info_text(clGetEventInfo, event, CL_EVENT_WORKER_NAME_HEDDLE); }
 
 class Heddle : public Fixture {
  public:
@@ -60,13 +69,62 @@ TEST_F(Heddle, AFailureTakesWhatIsQueuedBehindItAndLeavesTheQueueUsable) {
 }
 
 TEST_F(Heddle, AnEventNamesItsWorkerOnceItIsComplete) {
-  const auto worker = [](cl_event event) { return info_text(clGetEventInfo, event, CL_EVENT_WORKER_NAME_HEDDLE); };
   const Event gate = user_event(), event = launch(queue, kernel("kernel void k() {}"), {1}, {gate});
   EXPECT_EQ(worker(event), "");
   complete(gate);
   wait(event);
   EXPECT_THAT(worker(event), testing::MatchesRegex("cpu|cuda[0-9]+"));
   EXPECT_EQ(worker(gate), "");
+}
+
+TEST_F(Heddle, ACoreTakesWaitingCommandsInTheOrderOfTheirQueuesPriorities) {
+  if (device_info<cl_uint>(CL_DEVICE_PARTITION_MAX_SUB_DEVICES) == 0) GTEST_SKIP() << "no device of one core";
+  const cl_device_partition_property one_core[] = {CL_DEVICE_PARTITION_BY_COUNTS, 1, 0, 0};
+  cl_device_id core = nullptr;
+  check(clCreateSubDevices(device(), one_core, 1, &core, nullptr));
+  context = context_of({core});
+  static std::atomic<bool> is_held;
+  static std::vector<cl_queue_properties> order;
+  order.clear();
+  const auto hold = [](void*) {
+    is_held = true;
+    is_held.wait(true);
+  };
+  const auto note = [](void* hint) { order.push_back(*static_cast<cl_queue_properties*>(hint)); };
+
+  std::vector<Queue> queues;
+  queues.emplace_back(clCreateCommandQueueWithProperties(context, core, nullptr, Checked()));
+  check(clEnqueueNativeKernel(queues.back(), hold, nullptr, 0, 0, nullptr, nullptr, 0, nullptr, nullptr));
+  ASSERT_TRUE(eventually([] { return is_held.load(); }));
+  for (cl_queue_properties hint : std::array<cl_queue_properties, 3>{
+           CL_QUEUE_PRIORITY_LOW_KHR, CL_QUEUE_PRIORITY_HIGH_KHR, CL_QUEUE_PRIORITY_MED_KHR}) {
+    const cl_queue_properties properties[] = {CL_QUEUE_PRIORITY_KHR, hint, 0};
+    queues.emplace_back(clCreateCommandQueueWithProperties(context, core, properties, Checked()));
+    check(clEnqueueNativeKernel(queues.back(), note, &hint, sizeof hint, 0, nullptr, nullptr, 0, nullptr, nullptr));
+  }
+  is_held = false;
+  is_held.notify_one();
+  for (const Queue& each : queues) check(clFinish(each));
+  EXPECT_THAT(order, ElementsAre(CL_QUEUE_PRIORITY_HIGH_KHR, CL_QUEUE_PRIORITY_MED_KHR, CL_QUEUE_PRIORITY_LOW_KHR));
+  check(clReleaseDevice(core));
+}
+
+// The host's memory is changed behind the buffer's back, which shows whose copy the kernel reads.
+TEST_F(Heddle, MigrationMovesDataToTheQueuesDevice) {
+  const std::string_view choice = std::getenv("HEDDLE_DEVICES") ? std::getenv("HEDDLE_DEVICES") : "";
+  if (choice != "cuda" && (choice != "separate" || all_devices().size() == 1))
+    GTEST_SKIP() << "no device is a GPU alone";
+  context = context_of({all_devices().back()});
+  queue = clCreateCommandQueueWithProperties(context, all_devices().back(), nullptr, Checked());
+  cl_int host = 1;
+  const Memory in = clCreateBuffer(context, CL_MEM_USE_HOST_PTR, sizeof host, &host, Checked()), out = zeros<int>(1);
+  Event moved;
+  check(clEnqueueMigrateMemObjects(queue, 1, in.list(), 0, 0, nullptr, moved.out()));
+  wait(moved);
+  host = 2;
+  run(kernel("kernel void k(global int* in, global int* out) { *out = *in; }"), {1}, in, out);
+  EXPECT_EQ(read<cl_int>(out)[0], 1);
+  EXPECT_THAT(worker(moved), testing::StartsWith("cuda"));
 }
 
 TEST_F(Heddle, ASignExtendedDeviceTypeAllIsAll) {

@@ -28,7 +28,12 @@ bool is_brief_together(const CpuPlan& plan, CoreRange cores) {
 }  // namespace
 
 Pool::Pool(runtime::Runtime& runtime, const Topology& topology)
-    : runtime_(runtime), cores_(topology.cores), processors_(topology.processors), scratch_(cores_), seats_(cores_) {
+    : runtime_(runtime),
+      cores_(topology.cores),
+      processors_(topology.processors),
+      numa_nodes_(topology.nodes_of_cores()),
+      scratch_(cores_),
+      seats_(cores_) {
   // Under a quota the other processors are not ours, and only the system knows which are free.
   if (cores_ == processors_.size()) {
     seat_on_processor_.resize(std::ranges::max(processors_) + 1);

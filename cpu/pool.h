@@ -77,6 +77,7 @@ class Pool final : public runtime::Processor {
   runtime::Runtime& runtime_;
   const std::uint32_t cores_;
   const std::vector<unsigned> processors_;
+  const std::vector<NumaNode> numa_nodes_;
   std::vector<std::optional<SeatId>> seat_on_processor_;  // Empty unless each worker is bound to one processor.
   std::vector<runtime::HostBlock> scratch_;               // By seat, and its holder's.
 

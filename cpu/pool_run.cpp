@@ -112,11 +112,10 @@ bool Pool::repays_waking(const CpuPlan& plan, Clock::time_point now) {
 }
 
 void Pool::run_share(Team& team, SeatId seat, Clock::time_point began, bool may_grow) {
-  // Counted from the leader, who must take share 0.
-  const std::uint32_t rank = (seat.index() + team.cores.count - team.leader.index()) % team.cores.count;
+  const ShareOrder order = share_order(seat, team.leader, team.cores, team.shares.count(), numa_nodes_);
   std::byte* memory = scratch_[seat.index()].data();
   const DefaultFloatMode float_mode;
-  team.shares.take_all(rank, [&](std::uint64_t first, std::uint64_t end) {
+  team.shares.take_all(order, [&](std::uint64_t first, std::uint64_t end) {
     if (const std::exception_ptr error = attempt([&] { team.work->run_parts(first, end, memory); })) {
       const Lock lock(lock_);
       team.error = error;

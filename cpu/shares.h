@@ -6,11 +6,14 @@
 #include <cstdint>
 #include <vector>
 
+#include "cpu/numa.h"
+
 namespace heddle::cpu {
 
 // Each thread starts on a contiguous share of its own, so that it meets the same data in each launch of a series, and
-// then helps with the following shares. Parts are always taken from the front of a share. So the thread that starts at
-// share 0 passes through all parts in ascending order, and a part that waits for an earlier one never waits for good.
+// then helps with those near it and those that follow. Parts are always taken from the front of a share. So the thread
+// that starts at share 0 passes through all parts in ascending order, and a part that waits for an earlier one never
+// waits for good.
 class Shares {
  public:
   explicit Shares(std::uint32_t max_count) : shares_(max_count) {}
@@ -32,9 +35,11 @@ class Shares {
 
   // Calls run(first, end) until no part is left.
   template <class Run>
-  void take_all(std::uint32_t own_share, Run run) {
+  void take_all(ShareOrder order, Run run) {
+    const auto [first_near, near] = order.near;
     for (std::uint32_t step = 0; step < count_; ++step) {
-      Share& share = shares_[(own_share + step) % count_];
+      Share& share =
+          shares_[step < near ? first_near + (order.own - first_near + step) % near : (first_near + step) % count_];
       for (std::uint64_t first = share.next.load(std::memory_order_relaxed); first < share.end;) {
         // Chunks shrink towards the end, so that the threads finish together even if parts differ in cost.
         const std::uint64_t left = share.end - first;

@@ -39,7 +39,10 @@ bool has_stack_for_kernels() {
 void become_worker(std::span<const unsigned> processors) {
   const sched_param no_priority{};
   if (sched_getscheduler(0) == SCHED_OTHER) sched_setscheduler(0, SCHED_BATCH, &no_priority);
+  bind_thread(processors);
+}
 
+void bind_thread(std::span<const unsigned> processors) {
   if (processors.empty()) return;
   const unsigned count = std::ranges::max(processors) + 1;
   cpu_set_t* set = CPU_ALLOC(count);

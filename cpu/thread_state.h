@@ -43,7 +43,10 @@ class DefaultFloatMode {
 // False on a small stack, and on one that is not the thread's own, such as a coroutine's.
 bool has_stack_for_kernels();
 
-// Keeps the calling thread on these processors, and stops it from preempting the program's threads when it is woken.
+// Keeps the calling thread on these processors, if there are any.
+void bind_thread(std::span<const unsigned> processors);
+
+// The same, and stops it from preempting the program's threads when it is woken.
 void become_worker(std::span<const unsigned> processors);
 
 }  // namespace heddle::cpu

@@ -27,6 +27,7 @@ Hardware find_hardware() {
   const WorkerCounts counts = final_counts();
   Hardware found{cpu::discover_topology()};
   found.cpu.cores = counts.cpus.value_or(found.cpu.cores);
+  cpu::stripe_host_memory(found.cpu);
 #if HEDDLE_WITH_CUDA
   if (settings().devices != DeviceChoice::cpu && counts.gpus != 0U) found.gpus = cuda::find_gpus();
   if (counts.gpus && found.gpus.size() > *counts.gpus) found.gpus.resize(*counts.gpus);

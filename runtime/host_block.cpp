@@ -86,6 +86,8 @@ SpareMappings& spare_mappings() {
   return *spares;
 }
 
+std::atomic<const std::function<void(std::span<std::byte>)>*> placement = nullptr;
+
 std::byte* map_huge_pages(std::size_t bytes) {
   void* mapped = mmap(nullptr, bytes + huge_page_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapped == MAP_FAILED) throw std::bad_alloc();
@@ -94,10 +96,15 @@ std::byte* map_huge_pages(std::size_t bytes) {
   if (head != 0) munmap(mapped, head);
   munmap(start + bytes, huge_page_bytes - head);
   madvise(start, bytes, MADV_HUGEPAGE);
+  if (const auto* place = placement.load()) (*place)({start, bytes});
   return start;
 }
 
 }  // namespace
+
+void HostBlock::place_large_blocks(std::function<void(std::span<std::byte>)> place) {
+  placement = new auto(std::move(place));
+}
 
 HostBlock::HostBlock(std::size_t bytes) : size_(bytes) {
   if (bytes > std::numeric_limits<std::size_t>::max() / 2) throw std::bad_alloc();

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
+#include <span>
 #include <utility>
 
 namespace heddle::runtime {
@@ -11,6 +13,9 @@ namespace heddle::runtime {
 class HostBlock {
  public:
   static constexpr std::size_t alignment = 128;
+
+  // Has `place` called with the fresh pages of each later block of 2 MiB or more. It is never destroyed.
+  static void place_large_blocks(std::function<void(std::span<std::byte>)> place);
 
   HostBlock() = default;
   explicit HostBlock(std::size_t bytes);  // Throws std::bad_alloc.

@@ -15,6 +15,15 @@ cl_command_queue_properties checked_flags(cl_command_queue_properties flags) {
   return flags;
 }
 
+int checked_priority(cl_queue_properties hint) {
+  switch (hint) {
+    case CL_QUEUE_PRIORITY_HIGH_KHR: return 1;
+    case CL_QUEUE_PRIORITY_MED_KHR: return 0;
+    case CL_QUEUE_PRIORITY_LOW_KHR: return -1;
+    default: refuse(CL_INVALID_VALUE, "{:#x} is not a queue priority", hint);
+  }
+}
+
 cl_command_queue create_command_queue(cl_context handle, cl_device_id device_handle, cl_command_queue_properties flags,
                                       cl_int* status) {
   return guarded("clCreateCommandQueue", handle, status, [&](Context& context) {
@@ -28,14 +37,16 @@ cl_command_queue create_command_queue_with_properties(cl_context handle, cl_devi
   return guarded("clCreateCommandQueueWithProperties", handle, status, [&](Context& context) {
     Device& device = checked_among(context.devices(), device_handle, "context");
     cl_command_queue_properties flags = 0;
+    int priority = 0;
     bool has_size = false;
     auto copy = read_properties(properties, CL_INVALID_VALUE, [&](auto name, auto value) {
       if (name == CL_QUEUE_PROPERTIES) flags = checked_flags(value);
+      if (name == CL_QUEUE_PRIORITY_KHR) priority = checked_priority(value);
       has_size |= name == CL_QUEUE_SIZE;
-      return name == CL_QUEUE_PROPERTIES || name == CL_QUEUE_SIZE;
+      return name == CL_QUEUE_PROPERTIES || name == CL_QUEUE_PRIORITY_KHR || name == CL_QUEUE_SIZE;
     });
     require(!has_size, CL_INVALID_VALUE, "CL_QUEUE_SIZE is only for queues on the device");
-    return create<Queue>(context, device, flags, std::move(copy));
+    return create<Queue>(context, device, flags, std::move(copy), priority);
   });
 }
 

@@ -103,7 +103,7 @@ Devices Platform::devices_of_type(cl_device_type type) {
 }
 
 std::vector<cl_name_version> extensions() {
-  std::vector<std::string_view> names = {"cl_khr_icd", CL_HEDDLE_WORKER_QUERY_EXTENSION_NAME};
+  std::vector<std::string_view> names = {"cl_khr_icd", "cl_khr_priority_hints", CL_HEDDLE_WORKER_QUERY_EXTENSION_NAME};
   names.insert(names.end(), compiler::language_extensions.begin(), compiler::language_extensions.end());
   return with_version(names, CL_MAKE_VERSION(1, 0, 0));
 }

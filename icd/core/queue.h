@@ -15,10 +15,11 @@ class Queue final : public ContextObject<cl_command_queue> {
       CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
 
   Queue(Context& context, Device& device, cl_command_queue_properties flags,
-        std::vector<cl_queue_properties> properties)
+        std::vector<cl_queue_properties> properties, int priority = 0)
       : ContextObject(context),
         device_(&device),
         flags_(flags),
+        priority_(priority),
         properties_(std::move(properties)),
         sequence_(machine::make_sequence(device.description().workers, options_for(flags))) {}
 
@@ -34,13 +35,15 @@ class Queue final : public ContextObject<cl_command_queue> {
   }
 
  private:
-  static runtime::SequenceOptions options_for(cl_command_queue_properties flags) {
+  runtime::SequenceOptions options_for(cl_command_queue_properties flags) const {
     return {.ordered = (flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0,
-            .timed = (flags & CL_QUEUE_PROFILING_ENABLE) != 0};
+            .timed = (flags & CL_QUEUE_PROFILING_ENABLE) != 0,
+            .priority = priority_};
   }
 
   Ref<Device> device_;
   std::atomic<cl_command_queue_properties> flags_;
+  int priority_;
   std::vector<cl_queue_properties> properties_;
   Ref<runtime::Sequence> sequence_;
 };
