@@ -10,6 +10,7 @@ add_library(heddle_compiler MODULE
   executable.cpp library.cpp cache/disk_cache.cpp frontend/clang.cpp frontend/compile.cpp frontend/files_seen.cpp
   frontend/options.cpp frontend/units.cpp ir/context.cpp ir/dump.cpp ir/large_stack.cpp ir/passes.cpp ir/uses.cpp
   kernel/access.cpp kernel/describe.cpp kernel/entry.cpp kernel/harden.cpp kernel/inline.cpp kernel/local_memory.cpp
+  kernel/linked_program.cpp
   simd/divergence.cpp simd/memory.cpp simd/operations.cpp simd/pack.cpp simd/per_lane.cpp simd/schedule.cpp
   simd/shape.cpp simd/strides.cpp simd/widen.cpp simd/width.cpp cpu/advice.cpp cpu/barriers.cpp cpu/carry.cpp
   cpu/choose_variant.cpp cpu/generator.cpp cpu/host.cpp cpu/jit.cpp cpu/launch_loops.cpp cpu/lower_operations.cpp

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -76,6 +77,11 @@ class Executable {
 
   // Code that suits the launch which `block` describes; its addresses need not be filled in yet. Throws Error.
   virtual CpuCode cpu_code(KernelId kernel, std::span<const std::byte> block) = 0;
+  // Whether cpu_code has the code that it would give.
+  virtual bool has_cpu_code(KernelId kernel, std::span<const std::byte> block) const = 0;
+  // Makes that code on a new thread, which then calls `then`, whatever the outcome; the Executable must live until that
+  // call. Returns false if no thread could be started.
+  virtual bool start_cpu_code(KernelId kernel, std::span<const std::byte> block, std::function<void()> then) = 0;
   // Null if the kernel uses something that a GPU cannot do. Valid while the Executable lives.
   virtual const PtxCode* ptx(KernelId kernel, PtxVariant variant = PtxVariant::general) = 0;
 

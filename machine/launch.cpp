@@ -26,6 +26,7 @@ class KernelWork final : public runtime::Work {
   explicit KernelWork(const Launch& launch)
       : program_(&launch.program),
         kernel_(launch.kernel),
+        awaits_code_(launch.awaits_code),
         record_(launch.program.record(launch.kernel)),
         storage_(launch.block.size() + compiler::max_alignment, boost::container::default_init) {
     void* start = storage_.data();
@@ -57,7 +58,7 @@ class KernelWork final : public runtime::Work {
   }
 
   void prepare(runtime::NodeSet candidates) override {
-    if (affinity == Affinity::host || candidates[runtime::host_node.index()]) generate_cpu_code();
+    if (!awaits_code_ && (affinity == Affinity::host || candidates[runtime::host_node.index()])) generate_cpu_code();
   }
 
   runtime::NodeSet ruled_out() const override {
@@ -142,6 +143,7 @@ class KernelWork final : public runtime::Work {
 
   Ref<Program> program_;
   compiler::KernelId kernel_;
+  bool awaits_code_;
   KernelRecord& record_;
   compiler::CpuCode cpu_;
   std::span<std::byte> block_;

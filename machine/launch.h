@@ -27,6 +27,7 @@ struct Launch {
   std::span<const Binding> bindings;
   // The kernel is given plain host pointers (SVM), in the block or in memory. It then runs on the CPU, as a fence.
   bool uses_host_pointers = false;
+  bool awaits_code = false;  // It is submitted to wait for generate_code_ahead.
 };
 
 // Submitting the work generates its code if need be, and so may throw compiler::Error. What the kernel prints is on

@@ -49,6 +49,28 @@ TEST_F(Cache, ASecondBuildWritesNothing) {
   EXPECT_EQ(entries(), first);
 }
 
+TEST_F(Cache, KeepsWhatIsKnownOfAProgramAndItsVariables) {
+  const char* source = R"(global uint total = 40;
+                          kernel __attribute__((reqd_work_group_size(1, 1, 1))) void k(global uint* out, uint n) {
+                            *out = total += n;
+                          }
+                          kernel void other(local float4* restrict shared) { printf("%s", "text"); })";
+  for (const char* round : {"cold", "cached"}) {
+    SCOPED_TRACE(round);
+    const auto program = build(source, configuration, "-cl-std=CL3.0");
+    const std::span<const KernelInfo> kernels = program->kernels();
+    ASSERT_EQ(kernels.size(), 2U);
+    EXPECT_EQ(kernels[0].required_local_size, (Extent{1, 1, 1}));
+    EXPECT_TRUE(kernels[0].arguments[0].writes && !kernels[0].arguments[0].reads && !kernels[0].prints);
+    EXPECT_TRUE(kernels[1].arguments[0].is_restrict && kernels[1].prints && !kernels[1].required_local_size);
+    EXPECT_EQ(kernels[1].arguments[0].type_name, "float4*");
+    EXPECT_EQ(program->program_variable_bytes(), 4U);
+    Words out(1);
+    run(*program, {}, {&out, 2U});
+    EXPECT_EQ(out[0], 42U);
+  }
+}
+
 TEST_F(Cache, SeesAChangedHeaderAndOneThatNewlyHidesIt) {
   EXPECT_EQ(result(), 1U);
   std::ofstream(folder / "late/value.h") << "#define VALUE 2\n";

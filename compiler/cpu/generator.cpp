@@ -2,60 +2,65 @@
 
 #include <fmt/format.h>
 
+#include "compiler/frontend/units.h"
 #include "compiler/ir/large_stack.h"
-#include "compiler/ir/uses.h"
-#include "compiler/kernel/describe.h"
 
 namespace heddle::compiler {
 namespace {
 
 enum CodeField : std::size_t { object_field, frames_field };
 
+DiskCache::Fields find_or_make(const CodeStore& store, const CacheKey& key,
+                               llvm::function_ref<DiskCache::Fields(Host&)> make) {
+  if (std::optional<DiskCache::Fields> entry = store.cache.find(key)) return std::move(*entry);
+  DiskCache::Fields made;
+  run_on_large_stack([&] { with_host(store.configuration.simd, [&](Host& host) { made = make(host); }); });
+  store.cache.store(key, made);
+  return made;
+}
+
 }  // namespace
 
-Generator::Generator(std::unique_ptr<Context> context, std::unique_ptr<llvm::Module> module,
-                     const Configuration& configuration, const CacheKey& program)
-    : configuration_(configuration),
-      cache_(cache_of(configuration)),
-      program_(program),
-      context_(std::move(context)),
-      module_(std::move(module)) {
-  for (llvm::GlobalVariable& variable : module_->globals()) {
-    if (!is_program_variable(variable) || variable.isDeclaration()) continue;
-    variable.setName("variable." + variable.getName().str());
-    variable.setLinkage(llvm::GlobalValue::ExternalLinkage);
-    variable_bytes_ += module_->getDataLayout().getTypeAllocSize(variable.getValueType());
-    unloaded_variables_.push_back(&variable);
-  }
+CodeStore::CodeStore(LinkedProgram& program, const Configuration& configuration)
+    : program(program),
+      configuration(configuration),
+      cache(cache_of(configuration)),
+      key(CacheKey(program.key()).add(host_identity()).add(configuration.simd).add(configuration.always_vectorise)) {}
+
+void CodeStore::load_variables() {
+  const std::lock_guard lock(mutex_);
+  if (has_variables_) return;
+  const auto make = [&](Host& host) {
+    Context context;
+    const std::unique_ptr<llvm::Module> variables = read_unit(context.llvm(), program.variables());
+    host.adopt(*variables);
+    return DiskCache::Fields{host.emit_object(*variables)};
+  };
+  library.add(find_or_make(*this, CacheKey(key).add("variables"), make).at(object_field));
+  has_variables_ = true;
 }
 
-Advice Generator::advice(const KernelInfo& kernel, const Specialisation& specialisation) {
-  const CacheKey key = key_of(kernel, specialisation);
-  if (const auto entry = cache_.find(key)) return from_field<Advice>(entry->at(0));
-  const Advice advice = on_large_stack([&] { return prepared(kernel, specialisation).advice; });
-  cache_.store(key, {to_field(advice)});
-  return advice;
+Generator::Ir::Ir(const Unit& unit) : module(read_unit(context.llvm(), unit)) {}
+
+Advice Generator::advice(const Specialisation& specialisation) {
+  const auto make = [&](Host& host) { return DiskCache::Fields{to_field(prepared(specialisation, host).advice)}; };
+  return from_field<Advice>(find_or_make(store_, key_of(specialisation), make).at(0));
 }
 
-LoadedCode Generator::load(const KernelInfo& kernel, const Specialisation& specialisation, const Packing& packing) {
-  const CacheKey key =
-      key_of(kernel, specialisation).add(packing.lanes).add(packing.has_full_packs).add(packing.has_tail);
-  const std::string symbol = kernel.name + "." + key.digest();
-  std::optional<DiskCache::Fields> entry = cache_.find(key);
-  if (!entry)
-    cache_.store(key, entry.emplace(on_large_stack([&] { return generate(kernel, specialisation, packing, symbol); })));
-
-  if (kernel.uses_program_variables && !unloaded_variables_.empty()) run_on_large_stack([&] { load_variables(); });
-  library_.add(llvm::MemoryBuffer::getMemBufferCopy(entry->at(object_field)));
-  return {reinterpret_cast<LoadedCode::Entry>(library_.address_of(symbol)),
-          from_field<FrameNeeds>(entry->at(frames_field))};
+LoadedCode Generator::load(const Specialisation& specialisation, const Packing& packing) {
+  const CacheKey key = key_of(specialisation).add(packing.lanes).add(packing.has_full_packs).add(packing.has_tail);
+  const std::string symbol = kernel_.name + "." + key.digest();
+  const DiskCache::Fields entry =
+      find_or_make(store_, key, [&](Host& host) { return generate(specialisation, packing, symbol, host); });
+  if (kernel_.uses_program_variables) store_.load_variables();
+  store_.library.add(entry.at(object_field));
+  return {reinterpret_cast<LoadedCode::Entry>(store_.library.address_of(symbol)),
+          from_field<FrameNeeds>(entry.at(frames_field))};
 }
 
-const Host& Generator::host() { return host_ ? *host_ : host_.emplace(configuration_.simd); }
-
-CacheKey Generator::key_of(const KernelInfo& kernel, const Specialisation& specialisation) {
-  CacheKey key = program_;
-  key.add(kernel.name).add(host().identity()).add(configuration_.simd).add(configuration_.always_vectorise);
+CacheKey Generator::key_of(const Specialisation& specialisation) const {
+  CacheKey key = store_.key;
+  key.add(kernel_.name);
   for (const KnownField& known : specialisation.constants) key.add(known);
   return key.add(specialisation.local_size.value_or(Extent{}))
       .add(specialisation.by_group)
@@ -63,36 +68,27 @@ CacheKey Generator::key_of(const KernelInfo& kernel, const Specialisation& speci
       .add(specialisation.small_ids);
 }
 
-const PreparedKernel& Generator::prepared(const KernelInfo& kernel, const Specialisation& specialisation) {
-  const std::string digest = key_of(kernel, specialisation).digest();
-  if (const auto found = prepared_.find(digest); found != prepared_.end()) return found->second;
-  Dump dump(configuration_.dump_folder, kernel.name + "-cpu");
-  return prepared_[digest] = prepare_kernel(*module_, kernel, specialisation, host(), configuration_, dump);
+const PreparedKernel& Generator::prepared(const Specialisation& specialisation, const Host& host) {
+  if (!ir_) ir_ = std::make_unique<Ir>(store_.program.kernel(kernel_));
+  const std::string digest = key_of(specialisation).digest();
+  if (const auto found = ir_->prepared.find(digest); found != ir_->prepared.end()) return found->second;
+  Dump dump(configuration().dump_folder, kernel_.name + "-cpu");
+  return ir_->prepared[digest] = prepare_kernel(*ir_->module, kernel_, specialisation, host, configuration(), dump);
 }
 
-DiskCache::Fields Generator::generate(const KernelInfo& kernel, const Specialisation& specialisation,
-                                      const Packing& packing, const std::string& symbol) {
-  const PreparedKernel& work_item = prepared(kernel, specialisation);
-  Dump dump(configuration_.dump_folder, kernel.name + "-cpu");
+DiskCache::Fields Generator::generate(const Specialisation& specialisation, const Packing& packing,
+                                      const std::string& symbol, Host& host) {
+  const PreparedKernel& work_item = prepared(specialisation, host);
+  Dump dump(configuration().dump_folder, kernel_.name + "-cpu");
   dump.text("width.txt",
-            fmt::format("{}: {} work-items a pack in this launch; the first choice is {} ({})\n", kernel.name,
+            fmt::format("{}: {} work-items a pack in this launch; the first choice is {} ({})\n", kernel_.name,
                         packing.lanes, work_item.advice.widths.front(), work_item.width_reason));
-  const LaunchModule launch = build_launch(work_item, kernel, packing, host(), dump);
+  const LaunchModule launch = build_launch(work_item, kernel_, packing, host, dump);
   launch.entry->setName(symbol);
-  const std::unique_ptr<llvm::MemoryBuffer> object = host().emit_object(*launch.module);
-  context_->throw_if_failed();
-  dump.text("code.o", object->getBuffer());
-  return {object->getBuffer().str(), to_field(launch.frames)};
-}
-
-void Generator::load_variables() {
-  const std::unique_ptr<llvm::Module> variables = extract(unloaded_variables_);
-  for (llvm::GlobalVariable& variable : variables->globals())
-    if (!is_program_variable(variable) && !variable.isDeclaration())
-      variable.setLinkage(llvm::GlobalValue::InternalLinkage);
-  host().adopt(*variables);
-  library_.add(host().emit_object(*variables));
-  unloaded_variables_.clear();
+  const std::string object = host.emit_object(*launch.module);
+  ir_->context.throw_if_failed();
+  dump.text("code.o", object);
+  return {object, to_field(launch.frames)};
 }
 
 }  // namespace heddle::compiler

@@ -1,15 +1,15 @@
-// Makes a program's machine code, or takes it from the cache, and loads it.
+// Makes a kernel's machine code, or takes it from the cache, and loads it.
 #pragma once
 
-#include <llvm/IR/Module.h>
-
 #include <map>
+#include <mutex>
 
 #include "compiler/cache/disk_cache.h"
 #include "compiler/compiler.h"
 #include "compiler/cpu/jit.h"
 #include "compiler/cpu/pipeline.h"
 #include "compiler/ir/context.h"
+#include "compiler/kernel/linked_program.h"
 
 namespace heddle::compiler {
 
@@ -21,36 +21,52 @@ struct LoadedCode {
   FrameNeeds frames;
 };
 
+// What the generators of a program's kernels share. For any number of threads.
+class CodeStore {
+ public:
+  CodeStore(LinkedProgram& program, const Configuration& configuration);
+
+  // Gives the program's variables their memory and first values, unless they have them. Throws Error.
+  void load_variables();
+
+  LinkedProgram& program;
+  const Configuration configuration;
+  const DiskCache cache;
+  const CacheKey key;  // Of the program on this processor.
+  JitLibrary library;
+
+ private:
+  std::mutex mutex_;  // Guards has_variables_.
+  bool has_variables_ = false;
+};
+
 // For one thread at a time. Its functions throw Error.
 class Generator {
  public:
-  // `module` is in `context`, as describe_kernels leaves it. `program` is the key of its IR.
-  Generator(std::unique_ptr<Context> context, std::unique_ptr<llvm::Module> module, const Configuration& configuration,
-            const CacheKey& program);
+  Generator(CodeStore& store, const KernelInfo& kernel) : store_(store), kernel_(kernel) {}
 
-  std::size_t variable_bytes() const { return variable_bytes_; }
-  const Configuration& configuration() const { return configuration_; }
-  Advice advice(const KernelInfo& kernel, const Specialisation& specialisation);
-  LoadedCode load(const KernelInfo& kernel, const Specialisation& specialisation, const Packing& packing);
+  const Configuration& configuration() const { return store_.configuration; }
+  Advice advice(const Specialisation& specialisation);
+  LoadedCode load(const Specialisation& specialisation, const Packing& packing);
 
  private:
-  const Host& host();
-  CacheKey key_of(const KernelInfo& kernel, const Specialisation& specialisation);
-  const PreparedKernel& prepared(const KernelInfo& kernel, const Specialisation& specialisation);
-  DiskCache::Fields generate(const KernelInfo& kernel, const Specialisation& specialisation, const Packing& packing,
-                             const std::string& symbol);
-  void load_variables();
+  // The kernel in a context of its own, so that other kernels can be worked on meanwhile.
+  struct Ir {
+    explicit Ir(const Unit& unit);
 
-  const Configuration configuration_;
-  const DiskCache cache_;
-  const CacheKey program_;
-  std::unique_ptr<Context> context_;
-  std::unique_ptr<llvm::Module> module_;
-  std::optional<Host> host_;
-  std::map<std::string, PreparedKernel> prepared_;  // By their keys' digests.
-  JitLibrary library_;
-  std::vector<const llvm::GlobalValue*> unloaded_variables_;
-  std::size_t variable_bytes_ = 0;
+    Context context;
+    std::unique_ptr<llvm::Module> module;
+    std::map<std::string, PreparedKernel> prepared;  // By their keys' digests.
+  };
+
+  CacheKey key_of(const Specialisation& specialisation) const;
+  const PreparedKernel& prepared(const Specialisation& specialisation, const Host& host);
+  DiskCache::Fields generate(const Specialisation& specialisation, const Packing& packing, const std::string& symbol,
+                             Host& host);
+
+  CodeStore& store_;
+  const KernelInfo& kernel_;
+  std::unique_ptr<Ir> ir_;  // Null until something is missing from the cache.
 };
 
 }  // namespace heddle::compiler

@@ -1,10 +1,10 @@
 #include "compiler/cpu/host.h"
 
-#include <llvm/ExecutionEngine/Orc/CompileUtils.h>
 #include <llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h>
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/Support/TargetSelect.h>
 
+#include <map>
 #include <mutex>
 
 #include "compiler/ir/context.h"
@@ -43,10 +43,10 @@ Host::Host(SimdLimit limit) {
   else if (builder.getTargetTriple().isAArch64())
     simd_.registers = 32;
   simd_.has_fma = has("+fma") || builder.getTargetTriple().isAArch64();
-}
 
-std::string Host::identity() const {
-  return (machine_->getTargetCPU() + " " + machine_->getTargetFeatureString()).str();
+  llvm::MCContext* unused = nullptr;
+  if (machine_->addPassesToEmitMC(code_generator_, unused, object_stream_))
+    throw Error("LLVM cannot generate code for this processor");
 }
 
 void Host::adopt(llvm::Module& module) const {
@@ -62,8 +62,31 @@ void Host::adopt(llvm::Module& module) const {
   }
 }
 
-std::unique_ptr<llvm::MemoryBuffer> Host::emit_object(llvm::Module& module) const {
-  return checked(llvm::orc::SimpleCompiler(*machine_)(module));
+std::string Host::emit_object(llvm::Module& module) {
+  object_.clear();
+  code_generator_.run(module);
+  return std::string(object_);
+}
+
+void with_host(SimdLimit limit, llvm::function_ref<void(Host&)> work) {
+  static std::mutex mutex;  // Guards `idle`.
+  static std::multimap<SimdLimit, Host*> idle;
+  std::unique_lock lock(mutex);
+  const auto found = idle.extract(limit);
+  lock.unlock();
+  // One that an exception has passed through is in no state to be used or destroyed.
+  Host* host = found ? found.mapped() : new Host(limit);
+  work(*host);
+  lock.lock();
+  idle.emplace(limit, host);
+}
+
+const std::string& host_identity() {
+  static const std::string identity = [] {
+    auto builder = checked(llvm::orc::JITTargetMachineBuilder::detectHost());
+    return builder.getCPU() + " " + builder.getFeatures().getString();
+  }();
+  return identity;
 }
 
 }  // namespace heddle::compiler

@@ -58,8 +58,8 @@ JitLibrary::JitLibrary() : library_(session().getExecutionSession().createBareJI
 
 JitLibrary::~JitLibrary() { llvm::consumeError(library_.getExecutionSession().removeJITDylib(library_)); }
 
-void JitLibrary::add(std::unique_ptr<llvm::MemoryBuffer> object) {
-  check(session().addObjectFile(library_, std::move(object)));
+void JitLibrary::add(llvm::StringRef object) {
+  check(session().addObjectFile(library_, llvm::MemoryBuffer::getMemBufferCopy(object)));
 }
 
 std::uintptr_t JitLibrary::address_of(llvm::StringRef symbol) {

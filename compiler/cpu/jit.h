@@ -1,10 +1,9 @@
 // Loads object code into this process, with no linker program and no file.
 #pragma once
 
-#include <llvm/Support/MemoryBuffer.h>
+#include <llvm/ADT/StringRef.h>
 
 #include <cstdint>
-#include <memory>
 
 namespace llvm::orc {
 class JITDylib;
@@ -20,8 +19,8 @@ class JitLibrary {
   JitLibrary(const JitLibrary&) = delete;
   JitLibrary& operator=(const JitLibrary&) = delete;
 
-  // These throw Error.
-  void add(std::unique_ptr<llvm::MemoryBuffer> object);
+  // These throw Error, and may be called from several threads at once.
+  void add(llvm::StringRef object);
   std::uintptr_t address_of(llvm::StringRef symbol);
 
  private:

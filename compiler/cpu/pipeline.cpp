@@ -13,7 +13,6 @@
 #include "compiler/ir/address_space.h"
 #include "compiler/ir/passes.h"
 #include "compiler/ir/uses.h"
-#include "compiler/kernel/describe.h"
 #include "compiler/kernel/entry.h"
 #include "compiler/simd/lane.h"
 #include "compiler/simd/widen.h"
@@ -77,16 +76,10 @@ PackedRegion pack_region(const Region& region, const Packing& packing, const Sim
 
 }  // namespace
 
-PreparedKernel prepare_kernel(const llvm::Module& program, const KernelInfo& kernel,
-                              const Specialisation& specialisation, const Host& host,
-                              const Configuration& configuration, Dump& dump) {
-  PreparedKernel prepared{specialisation, extract({program.getFunction(kernel.name)}), nullptr, {}, "HEDDLE_SIMD=none"};
+PreparedKernel prepare_kernel(const llvm::Module& alone, const KernelInfo& kernel, const Specialisation& specialisation,
+                              const Host& host, const Configuration& configuration, Dump& dump) {
+  PreparedKernel prepared{specialisation, llvm::CloneModule(alone), nullptr, {}, "HEDDLE_SIMD=none"};
   llvm::Module& module = *prepared.scalar;
-  for (llvm::GlobalVariable& variable : module.globals()) {  // They are defined once, for all of the program's kernels.
-    if (!is_program_variable(variable)) continue;
-    variable.setInitializer(nullptr);
-    variable.setDSOLocal(false);
-  }
   settle_contraction(module, host.simd());
   llvm::Function& entry = make_entry(module, kernel, dump);
   prepared.sub_group_bytes = emulate_sub_groups(entry);

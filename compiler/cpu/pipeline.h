@@ -25,9 +25,9 @@ struct PreparedKernel {
   std::uint64_t sub_group_bytes = 0;  // See emulate_sub_groups.
 };
 
-PreparedKernel prepare_kernel(const llvm::Module& program, const KernelInfo& kernel,
-                              const Specialisation& specialisation, const Host& host,
-                              const Configuration& configuration, Dump& dump);
+// `alone` is from LinkedProgram::kernel.
+PreparedKernel prepare_kernel(const llvm::Module& alone, const KernelInfo& kernel, const Specialisation& specialisation,
+                              const Host& host, const Configuration& configuration, Dump& dump);
 
 // The scratch memory that frames take, after the local memory.
 struct FrameNeeds {

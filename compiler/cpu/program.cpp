@@ -10,29 +10,47 @@ namespace {
 // After this many local sizes, a kernel's further launches share code that serves any size.
 constexpr std::size_t most_specialisations = 6;
 
-}  // namespace
-
-CpuCode CpuProgram::code(KernelId kernel, std::span<const std::byte> block) {
+LaunchHeader header_of(std::span<const std::byte> block) {
   LaunchHeader launch;
   std::memcpy(&launch, block.data(), sizeof launch);
-  return variant_for(kernel, specialise(kernels_[kernel.index()], launch)).code(launch, block);
+  return launch;
 }
 
-TunedVariant& CpuProgram::variant_for(KernelId kernel, Specialisation specialisation) {
-  Published<TunedVariant>& variants = variants_[kernel.index()];
-  const auto find = [&] {
-    const auto suits = [&](const TunedVariant& variant) { return variant.specialisation() == specialisation; };
-    if (TunedVariant* exact = variants.find(suits)) return exact;
-    if (variants.size() >= most_specialisations && specialisation.local_size) {
-      specialisation.local_size.reset();
-      specialisation.by_group = true;
-    }
-    return variants.find(suits);
-  };
-  if (TunedVariant* found = find()) return *found;
-  const std::lock_guard lock(workshop_.mutex);
-  if (TunedVariant* found = find()) return *found;
-  return variants.add(workshop_, kernels_[kernel.index()], specialisation);
+}  // namespace
+
+CpuProgram::CpuProgram(LinkedProgram& program, const Configuration& configuration) : store_(program, configuration) {
+  for (const KernelInfo& kernel : program.description().kernels) kernels_.emplace_back(store_, kernel);
+}
+
+CpuCode CpuProgram::code(KernelId id, std::span<const std::byte> block) {
+  Kernel& kernel = kernels_[id.index()];
+  const LaunchHeader launch = header_of(block);
+  Specialisation specialisation = specialise(kernel.info, launch);
+  TunedVariant* variant = kernel.find(specialisation);
+  if (!variant) {
+    const std::lock_guard lock(kernel.workshop.mutex);
+    variant = kernel.find(specialisation);
+    if (!variant) variant = &kernel.variants.add(kernel.workshop, specialisation);
+  }
+  return variant->code(launch, block);
+}
+
+bool CpuProgram::has_code(KernelId id, std::span<const std::byte> block) const {
+  const Kernel& kernel = kernels_[id.index()];
+  const LaunchHeader launch = header_of(block);
+  Specialisation specialisation = specialise(kernel.info, launch);
+  const TunedVariant* variant = kernel.find(specialisation);
+  return variant && variant->has_code(launch, block);
+}
+
+TunedVariant* CpuProgram::Kernel::find(Specialisation& specialisation) const {
+  const auto suits = [&](const TunedVariant& variant) { return variant.specialisation() == specialisation; };
+  if (TunedVariant* exact = variants.find(suits)) return exact;
+  if (variants.size() >= most_specialisations && specialisation.local_size) {
+    specialisation.local_size.reset();
+    specialisation.by_group = true;
+  }
+  return variants.find(suits);
 }
 
 }  // namespace heddle::compiler

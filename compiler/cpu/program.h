@@ -1,27 +1,35 @@
 // A program's CPU code: the variants of each kernel, made as launches call for them.
 #pragma once
 
+#include <deque>
 #include <span>
 
 #include "compiler/cpu/tuned_variant.h"
 
 namespace heddle::compiler {
 
+// Different threads can generate code for different kernels at once.
 class CpuProgram {
  public:
-  // `kernels` outlives this object.
-  CpuProgram(std::span<const KernelInfo> kernels, std::unique_ptr<Generator> generator)
-      : kernels_(kernels), workshop_{.generator = std::move(generator)}, variants_(kernels.size()) {}
+  // `program` outlives this object.
+  CpuProgram(LinkedProgram& program, const Configuration& configuration);
 
-  std::size_t variable_bytes() const { return workshop_.generator->variable_bytes(); }
   CpuCode code(KernelId kernel, std::span<const std::byte> block);
+  bool has_code(KernelId kernel, std::span<const std::byte> block) const;
 
  private:
-  TunedVariant& variant_for(KernelId kernel, Specialisation specialisation);
+  struct Kernel {
+    Kernel(CodeStore& store, const KernelInfo& info) : info(info), workshop(store, info) {}
+    // If there is none, it leaves in `specialisation` that of the variant to make.
+    TunedVariant* find(Specialisation& specialisation) const;
 
-  const std::span<const KernelInfo> kernels_;
-  TunedVariant::Workshop workshop_;
-  std::vector<Published<TunedVariant>> variants_;  // For each kernel.
+    const KernelInfo& info;
+    TunedVariant::Workshop workshop;
+    Published<TunedVariant> variants;
+  };
+
+  CodeStore store_;
+  std::deque<Kernel> kernels_;
 };
 
 }  // namespace heddle::compiler

@@ -22,11 +22,10 @@ std::uint64_t read(std::span<const std::byte> block, BlockField field) {
 
 }  // namespace
 
-TunedVariant::TunedVariant(Workshop& workshop, const KernelInfo& kernel, Specialisation specialisation)
+TunedVariant::TunedVariant(Workshop& workshop, Specialisation specialisation)
     : workshop_(workshop),
-      kernel_(kernel),
       specialisation_(std::move(specialisation)),
-      advice_(workshop.generator->advice(kernel, specialisation_)),
+      advice_(workshop.generator.advice(specialisation_)),
       width_(advice_.widths.front()) {
   meter_.is_on =
       advice_.widths[1] != 0 || (specialisation_.constants.empty() && advice_.influential.front().bytes != 0);
@@ -34,15 +33,11 @@ TunedVariant::TunedVariant(Workshop& workshop, const KernelInfo& kernel, Special
 }
 
 CpuCode TunedVariant::code(const LaunchHeader& launch, std::span<const std::byte> block) {
-  const auto suits = [&](const std::unique_ptr<TunedVariant>& refinement) {
-    return std::ranges::all_of(refinement->specialisation_.constants,
-                               [&](const KnownField& known) { return read(block, known.field) == known.value; });
-  };
-  if (const auto* refinement = refinements_.find(suits)) return (*refinement)->code(launch, block);
+  if (TunedVariant* refinement = refinement_for(block)) return refinement->code(launch, block);
   if (meter_.is_on.load(std::memory_order_relaxed)) {
     observe(block);
     improve(launch, block);
-    if (const auto* refinement = refinements_.find(suits)) return (*refinement)->code(launch, block);
+    if (TunedVariant* refinement = refinement_for(block)) return refinement->code(launch, block);
   }
 
   const Packing packing = packing_for(launch, width_);
@@ -59,6 +54,19 @@ CpuCode TunedVariant::code(const LaunchHeader& launch, std::span<const std::byte
   return plan(launch, runner, std::span(codes).first(1));
 }
 
+bool TunedVariant::has_code(const LaunchHeader& launch, std::span<const std::byte> block) const {
+  const TunedVariant* refinement = refinement_for(block);
+  return refinement ? refinement->has_code(launch, block) : find_code(packing_for(launch, width_)) != nullptr;
+}
+
+TunedVariant* TunedVariant::refinement_for(std::span<const std::byte> block) const {
+  const auto* found = refinements_.find([&](const std::unique_ptr<TunedVariant>& refinement) {
+    return std::ranges::all_of(refinement->specialisation_.constants,
+                               [&](const KnownField& known) { return read(block, known.field) == known.value; });
+  });
+  return found ? found->get() : nullptr;
+}
+
 Packing TunedVariant::packing_for(const LaunchHeader& launch, unsigned width) const {
   return pack(launch, specialisation_, width);
 }
@@ -71,7 +79,7 @@ MeteredRunner& TunedVariant::runner_for(const Packing& packing) {
   if (Code* found = find_code(packing)) return found->runner;
   const std::lock_guard lock(workshop_.mutex);
   if (Code* found = find_code(packing)) return found->runner;
-  return codes_.add(packing, workshop_.generator->load(kernel_, specialisation_, packing), meter_).runner;
+  return codes_.add(packing, workshop_.generator.load(specialisation_, packing), meter_).runner;
 }
 
 // `codes` has the lanes and the frames of each code that the runner may call.
@@ -121,7 +129,7 @@ bool TunedVariant::refine(std::span<const std::byte> block) {
   for (auto [field, history] : llvm::zip_equal(advice_.influential, histories_))
     if (field.bytes != 0 && history.repeats >= launches_) refined.constants.push_back({field, read(block, field)});
   if (refined.constants.empty()) return false;
-  refinements_.add(std::make_unique<TunedVariant>(workshop_, kernel_, std::move(refined)));
+  refinements_.add(std::make_unique<TunedVariant>(workshop_, std::move(refined)));
   return true;
 }
 
@@ -132,7 +140,7 @@ bool TunedVariant::start_race(const LaunchHeader& launch) {
     challenger_width_ = advice_.widths[widths_tried_++];
     const Packing other = packing_for(launch, challenger_width_);
     if (find_code(other)) continue;
-    Code& challenger = codes_.add(other, workshop_.generator->load(kernel_, specialisation_, other), meter_);
+    Code& challenger = codes_.add(other, workshop_.generator.load(specialisation_, other), meter_);
     race_ = &races_.emplace_front(champion->runner, challenger.runner);
     return true;
   }
@@ -146,7 +154,7 @@ void TunedVariant::settle_race() {
 void TunedVariant::wait_before_next_try() {
   const double build = build_nanoseconds + build_nanoseconds_per_instruction * advice_.instructions;
   next_try_at_ =
-      meter_.nanoseconds + static_cast<std::int64_t>(workshop_.generator->configuration().tuning_patience * build);
+      meter_.nanoseconds + static_cast<std::int64_t>(workshop_.generator.configuration().tuning_patience * build);
 }
 
 }  // namespace heddle::compiler

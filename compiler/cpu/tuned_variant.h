@@ -15,16 +15,18 @@ namespace heddle::compiler {
 // another pack width. So tuning costs at most about half of the time already spent, and a bounded number of builds.
 class TunedVariant {
  public:
-  struct Workshop {    // What all of a program's variants share.
+  struct Workshop {    // What all of a kernel's variants share.
     std::mutex mutex;  // Guards the generator, additions to published lists, and each variant's next steps.
-    std::unique_ptr<Generator> generator;
+    Generator generator;
+    Workshop(CodeStore& store, const KernelInfo& kernel) : generator(store, kernel) {}
   };
 
   // With the workshop's mutex held.
-  TunedVariant(Workshop& workshop, const KernelInfo& kernel, Specialisation specialisation);
+  TunedVariant(Workshop& workshop, Specialisation specialisation);
 
   const Specialisation& specialisation() const { return specialisation_; }
   CpuCode code(const LaunchHeader& launch, std::span<const std::byte> block);
+  bool has_code(const LaunchHeader& launch, std::span<const std::byte> block) const;
 
  private:
   struct Code {
@@ -37,6 +39,7 @@ class TunedVariant {
     std::atomic<std::uint32_t> repeats = 0;
   };
 
+  TunedVariant* refinement_for(std::span<const std::byte> block) const;
   Packing packing_for(const LaunchHeader& launch, unsigned width) const;
   Code* find_code(const Packing& packing) const;
   MeteredRunner& runner_for(const Packing& packing);
@@ -50,7 +53,7 @@ class TunedVariant {
   void wait_before_next_try();
 
   Workshop& workshop_;
-  const KernelInfo& kernel_;
+
   const Specialisation specialisation_;
   const Advice advice_;
   std::atomic<unsigned> width_;

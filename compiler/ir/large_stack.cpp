@@ -14,38 +14,53 @@ namespace {
 
 constexpr std::size_t stack_bytes = std::size_t{512} << 20;  // Address space: only what is touched takes memory.
 
-struct Job {
-  llvm::function_ref<void()> work;
-  std::exception_ptr error;
-};
+thread_local bool is_on_large_stack = false;
 
-void* run(void* argument) {
-  Job& job = *static_cast<Job*>(argument);
+using Work = std::function<void()>;
+
+void* run(void* work) {
+  is_on_large_stack = true;
   std::fesetenv(FE_DFL_ENV);
-  try {
-    job.work();
-  } catch (...) {
-    job.error = std::current_exception();
-  }
+  (*std::unique_ptr<Work>(static_cast<Work*>(work)))();
   return nullptr;
 }
 
-}  // namespace
-
-void run_on_large_stack(llvm::function_ref<void()> work) {
+// Returns pthread_create's error.
+int start(pthread_t& thread, Work work) {
+  auto owned = std::make_unique<Work>(std::move(work));
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, stack_bytes);
   sigset_t all;
   sigfillset(&all);
   pthread_attr_setsigmask_np(&attributes, &all);  // Signals are for the program's threads.
-  Job job{work, nullptr};
-  pthread_t thread{};
-  const int failure = pthread_create(&thread, &attributes, run, &job);
+  const int failure = pthread_create(&thread, &attributes, run, owned.get());
   pthread_attr_destroy(&attributes);
+  if (failure == 0) std::ignore = owned.release();
+  return failure;
+}
+
+}  // namespace
+
+void run_on_large_stack(llvm::function_ref<void()> work) {
+  if (is_on_large_stack) return work();
+  std::exception_ptr error;
+  pthread_t thread{};
+  const int failure = start(thread, [&] {
+    try {
+      work();
+    } catch (...) {
+      error = std::current_exception();
+    }
+  });
   if (failure != 0) throw Error("cannot start the compiler's thread: " + std::system_category().message(failure));
   pthread_join(thread, nullptr);
-  if (job.error) std::rethrow_exception(job.error);
+  if (error) std::rethrow_exception(error);
+}
+
+bool start_on_large_stack(std::function<void()> work) {
+  pthread_t thread{};
+  return start(thread, std::move(work)) == 0 && pthread_detach(thread) == 0;
 }
 
 }  // namespace heddle::compiler

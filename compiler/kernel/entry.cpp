@@ -5,6 +5,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/ReplaceConstant.h>
 
+#include "compiler/builtins/host_functions.h"
 #include "compiler/ir/address_space.h"
 #include "compiler/ir/passes.h"
 #include "compiler/ir/uses.h"
@@ -47,6 +48,8 @@ void normalise_functions(llvm::Module& module, const llvm::Function& entry) {
       mark_pure(function);
     else
       function.setNotConvergent();  // Those with a barrier are about to be inlined.
+    // Or the slow path of sin, for huge arguments, would be taken on every call and its result dropped.
+    if (host_function_address(function.getName())) function.removeFnAttr(llvm::Attribute::Speculatable);
     for (llvm::User* user : function.users()) {
       if (auto* call = llvm::dyn_cast<llvm::CallInst>(user)) {
         call->setCallingConv(llvm::CallingConv::C);

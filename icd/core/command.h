@@ -29,6 +29,9 @@ class Command {
   // Releasing the context frees its SVM, so that has to wait for the command.
   void use_svm() { kept_.push_back(&context()); }
 
+  // The task must live until the command is submitted.
+  void wait_for(runtime::Task& task) { waits_.push_back(&task); }
+
   // One of these ends the call. A blocking command that fails is refused with its status.
   void submit(runtime::WorkPtr work, cl_bool blocking = CL_FALSE);
   void submit_nothing(cl_bool blocking = CL_FALSE) { submit(std::make_unique<runtime::Work>(), blocking); }

@@ -1,0 +1,123 @@
+#include "compiler/kernel/linked_program.h"
+
+#include "compiler/builtins/link.h"
+#include "compiler/cache/packer.h"
+#include "compiler/frontend/units.h"
+#include "compiler/ir/dump.h"
+#include "compiler/ir/uses.h"
+#include "compiler/kernel/describe.h"
+
+namespace heddle::compiler {
+
+// The bindings stop compiling if a struct gains a member that is not listed.
+static void transfer(Packer& packer, ArgumentInfo& argument) {
+  auto& [name, type, base_type, kind, access, is_const, is_restrict, is_volatile, offset, size, reads, writes] =
+      argument;
+  packer(name, type, base_type, kind, access, is_const, is_restrict, is_volatile, offset, size, reads, writes);
+}
+
+static void transfer(Packer& packer, KernelInfo& kernel) {
+  auto& [name, attributes, arguments, required_size, block_bytes, local_bytes, private_bytes, uniform, sees_groups,
+         shares, counts_groups, prints, uses_variables] = kernel;
+  packer(name, attributes, arguments, required_size, block_bytes, local_bytes, private_bytes, uniform, sees_groups,
+         shares, counts_groups, prints, uses_variables);
+}
+
+static void transfer(Packer& packer, Description& description) {
+  auto& [kernels, printf_strings, variable_bytes] = description;
+  auto& [strings, calls] = printf_strings;
+  packer(kernels, strings, calls, variable_bytes);
+}
+
+namespace {
+
+struct LinkedModule {
+  std::unique_ptr<llvm::Module> module;
+  PrintfStrings printf_strings;
+};
+
+LinkedModule link_for(Target target, Context& context, const Unit& unit, SubGroupSize sub_groups) {
+  LinkedModule linked{read_unit(context.llvm(), unit)};
+  // From here on, noinline marks the built-ins' slow paths alone.
+  for (llvm::Function& function : *linked.module) {
+    function.removeFnAttr(llvm::Attribute::OptimizeNone);
+    function.removeFnAttr(llvm::Attribute::NoInline);
+  }
+  linked.module->setModuleInlineAsm("");
+  linked.printf_strings = lower_printf(*linked.module);
+  link_builtins(*linked.module, target, sub_groups);
+  context.throw_if_failed();
+  return linked;
+}
+
+bool defines_program_variable(const llvm::GlobalVariable& variable) {
+  return is_program_variable(variable) && !variable.isDeclaration();
+}
+
+}  // namespace
+
+LinkedProgram::LinkedProgram(Unit unit, SubGroupSize sub_groups, const Configuration& configuration)
+    : unit_(std::move(unit)),
+      sub_groups_(sub_groups),
+      dump_folder_(configuration.dump_folder),
+      key_(CacheKey().add(unit_.bitcode).add(sub_groups)) {
+  const DiskCache cache = cache_of(configuration);
+  if (const auto entry = cache.find(key_)) {
+    Packer(entry->at(0))(description_);
+    return;
+  }
+  description_ = link_for_cpu();
+  Packer packer;
+  packer(description_);
+  cache.store(key_, {packer.packed});
+}
+
+Unit LinkedProgram::kernel(const KernelInfo& kernel) {
+  const std::lock_guard lock(mutex_);
+  const std::unique_ptr<llvm::Module> extracted = extract({module().getFunction(kernel.name)});
+  for (llvm::GlobalVariable& variable : extracted->globals()) {
+    if (!is_program_variable(variable)) continue;
+    variable.setInitializer(nullptr);
+    variable.setDSOLocal(false);
+  }
+  return write_unit(*extracted);
+}
+
+Unit LinkedProgram::variables() {
+  const std::lock_guard lock(mutex_);
+  std::vector<const llvm::GlobalValue*> roots;
+  for (const llvm::GlobalVariable& variable : module().globals())
+    if (defines_program_variable(variable)) roots.push_back(&variable);
+  const std::unique_ptr<llvm::Module> extracted = extract(roots);
+  for (llvm::GlobalVariable& variable : extracted->globals())
+    if (!is_program_variable(variable) && !variable.isDeclaration())
+      variable.setLinkage(llvm::GlobalValue::InternalLinkage);
+  return write_unit(*extracted);
+}
+
+std::unique_ptr<llvm::Module> LinkedProgram::link_for_gpu(Context& context) const {
+  return link_for(Target::gpu, context, unit_, sub_groups_).module;
+}
+
+Description LinkedProgram::link_for_cpu() {
+  auto ir = std::make_unique<Ir>();
+  LinkedModule linked = link_for(Target::cpu, ir->context, unit_, sub_groups_);
+  ir->module = std::move(linked.module);
+  Dump(dump_folder_, "program").after("link", *ir->module);
+  Description description{describe_kernels(*ir->module), std::move(linked.printf_strings)};
+  for (llvm::GlobalVariable& variable : ir->module->globals()) {
+    if (!defines_program_variable(variable)) continue;
+    variable.setName("variable." + variable.getName().str());
+    variable.setLinkage(llvm::GlobalValue::ExternalLinkage);
+    description.variable_bytes += ir->module->getDataLayout().getTypeAllocSize(variable.getValueType());
+  }
+  ir_ = std::move(ir);
+  return description;
+}
+
+const llvm::Module& LinkedProgram::module() {
+  if (!ir_) link_for_cpu();
+  return *ir_->module;
+}
+
+}  // namespace heddle::compiler

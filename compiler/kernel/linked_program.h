@@ -1,0 +1,53 @@
+// A program with its built-in functions. One that the cache describes is not even read until its IR is asked for.
+#pragma once
+
+#include <llvm/IR/Module.h>
+
+#include <mutex>
+
+#include "compiler/builtins/printf.h"
+#include "compiler/cache/disk_cache.h"
+#include "compiler/compiler.h"
+#include "compiler/ir/context.h"
+
+namespace heddle::compiler {
+
+struct Description {
+  std::vector<KernelInfo> kernels;
+  PrintfStrings printf_strings;
+  std::size_t variable_bytes = 0;
+};
+
+// For any number of threads. Call all but its accessors on a large stack. Throws Error, with text for the build log.
+class LinkedProgram {
+ public:
+  LinkedProgram(Unit unit, SubGroupSize sub_groups, const Configuration& configuration);
+
+  const CacheKey& key() const { return key_; }
+  const Description& description() const { return description_; }
+
+  // For the CPU: a kernel with all that it uses but the program's variables, which it only declares; and those.
+  Unit kernel(const KernelInfo& kernel);
+  Unit variables();
+
+  std::unique_ptr<llvm::Module> link_for_gpu(Context& context) const;
+
+ private:
+  struct Ir {
+    Context context;
+    std::unique_ptr<llvm::Module> module;
+  };
+
+  Description link_for_cpu();
+  const llvm::Module& module();
+
+  const Unit unit_;
+  const SubGroupSize sub_groups_;
+  const std::string dump_folder_;
+  const CacheKey key_;
+  Description description_;
+  std::mutex mutex_;  // Guards ir_.
+  std::unique_ptr<Ir> ir_;
+};
+
+}  // namespace heddle::compiler
