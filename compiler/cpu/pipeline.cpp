@@ -15,6 +15,7 @@
 #include "compiler/ir/uses.h"
 #include "compiler/kernel/entry.h"
 #include "compiler/simd/lane.h"
+#include "compiler/simd/memory_order.h"
 #include "compiler/simd/widen.h"
 #include "compiler/simd/width.h"
 
@@ -30,9 +31,9 @@ constexpr llvm::StringLiteral work_item_passes =
     "correlated-propagation,instcombine<no-verify-fixpoint>,loop-mssa(licm),dse,adce,simplifycfg)";
 
 constexpr llvm::StringLiteral launch_passes =
-    "function(sroa,adce),always-inline,globaldce,function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,"
-    "simplifycfg,"
-    "loop-mssa(licm),loop(indvars),early-cse<memssa>,instcombine<no-verify-fixpoint>,adce,sink,simplifycfg)";
+    "function(adce),always-inline,globaldce,function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,"
+    "simplifycfg,loop-mssa(licm),loop(indvars),early-cse<memssa>,instcombine<no-verify-fixpoint>,adce,sink,"
+    "simplifycfg)";
 
 llvm::Function& work_item_of(llvm::Module& module) { return *module.getFunction(work_item_name); }
 
@@ -130,6 +131,10 @@ LaunchModule build_launch(const PreparedKernel& prepared, const KernelInfo& kern
   dump.after("widen", module);
   llvm::for_each(module, verify);
 
+  run_passes(module, "function(sroa,adce)", host.machine());
+  for (const PackedRegion& region : packed.regions)
+    for (llvm::Function* pack : {region.full_pack, region.tail})
+      if (pack && packing.lanes > 1) keep_memory_order(*pack, packing.lanes);
   run_passes(module, launch_passes, host.machine());
   for (llvm::Function& function : module)
     if (!function.isDeclaration()) prefetch_long_steps(function);

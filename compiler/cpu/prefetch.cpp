@@ -16,7 +16,7 @@ namespace {
 constexpr std::uint64_t line_bytes = 64;
 constexpr std::uint64_t least_step = 4096;  // The processor's prefetchers stay within a page.
 constexpr std::uint64_t turns_ahead = 4;    // More would evict each other, when the step is a power of two.
-constexpr std::size_t most_in_a_loop = 8;
+constexpr std::size_t most_in_a_loop = 16;
 
 }  // namespace
 

@@ -59,6 +59,29 @@ TEST_P(CpuKernel, MayWaitForAnEarlierWorkItem) {
             8U);
 }
 
+TEST_P(CpuKernel, TreatsTheComponentsOfAVectorAlikeUnderMasksAndInLoops) {
+  constexpr std::uint32_t items = 37;
+  const auto program = build(R"(kernel void k(global uint4* p, global const uint4* in, uint n) {
+                                  const int i = get_global_id(0);
+                                  if (i == 20) return;
+                                  uint4 sum = (uint4)(1, 2, 3, 4);
+                                  for (int j = 0; j < n + i % 2; ++j) sum = max(sum * 3, in[j * 37 + i]) + n;
+                                  p[i] = sum ^ in[i];
+                                })",
+                             {.simd = GetParam(), .always_vectorise = true});
+  Words in(std::size_t{items} * 4 * 4);
+  std::ranges::generate(in, [next = 1U]() mutable { return next = next * 75 % 1021; });
+  Words expected(std::size_t{items} * 4);
+  for (std::uint32_t word = 0; word < expected.size(); ++word) {
+    std::uint32_t sum = word % 4 + 1;
+    for (std::uint32_t j = 0; j < 3 + word / 4 % 2; ++j) sum = std::max(sum * 3, in[j * items * 4 + word]) + 3;
+    expected[word] = word / 4 == 20 ? 0 : sum ^ in[word];
+  }
+  Words got(expected.size());
+  run(*program, {{items, 1, 1}, {items, 1, 1}}, {&got, &in, 3U});
+  EXPECT_EQ(got, expected);
+}
+
 TEST(Tuning, NeverChangesAResult) {
   const char* source = R"(kernel void k(global float* p, int n) {
                             float sum = get_global_id(0) * 0.001f;
