@@ -64,7 +64,7 @@ class PoolTest : public testing::Test {
     return std::ranges::max(seen);
   }
 
-  Runtime runtime{[](Runtime& owner) { return std::make_unique<Pool>(owner, Topology{.cores = cores}); }, {}, nullptr};
+  Runtime runtime{[](Runtime& owner) { return std::make_unique<Pool>(owner, Topology{.cores = cores}); }};
 };
 
 TEST_F(PoolTest, ReadyTasksStartByPriorityAndThenByAge) {

@@ -15,6 +15,7 @@ class Context {
   Context(int ordinal, std::atomic<bool>& is_usable);
 
   CUdevice device() const { return device_; }
+  CUcontext handle() const { return context_; }
 
   // Like cuda::call, with the context current. From any thread.
   template <class Pointer, class... Arguments>

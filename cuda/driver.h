@@ -17,18 +17,21 @@ namespace heddle::cuda {
   X(device_name, cuDeviceGetName, 2000)               \
   X(device_attribute, cuDeviceGetAttribute, 2000)     \
   X(device_memory, cuDeviceTotalMem, 3020)            \
+  X(device_bus_id, cuDeviceGetPCIBusId, 4010)         \
+  X(can_access_peer, cuDeviceCanAccessPeer, 4000)     \
   X(retain_context, cuDevicePrimaryCtxRetain, 7000)   \
   X(set_context, cuCtxSetCurrent, 4000)               \
+  X(enable_peer, cuCtxEnablePeerAccess, 4000)         \
   X(allocate, cuMemAlloc, 3020)                       \
   X(free, cuMemFree, 3020)                            \
   X(allocate_pinned, cuMemHostAlloc, 2020)            \
   X(copy_to_device, cuMemcpyHtoDAsync, 3020)          \
   X(copy_to_host, cuMemcpyDtoHAsync, 3020)            \
   X(copy_on_device, cuMemcpyDtoDAsync, 3020)          \
+  X(copy_from_peer, cuMemcpyPeerAsync, 4000)          \
   X(set_bytes, cuMemsetD8Async, 3020)                 \
   X(set_words, cuMemsetD32Async, 3020)                \
   X(create_stream, cuStreamCreate, 2000)              \
-  X(stream_wait, cuStreamWaitEvent, 3020)             \
   X(synchronize_stream, cuStreamSynchronize, 2000)    \
   X(create_event, cuEventCreate, 2000)                \
   X(record_event, cuEventRecord, 2000)                \

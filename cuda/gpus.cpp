@@ -8,6 +8,7 @@
 #include <deque>
 #include <mutex>
 #include <optional>
+#include <set>
 
 #include "cuda/context.h"
 #include "cuda/kernels.h"
@@ -39,7 +40,8 @@ struct Session {
   MemoryPool memory;
   Kernels kernels;
   Staging uploads;
-  std::mutex download_mutex;  // Guards downloads.
+  std::set<int> enabled_peers;  // Used, like uploads, by one thread.
+  std::mutex download_mutex;    // Guards downloads.
   Staging downloads;
   std::mutex mark_mutex;  // Guards the rest.
   std::deque<CUevent> marks;
@@ -51,7 +53,13 @@ class Gpu final : public runtime::Accelerator {
   explicit Gpu(GpuDescription description) : description_(std::move(description)) {}
 
   std::string name() const override { return fmt::format("cuda{}", description_.ordinal); }
+  std::uint64_t capacity() const override { return description_.memory_bytes; }
   bool is_usable() const override { return is_usable_; }
+
+  bool can_fetch_from(const Accelerator& other) const override {
+    const auto* gpu = dynamic_cast<const Gpu*>(&other);
+    return gpu && std::ranges::count(description_.peers, gpu->description_.ordinal) != 0;
+  }
 
   std::optional<DeviceAddress> allocate(std::size_t bytes) override {
     const std::optional<CUdeviceptr> address = session().memory.allocate(bytes);
@@ -64,30 +72,49 @@ class Gpu final : public runtime::Accelerator {
     return session().kernels.load(code, entry);
   }
 
-  void upload(std::span<const std::byte> from, DeviceAddress to) override {
-    session().uploads.upload(from, pointer(to), session().stream);
-  }
-
   void copy(DeviceAddress from, DeviceAddress to, std::size_t bytes) override {
     session().context.call(&Driver::copy_on_device, pointer(to), pointer(from), bytes, session().stream);
   }
 
   void fill(DeviceAddress to, std::size_t bytes, std::span<const std::byte> pattern) override {
-    Session& gpu = session();
-    if (pattern.size() == 1)
-      return gpu.context.call(&Driver::set_bytes, pointer(to), std::to_integer<unsigned char>(pattern[0]), bytes,
-                              gpu.stream);
-    if (unsigned word = 0; pattern.size() == sizeof word && pointer(to) % sizeof word == 0) {
-      std::memcpy(&word, pattern.data(), sizeof word);
-      return gpu.context.call(&Driver::set_words, pointer(to), word, bytes / sizeof word, gpu.stream);
-    }
-    upload(pattern, to);
+    const bool is_words = pattern.size() % sizeof(unsigned) == 0 && pointer(to) % sizeof(unsigned) == 0;
+    const std::size_t unit = is_words ? sizeof(unsigned) : 1;
+    const auto set = [&](std::size_t offset, std::size_t count) {
+      unsigned value = 0;
+      std::memcpy(&value, pattern.data() + offset, unit);
+      Session& gpu = session();
+      if (is_words)
+        gpu.context.call(&Driver::set_words, pointer(to + offset), value, count, gpu.stream);
+      else
+        gpu.context.call(&Driver::set_bytes, pointer(to + offset), static_cast<unsigned char>(value), count,
+                         gpu.stream);
+    };
+    if (pattern.size() == unit) return set(0, bytes / unit);
+    for (std::size_t offset = 0; offset < pattern.size(); offset += unit) set(offset, 1);
     for (std::size_t done = pattern.size(); done < bytes; done *= 2) copy(to, to + done, std::min(done, bytes - done));
   }
 
-  void download(DeviceAddress from, std::span<std::byte> to) override {
+  void upload(const std::byte* from, DeviceAddress to, Ranges ranges) override {
+    session().uploads.upload(from, pointer(to), ranges);
+  }
+
+  void download(DeviceAddress from, std::byte* to, Ranges ranges) override {
     const std::scoped_lock lock(session().download_mutex);
-    session().downloads.download(pointer(from), to);
+    session().downloads.download(pointer(from), to, ranges);
+  }
+
+  void fetch(Accelerator& other, DeviceAddress from, DeviceAddress to, Ranges ranges) override {
+    Gpu& peer = static_cast<Gpu&>(other);
+    Context& source = peer.session().context;
+    if (session().enabled_peers.insert(peer.description_.ordinal).second) {
+      try {
+        session().context.call(&Driver::enable_peer, source.handle(), 0U);
+      } catch (const DriverError& error) {
+        // The program shares the primary contexts, and may have done it.
+        if (error.result() != CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED) throw;
+      }
+    }
+    session().uploads.fetch(source, pointer(from), pointer(to), ranges);
   }
 
   runtime::NativeStream native_stream() override {
@@ -139,7 +166,7 @@ class Gpu final : public runtime::Accelerator {
   std::optional<Session> session_;
 };
 
-std::optional<GpuDescription> describe(int ordinal) {
+std::optional<GpuDescription> describe(int ordinal, int gpus) {
   CUdevice device = 0;
   call(&Driver::device, &device, ordinal);
   std::array<char, 256> name{};
@@ -152,11 +179,24 @@ std::optional<GpuDescription> describe(int ordinal) {
   }
   std::size_t memory_bytes = 0;
   call(&Driver::device_memory, &memory_bytes, device);
+  std::array<char, 32> bus_id{};
+  call(&Driver::device_bus_id, bus_id.data(), static_cast<int>(bus_id.size() - 1), device);
+  std::vector<int> peers;
+  for (int other = 0; other < gpus; ++other) {
+    if (other == ordinal) continue;
+    CUdevice peer = 0;
+    int can_access = 0;
+    call(&Driver::device, &peer, other);
+    call(&Driver::can_access_peer, &can_access, device, peer);
+    if (can_access != 0) peers.push_back(other);
+  }
   const auto count = [&](CUdevice_attribute name) {
     return static_cast<std::uint32_t>(device_attribute(device, name));
   };
   return GpuDescription{.ordinal = ordinal,
                         .name = name.data(),
+                        .bus_id = bus_id.data(),
+                        .peers = std::move(peers),
                         .multiprocessors = count(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
                         .clock_mhz = count(CU_DEVICE_ATTRIBUTE_CLOCK_RATE) / 1000,
                         .memory_bytes = memory_bytes,
@@ -173,7 +213,7 @@ std::vector<GpuDescription> find_gpus() {
     int count = 0;
     call(&Driver::device_count, &count);
     for (int ordinal = 0; ordinal < count; ++ordinal)
-      if (std::optional<GpuDescription> gpu = describe(ordinal)) gpus.push_back(std::move(*gpu));
+      if (std::optional<GpuDescription> gpu = describe(ordinal, count)) gpus.push_back(std::move(*gpu));
   } catch (const DriverError& error) {
     if (error.result() != CUDA_ERROR_NO_DEVICE && error.result() != CUDA_ERROR_STUB_LIBRARY)
       warn(fmt::format("cannot list the GPUs: {}", error.what()));

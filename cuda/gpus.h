@@ -13,6 +13,8 @@ namespace heddle::cuda {
 struct GpuDescription {
   int ordinal = 0;
   std::string name;
+  std::string bus_id;
+  std::vector<int> peers;  // The ordinals of the GPUs whose memory it can reach.
   std::uint32_t multiprocessors = 0;
   std::uint32_t clock_mhz = 0;
   std::uint64_t memory_bytes = 0;

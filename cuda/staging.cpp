@@ -2,10 +2,33 @@
 
 #include <algorithm>
 #include <cstring>
-
-#include "support/arithmetic.h"
+#include <vector>
 
 namespace heddle::cuda {
+namespace {
+
+using runtime::Range;
+
+// The ranges, cut and grouped so that each group fills one buffer.
+std::vector<std::vector<Range>> into_chunks(Staging::Ranges ranges, std::size_t chunk_bytes) {
+  std::vector<std::vector<Range>> chunks;
+  std::size_t room = 0;
+  for (Range range : ranges) {
+    while (!range.empty()) {
+      if (room == 0) {
+        chunks.emplace_back();
+        room = chunk_bytes;
+      }
+      const std::size_t bytes = std::min(room, range.size());
+      chunks.back().push_back({range.begin, range.begin + bytes});
+      range.begin += bytes;
+      room -= bytes;
+    }
+  }
+  return chunks;
+}
+
+}  // namespace
 
 Staging::Staging(Context& context) : context_(context), stream_(context.make_stream()) {
   void* pinned = nullptr;
@@ -14,38 +37,62 @@ Staging::Staging(Context& context) : context_(context), stream_(context.make_str
     slots_[index] = {static_cast<std::byte*>(pinned) + index * chunk_bytes, context.make_event()};
 }
 
-void Staging::upload(std::span<const std::byte> from, CUdeviceptr to, CUstream consumer) {
+void Staging::leave_none_in_flight(const std::function<void()>& copy) {
   try {
-    upload_chunks(from, to, consumer);
+    copy();
   } catch (const DriverError&) {
-    context_.synchronize(stream_);  // Leaves no copy in flight that nothing waits for.
+    context_.synchronize(stream_);
     throw;
   }
 }
 
-void Staging::upload_chunks(std::span<const std::byte> from, CUdeviceptr to, CUstream consumer) {
-  for (std::size_t done = 0; done < from.size(); done += chunk_bytes) {
-    const std::size_t bytes = std::min(chunk_bytes, from.size() - done);
-    const auto [memory, copied] = slot(uploads_++);
-    context_.await(copied, stream_);  // An event that was never recorded counts as reached.
-    std::memcpy(memory, from.data() + done, bytes);
-    context_.call(&Driver::copy_to_device, to + done, memory, bytes, stream_);
-    context_.call(&Driver::record_event, copied, stream_);
-    if (done + bytes == from.size()) context_.call(&Driver::stream_wait, consumer, copied, 0U);
-  }
+void Staging::upload(const std::byte* from, CUdeviceptr to, Ranges ranges) {
+  const auto chunks = into_chunks(ranges, chunk_bytes);
+  leave_none_in_flight([&] {
+    for (std::size_t turn = 0; turn < chunks.size(); ++turn) {
+      auto [memory, copied] = slot(turn);
+      if (turn >= slot_count) context_.await(copied, stream_);
+      for (const Range range : chunks[turn]) {
+        std::memcpy(memory, from + range.begin, range.size());
+        context_.call(&Driver::copy_to_device, to + range.begin, memory, range.size(), stream_);
+        memory += range.size();
+      }
+      context_.call(&Driver::record_event, copied, stream_);
+      if (turn + 1 == chunks.size()) context_.await(copied, stream_);
+    }
+  });
 }
 
-void Staging::download(CUdeviceptr from, std::span<std::byte> to) {
-  const std::size_t chunks = divide_up(to.size(), chunk_bytes);
-  const auto size_of = [&](std::size_t chunk) { return std::min(chunk_bytes, to.size() - chunk * chunk_bytes); };
-  for (std::size_t asked = 0, received = 0; received < chunks; ++received) {
-    for (; asked < std::min(chunks, received + slot_count); ++asked) {
-      context_.call(&Driver::copy_to_host, slot(asked).memory, from + asked * chunk_bytes, size_of(asked), stream_);
-      context_.call(&Driver::record_event, slot(asked).copied, stream_);
+void Staging::download(CUdeviceptr from, std::byte* to, Ranges ranges) {
+  const auto chunks = into_chunks(ranges, chunk_bytes);
+  leave_none_in_flight([&] {
+    for (std::size_t asked = 0, received = 0; received < chunks.size(); ++received) {
+      for (; asked < std::min(chunks.size(), received + slot_count); ++asked) {
+        auto [memory, copied] = slot(asked);
+        for (const Range range : chunks[asked]) {
+          context_.call(&Driver::copy_to_host, memory, from + range.begin, range.size(), stream_);
+          memory += range.size();
+        }
+        context_.call(&Driver::record_event, copied, stream_);
+      }
+      auto [memory, copied] = slot(received);
+      context_.await(copied, stream_);
+      for (const Range range : chunks[received]) {
+        std::memcpy(to + range.begin, memory, range.size());
+        memory += range.size();
+      }
     }
-    context_.await(slot(received).copied, stream_);
-    std::memcpy(to.data() + received * chunk_bytes, slot(received).memory, size_of(received));
-  }
+  });
+}
+
+void Staging::fetch(Context& other, CUdeviceptr from, CUdeviceptr to, Ranges ranges) {
+  leave_none_in_flight([&] {
+    for (const Range range : ranges)
+      context_.call(&Driver::copy_from_peer, to + range.begin, context_.handle(), from + range.begin, other.handle(),
+                    range.size(), stream_);
+    context_.call(&Driver::record_event, slot(0).copied, stream_);
+    context_.await(slot(0).copied, stream_);
+  });
 }
 
 }  // namespace heddle::cuda

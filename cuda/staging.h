@@ -4,9 +4,11 @@
 
 #include <array>
 #include <cstddef>
+#include <functional>
 #include <span>
 
 #include "cuda/context.h"
+#include "runtime/range.h"
 
 namespace heddle::cuda {
 
@@ -14,12 +16,15 @@ namespace heddle::cuda {
 // CPU copies the next.
 class Staging {
  public:
+  using Ranges = std::span<const runtime::Range>;
+
   explicit Staging(Context& context);
 
-  // What is queued on `consumer` afterwards sees the bytes.
-  void upload(std::span<const std::byte> from, CUdeviceptr to, CUstream consumer);
-  // Blocks.
-  void download(CUdeviceptr from, std::span<std::byte> to);
+  // The ranges are offsets from both `from` and `to`. No copy is in flight when these return or throw.
+  void upload(const std::byte* from, CUdeviceptr to, Ranges ranges);
+  void download(CUdeviceptr from, std::byte* to, Ranges ranges);
+  // From another GPU, with no staging.
+  void fetch(Context& other, CUdeviceptr from, CUdeviceptr to, Ranges ranges);
 
  private:
   static constexpr std::size_t chunk_bytes = std::size_t{2} << 20;
@@ -31,12 +36,11 @@ class Staging {
   };
 
   Slot& slot(std::size_t turn) { return slots_[turn % slot_count]; }
-  void upload_chunks(std::span<const std::byte> from, CUdeviceptr to, CUstream consumer);
+  void leave_none_in_flight(const std::function<void()>& copy);
 
   Context& context_;
   CUstream stream_;
   std::array<Slot, slot_count> slots_{};
-  std::size_t uploads_ = 0;
 };
 
 }  // namespace heddle::cuda

@@ -9,7 +9,7 @@
 
 #include "cpu/pool.h"
 #include "machine/hardware.h"
-#include "runtime/models.h"
+#include "runtime/model_file.h"
 #include "runtime/runtime.h"
 #include "support/log.h"
 #include "support/settings.h"
@@ -23,29 +23,46 @@ using runtime::Runtime;
 std::atomic<Runtime*> started_runtime = nullptr;
 bool is_forked_child = false;
 
+// With the CPU alone nothing is placed, and nothing kept.
+std::optional<std::filesystem::path> model_file() {
+  if (hardware().gpus.empty() || settings().cache_folder.empty()) return std::nullopt;
+  return std::filesystem::path(settings().cache_folder) / "models.json";
+}
+
 runtime::Models& models() {
   static runtime::Models* const learned = [] {
     std::vector<std::string> processors{hardware().cpu.model};
     for (const cuda::GpuDescription& gpu : hardware().gpus) processors.push_back(gpu.name);
-    return new runtime::Models(processors);
+    auto* made = new runtime::Models(processors);
+    if (const auto file = model_file()) made->recall(runtime::read_models(*file));
+    return made;
   }();
   return *learned;
 }
 
 Runtime* start_runtime() {
-  std::vector<std::unique_ptr<runtime::Accelerator>> accelerators;
+  const auto bind_near_gpu = [](runtime::NodeId node) {
+    cpu::bind_thread_near(hardware().cpu, hardware().gpus[node.index() - 1].bus_id);
+  };
+  runtime::Offload offload{.policy = settings().scheduler,
+                           .splitting = settings().splitting,
+                           .models = &models(),
+                           .lanes = std::make_unique<runtime::ThreadLanes>(bind_near_gpu)};
 #if HEDDLE_WITH_CUDA
-  for (const cuda::GpuDescription& gpu : hardware().gpus) accelerators.push_back(cuda::open_gpu(gpu));
+  for (const cuda::GpuDescription& gpu : hardware().gpus) offload.accelerators.push_back(cuda::open_gpu(gpu));
 #endif
   const auto make_pool = [](Runtime& runtime) { return std::make_unique<cpu::Pool>(runtime, hardware().cpu); };
-  started_runtime = new Runtime(make_pool, std::move(accelerators), std::make_unique<runtime::EarliestFinish>());
+  started_runtime = new Runtime(make_pool, std::move(offload));
   pthread_atfork([] { started_runtime.load()->before_fork(); }, [] { started_runtime.load()->after_fork_in_parent(); },
                  [] {
                    is_forked_child = true;
                    started_runtime.load()->after_fork_in_child();
                  });
   // After cuInit, and so run before the driver's own handler.
-  std::atexit([] { started_runtime.load()->retire_accelerators(std::chrono::seconds(3)); });
+  std::atexit([] {
+    started_runtime.load()->retire_accelerators(std::chrono::seconds(3));
+    if (const auto file = model_file(); file && !is_forked_child) runtime::save_models(*file, models().learned());
+  });
   return started_runtime;
 }
 
@@ -60,12 +77,13 @@ Runtime& process_runtime() {
   if (!runtime || is_forked_child || !settings().stats) return;
   std::uint32_t node = 0;
   std::uint64_t moved = 0;
-  for (const auto& [tasks, bytes_in, bytes_out, bytes_evacuated] : runtime->statistics()) {
+  for (const auto& [tasks, bytes_in, bytes_out, bytes_from_peers, bytes_evacuated] : runtime->statistics()) {
     std::string line = fmt::format("{}: {} tasks", worker_name(runtime::NodeId{node}), tasks);
     if (node++ != 0) line += fmt::format(", {} bytes in, {} bytes out", bytes_in, bytes_out);
+    if (bytes_from_peers != 0) line += fmt::format(", {} bytes from other GPUs", bytes_from_peers);
     if (bytes_evacuated != 0) line += fmt::format(" (and {} saved at exit)", bytes_evacuated);
     print_message(line);
-    moved += bytes_in + bytes_out;
+    moved += bytes_in + bytes_out + bytes_from_peers;
   }
   print_message(fmt::format("{} bytes moved between memory nodes", moved));
 }

@@ -3,8 +3,6 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
-#include <random>
-
 #include "cpu/pool.h"
 #include "machine/memory_work.h"
 #include "runtime/test_rig.h"
@@ -60,9 +58,9 @@ rc::Gen<Step> any_step() {
 }
 
 // Leaves some bytes alone, as a guarded store does.
-void compute(const std::byte* from, std::byte* to, const Step& step) {
-  for (std::size_t index = 0; index < step.bytes; ++index)
-    if ((index + step.salt) % 3 != 0)
+void compute(const std::byte* from, std::byte* to, const Step& step, Range part) {
+  for (std::size_t index = 0; index < part.size(); ++index)
+    if ((part.begin + index + step.salt) % 3 != 0)
       to[index] = static_cast<std::byte>(std::to_integer<unsigned>(to[index]) * 5 +
                                          std::to_integer<unsigned>(from[index]) + step.salt);
 }
@@ -77,14 +75,13 @@ bool conflict(const Step& left, const Step& right) {
          overlap(left.from, left.bytes, right.to, right.bytes);
 }
 
-class RandomPlacement final : public Scheduler {
- public:
-  explicit RandomPlacement(unsigned seed) : random_(seed) {}
-  Choice place(std::span<const Option> options) override { return {options[random_() % options.size()].node}; }
-
- private:
-  std::mt19937 random_;
-};
+// Half the trials place at random, and half cut whatever they may.
+Offload offload(std::size_t accelerators, std::size_t capacity, unsigned seed) {
+  constexpr std::array policies{Policy::random,        Policy::earliest_finish, Policy::random,
+                                Policy::work_stealing, Policy::random,          Policy::repeatable};
+  return {fake_accelerators(accelerators, capacity), policies[seed / 2 % policies.size()],
+          seed % 2 == 0 ? Splitting::always : Splitting::when_it_pays, seed};
+}
 
 // Submits each step, and applies it to the model. Like a correct program, it orders conflicting steps by waits unless
 // they are in the same ordered sequence.
@@ -92,7 +89,7 @@ class Trial {
  public:
   Trial(std::size_t accelerators, std::size_t capacity, unsigned seed)
       : runtime_([](Runtime& owner) { return std::make_unique<cpu::Pool>(owner, cpu::Topology{.cores = 3}); },
-                 fake_accelerators(accelerators, capacity), std::make_unique<RandomPlacement>(seed)) {
+                 offload(accelerators, capacity, seed)) {
     for (std::size_t region = 0; region < model_.size(); ++region)
       for (std::size_t index = 0; index < region_bytes; ++index)
         model_[region][index] = static_cast<std::byte>(region * region_bytes + index);
@@ -160,12 +157,24 @@ class Trial {
       std::copy_n(model(step.from), step.bytes, model(step.to));
       return copy(from.start, to.start, step.bytes);
     }
-    compute(model(step.from), model(step.to), step);
-    auto work = std::make_unique<FunctionWork>(std::vector<Use>{{from, Mode::read}, {to, Mode::update}},
-                                               [step](const auto& at) { compute(at[0], at[1], step); });
-    if (step.salt % 2 == 0) work->expected = 100ns;
-    work->declines = step.salt % 13 == 0;
+    compute(model(step.from), model(step.to), step, {0, step.bytes});
+    std::unique_ptr<FunctionWork> work = computation(step, {0, step.bytes});
     work->is_fence = step.salt % 17 == 0;
+    work->priority = static_cast<int>(step.salt % 3);
+    work->slab_count = step.bytes;
+    work->make_piece = [this, step](Range part) { return computation(step, part); };
+    return work;
+  }
+
+  std::unique_ptr<FunctionWork> computation(const Step& step, Range part) {
+    const auto slice = [&](Place place) {
+      return Slice{location({place.region, place.offset + part.begin}), part.size()};
+    };
+    auto work =
+        std::make_unique<FunctionWork>(std::vector<Use>{{slice(step.from), Mode::read}, {slice(step.to), Mode::update}},
+                                       [step, part](const auto& at) { compute(at[0], at[1], step, part); });
+    if (step.salt % 2 == 0) work->expected = step.salt % 4 == 0 ? 100ns : 100us * part.size();
+    work->declines = (step.salt + part.begin) % 13 == 0;
     return work;
   }
 

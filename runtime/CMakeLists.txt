@@ -1,11 +1,14 @@
 find_package(Boost REQUIRED) # Headers only.
+find_package(nlohmann_json REQUIRED)
 
-add_library(heddle_runtime STATIC batch.cpp coherence.cpp dispatcher.cpp graph.cpp graph_links.cpp
-            handle.cpp host_block.cpp models.cpp runtime.cpp
-            scheduler.cpp sequence.cpp serial_thread.cpp task.cpp threads.cpp timings.cpp validity.cpp)
-target_link_libraries(heddle_runtime PUBLIC heddle_support Boost::headers)
+add_library(heddle_runtime STATIC batch.cpp dispatcher.cpp dispatcher_nodes.cpp graph.cpp graph_links.cpp handle.cpp
+            host_block.cpp lanes.cpp model_file.cpp models.cpp runtime.cpp sequence.cpp serial_thread.cpp task.cpp
+            threads.cpp timings.cpp
+            data/coherence.cpp data/coherence_room.cpp data/device_memory.cpp data/validity.cpp
+            placement/backlog.cpp placement/cut.cpp placement/planner.cpp placement/policies.cpp placement/splitting.cpp)
+target_link_libraries(heddle_runtime PUBLIC heddle_support Boost::headers PRIVATE nlohmann_json::nlohmann_json)
 
 if(HEDDLE_TESTS)
-  heddle_test(runtime_test LIBRARIES heddle_runtime SOURCES coherence_test.cpp conflict_tracker_test.cpp graph_test.cpp
-              host_block_test.cpp scheduler_test.cpp)
+  heddle_test(runtime_test LIBRARIES heddle_runtime SOURCES data/coherence_test.cpp conflict_tracker_test.cpp graph_test.cpp
+              host_block_test.cpp models_test.cpp placement/policies_test.cpp)
 endif()

@@ -1,6 +1,7 @@
 // What the back end of a device with its own memory implements.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -8,6 +9,8 @@
 #include <span>
 #include <stdexcept>
 #include <string>
+
+#include "runtime/range.h"
 
 namespace heddle::runtime {
 
@@ -39,30 +42,37 @@ class DeviceKernel {
 // otherwise. Errors are thrown as std::exception.
 class Accelerator {
  public:
+  using Ranges = std::span<const Range>;
+
   virtual ~Accelerator() = default;
 
+  // These four are quick, and may be called from any thread.
   virtual std::string name() const = 0;
-  // False for good after an error that the device does not recover from. From any thread.
-  virtual bool is_usable() const = 0;
+  virtual std::uint64_t capacity() const = 0;
+  virtual bool is_usable() const = 0;  // False for good after an error that the device does not recover from.
+  virtual bool can_fetch_from(const Accelerator& other) const = 0;
 
   virtual std::optional<DeviceAddress> allocate(std::size_t bytes) = 0;  // Nothing if memory is full.
   virtual void free(DeviceAddress address) = 0;                          // From any thread, once nothing uses it.
 
   virtual std::unique_ptr<DeviceKernel> load(const std::string& code, const std::string& entry) = 0;
 
-  // Queued. The host's bytes have been read by the time these return. An upload or a fill may overtake earlier
-  // operations, so none of those may still be using its destination.
-  virtual void upload(std::span<const std::byte> from, DeviceAddress to) = 0;
+  // Queued.
   virtual void copy(DeviceAddress from, DeviceAddress to, std::size_t bytes) = 0;
   virtual void fill(DeviceAddress to, std::size_t bytes, std::span<const std::byte> pattern) = 0;
-
   // The back end's own name for the queue, such as a CUstream, ready for the calling thread to add operations to.
   virtual NativeStream native_stream() = 0;
 
-  // Blocks, without waiting for queued operations. From any thread.
-  virtual void download(DeviceAddress from, std::span<std::byte> to) = 0;
+  // Transfers of ranges that are offsets from both `from` and `to`. They overlap with queued operations, and have
+  // ceased when they return or throw. Another thread uploads and fetches; any may download.
+  virtual void upload(const std::byte* from, DeviceAddress to, Ranges ranges) = 0;
+  virtual void download(DeviceAddress from, std::byte* to, Ranges ranges) = 0;
+  void download(DeviceAddress from, std::span<std::byte> to) {
+    download(from, to.data(), std::array{Range{0, to.size()}});
+  }
+  virtual void fetch(Accelerator& other, DeviceAddress from, DeviceAddress to, Ranges ranges) = 0;
 
-  // A second thread calls await_mark once for each mark that succeeded. It blocks until what was queued before that
+  // Another thread calls await_mark once for each mark that succeeded. It blocks until what was queued before that
   // mark has run.
   virtual void mark() = 0;
   virtual void await_mark() = 0;

@@ -1,19 +1,18 @@
+// Which node's queue a task joins, and what happens when it cannot stay there.
 #include "runtime/dispatcher.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <system_error>
+#include <stdexcept>
 #include <tuple>
 
 #include "runtime/attempt.h"
-#include "runtime/runtime.h"
+#include "runtime/graph.h"
 #include "support/log.h"
 
 namespace heddle::runtime {
 namespace {
-
-constexpr const char* retired_reason = "the process is exiting";
 
 bool needs_host(const Work& work) {
   return work.affinity == Work::Affinity::host || std::ranges::any_of(work.accesses(), [](const Access& access) {
@@ -21,197 +20,229 @@ bool needs_host(const Work& work) {
          });
 }
 
-}  // namespace
-
-Dispatcher::Dispatcher(Runtime& runtime, std::vector<std::unique_ptr<Accelerator>> accelerators,
-                       std::unique_ptr<Scheduler> scheduler)
-    : runtime_(runtime),
-      accelerators_(std::move(accelerators)),
-      coherence_(accelerators_),
-      scheduler_(std::move(scheduler)),
-      backlogs_(node_count()),
-      lanes_(node_count()) {}
-
-bool Dispatcher::dispatch(Task& task, NodeSet refused) {
-  std::unique_lock lock(mutex_);
-  const auto [node, expected] = choose(task, refused);
-  if (node != host_node && !lanes_[node.index()]) {
-    has_threads_ = true;
-    try {
-      lanes_[node.index()] = std::make_unique<Lane>();
-    } catch (const std::system_error&) {
-      lock.unlock();
-      return dispatch(task, refused.set(node.index()));
-    }
-  }
-  task.node_ = node;
-  task.booked_ = expected;
-  backlogs_[node.index()] += expected;
-  lock.unlock();
-
-  if (node == host_node) return gather(task, refused);
-  lanes_[node.index()]->issuer.post([this, &task, refused] { stage(task, refused); });
-  return false;
+LinkSpeeds link_speeds(Models* models, std::size_t nodes) {
+  if (models) return LinkSpeeds(*models);
+  Models own{std::vector<std::string>(nodes)};
+  return LinkSpeeds(own);
 }
 
-void Dispatcher::note_end(Task& task) {
-  const std::scoped_lock lock(mutex_);
-  backlogs_[task.node_.index()] -= std::exchange(task.booked_, {});
+}  // namespace
+
+Dispatcher::Dispatcher(Runtime& runtime, Offload offload)
+    : runtime_(runtime),
+      accelerators_(std::move(offload.accelerators)),
+      coherence_(accelerators_),
+      links_(link_speeds(offload.models, accelerators_.size() + 1)),
+      planner_(coherence_, links_, accelerators_.size() + 1, offload.policy, offload.splitting, offload.seed),
+      stations_(accelerators_.size() + 1),
+      lanes_(offload.lanes ? std::move(offload.lanes) : std::make_unique<ThreadLanes>()) {}
+
+Dispatcher::~Dispatcher() {
+  const Lock lock = coherence_.lock();
+  is_closing_ = true;
+}
+
+void Dispatcher::place(Task& ready, Verdicts& verdicts) {
+  const Lock lock = coherence_.lock();
+  place(ready, {}, {}, verdicts);
+  serve_host(verdicts);
+}
+
+// It is placed as if those that it follows had just ended, and is taken only if that puts it behind them.
+void Dispatcher::place_follower(Task& follower, Verdicts& verdicts) {
+  const Lock lock = coherence_.lock();
+  const NodeId node = follower.followed_node_;
+  Planner::Plan plan;
+  std::ignore = attempt([&] {
+    Planner::Request request = request_for(follower, {});
+    request.lead = planner_.backlog(node).left(request.now);
+    if (request.nodes[node.index()]) plan = planner_.plan(request);
+  });
+  if (plan.parts.size() != 1 || plan.parts[0].node != node || plan.parts[0].piece)
+    return verdicts.push_back({Verdict::Kind::hand_back, &follower});
+  Job& job = jobs_.emplace(&follower, Job{.task = follower, .is_follower = true}).first->second;
+  enqueue(job, node, plan.parts[0].booking, verdicts);
+}
+
+NodeSet Dispatcher::usable_nodes(const Task& task, NodeSet refused) {
+  const Work& work = task.work();
+  refused |= work.ruled_out();
+  NodeSet nodes = needs_host(work) ? NodeSet() : task.workers().nodes & ~refused;
+  for (std::uint32_t index = 1; index < node_count(); ++index)
+    if (nodes[index] && !is_usable(NodeId{index})) nodes.reset(index);
+  return nodes;
+}
+
+Planner::Request Dispatcher::request_for(const Task& task, NodeSet refused) {
+  const Work& work = task.work();
+  const NodeSet preferred = usable_nodes(task, refused);
+  NodeSet nodes = preferred;
+  if (nodes.none() || work.affinity == Work::Affinity::data)
+    nodes[host_node.index()] = !work.ruled_out()[host_node.index()];
+  const std::uint64_t slabs = task.whole_ || (nodes >> 1).none() ? 1 : work.slabs();
+  return {.work = work,
+          .slab_count = slabs,
+          .slabs = {0, slabs},
+          .nodes = nodes,
+          .preferred = preferred,
+          .cores = task.cores().count,
+          .priority = task.priority(),
+          .turn = task.number_,
+          .now = lanes_->now()};
+}
+
+// With no slabs given, all of it.
+void Dispatcher::place(Task& task, Range slabs, NodeSet refused, Verdicts& verdicts) {
+  Planner::Plan plan;
+  const std::exception_ptr error = attempt([&] {
+    while (plan.parts.empty()) {
+      Planner::Request request = request_for(task, refused);
+      if (request.nodes.none()) throw std::runtime_error("no worker can run the task");
+      if (!slabs.empty()) std::tie(request.slabs, request.slab_count) = std::pair(slabs, task.work().slabs());
+      plan = planner_.plan(request);
+      if (plan.parts.empty()) {
+        if (request.nodes[host_node.index()]) throw std::logic_error("the rest of a launch could not be made");
+        warn("a task's data does not fit in any of its GPUs");
+        refused |= request.nodes;
+      }
+      const auto closed = std::ranges::find_if(plan.parts, [&](const Planner::Part& part) { return !open(part.node); });
+      if (closed == plan.parts.end()) continue;
+      refused.set(closed->node.index());
+      plan = {};
+    }
+  });
+  if (error) return verdicts.push_back({Verdict::Kind::end, &task, error});
+
+  if (!plan.parts[0].piece) {
+    Job& job = jobs_.try_emplace(&task, Job{.task = task}).first->second;
+    job.refused = refused;
+    job.movable_to =
+        steals() && task.work().affinity == Work::Affinity::compute ? usable_nodes(task, refused) : NodeSet();
+    return enqueue(job, plan.parts[0].node, plan.parts[0].booking, verdicts);
+  }
+  Whole& whole = wholes_[&task];
+  whole.pieces_left = plan.parts.size();
+  whole.rest = plan.rest;
+  for (Planner::Part& part : plan.parts) {
+    if (part.slabs.size() > whole.most_slabs)
+      std::tie(whole.most_slabs, task.node_) = std::pair(part.slabs.size(), part.node);
+    const Ref<Task> piece = Graph::make_piece(task, std::move(part.piece));
+    Job& job = jobs_.emplace(piece.get(), Job{.task = *piece, .piece = piece, .refused = refused}).first->second;
+    enqueue(job, part.node, part.booking, verdicts);
+  }
+}
+
+void Dispatcher::enqueue(Job& job, NodeId node, const Booking& booking, Verdicts& verdicts) {
+  job.task.node_ = node;
+  job.booking = booking;
+  job.arrival = ++arrivals_;
+  planner_.backlog(node).add(booking);
+  move(job, Job::Stage::waiting);
+  const Work& work = job.task.work();
+  if (node == host_node && !is_held_back(job) && coherence_.has_all(work, node)) return start_on_host(job, verdicts);
+  job.is_expected = true;
+  coherence_.expect(work, node, true);
+  for (std::uint32_t index = 1; index < node_count(); ++index)
+    if (index == node.index() || job.movable_to[index]) call(NodeId{index});
+}
+
+// Takes it off its node, wherever it has got to.
+void Dispatcher::withdraw(Job& job) {
+  const NodeId node = job.task.node_;
+  if (job.stage == Job::Stage::started) {
+    --station(node).started;
+    planner_.backlog(node).end(job.booking, lanes_->now());
+  } else if (job.stage != Job::Stage::nowhere) {
+    planner_.backlog(node).withdraw(job.booking);
+  }
+  move(job, Job::Stage::nowhere);
+  if (node == host_node) return;
+  coherence_.unpin(node, job.pins);
+  const Station& left = station(node);
+  if (!left.waiting.empty() || !left.gathering.empty() || !left.gathered.empty() || steals() || is_retired_) call(node);
+}
+
+void Dispatcher::give_up(Job& job, const std::string& reason, Verdicts& verdicts) {
+  Task& task = job.task;
+  warn(fmt::format("{} cannot take a task, which will run elsewhere: {}", accelerator(task.node_).name(), reason));
+  withdraw(job);
+  if (job.is_follower) return fail(job, reason, verdicts);
+  const NodeSet refused = job.refused.set(task.node_.index());
+  if (!job.piece) jobs_.erase(&task);
+  place(task, {}, refused, verdicts);
+}
+
+// A follower cannot end before those that it follows, so it gets another try once they have.
+void Dispatcher::fail(Job& job, const std::string& message, Verdicts& verdicts) {
+  withdraw(job);
+  if (!job.is_follower)
+    return verdicts.push_back({Verdict::Kind::end, &job.task, std::make_exception_ptr(std::runtime_error(message))});
+  verdicts.push_back({Verdict::Kind::hand_back, &job.task});
+  jobs_.erase(verdicts.back().task);
+}
+
+// The least urgent task that it can take, from the node with the most waiting.
+bool Dispatcher::steal(NodeId thief, Verdicts& verdicts) {
+  constexpr std::size_t candidates = 8;
+  Job* loot = nullptr;
+  std::size_t longest = 0;
+  for (const Station& victim : stations_) {
+    if (&victim == &station(thief) || victim.waiting.size() <= longest) continue;
+    // A node that is about to begin a task keeps it.
+    if (victim.started + victim.gathering.size() + victim.gathered.size() + victim.waiting.size() < 2) continue;
+    const auto end =
+        std::next(victim.waiting.rbegin(), static_cast<std::ptrdiff_t>(std::min(candidates, victim.waiting.size())));
+    const auto found =
+        std::find_if(victim.waiting.rbegin(), end, [&](const Job* job) { return job->movable_to[thief.index()]; });
+    if (found != end) std::tie(loot, longest) = std::pair(*found, victim.waiting.size());
+  }
+  if (!loot) return false;
+  if (thief == host_node && is_held_back(*loot)) return false;
+  Booking booking = loot->booking;
+  booking.cores = thief == host_node ? std::clamp(loot->task.work().max_cores, 1U, loot->task.cores().count) : 1;
+  withdraw(*loot);
+  loot->movable_to.reset();
+  enqueue(*loot, thief, booking, verdicts);
+  return true;
+}
+
+void Dispatcher::note_end(Task& task, const std::exception_ptr& error, Verdicts& verdicts) {
+  const Lock lock = coherence_.lock();
+  Task* whole = task.whole_;
+  wholes_.erase(&task);
+  if (const auto found = jobs_.find(&task); found != jobs_.end()) {
+    if (found->second.stage == Job::Stage::started) ++station(task.node_).statistics.tasks;
+    withdraw(found->second);
+    jobs_.erase(found);
+  }
+  if (whole) end_piece(*whole, error, verdicts);
+  serve_host(verdicts);
+}
+
+void Dispatcher::end_piece(Task& task, const std::exception_ptr& error, Verdicts& verdicts) {
+  Whole& whole = wholes_.at(&task);
+  if (!whole.error) whole.error = error;
+  if (--whole.pieces_left != 0) return;
+  if (whole.error || whole.rest.empty()) return verdicts.push_back({Verdict::Kind::end, &task, whole.error});
+  place(task, whole.rest, {}, verdicts);
 }
 
 void Dispatcher::retire_accelerators(Duration patience) {
-  std::unique_lock lock(mutex_);
-  is_retired_ = true;  // So no more lanes are made.
-  lock.unlock();
-  for (std::uint32_t index = 1; index < node_count(); ++index) {
-    if (!lanes_[index]) continue;
-    lanes_[index]->issuer.post([this, &lane = *lanes_[index], node = NodeId{index}] {
-      lane.completer.drain();
-      try {
-        lane.evacuated_bytes += coherence_.evacuate(node);
-      } catch (const std::exception& error) {
-        warn(fmt::format("data held only by {} is lost: {}", accelerator(node).name(), error.what()));
-      }
-    });
-  }
-  const Clock::time_point deadline = Clock::now() + patience;
-  for (const auto& lane : lanes_)
-    if (lane) lane->issuer.catch_up(deadline - Clock::now());
-}
-
-std::uint64_t Dispatcher::evacuated_bytes(NodeId node) {
-  const std::scoped_lock lock(mutex_);
-  return lanes_[node.index()] ? lanes_[node.index()]->evacuated_bytes.load() : 0;
-}
-
-Choice Dispatcher::choose(const Task& task, NodeSet refused) {
-  const Work& work = task.work();
-  if (is_retired_ || needs_host(work)) return {host_node};
-  NodeSet usable = task.workers().nodes & ~refused & ~work.ruled_out();
+  Lock lock = coherence_.lock();
+  is_retired_ = true;
   for (std::uint32_t index = 1; index < node_count(); ++index)
-    if (!accelerator(NodeId{index}).is_usable()) usable.reset(index);
-  if (work.affinity == Work::Affinity::data) return {nearest_to_data(task, usable)};
-  if (usable.none()) usable.set(host_node.index());
-
-  SmallVector<Option, 8> options;
-  for (std::uint32_t index = 0; index < node_count(); ++index) {
-    if (!usable[index]) continue;
-    const NodeId node{index};
-    const Coherence::Locality locality = coherence_.locality(work, node);
-    std::optional<Duration> run = work.expected_on(node);
-    if (run && node == host_node) *run /= task.cores().count;
-    options.push_back({node, backlogs_[index], run, locality.bytes_to_move, locality.reuse});
-  }
-  return scheduler_->place({options.data(), options.size()});
+    if (stations_[index].is_open) call(NodeId{index});
+  const auto is_over = [](const Station& station) { return !station.is_open || station.is_evacuated; };
+  progress_.wait_for(lock, patience,
+                     [&] { return std::ranges::all_of(stations_, is_over) && transfers_in_flight_ == 0; });
 }
 
-// The node with the least to move; of those, one that the sequence computes on; of those, the one that holds most.
-NodeId Dispatcher::nearest_to_data(const Task& task, NodeSet usable) {
-  const auto distance = [&](NodeId node) {
-    const Coherence::Locality locality = coherence_.locality(task.work(), node);
-    return std::tuple(locality.bytes_to_move, !usable[node.index()], ~locality.bytes_held, node);
-  };
-  auto nearest = distance(host_node);
-  for (std::uint32_t index = 1; index < node_count(); ++index)
-    if (usable[index]) nearest = std::min(nearest, distance(NodeId{index}));
-  return std::get<NodeId>(nearest);
-}
-
-void Dispatcher::stage(Task& task, NodeSet refused) {
-  const NodeId node = task.node_;
-  try {
-    if (is_retired_) throw Declined(retired_reason);
-    task.work().load(stream(node));
-    if (!coherence_.pin(task.work(), node)) {
-      lanes_[node.index()]->completer.drain();  // What those tasks have pinned can then be evicted.
-      if (!coherence_.pin(task.work(), node)) throw Declined("its data does not fit");
-    }
-  } catch (const std::exception& error) {
-    return place_elsewhere(task, refused, error.what());
-  }
-  if (gather(task, refused)) issue(task, refused);
-}
-
-// Returns true if no other accelerator holds bytes that the task needs. Otherwise it goes on once they have arrived.
-bool Dispatcher::gather(Task& task, NodeSet refused) {
-  const NodeId node = task.node_;
-  const std::optional<NodeId> source = coherence_.next_source(task.work(), node);
-  if (!source) {
-    if (node == host_node) coherence_.record_use(task.work(), node);
-    return true;
-  }
-  lanes_[source->index()]->downloader.post([this, &task, refused, node, source = *source] {
-    try {
-      coherence_.download(task.work(), node, source);
-    } catch (const std::exception& error) {
-      const std::string message =
-          fmt::format("data held only by {} is lost: {}", accelerator(source).name(), error.what());
-      return end(task, std::make_exception_ptr(std::runtime_error(message)));
-    }
-    if (!gather(task, refused)) return;
-    if (node == host_node)
-      runtime_.run_on_cpu(task);
-    else
-      lanes_[node.index()]->issuer.post([this, &task, refused] { issue(task, refused); });
-  });
-  return false;
-}
-
-void Dispatcher::issue(Task& task, NodeSet refused) {
-  const NodeId node = task.node_;
-  // Its uploads may still be queued, so its memory stays pinned until they have run.
-  const auto give_up = [&](const std::string& reason) {
-    after_queued(node, [this, &task, refused, reason](const std::exception_ptr& /*error*/) {
-      coherence_.unpin(task.work(), task.node_);
-      place_elsewhere(task, refused, reason.c_str());
-    });
-  };
-  try {
-    if (is_retired_) throw Declined(retired_reason);
-    coherence_.upload(task.work(), node);
-  } catch (const std::exception& error) {
-    return give_up(error.what());
-  }
-
-  runtime_.start(task);
-  const Clock::time_point issued = Clock::now();
-  std::exception_ptr error;
-  try {
-    task.work().issue(stream(node));
-  } catch (const Declined& declined) {
-    return give_up(declined.what());
-  } catch (...) {
-    error = std::current_exception();
-  }
-  coherence_.record_use(task.work(), node);
-  after_queued(node, [this, &task, issued, error](const std::exception_ptr& fault) {
-    complete(task, issued, error ? error : fault);
-  });
-}
-
-// Calls `next` once the operations queued on the node have run, or with the error that stopped them.
-void Dispatcher::after_queued(NodeId node, std::function<void(const std::exception_ptr&)> next) {
-  const std::exception_ptr mark_error = attempt([&] { accelerator(node).mark(); });
-  lanes_[node.index()]->completer.post([this, node, mark_error, next = std::move(next)] {
-    next(mark_error ? mark_error : attempt([&] { accelerator(node).await_mark(); }));
-  });
-}
-
-void Dispatcher::complete(Task& task, Clock::time_point issued, const std::exception_ptr& error) {
-  const Clock::time_point now = Clock::now();
-  const Clock::time_point began = std::max(issued, std::exchange(lanes_[task.node_.index()]->last_completion, now));
-  end(task, error ? error : attempt([&] { task.work().finish_on_accelerator(stream(task.node_), now - began); }));
-}
-
-void Dispatcher::place_elsewhere(Task& task, NodeSet refused, const char* reason) {
-  warn(fmt::format("{} cannot take a task, which will run elsewhere: {}", accelerator(task.node_).name(), reason));
-  note_end(task);
-  if (dispatch(task, refused.set(task.node_.index()))) runtime_.run_on_cpu(task);
-}
-
-void Dispatcher::end(Task& task, const std::exception_ptr& error) {
-  if (task.node_ != host_node) coherence_.unpin(task.work(), task.node_);
-  runtime_.post(runtime_.end(task, error));
+std::vector<WorkerStatistics> Dispatcher::statistics() {
+  const Lock lock = coherence_.lock();
+  std::vector<WorkerStatistics> workers;
+  workers.reserve(stations_.size());
+  for (const Station& station : stations_) workers.push_back(station.statistics);
+  return workers;
 }
 
 }  // namespace heddle::runtime

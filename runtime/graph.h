@@ -11,6 +11,7 @@
 #include "runtime/sequence.h"
 #include "runtime/small_vector.h"
 #include "runtime/task.h"
+#include "runtime/verdict.h"
 
 namespace heddle::runtime {
 
@@ -30,6 +31,7 @@ class Graph {
   struct Effects {
     SmallVector<Task*, 4> ready;      // To be run, and then passed to `end`.
     SmallVector<Task*, 2> followers;  // Likewise if they are run on their followed node, or else passed to `hand_back`.
+    Verdicts verdicts;                // Not the graph's own: what the dispatcher made of those two.
     std::vector<Notice> notices;      // To be called in this order.
     std::vector<Ref<Task>> awaited;   // Done, with threads asleep on them.
     std::vector<WorkPtr> never_run;   // To be destroyed without the lock, since that may call release hooks.

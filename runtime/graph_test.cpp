@@ -64,7 +64,7 @@ class GraphTest : public testing::Test {
   Ref<Handle> data = Handle::allocate(100);
 
  private:
-  Runtime runtime_{nullptr, {}, nullptr};
+  Runtime runtime_{nullptr};
   std::vector<Ref<Sequence>> sequences_;
   std::vector<Ref<Gate>> gates_;
   std::vector<Ref<Task>> tasks_;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/coherence.h"
+#include "runtime/data/coherence.h"
 
 namespace heddle::runtime {
 
@@ -10,7 +10,7 @@ Handle::Handle(HostBlock block, std::span<std::byte> memory, Origin origin)
     : block_(std::move(block)), memory_(memory), origin_(origin) {}
 
 Handle::~Handle() {
-  // First, since the hook may free the host's copy, which an eviction may be writing.
+  // First, since the hook may free the host's copy, which a transfer may be using.
   if (replicas_) replicas_->coherence.forget(*replicas_);
   if (release_hook_) release_hook_();
 }

@@ -28,6 +28,7 @@ class Handle final : public RefCounted {
   // The host's copy, which never moves. It is up to date only where a task has made it so: see machine::map.
   std::byte* host() const { return memory_.data(); }
   std::size_t size() const { return memory_.size(); }
+  bool owns_host() const { return block_.data() != nullptr; }
   bool stays_on_host() const { return origin_ == Origin::shared; }
   bool starts_undefined() const { return origin_ == Origin::undefined; }
 
@@ -46,7 +47,7 @@ class Handle final : public RefCounted {
   std::span<std::byte> memory_;
   Origin origin_;
   std::function<void()> release_hook_;
-  std::unique_ptr<Replicas> replicas_;  // Made when a runtime with several nodes first uses the handle.
+  std::shared_ptr<Replicas> replicas_;  // Made when a runtime with several nodes first uses the handle.
 };
 
 // Where some bytes start: in a handle, or in plain host memory.

@@ -35,25 +35,16 @@ FailurePtr describe(const std::exception_ptr& error) {
 
 }  // namespace
 
-Runtime::Runtime(MakeProcessor make_processor, std::vector<std::unique_ptr<Accelerator>> accelerators,
-                 std::unique_ptr<Scheduler> scheduler)
-    : make_processor_(std::move(make_processor)) {
-  if (!accelerators.empty())
-    dispatcher_ = std::make_unique<Dispatcher>(*this, std::move(accelerators), std::move(scheduler));
+Runtime::Runtime(MakeProcessor make_processor, Offload offload) : make_processor_(std::move(make_processor)) {
+  if (!offload.accelerators.empty()) dispatcher_ = std::make_unique<Dispatcher>(*this, std::move(offload));
 }
 
 Runtime::~Runtime() = default;
 
 std::vector<WorkerStatistics> Runtime::statistics() {
-  Lock lock(lock_);
-  const std::array tasks_run = tasks_run_;
-  lock.unlock();
-  std::vector<WorkerStatistics> workers{{tasks_run[0]}};
-  for (std::uint32_t node = 1; dispatcher_ && node < dispatcher_->node_count(); ++node) {
-    const auto [uploaded, downloaded] = dispatcher_->coherence().traffic(NodeId{node});
-    workers.push_back({tasks_run[node], uploaded, downloaded, dispatcher_->evacuated_bytes(NodeId{node})});
-  }
-  return workers;
+  if (dispatcher_) return dispatcher_->statistics();
+  const Lock lock(lock_);
+  return {{tasks_run_}};
 }
 
 void Runtime::retire_accelerators(Duration patience) {
@@ -62,7 +53,7 @@ void Runtime::retire_accelerators(Duration patience) {
 
 void Runtime::after_fork_in_child() {
   is_abandoned_ = is_abandoned_ || !graph_.is_idle() || (dispatcher_ && dispatcher_->has_threads());
-  if (is_abandoned_ && dispatcher_) dispatcher_->coherence().abandon();
+  if (is_abandoned_ && dispatcher_) dispatcher_->abandon();
   // Their threads do not exist here, so they cannot be destroyed.
   std::ignore = processor_.release();
   std::ignore = callbacks_.release();
@@ -90,10 +81,11 @@ Ref<Task> Runtime::submit(Sequence& sequence, WorkPtr work, Graph::Role role, Se
 }
 
 void Runtime::start(Task& task) {
-  if (task.is_linked_ && !task.is_inferred_) return;  // Nobody watches for it to run.
+  Task& whole = task.whole_ ? *task.whole_ : task;
+  if (whole.is_linked_ && !whole.is_inferred_) return;  // Nobody watches for it to run.
   Graph::Effects effects;
   Lock lock(lock_);
-  Graph::start(task.whole_ ? *task.whole_ : task, effects);
+  Graph::start(whole, effects);
   publish(effects, lock);
 }
 
@@ -104,11 +96,13 @@ CpuTasks Runtime::end(Task& task, const std::exception_ptr& error) {
 }
 
 void Runtime::record_end(Task& task, const std::exception_ptr& error, Graph::Effects& effects) {
-  if (dispatcher_) dispatcher_->note_end(task);
+  const bool is_piece = task.whole_ != nullptr;
+  if (dispatcher_) dispatcher_->note_end(task, error, effects.verdicts);
+  if (is_piece) return;
   task.work_.reset();  // Before the task is done, so that whoever waits for it finds its handles released.
   const FailurePtr failure = describe(error);
   Lock lock(lock_);
-  ++tasks_run_[task.node_.index()];
+  ++tasks_run_;
   graph_.end(task, failure, effects);
   publish(effects, lock);
 }
@@ -117,11 +111,16 @@ void Runtime::post(const CpuTasks& tasks) {
   for (const CpuTask& task : tasks) processor_->post(task);
 }
 
-void Runtime::run_on_cpu(Task& task) {
-  CpuTasks planned;
+void Runtime::carry_out(Verdicts verdicts) {
+  Graph::Effects effects{.verdicts = std::move(verdicts)};
+  post(route(effects));
+}
+
+void Runtime::note_queued(Task& task) {
   Graph::Effects effects;
-  plan(task, planned, effects);
-  post(planned);
+  Lock lock(lock_);
+  Graph::note_queued(task, effects);
+  lock.unlock();
   post(route(effects));
 }
 
@@ -139,12 +138,31 @@ void Runtime::publish(Graph::Effects& effects, Lock& lock) {
 
 CpuTasks Runtime::route(Graph::Effects& effects) {
   CpuTasks planned;
+  if (dispatcher_) dispatch(effects, planned);
   // By index, since a task that cannot be planned ends at once, and may free others.
-  for (std::size_t next = 0; next < effects.ready.size(); ++next) {
-    Task& task = *effects.ready[next];
-    if (!dispatcher_ || dispatcher_->dispatch(task)) plan(task, planned, effects);
-  }
+  for (std::size_t next = 0; next < effects.ready.size(); ++next) plan(*effects.ready[next], planned, effects);
   return planned;
+}
+
+// Leaves no effects. Each kind can give rise to the others, in chains that are too long to recurse.
+void Runtime::dispatch(Graph::Effects& effects, CpuTasks& planned) {
+  while (!effects.ready.empty() || !effects.followers.empty() || !effects.verdicts.empty()) {
+    auto ready = std::exchange(effects.ready, {});
+    std::ranges::sort(ready, {}, [](const Task* task) { return std::pair(-task->priority(), task->number_); });
+    for (Task* task : ready) dispatcher_->place(*task, effects.verdicts);
+    for (Task* task : std::exchange(effects.followers, {})) dispatcher_->place_follower(*task, effects.verdicts);
+    for (const auto& [kind, task, error] : std::exchange(effects.verdicts, {})) {
+      if (kind == Verdict::Kind::run_on_cpu) {
+        plan(*task, planned, effects);
+      } else if (kind == Verdict::Kind::end) {
+        record_end(*task, error, effects);
+      } else {
+        Lock lock(lock_);
+        graph_.hand_back(*task, effects);
+        publish(effects, lock);
+      }
+    }
+  }
 }
 
 void Runtime::plan(Task& task, CpuTasks& planned, Graph::Effects& effects) {

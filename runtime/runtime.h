@@ -1,7 +1,6 @@
 // Joins the graph of tasks to the workers. Programs reach it through Sequence, Task and Gate.
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <cstdint>
 #include <exception>
@@ -11,10 +10,9 @@
 #include <string>
 #include <vector>
 
-#include "runtime/accelerator.h"
 #include "runtime/graph.h"
+#include "runtime/offload.h"
 #include "runtime/processor.h"
-#include "runtime/scheduler.h"
 #include "runtime/threads.h"
 
 namespace heddle::runtime {
@@ -26,9 +24,8 @@ class Runtime {
  public:
   using MakeProcessor = std::function<std::unique_ptr<Processor>(Runtime&)>;
 
-  // The accelerators are nodes 1, 2 and so on. The processor is made at the first submission.
-  Runtime(MakeProcessor make_processor, std::vector<std::unique_ptr<Accelerator>> accelerators,
-          std::unique_ptr<Scheduler> scheduler);
+  // The processor is made at the first submission.
+  explicit Runtime(MakeProcessor make_processor, Offload offload = {});
   // Every task must be done, and every handle that was used must be gone.
   ~Runtime();
 
@@ -49,7 +46,10 @@ class Runtime {
   void start(Task& task);
   [[nodiscard]] CpuTasks end(Task& task, const std::exception_ptr& error);
   void post(const CpuTasks& tasks);
-  void run_on_cpu(Task& task);
+
+  // For the dispatcher.
+  void carry_out(Verdicts verdicts);
+  void note_queued(Task& task);
 
  private:
   friend class Sequence;
@@ -70,15 +70,16 @@ class Runtime {
   void record_end(Task& task, const std::exception_ptr& error, Graph::Effects& effects);
   void publish(Graph::Effects& effects, Lock& lock);
   CpuTasks route(Graph::Effects& effects);
+  void dispatch(Graph::Effects& effects, CpuTasks& planned);
   void plan(Task& task, CpuTasks& planned, Graph::Effects& effects);
   void await_callbacks();
 
   MakeProcessor make_processor_;
   bool is_abandoned_ = false;
   std::atomic<bool> has_watchers_ = false;
-  SpinLock lock_;  // Guards the graph with its tasks and sequences, the counts, and the making of threads.
+  SpinLock lock_;  // Guards the graph with its tasks and sequences, the count, and the making of threads.
   Graph graph_;
-  std::array<std::uint64_t, max_nodes> tasks_run_{};
+  std::uint64_t tasks_run_ = 0;
   std::unique_ptr<SerialThread> callbacks_;
   std::unique_ptr<Dispatcher> dispatcher_;  // Null if there is only the host.
   std::unique_ptr<Processor> processor_;

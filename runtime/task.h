@@ -21,7 +21,6 @@
 
 namespace heddle::runtime {
 
-struct Job;
 class Runtime;
 class Sequence;
 
@@ -117,8 +116,8 @@ class Task : public RefCounted {
   bool is_held() const { return unmet_waits_ != 0 && (!failure_ || is_linked_); }
   bool is_doomed() const { return failure_ && !runs_after_failure_; }
 
-  // All below is guarded by the runtime's lock, but for reads of state_ and of what is fixed on submission. work_,
-  // node_ and booked_ belong to whoever is placing or running the task.
+  // All below is guarded by the runtime's lock, but for reads of state_ and of what is fixed on submission. work_
+  // and node_ belong to whoever is placing or running the task.
   std::atomic<State> state_;
   Stage stage_ = Stage::held;
   bool ordered_ = false;
@@ -136,9 +135,7 @@ class Task : public RefCounted {
   NodeId node_;
   NodeId followed_node_;
   std::int64_t priority_ = 0;
-  Job* job_ = nullptr;     // The dispatcher's record of it, while it has one.
   Task* whole_ = nullptr;  // If it is a piece of another task. The graph knows only that one.
-  Duration booked_{};      // What it adds to its node's backlog.
   std::uint32_t unmet_waits_ = 0;
   std::uint32_t unmet_conflicts_ = 0;
   std::uint32_t queued_conflicts_ = 0;  // Those of the unmet that are queued on followed_node_.

@@ -9,7 +9,7 @@
 #include <mutex>
 #include <vector>
 
-#include "runtime/coherence.h"
+#include "runtime/accelerator.h"
 #include "runtime/runtime.h"
 #include "runtime/stream.h"
 
@@ -18,7 +18,8 @@ namespace heddle::runtime {
 // Queued operations run only when a mark is awaited, so whoever relies on them too early gets garbage.
 class FakeAccelerator final : public Accelerator {
  public:
-  explicit FakeAccelerator(std::size_t capacity) : free_bytes_(capacity) {}
+  FakeAccelerator(std::size_t capacity, bool has_peers)
+      : capacity_(capacity), has_peers_(has_peers), free_bytes_(capacity) {}
 
   static std::byte* bytes_at(DeviceAddress address) { return reinterpret_cast<std::byte*>(address); }
   void break_down() { is_usable_ = false; }
@@ -30,14 +31,16 @@ class FakeAccelerator final : public Accelerator {
   }
 
   std::string name() const override { return "fake"; }
+  std::uint64_t capacity() const override { return capacity_; }
   bool is_usable() const override { return is_usable_; }
+  bool can_fetch_from(const Accelerator&) const override { return has_peers_; }
 
   std::optional<DeviceAddress> allocate(std::size_t bytes) override {
     const std::scoped_lock lock(mutex_);
     if (bytes > free_bytes_) return std::nullopt;
     free_bytes_ -= bytes;
     std::vector<std::byte> block(bytes, std::byte{0xEE});
-    const DeviceAddress address{reinterpret_cast<std::uintptr_t>(block.data())};
+    const DeviceAddress address = address_of(block.data());
     blocks_[address] = std::move(block);
     return address;
   }
@@ -49,21 +52,21 @@ class FakeAccelerator final : public Accelerator {
 
   std::unique_ptr<DeviceKernel> load(const std::string&, const std::string&) override { throw Declined("no code"); }
 
-  void upload(std::span<const std::byte> from, DeviceAddress to) override {
-    queue([to, staged = std::vector(from.begin(), from.end())] { std::ranges::copy(staged, bytes_at(to)); });
-  }
-
   void copy(DeviceAddress from, DeviceAddress to, std::size_t bytes) override {
     queue([=] { std::memcpy(bytes_at(to), bytes_at(from), bytes); });
   }
 
   void fill(DeviceAddress to, std::size_t bytes, std::span<const std::byte> pattern) override {
-    for (std::size_t done = 0; done < bytes; done += pattern.size()) upload(pattern, to + done);
+    queue([=, kept = std::vector(pattern.begin(), pattern.end())] {
+      for (std::size_t done = 0; done < bytes; done += kept.size()) std::ranges::copy(kept, bytes_at(to + done));
+    });
   }
 
-  void download(DeviceAddress from, std::span<std::byte> to) override {
-    check();
-    std::memcpy(to.data(), bytes_at(from), to.size());
+  void upload(const std::byte* from, DeviceAddress to, Ranges ranges) override { carry(address_of(from), to, ranges); }
+  void download(DeviceAddress from, std::byte* to, Ranges ranges) override { carry(from, address_of(to), ranges); }
+  void fetch(Accelerator& other, DeviceAddress from, DeviceAddress to, Ranges ranges) override {
+    static_cast<FakeAccelerator&>(other).check();
+    carry(from, to, ranges);
   }
 
   NativeStream native_stream() override { return {}; }
@@ -78,10 +81,22 @@ class FakeAccelerator final : public Accelerator {
   }
 
  private:
+  static DeviceAddress address_of(const std::byte* bytes) {
+    return DeviceAddress{reinterpret_cast<std::uintptr_t>(bytes)};
+  }
+
+  void carry(DeviceAddress from, DeviceAddress to, Ranges ranges) const {
+    check();
+    for (const Range range : ranges)
+      std::memcpy(bytes_at(to + range.begin), bytes_at(from + range.begin), range.size());
+  }
+
   void check() const {
     if (!is_usable_) throw std::runtime_error("the device has broken down");
   }
 
+  const std::size_t capacity_;
+  const bool has_peers_;
   std::atomic<bool> is_usable_ = true;
   std::mutex mutex_;  // Guards the rest.
   std::size_t free_bytes_;
@@ -122,6 +137,11 @@ class FunctionWork final : public Work {
     static_cast<FakeAccelerator&>(stream.device()).queue([body = body_, addresses] { body(addresses); });
   }
 
+  std::uint64_t slabs() const override { return make_piece ? slab_count : 1; }
+  WorkPtr piece(Range slabs) const override { return make_piece(slabs); }
+
+  std::uint64_t slab_count = 1;
+  std::function<WorkPtr(Range)> make_piece;
   std::optional<Duration> expected;
   bool declines = false;
 
@@ -136,9 +156,11 @@ inline std::unique_ptr<FunctionWork> touching(std::vector<Use> uses) {
   return std::make_unique<FunctionWork>(std::move(uses), [](const auto&) {});
 }
 
+// The first, third and so on can fetch from the others.
 inline std::vector<std::unique_ptr<Accelerator>> fake_accelerators(std::size_t count, std::size_t capacity) {
   std::vector<std::unique_ptr<Accelerator>> accelerators(count);
-  for (auto& accelerator : accelerators) accelerator = std::make_unique<FakeAccelerator>(capacity);
+  for (std::size_t index = 0; index < count; ++index)
+    accelerators[index] = std::make_unique<FakeAccelerator>(capacity, index % 2 == 0);
   return accelerators;
 }
 

@@ -105,11 +105,16 @@ void Timings::observe(NodeId node, Size size, Duration time) {
 
   const KindId kind = kinds_[node.index()];
   const std::scoped_lock lock(mutex_);
+  const auto is_match = [&](const Series& series) {
+    return series.kind == kind && series.size.shape == size.shape && is_like(series.size.amount, size.amount);
+  };
+  // A retry on a few work-groups replaces a doubtful time for them all.
+  std::erase_if(series_, [&](const Series& series) {
+    return series.kind == kind && series.size.shape == size.shape && !is_match(series) && is_due_for_retry(series);
+  });
   for (Series& series : series_)
     series.spent_elsewhere = series.kind == kind ? 0 : series.spent_elsewhere + nanoseconds;
-  auto found = std::ranges::find_if(series_, [&](const Series& series) {
-    return series.kind == kind && series.size.shape == size.shape && is_like(series.size.amount, size.amount);
-  });
+  auto found = std::ranges::find_if(series_, is_match);
   if (found == series_.end()) {
     // The kind with the most series loses one, so that a busy kind does not push out all that is known of another.
     if (series_.size() >= max_series) {

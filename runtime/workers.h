@@ -32,9 +32,10 @@ struct WorkerSet {
 };
 
 struct WorkerStatistics {
-  std::uint64_t tasks = 0;
+  std::uint64_t tasks = 0;     // Each piece of a split task counts.
   std::uint64_t bytes_in = 0;  // From the host to this accelerator.
   std::uint64_t bytes_out = 0;
+  std::uint64_t bytes_from_peers = 0;
   std::uint64_t bytes_evacuated = 0;  // By Runtime::retire_accelerators.
 };
 

@@ -86,6 +86,13 @@ ParsedSettings parse_settings(const std::function<const char*(const char*)>& loo
                {"cpu", DeviceTypeChoice::cpu},
                {"gpu", DeviceTypeChoice::gpu},
                {"accelerator", DeviceTypeChoice::accelerator}});
+  read.choice("HEDDLE_SCHEDULER", settings.scheduler,
+              {{"earliest-finish", Policy::earliest_finish},
+               {"work-stealing", Policy::work_stealing},
+               {"repeatable", Policy::repeatable},
+               {"random", Policy::random}});
+  read.choice("HEDDLE_SPLIT", settings.splitting,
+              {{"auto", Splitting::when_it_pays}, {"never", Splitting::never}, {"always", Splitting::always}});
   read.choice("HEDDLE_LOG", settings.log, {{"off", LogLevel::off}, {"warn", LogLevel::warn}});
   read.choice(
       "HEDDLE_SIMD", settings.simd,

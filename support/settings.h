@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "support/placement.h"
 #include "support/simd.h"
 
 namespace heddle {
@@ -26,6 +27,8 @@ struct Settings {
   WorkerCounts workers;
   DeviceChoice devices = DeviceChoice::machine;
   DeviceTypeChoice device_type = DeviceTypeChoice::automatic;
+  Policy scheduler = Policy::earliest_finish;
+  Splitting splitting = Splitting::when_it_pays;
   LogLevel log = LogLevel::off;
   SimdLimit simd = SimdLimit::widest;
   bool stats = false;

@@ -1,0 +1,275 @@
+// How each node takes the tasks in its queue through their data's arrival to their end.
+#include <algorithm>
+
+#include "runtime/attempt.h"
+#include "runtime/dispatcher.h"
+#include "runtime/runtime.h"
+#include "runtime/stream.h"
+
+namespace heddle::runtime {
+namespace {
+
+using namespace std::chrono_literals;
+using Room = Coherence::Room;
+
+// Limits on what a node has committed to, since a more urgent task cannot pass those. Two keep a link or a queue busy.
+constexpr std::size_t max_gathering = 2;
+constexpr std::size_t max_staged = 8;
+constexpr std::size_t min_queue_length = 2;
+// Short kernels are queued further ahead, to cover the time that the host takes to wake.
+constexpr Duration max_queued_time = 200us;
+constexpr std::size_t max_queue_length = 64;
+// How far down its waiting tasks a node looks for one that can go ahead.
+constexpr std::size_t look_ahead = 8;
+constexpr std::size_t max_gathering_on_host = 16;
+
+std::string message_of(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const std::exception& exception) {
+    return exception.what();
+  } catch (...) {
+    return "unknown exception";
+  }
+}
+
+}  // namespace
+
+bool Dispatcher::open(NodeId node) {
+  if (node == host_node || station(node).is_open) return true;
+  has_threads_ = true;
+  return station(node).is_open = !attempt([&] { lanes_->open(node); });
+}
+
+void Dispatcher::call(NodeId node) {
+  if (is_closing_ || !open(node) || std::exchange(station(node).is_called, true)) return;
+  lanes_->post(node, Lane::issue, [this, node] { serve(node); }, nullptr);
+}
+
+// Releases the lock.
+void Dispatcher::settle(Lock& lock, Verdicts& verdicts) {
+  serve_host(verdicts);
+  lock.unlock();
+  if (!verdicts.empty()) runtime_.carry_out(std::exchange(verdicts, {}));
+}
+
+void Dispatcher::send_transfers() {
+  for (Transfer& taken : coherence_.take_transfers()) {
+    if (is_closing_) break;
+    ++transfers_in_flight_;
+    const auto shared = std::make_shared<std::pair<Transfer, bool>>(std::move(taken), false);
+    const Transfer& transfer = shared->first;
+    lanes_->post(
+        transfer.carrier(), transfer.route() == Route::download ? Lane::outward : Lane::inward,
+        [shared] { shared->second = shared->first.run(); },
+        [this, shared](const std::exception_ptr& error, Duration time) {
+          end_transfer(shared->first, shared->second, error, time);
+        });
+  }
+}
+
+void Dispatcher::end_transfer(const Transfer& transfer, bool has_arrived, const std::exception_ptr& error,
+                              Duration time) {
+  Lock lock = coherence_.lock();
+  coherence_.end(transfer, has_arrived, error ? message_of(error).c_str() : nullptr);
+  --transfers_in_flight_;
+  if (has_arrived) {
+    links_.observe(transfer, time);
+    WorkerStatistics& carrier = station(transfer.carrier()).statistics;
+    if (transfer.route() == Route::download)
+      (is_retired_ && transfer.is_write_back ? carrier.bytes_evacuated : carrier.bytes_out) += transfer.bytes;
+    else
+      (transfer.route() == Route::upload ? carrier.bytes_in : carrier.bytes_from_peers) += transfer.bytes;
+  }
+  // Any node may be waiting for these bytes to reach the host, or for the room that the transfer held.
+  for (std::uint32_t index = 1; index < node_count(); ++index)
+    if (!stations_[index].waiting.empty() || !stations_[index].gathering.empty()) call(NodeId{index});
+  Verdicts verdicts;
+  const Jobs& gathering = station(host_node).gathering;
+  for (Job* job : std::vector(gathering.begin(), gathering.end())) gather(*job, verdicts);
+  if (is_retired_) progress_.notify_all();
+  settle(lock, verdicts);
+}
+
+void Dispatcher::move(Job& job, Job::Stage stage) {
+  using enum Job::Stage;
+  const NodeId node = job.task.node_;
+  Station& at = station(node);
+  const auto jobs_at = [&](Job::Stage of) {
+    return of == waiting ? &at.waiting : of == gathering ? &at.gathering : of == gathered ? &at.gathered : nullptr;
+  };
+  if (Jobs* from = jobs_at(std::exchange(job.stage, stage))) from->erase(&job);
+  if (Jobs* to = jobs_at(stage))
+    to->insert(&job);
+  else if (std::exchange(job.is_expected, false))
+    coherence_.expect(job.task.work(), node, false);
+}
+
+void Dispatcher::gather(Job& job, Verdicts& verdicts) {
+  const NodeId node = job.task.node_;
+  switch (coherence_.gather(job.task.work(), node)) {
+    case Coherence::Gathered::not_yet: return;
+    case Coherence::Gathered::lost: return fail(job, coherence_.describe_loss(job.task.work()), verdicts);
+    case Coherence::Gathered::all: break;
+  }
+  if (node == host_node) return start_on_host(job, verdicts);
+  planner_.backlog(node).note_has_data(job.booking);
+  move(job, Job::Stage::gathered);
+}
+
+// Where nodes steal, the CPU takes no more than its cores can start.
+bool Dispatcher::is_held_back(const Job& job) {
+  return job.movable_to.any() && planner_.backlog(host_node).busy_cores() >= job.task.cores().count;
+}
+
+void Dispatcher::serve_host(Verdicts& verdicts) {
+  Station& host = station(host_node);
+  do {
+    while (!host.waiting.empty() && host.gathering.size() < max_gathering_on_host &&
+           !is_held_back(**host.waiting.begin())) {
+      Job& job = **host.waiting.begin();
+      move(job, Job::Stage::gathering);
+      gather(job, verdicts);
+    }
+  } while (steals() && host.waiting.empty() && host.gathering.empty() && steal(host_node, verdicts));
+  send_transfers();
+}
+
+void Dispatcher::start_on_host(Job& job, Verdicts& verdicts) {
+  move(job, Job::Stage::started);
+  ++station(host_node).started;
+  planner_.backlog(host_node).start(job.booking, lanes_->now(), job.task.cores().count);
+  coherence_.record_use(job.task.work(), host_node);
+  verdicts.push_back({Verdict::Kind::run_on_cpu, &job.task});
+}
+
+void Dispatcher::serve(NodeId node) {
+  Lock lock = coherence_.lock();
+  station(node).is_called = false;
+  for (Verdicts verdicts;; lock.lock()) {
+    const bool has_moved_on = serve_next(node, lock, verdicts);
+    settle(lock, verdicts);
+    if (!has_moved_on) return;
+  }
+}
+
+bool Dispatcher::serve_next(NodeId node, Lock& lock, Verdicts& verdicts) {
+  Station& at = station(node);
+  if (!is_usable(node)) {
+    close_down(node, verdicts);
+    return false;
+  }
+  for (Job* job : std::vector(at.gathering.begin(), at.gathering.end())) gather(*job, verdicts);
+  send_transfers();
+
+  const bool has_room_in_queue =
+      at.started < min_queue_length ||
+      (at.started < max_queue_length && planner_.backlog(node).left(lanes_->now()) < max_queued_time);
+  const bool can_issue = has_room_in_queue && !at.gathered.empty();
+  const bool is_passed = can_issue && !at.waiting.empty() && ByUrgency()(*at.waiting.begin(), *at.gathered.begin());
+  if ((!can_issue || is_passed) && stage_next(node, lock, verdicts)) return true;
+  if (can_issue) {
+    issue(**at.gathered.begin(), lock);
+    return true;
+  }
+  const std::size_t in_hand = at.started + at.gathering.size() + at.gathered.size();
+  return steals() && at.waiting.empty() && in_hand < min_queue_length && steal(node, verdicts);
+}
+
+// Returns whether a waiting task has moved on.
+bool Dispatcher::stage_next(NodeId node, Lock& lock, Verdicts& verdicts) {
+  Station& at = station(node);
+  if (steals() && at.started + at.gathering.size() + at.gathered.size() >= min_queue_length) return false;
+  // By position, since the lock is released meanwhile. Whatever adds a task then calls the node again.
+  for (std::size_t index = 0; index < std::min(look_ahead, at.waiting.size()); ++index) {
+    Job& job = **std::next(at.waiting.begin(), static_cast<std::ptrdiff_t>(index));
+    if (std::cmp_greater_equal(std::distance(at.gathered.begin(), at.gathered.lower_bound(&job)), max_staged)) break;
+    if (at.gathering.size() >= max_gathering && !coherence_.has_all(job.task.work(), node)) continue;
+    const Room room = stage(job, lock, verdicts);
+    if (room != Room::overlaps_one_in_use) return room != Room::full;
+  }
+  return false;
+}
+
+Room Dispatcher::stage(Job& job, Lock& lock, Verdicts& verdicts) {
+  const NodeId node = job.task.node_;
+  Work& work = job.task.work();
+  move(job, Job::Stage::gathering);  // Out of a thief's reach.
+  lock.unlock();
+  std::exception_ptr error = attempt([&] { work.load({node, accelerator(node), job.pins}); });
+  lock.lock();
+  Room room = Room::too_small;
+  if (!error) error = attempt([&] { room = coherence_.pin(work, node, job.pins, lock); });
+  if (room == Room::too_small)
+    give_up(job, error ? message_of(error) : "its data does not fit", verdicts);
+  else if (room == Room::pinned)
+    gather(job, verdicts);
+  else
+    move(job, Job::Stage::waiting);
+  send_transfers();
+  return room;
+}
+
+void Dispatcher::issue(Job& job, Lock& lock) {
+  Task& task = job.task;
+  const NodeId node = task.node_;
+  const Clock::time_point issued = lanes_->now();
+  move(job, Job::Stage::started);
+  ++station(node).started;
+  planner_.backlog(node).start(job.booking, issued, 1);
+  lock.unlock();
+
+  runtime_.start(task);
+  std::exception_ptr error;
+  std::optional<std::string> refusal;
+  try {
+    task.work().issue({node, accelerator(node), job.pins});
+  } catch (const Declined& declined) {
+    refusal = declined.what();
+  } catch (...) {
+    error = std::current_exception();
+  }
+  // Even after a refusal, since what was queued before it may still be using the task's room.
+  const std::exception_ptr mark_error = attempt([&] { accelerator(node).mark(); });
+  lock.lock();
+  if (!refusal) coherence_.record_use(task.work(), node);
+  lock.unlock();
+  if (!refusal && !error && !mark_error && !job.piece) runtime_.note_queued(task);
+
+  lock.lock();
+  lanes_->post(
+      node, Lane::complete,
+      [this, node, mark_error] { mark_error ? std::rethrow_exception(mark_error) : accelerator(node).await_mark(); },
+      [this, &job, issued, error, refusal](const std::exception_ptr& fault, Duration) {
+        complete(job, issued, error ? error : fault, refusal);
+      });
+}
+
+void Dispatcher::complete(Job& job, Clock::time_point issued, std::exception_ptr error,
+                          const std::optional<std::string>& refusal) {
+  Task& task = job.task;
+  const NodeId node = task.node_;
+  const Clock::time_point now = lanes_->now();
+  const Duration time = now - std::max(issued, std::exchange(station(node).last_completion, now));
+  if (refusal) {
+    Lock lock = coherence_.lock();
+    Verdicts verdicts;
+    give_up(job, *refusal, verdicts);
+    return settle(lock, verdicts);
+  }
+  if (!error) error = attempt([&] { task.work().finish_on_accelerator({node, accelerator(node), job.pins}, time); });
+  runtime_.carry_out({{Verdict::Kind::end, &task, error}});
+}
+
+// The node has failed, or the process is exiting.
+void Dispatcher::close_down(NodeId node, Verdicts& verdicts) {
+  Station& at = station(node);
+  for (const Jobs* jobs : {&at.gathered, &at.gathering, &at.waiting})
+    while (!jobs->empty()) give_up(**jobs->begin(), is_retired_ ? "the process is exiting" : "it has failed", verdicts);
+  if (!is_retired_ || at.started != 0 || std::exchange(at.is_evacuated, true)) return;
+  if (coherence_.is_usable(node)) coherence_.evacuate(node);
+  send_transfers();
+  progress_.notify_all();
+}
+
+}  // namespace heddle::runtime

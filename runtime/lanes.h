@@ -1,0 +1,53 @@
+// Where the dispatcher's blocking steps run, and its clock. A simulation gives it others, in virtual time.
+#pragma once
+
+#include <array>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <utility>
+
+#include "runtime/clock.h"
+#include "runtime/serial_thread.h"
+#include "runtime/workers.h"
+
+namespace heddle::runtime {
+
+// An accelerator has one of each, so that launches, their completion and transfers each way overlap.
+enum class Lane { issue, complete, inward, outward };
+inline constexpr std::size_t lane_count = 4;
+
+class Lanes {
+ public:
+  using Step = std::function<void()>;
+  // Is given what the step threw, and how long it blocked.
+  using Sequel = std::function<void(const std::exception_ptr&, Duration)>;
+
+  virtual ~Lanes() = default;
+
+  virtual Clock::time_point now() const = 0;
+  // Comes before a node's first post. Throws std::system_error.
+  virtual void open(NodeId node) = 0;
+  // A lane calls each step and then its sequel, in order, and never from within this call. Without a sequel the step
+  // must not throw.
+  virtual void post(NodeId node, Lane lane, Step step, Sequel sequel) = 0;
+};
+
+// A thread for each lane.
+class ThreadLanes final : public Lanes {
+ public:
+  // `on_start` is called first on each thread.
+  explicit ThreadLanes(std::function<void(NodeId)> on_start = nullptr) : on_start_(std::move(on_start)) {}
+
+  Clock::time_point now() const override { return Clock::now(); }
+  void open(NodeId node) override;
+  void post(NodeId node, Lane lane, Step step, Sequel sequel) override;
+
+ private:
+  using Threads = std::array<SerialThread, lane_count>;
+
+  std::function<void(NodeId)> on_start_;
+  std::array<std::unique_ptr<Threads>, max_nodes> threads_;
+};
+
+}  // namespace heddle::runtime

@@ -1,0 +1,25 @@
+// A machine's accelerators, and how work is shared out between them and the CPU.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "runtime/accelerator.h"
+#include "runtime/lanes.h"
+#include "support/placement.h"
+
+namespace heddle::runtime {
+
+class Models;
+
+struct Offload {
+  std::vector<std::unique_ptr<Accelerator>> accelerators;  // Nodes 1, 2 and so on.
+  Policy policy = Policy::earliest_finish;
+  Splitting splitting = Splitting::when_it_pays;
+  std::uint32_t seed = 1;        // For the random policy.
+  Models* models = nullptr;      // Keeps the links' speeds, which are otherwise learned afresh.
+  std::unique_ptr<Lanes> lanes;  // Plain threads, if null.
+};
+
+}  // namespace heddle::runtime

@@ -1,0 +1,43 @@
+// The measured speeds of the links between nodes.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+
+#include "runtime/data/coherence.h"
+#include "runtime/models.h"
+
+namespace heddle::runtime {
+
+class LinkSpeeds {
+ public:
+  explicit LinkSpeeds(Models& models)
+      : routes_{models.timings("link from the host"), models.timings("link to the host"),
+                models.timings("link from a peer")} {}
+
+  void observe(const Transfer& transfer, Duration time) {
+    on(transfer.route()).observe(transfer.carrier(), {.amount = static_cast<double>(transfer.bytes)}, time);
+  }
+
+  Duration time(Route route, NodeId accelerator, std::uint64_t bytes) const {
+    // Until a transfer of about that size has been timed: a GPU on PCIe, a little flattered so that it gets tried.
+    constexpr Duration latency = std::chrono::microseconds(10);
+    constexpr std::uint64_t bytes_per_nanosecond = 16;
+    if (bytes == 0) return {};
+    const std::optional<Duration> measured = on(route).expected(accelerator, {.amount = static_cast<double>(bytes)});
+    return std::max(latency, measured.value_or(latency + Duration(bytes / bytes_per_nanosecond)));
+  }
+
+  Duration time(const Demand& demand, NodeId node) const {
+    return time(Route::download, demand.source, demand.to_host) + time(Route::upload, node, demand.from_host) +
+           time(Route::peer, node, demand.from_peers);
+  }
+
+ private:
+  Timings& on(Route route) const { return *routes_[static_cast<std::size_t>(route)]; }
+
+  std::array<std::shared_ptr<Timings>, 3> routes_;
+};
+
+}  // namespace heddle::runtime

@@ -1,0 +1,86 @@
+// The choice of one node for a task.
+#include "runtime/placement/planner.h"
+
+#include <algorithm>
+
+namespace heddle::runtime {
+namespace {
+
+using namespace std::chrono_literals;
+
+// The least time from issuing work to a GPU to hearing of its end. An assumption, for when nothing smaller was timed.
+constexpr Duration launch_latency = 10us;
+// For work that has run nowhere yet. Long enough that independent tasks spread out, unless their data is large.
+constexpr Duration untimed_run = 1ms;
+// Where it has not run, work is taken to be this much quicker than the best that is known, so that each node is tried.
+constexpr int optimism = 4;
+
+}  // namespace
+
+Planner::Plan Planner::plan(Request request) {
+  const bool is_whole = request.slabs.size() == request.slab_count;
+  WorkPtr piece = is_whole ? nullptr : request.work.piece(request.slabs);
+  if (!is_whole && !piece) return {};
+  const Work& work = is_whole ? request.work : *piece;
+
+  for (OptionList list = options(request, work); !list.empty();) {
+    const Option& chosen = choose(request, {list.data(), list.size()});
+    if (std::optional<Plan> pieces = split(request, {list.data(), list.size()}, chosen)) return std::move(*pieces);
+    if (chosen.node == host_node || coherence_.fits(work, chosen.node)) {
+      Plan whole;
+      whole.parts.push_back({chosen.node, booking(request, chosen), std::move(piece), request.slabs});
+      return whole;
+    }
+    if (std::optional<Estimate> in_turn = estimate(request, {{chosen.node, request.slabs}}))
+      return std::move(in_turn->plan);
+    list.erase(list.begin() + (&chosen - list.data()));
+  }
+  return {};
+}
+
+Option Planner::option(const Request& request, const Work& work, NodeId node) {
+  const bool is_host = node == host_node;
+  Option option{.node = node, .demand = coherence_.demand(work, node)};
+  option.cores = is_host ? std::clamp(work.max_cores, 1U, request.cores) : 1;
+  option.wait = backlog(node).wait(request.priority, option.cores, request.now, is_host ? request.cores : 1);
+  option.wait.for_worker -= std::min(option.wait.for_worker, request.lead);
+  option.transfer = links_.time(option.demand, node);
+  if (option.demand.from_host != 0 && option.demand.bytes_held == 0)
+    option.way_back = links_.time(Route::download, node, option.demand.bytes_written);
+  const std::optional<Duration> run = work.expected_on(node);
+  option.is_guess = !run;
+  option.run = run ? *run / option.cores : untimed_run;
+  if (!is_host) option.run = std::max(option.run, launch_latency);
+  return option;
+}
+
+Planner::OptionList Planner::options(const Request& request, const Work& work) {
+  OptionList list;
+  std::optional<Duration> best_known;
+  for (std::uint32_t index = 0; index < backlogs_.size(); ++index) {
+    if (!request.nodes[index]) continue;
+    const Option& added = list.emplace_back(option(request, work, NodeId{index}));
+    if (!added.is_guess) best_known = std::min(added.run, best_known.value_or(Duration::max()));
+  }
+  for (Option& option : list)
+    if (option.is_guess)
+      option.run =
+          (best_known ? *best_known / optimism : untimed_run) + (option.node == host_node ? 0us : launch_latency);
+  return list;
+}
+
+const Option& Planner::choose(const Request& request, Options options) {
+  if (policy_ == Policy::random) return options[random_() % options.size()];
+  if (policy_ == Policy::repeatable) return repeatable(options, request.work.affinity, request.turn);
+  if (policy_ == Policy::work_stealing || request.work.affinity != Work::Affinity::compute)
+    return nearest_to_data(options, request.preferred);
+  return earliest_finish(options);
+}
+
+// A guess is booked without its optimism, so that a node is not buried in work before its first result.
+Booking Planner::booking(const Request& request, const Option& option) {
+  const Duration run = option.is_guess ? std::max(untimed_run, option.run * optimism) : option.run;
+  return {request.priority, option.transfer, run * option.cores, option.cores};
+}
+
+}  // namespace heddle::runtime
