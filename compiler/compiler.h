@@ -135,7 +135,7 @@ struct Configuration {
   std::string cache_folder;  // Empty for no cache.
   std::uint64_t cache_limit_bytes = std::uint64_t{1} << 30;
   // How many times its compile time a kernel runs for before each try at better code.
-  double tuning_patience = 2;
+  double tuning_patience = 1;
   bool always_vectorise = false;  // Even where scalar code is expected to be quicker; for testing the vectoriser.
 };
 

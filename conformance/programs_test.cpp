@@ -158,6 +158,20 @@ TEST_F(Programs, AForeignBinaryIsInvalid) {
   EXPECT_EQ(status, CL_INVALID_BINARY);
 }
 
+TEST_F(Programs, ThreadsFirstRunTheKernelsOfOneProgramAtOnce) {
+  constexpr int count = 6;
+  std::string source = "constant int table[] = {0, 1, 4, 9, 16, 25};";
+  for (int i = 0; i < count; ++i)
+    source += fmt::format("kernel void k{0}(global int* v) {{ v[{0}] = table[v[{0}] + {0}]; }}", i);
+  const Program program = build(source);
+  const Memory values = zeros<cl_int>(count);
+  std::vector<std::jthread> threads(count);
+  for (size_t i = 0; i < threads.size(); ++i)
+    threads[i] = std::jthread([&, i] { run(kernel_of(program, fmt::format("k{}", i)), {1}, values); });
+  threads.clear();
+  EXPECT_THAT(read<cl_int>(values), ElementsAre(0, 1, 4, 9, 16, 25));
+}
+
 TEST_F(Programs, ThreadsBuildAndRunAtOnce) {
   std::vector<cl_int> results(4);
   std::vector<std::jthread> threads(results.size());

@@ -3,7 +3,7 @@
 namespace heddle::compiler {
 namespace {
 
-using Clock = std::chrono::steady_clock;
+using Clock = Meter::Clock;
 
 constexpr int winning_lead = 6;
 constexpr unsigned most_calls = 64;  // Then the champion keeps a close race.
@@ -18,13 +18,17 @@ std::int64_t nanoseconds_in(Work work) {
 
 }  // namespace
 
+void Meter::add(Clock::time_point start, Clock::time_point end) {
+  const Clock::time_point from = std::max(start, counted_until.exchange(end, std::memory_order_relaxed));
+  nanoseconds.fetch_add(std::chrono::nanoseconds(end - from).count(), std::memory_order_relaxed);
+}
+
 void MeteredRunner::run(const std::byte* block, std::byte* scratch, std::uint64_t first, std::uint64_t end,
                         std::uint64_t part_items) {
-  const auto work = [&] { code.entry(block, scratch, first, end, part_items); };
-  if (meter_.is_on.load(std::memory_order_relaxed))
-    meter_.nanoseconds.fetch_add(nanoseconds_in(work), std::memory_order_relaxed);
-  else
-    work();
+  const bool is_timed = meter_.is_on.load(std::memory_order_relaxed);
+  const Clock::time_point start = is_timed ? Clock::now() : Clock::time_point();
+  code.entry(block, scratch, first, end, part_items);
+  if (is_timed) meter_.add(start, Clock::now());
 }
 
 void Race::run(const std::byte* block, std::byte* scratch, std::uint64_t first, std::uint64_t end,

@@ -10,10 +10,15 @@
 
 namespace heddle::compiler {
 
-// Core time spent in some code.
+// The time during which any core has been in some code. It is not summed over cores, since a build holds them all up.
 struct Meter {
+  using Clock = std::chrono::steady_clock;
+
+  void add(Clock::time_point start, Clock::time_point end);
+
   std::atomic<bool> is_on = true;
   std::atomic<std::int64_t> nanoseconds = 0;
+  std::atomic<Clock::time_point> counted_until;
 };
 
 class MeteredRunner final : public CpuRunner {

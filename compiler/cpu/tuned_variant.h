@@ -10,9 +10,9 @@
 
 namespace heddle::compiler {
 
-// Once its code has run for about twice as long as compiling it again would take, a variant tries one improvement:
+// Once its code has run for about as long as compiling it again would take, a variant tries one improvement:
 // a refinement, in which the influential arguments that have not been changing are constants; or else a race against
-// another pack width. So tuning costs at most about half of the time already spent, and a bounded number of builds.
+// another pack width. So tuning costs at most about the time already spent, and a bounded number of builds.
 class TunedVariant {
  public:
   struct Workshop {    // What all of a kernel's variants share.
