@@ -1,5 +1,22 @@
-add_executable(heddle-race race.cpp runner.cpp workload.cpp)
+add_executable(heddle-race opencl.cpp race.cpp runner.cpp workload.cpp)
 target_link_libraries(heddle-race PRIVATE OpenCL::OpenCL fmt::fmt)
+
+# The target heddle_cuda_kernels makes the file that heddle-race's --cuda takes.
+if(CUDAToolkit_FOUND)
+  target_sources(heddle-race PRIVATE cuda/contestant.cpp)
+  target_compile_definitions(heddle-race PRIVATE HEDDLE_WITH_CUDA=1)
+  target_include_directories(heddle-race SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  target_link_libraries(heddle-race PRIVATE ${CMAKE_DL_LIBS})
+
+  file(GLOB workloads CONFIGURE_DEPENDS workloads/kernels/*.cl)
+  set(ptx ${CMAKE_CURRENT_BINARY_DIR}/cuda/kernels.ptx)
+  add_custom_command(OUTPUT ${ptx}
+    COMMAND ${CMAKE_COMMAND} -D nvcc=${CUDAToolkit_NVCC_EXECUTABLE} -D "workloads=${workloads}" -D output=${ptx}
+            -P ${CMAKE_CURRENT_SOURCE_DIR}/cuda/translate.cmake
+    DEPENDS ${workloads} cuda/opencl_c.cuh cuda/translate.cmake VERBATIM)
+  add_custom_target(heddle_cuda_kernels DEPENDS ${ptx})
+  set_target_properties(heddle_cuda_kernels PROPERTIES FILES "${ptx};${workloads}")
+endif()
 
 if(HEDDLE_TESTS)
   heddle_test(benchmark_test SOURCES workload_test.cpp workload.cpp)

@@ -12,41 +12,57 @@
 namespace heddle::benchmark {
 namespace {
 
-// The first device of each platform, Heddle's first.
-std::vector<cl::Device> contestants() {
-  std::vector<cl::Platform> platforms;
-  cl::Platform::get(&platforms);
-  const auto heddle = std::ranges::find_if(
-      platforms, [](const cl::Platform& platform) { return platform.getInfo<CL_PLATFORM_NAME>() == "Heddle"; });
-  if (heddle == platforms.end() || platforms.size() < 2)
-    throw std::runtime_error("the loader must list Heddle and another platform; see OCL_ICD_VENDORS");
-  std::rotate(platforms.begin(), heddle, heddle + 1);
+std::string contents_of(const std::filesystem::path& path) {
+  std::ifstream file(path);
+  if (!file) throw std::runtime_error("cannot open " + path.string());
+  return {std::istreambuf_iterator<char>(file), {}};
+}
 
-  std::vector<cl::Device> contestants;
-  for (const cl::Platform& platform : platforms) {
-    std::vector<cl::Device> devices;
-    platform.getDevices(CL_DEVICE_TYPE_ALL, &devices);
-    if (devices.empty()) continue;
-    contestants.push_back(devices.front());
-    fmt::print("{}. {} {}\n", contestants.size(), platform.getInfo<CL_PLATFORM_NAME>(),
-               devices.front().getInfo<CL_DRIVER_VERSION>());
+struct Options {
+  explicit Options(std::span<char*> arguments) {
+    for (const std::string argument : arguments) {
+      const std::string value = argument.substr(argument.find('=') + 1);
+      if (argument.starts_with("--scale=")) {
+        scale = std::strtod(value.c_str(), nullptr);
+      } else if (argument.starts_with("--cuda=")) {
+        cuda_kernels = value;
+      } else {
+        workloads.emplace_back(argument);
+      }
+    }
+    if (workloads.empty() || !(scale > 0))
+      throw std::runtime_error("usage: heddle-race [--scale=FACTOR] [--cuda=KERNELS.ptx] WORKLOAD.cl...");
   }
+
+  double scale = 1;
+  std::filesystem::path cuda_kernels;  // The peer, if the loader lists none.
+  std::vector<std::filesystem::path> workloads;
+};
+
+std::vector<Contestant> find_contestants([[maybe_unused]] const Options& options) {
+  std::vector<Contestant> contestants = opencl_contestants();
+#if HEDDLE_WITH_CUDA
+  if (contestants.size() == 1 && !options.cuda_kernels.empty())
+    contestants.push_back(cuda_contestant(contents_of(options.cuda_kernels)));
+#endif
+  if (contestants.size() == 1) throw std::runtime_error("the loader lists no other platform; see OCL_ICD_VENDORS");
+  for (std::size_t index = 0; index < contestants.size(); ++index)
+    fmt::print("{}. {}\n", index + 1, contestants[index].name);
   return contestants;
 }
 
 // Prints a row, and gives Heddle's speed-up over the quickest peer; or NaN if no peer has the same results.
-double race(const std::filesystem::path& path, const std::vector<cl::Device>& devices) {
+double race(const std::filesystem::path& path, double scale, const std::vector<Contestant>& contestants) {
   fmt::print("{:20}", path.stem().string());
-  std::ifstream file(path);
-  if (!file) throw std::runtime_error("cannot open " + path.string());
-  const Workload workload = parse_workload({std::istreambuf_iterator<char>(file), {}});
-  const Measurement ours = measure(workload, devices.front());
+  Workload workload = parse_workload(contents_of(path), scale);
+  workload.name = path.stem();
+  const Measurement ours = measure(workload, contestants.front());
   fmt::print("{:10.2f} ms", ours.seconds * 1e3);
 
   double quickest = INFINITY;
   bool is_right = false;
-  for (const cl::Device& device : std::span(devices).subspan(1)) {
-    const Measurement theirs = measure(workload, device);
+  for (const Contestant& peer : std::span(contestants).subspan(1)) {
+    const Measurement theirs = measure(workload, peer);
     fmt::print("{:10.2f} ms", theirs.seconds * 1e3);
     quickest = std::min(quickest, theirs.seconds);
     is_right |= std::ranges::all_of(workload.checks, [&](const auto& check) {
@@ -58,14 +74,13 @@ double race(const std::filesystem::path& path, const std::vector<cl::Device>& de
   return is_right ? quickest / ours.seconds : NAN;
 }
 
-int race_all(std::span<char*> paths) {
-  if (paths.empty()) throw std::runtime_error("usage: heddle-race WORKLOAD.cl...");
-  const std::vector<cl::Device> devices = contestants();
+int race_all(const Options& options) {
+  const std::vector<Contestant> contestants = find_contestants(options);
   double logarithms = 0;
-  for (const char* path : paths) logarithms += std::log(race(path, devices));
+  for (const auto& path : options.workloads) logarithms += std::log(race(path, options.scale, contestants));
   if (std::isnan(logarithms)) throw std::runtime_error("some results were wrong");
   fmt::print("Geometric mean over the quickest peer: {:.2f}x\n",
-             std::exp(logarithms / static_cast<double>(paths.size())));
+             std::exp(logarithms / static_cast<double>(options.workloads.size())));
   return 0;
 }
 
@@ -74,13 +89,7 @@ int race_all(std::span<char*> paths) {
 
 int main(int count, char** arguments) try {
   std::setvbuf(stdout, nullptr, _IONBF, 0);
-  return heddle::benchmark::race_all({arguments + 1, arguments + count});
-} catch (const cl::BuildError& error) {
-  for (const auto& [device, log] : error.getBuildLog()) std::fprintf(stderr, "\n%s\n", log.c_str());
-  return 1;
-} catch (const cl::Error& error) {
-  std::fprintf(stderr, "\n%s gave error %d\n", error.what(), error.err());
-  return 1;
+  return heddle::benchmark::race_all(heddle::benchmark::Options({arguments + 1, arguments + count}));
 } catch (const std::exception& error) {
   std::fprintf(stderr, "\n%s\n", error.what());
   return 1;

@@ -1,20 +1,43 @@
-// Runs a workload on one OpenCL device.
+// Runs a workload on one contestant.
 #pragma once
 
-#define CL_HPP_ENABLE_EXCEPTIONS
-#define CL_HPP_TARGET_OPENCL_VERSION 120
-#define CL_HPP_MINIMUM_OPENCL_VERSION 120
-#include <CL/opencl.hpp>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <span>
 
 #include "benchmark/workload.h"
 
 namespace heddle::benchmark {
+
+// One workload's program, buffers and in-order queue. Errors are thrown as std::runtime_error.
+class Queue {
+ public:
+  virtual ~Queue() = default;
+
+  virtual void add_buffer(const std::string& name, std::span<const std::byte> contents) = 0;
+  // Gives what enqueues the launch.
+  virtual std::function<void()> prepare(const Step& launch) = 0;
+  virtual void finish() = 0;
+  virtual void read(const std::string& name, std::span<std::byte> contents) = 0;
+};
+
+struct Contestant {
+  std::string name;
+  std::function<std::unique_ptr<Queue>(const Workload&)> open;
+};
+
+// The first device of each platform, Heddle's first.
+std::vector<Contestant> opencl_contestants();
+
+// The first GPU, through CUDA's driver API. The PTX is as cuda/translate.cmake has it made.
+Contestant cuda_contestant(const std::string& ptx);
 
 struct Measurement {
   double seconds = 0;                                  // The best of the runs after the first.
   std::map<std::string, std::vector<double>> results;  // The checked arrays, after the first run.
 };
 
-Measurement measure(const Workload& workload, const cl::Device& device);
+Measurement measure(const Workload& workload, const Contestant& contestant);
 
 }  // namespace heddle::benchmark

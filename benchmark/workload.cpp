@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <bit>
 #include <cmath>
 #include <sstream>
 #include <stdexcept>
@@ -56,16 +57,44 @@ void parse_line(std::istream& words, Workload& workload) {
   }
 }
 
+using Substitutes = std::map<std::string, std::string>;
+
+Substitutes scaled_numbers(const std::string& source, double scale) {
+  Substitutes scaled;
+  const std::size_t start = source.find("\n//*");
+  if (start == std::string::npos) return scaled;
+  std::istringstream words(source.substr(start + 4, source.find('\n', start + 1) - start - 4));
+  for (std::size_t number = 0; words >> number;) {
+    int power = 1;
+    if (words.peek() == '^') words.ignore() >> power;
+    scaled[std::to_string(number)] =
+        fmt::format("{:.0f}", std::ceil(static_cast<double>(number) * std::pow(scale, power)));
+  }
+  return scaled;
+}
+
+// The size of a local argument stays.
+std::string substitute(const std::string& line, const Substitutes& substitutes) {
+  std::string result;
+  for (std::size_t start = 0, end = 0; start < line.size(); start = end + 1) {
+    end = std::min(line.find_first_of(" \t\rx", start), line.size());
+    const std::string word = line.substr(start, end - start);
+    result += (substitutes.contains(word) ? substitutes.at(word) : word) + line.substr(end, 1);
+  }
+  return result;
+}
+
 }  // namespace
 
-Workload parse_workload(std::string source) {
+Workload parse_workload(std::string source, double scale) {
   if (source.starts_with("\xEF\xBB\xBF")) source.erase(0, 3);
   Workload workload{.source = std::move(source)};
+  const Substitutes scaled = scaled_numbers(workload.source, scale);
   std::istringstream lines(workload.source);
   int number = 1;
   for (std::string line; std::getline(lines, line); ++number) {
     if (!line.starts_with("//!")) continue;
-    std::istringstream words(line.substr(3));
+    std::istringstream words(substitute(line.substr(3), scaled));
     try {
       parse_line(words, workload);
     } catch (const std::invalid_argument& error) {
@@ -74,6 +103,17 @@ Workload parse_workload(std::string source) {
   }
   if (workload.checks.empty()) throw std::runtime_error("there is no check line");
   return workload;
+}
+
+std::optional<std::size_t> local_bytes(const std::string& argument) {
+  constexpr std::string_view prefix = "local:";
+  if (!argument.starts_with(prefix)) return std::nullopt;
+  return std::stoul(argument.substr(prefix.size()));
+}
+
+std::uint32_t number_bits(const std::string& argument) {
+  return argument.find('.') != std::string::npos ? std::bit_cast<std::uint32_t>(std::stof(argument))
+                                                 : static_cast<std::uint32_t>(std::stoi(argument));
 }
 
 bool agree(const std::vector<double>& ours, const std::vector<double>& theirs, Element element, double share) {

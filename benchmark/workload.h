@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,6 +25,7 @@ struct Step {
 };
 
 struct Workload {
+  std::string name;
   std::string source;
   std::map<std::string, Array> arrays;
   std::vector<Step> setup;
@@ -31,8 +34,13 @@ struct Workload {
   std::map<std::string, double> checks;  // For each array, the share of its elements that may differ.
 };
 
-// Throws std::runtime_error, naming the line that cannot be read.
-Workload parse_workload(std::string source);
+// The numbers that its `//*` line lists are multiplied by a power of `scale`. Throws std::runtime_error, naming the
+// line that cannot be read.
+Workload parse_workload(std::string source, double scale = 1);
+
+// For a launch's argument that is not a buffer: the size of a `local:` one, or else the bits of its int or float.
+std::optional<std::size_t> local_bytes(const std::string& argument);
+std::uint32_t number_bits(const std::string& argument);
 
 // Integers must be equal, and floats within 0.1% of their mean size, but for `share` of them.
 bool agree(const std::vector<double>& ours, const std::vector<double>& theirs, Element element, double share);

@@ -21,6 +21,15 @@ TEST(Workload, IsReadWithABomAndCrlf) {
   EXPECT_EQ(workload.checks.at("a"), 0.5);
 }
 
+TEST(Workload, ScalesTheNumbersThatItLists) {
+  const Workload workload =
+      parse_workload("//! buffer x float 65\n//! launch k 8x8 2x2 local:8 8\n//! check x\n//* 8 65^2\r\n// 2", 0.5);
+  EXPECT_EQ(workload.arrays.at("x").count, 17U);
+  EXPECT_THAT(workload.timed.at(0).global, ElementsAre(4, 4));
+  EXPECT_THAT(workload.timed[0].local, ElementsAre(2, 2));
+  EXPECT_THAT(workload.timed[0].arguments, ElementsAre("local:8", "4"));
+}
+
 TEST(Workload, NamesTheLineThatIsWrong) {
   EXPECT_THAT([] { parse_workload("\n//! buffer a half 8\n"); },
               testing::ThrowsMessage<std::runtime_error>(testing::StartsWith("line 2: the type")));

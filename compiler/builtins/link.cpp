@@ -3,6 +3,7 @@
 #include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/StringSet.h>
 #include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/Linker/Linker.h>
 
 #include "compiler/builtins/archive.h"
@@ -42,6 +43,23 @@ void link_piece(llvm::Linker& linker, const llvm::Module& module, llvm::StringRe
   }
 }
 
+// Clang notes on each call of sqrt how far off the options let it be, whereas libclc's always allows 3 ULP.
+void keep_accuracy_of_square_roots(llvm::Module& module) {
+  for (llvm::Function& function : module) {
+    if (!function.isDeclaration() || !function.getName().starts_with("_Z4sqrt") ||
+        !piece_defining(function.getName(), Target::gpu))
+      continue;
+    for (llvm::User* user : llvm::make_early_inc_range(function.users())) {
+      auto* call = llvm::dyn_cast<llvm::CallInst>(user);
+      if (!call || call->getCalledFunction() != &function) continue;
+      llvm::CallInst* root =
+          llvm::IRBuilder<>(call).CreateUnaryIntrinsic(llvm::Intrinsic::sqrt, call->getArgOperand(0), call);
+      root->copyMetadata(*call);
+      replace_and_erase(*call, root);
+    }
+  }
+}
+
 // What the size rules out goes at once, so that it does not count as used.
 void fix_sub_group_size(llvm::Module& module, SubGroupSize size) {
   llvm::Function* query = module.getFunction(primitive::sub_group_size);
@@ -58,6 +76,7 @@ void fix_sub_group_size(llvm::Module& module, SubGroupSize size) {
 void link_builtins(llvm::Module& module, Target target, SubGroupSize sub_groups) {
   lower_opaque_types(module);
   set_aside_namesakes(module, target);
+  if (target == Target::gpu) keep_accuracy_of_square_roots(module);
 
   llvm::StringSet<> own;
   for (const llvm::GlobalValue& value : module.global_values()) {

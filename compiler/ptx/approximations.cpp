@@ -14,7 +14,7 @@ namespace {
 using namespace llvm::Intrinsic;
 using llvm::Value;
 
-// The error of div.full.f32 and of rsqrt.approx.f32, over their whole range and with denormals kept.
+// The error of div.full.f32, sqrt.approx.f32 and rsqrt.approx.f32, over their whole range and with denormals kept.
 constexpr float full_range_ulps = 2;
 
 bool may_be_approximate(const Value* value) { return llvm::cast<llvm::FPMathOperator>(value)->hasApproxFunc(); }
@@ -31,6 +31,8 @@ class Approximation {
   Value* build() {
     if (instruction_.getOpcode() == llvm::Instruction::FDiv) return quotient();
     const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction_);
+    if (call && call->getIntrinsicID() == llvm::Intrinsic::sqrt)
+      return tolerates_full_range_error(call) ? apply(nvvm_sqrt_approx_f, {operand(0)}) : nullptr;
     return call && may_be_approximate(call) ? function(call->getIntrinsicID()) : nullptr;
   }
 
@@ -48,7 +50,6 @@ class Approximation {
     namespace numbers = std::numbers;
     namespace ir = llvm::Intrinsic;
     switch (id) {
-      case ir::sqrt: return apply(nvvm_sqrt_approx_f, {operand(0)});
       case ir::sin: return apply(nvvm_sin_approx_f, {operand(0)});
       case ir::cos: return apply(nvvm_cos_approx_f, {operand(0)});
       case ir::tan: return apply(nvvm_div_approx_f, {function(ir::sin), function(ir::cos)});

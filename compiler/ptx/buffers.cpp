@@ -22,15 +22,13 @@ class Buffers {
       if (is_memory(argument)) scopes_.emplace_back(&argument, metadata_.createAnonymousAliasScope(domain));
   }
 
-  // Other loads lose the mark: NVPTX may copy the launch block to the stack, and that copy is written.
   void mark_if_read_only(llvm::LoadInst& load) const {
     const Arguments arguments = arguments_behind(load.getPointerOperand());
-    const bool is_read_only =
-        load.isSimple() && (load.getPointerAddressSpace() == constant_space ||
-                            (!arguments.empty() && llvm::all_of(arguments, [&](const auto* argument) {
-                              return stays_unchanged(*argument);
-                            })));
-    load.setMetadata(llvm::LLVMContext::MD_invariant_load, is_read_only ? node({}) : nullptr);
+    const bool is_read_only = load.getPointerAddressSpace() == constant_space ||
+                              (!arguments.empty() && llvm::all_of(arguments, [&](const auto* argument) {
+                                return stays_unchanged(*argument);
+                              }));
+    if (load.isSimple() && is_read_only) load.setMetadata(llvm::LLVMContext::MD_invariant_load, node({}));
   }
 
   // Unlike noalias, a scope does not hide the memory from a barrier or a fence.
@@ -98,12 +96,20 @@ void describe_buffers(llvm::Function& entry, const KernelInfo& kernel, PtxVarian
   for (llvm::Function& function : *entry.getParent())
     for (llvm::Instruction& instruction : llvm::instructions(function)) {
       auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
+      // Other loads lose the mark: NVPTX may copy the launch block to the stack, and that copy is written.
+      instruction.setMetadata(llvm::LLVMContext::MD_invariant_load, nullptr);
       if (load) buffers.mark_if_read_only(*load);
       if (variant != PtxVariant::plain) continue;
       if (load) buffers.align_if_address(*load);
       if (const llvm::Value* pointer = llvm::getLoadStorePointerOperand(&instruction))
         buffers.set_apart(instruction, pointer);
     }
+}
+
+void mark_read_only_loads(llvm::Function& entry, const KernelInfo& kernel, PtxVariant variant) {
+  const Buffers buffers(entry, kernel, variant);
+  for (llvm::Instruction& instruction : llvm::instructions(entry))
+    if (auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction)) buffers.mark_if_read_only(*load);
 }
 
 }  // namespace heddle::compiler::ptx

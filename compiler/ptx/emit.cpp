@@ -6,6 +6,7 @@
 
 #include "compiler/ir/passes.h"
 #include "compiler/ptx/passes.h"
+#include "support/log.h"
 
 namespace heddle::compiler {
 namespace {
@@ -59,7 +60,7 @@ std::string generate(llvm::Module& module, llvm::TargetMachine& machine) {
 
 std::optional<PtxCode> emit_ptx(llvm::Function& entry, const KernelInfo& kernel, PtxVariant variant, Dump& dump) {
   const auto refuse = [&](std::string_view obstacle) {
-    dump.text("no-ptx.txt", fmt::format("{} cannot run on a GPU because of {}\n", kernel.name, obstacle));
+    warn(fmt::format("kernel '{}' has no PTX because of {}", kernel.name, obstacle));
     return std::nullopt;
   };
   if (const auto obstacle = obstacle_in(kernel)) return refuse(*obstacle);
@@ -74,7 +75,9 @@ std::optional<PtxCode> emit_ptx(llvm::Function& entry, const KernelInfo& kernel,
   verify(ptx_kernel);
   dump.after("nvptx", module);
 
+  ptx::unroll_for_registers(ptx_kernel);
   run_passes(module, "default<O3>", machine.get());
+  ptx::mark_read_only_loads(ptx_kernel, kernel, variant);
   ptx::use_approximations(module);
   ptx::widen_copies(module);
   ptx::lower_atomics(module);

@@ -18,13 +18,14 @@ using testing::IsEmpty;
 using testing::Not;
 
 // Empty if the program's first kernel cannot run on a GPU. `i` is the global id.
-std::string ptx_of(const std::string& source, const std::string& options = "") {
+std::string ptx_of(const std::string& source, const std::string& options = "",
+                   PtxVariant variant = PtxVariant::general) {
   static const std::unique_ptr<Compiler> compiler = open_compiler({});
   const Result<Unit> unit = compiler->compile("#define i get_global_id(0)\n" + source, options, {});
   if (unit.outcome != Outcome::success) throw Error(unit.log);
-  const Result<std::shared_ptr<Executable>> executable = compiler->load(unit.product);
+  const Result<std::shared_ptr<Executable>> executable = compiler->load(unit.product, SubGroupSize::warp);
   if (executable.outcome != Outcome::success) throw Error(executable.log);
-  const PtxCode* code = executable.product->ptx(KernelId(0));
+  const PtxCode* code = executable.product->ptx(KernelId(0), variant);
   if (!code) return "";
   EXPECT_THAT(code->text, HasSubstr(".entry " + code->entry + "("));
   std::filesystem::create_directories(PTX_FOLDER);
@@ -80,6 +81,42 @@ TEST(Ptx, OnlyMemoryThatCannotChangeIsReadNoncoherently) {
               Not(HasSubstr(".nc")));
 }
 
+TEST(Ptx, APlainLaunchHasNoncoherentWideLoadsAndNarrowIds) {
+  const std::string source = R"(kernel void k(global float* sums, global float* in) {
+                                  sums[i] = 0;
+                                  for (int j = 0; j < 4; ++j) sums[i] += in[4 * i + j] / get_global_size(0);
+                                })";
+  EXPECT_THAT(ptx_of(source, "", PtxVariant::plain),
+              AllOf(HasSubstr("ld.global.nc.v4"), Not(ContainsRegex("st.global.*st.global")),
+                    Not(ContainsRegex("(mad.lo|cvt.rn.f32).[su]64"))));
+  EXPECT_THAT(ptx_of(source), Not(ContainsRegex("ld.global.(nc|v)")));
+  EXPECT_THAT(ptx_of("kernel void k(global int* a, global int* b) { b[i] = a[i]; a[i + 9] = b[i + 9]; }", "",
+                     PtxVariant::plain),
+              Not(HasSubstr(".nc")));
+}
+
+TEST(Ptx, LoopsAreUnrolledToKeepAnArrayInRegisters) {
+  EXPECT_THAT(ptx_of(R"(kernel void k(global uint* a) {
+                          uint w[64];
+                          for (int j = 0; j < 64; ++j) w[j] = j < 16 ? a[j] : rotate(w[j - 16], w[j - 2]) * w[j - 7];
+                          for (int j = 0; j < 64; ++j) a[i] = a[i + 1] * w[63 - j] + (w[j] >> 3);
+                        })"),
+              Not(HasSubstr(".local")));
+}
+
+TEST(Ptx, GroupFunctionsAreWarpInstructions) {
+  const auto with = [](const std::string& statement) {
+    return ptx_of("kernel void k(global int* a) { int x = a[i]; " + statement + "; a[i] = x; }", "-cl-std=CL3.0");
+  };
+  const auto shuffles_alone = AllOf(HasSubstr("shfl.sync"), Not(HasSubstr("vote")), Not(HasSubstr("bar.")));
+  EXPECT_THAT(with("x = sub_group_reduce_add(x)"), shuffles_alone);
+  EXPECT_THAT(with("if (x) a[i + 9] = 1; x = sub_group_shuffle_xor(x, 1)"), shuffles_alone);
+  EXPECT_THAT(with("if (x) x = sub_group_shuffle(x, 1)"), ContainsRegex("vote.sync.ballot.*shfl.sync"));
+  EXPECT_THAT(with("x = sub_group_all(x)"), AllOf(HasSubstr("vote.sync"), Not(HasSubstr("shfl"))));
+  EXPECT_THAT(with("sub_group_barrier(CLK_GLOBAL_MEM_FENCE)"), HasSubstr("bar.warp.sync"));
+  EXPECT_THAT(with("x = work_group_scan_inclusive_min(x)"), ContainsRegex("shfl.sync.*bar.sync"));
+}
+
 std::string ptx_of_expression(const std::string& expression, const std::string& options = "") {
   return ptx_of("kernel void k(global float2* a) { float2 x = a[i], y = a[i + 1]; a[i] = " + expression + "; }",
                 options);
@@ -103,7 +140,8 @@ TEST(Ptx, NativeFunctionsAreTheHardwaresInstructions) {
     EXPECT_THAT(ptx_of_expression(call), AllOf(HasSubstr(instruction), Not(HasSubstr("bra")))) << call;
 }
 
-TEST(Ptx, DivisionIsAsPreciseAsTheOptionsAsk) {
+TEST(Ptx, DivisionAndSquareRootsAreAsPreciseAsTheOptionsAsk) {
+  EXPECT_THAT(ptx_of_expression("sqrt(x)"), HasSubstr("sqrt.approx.f32"));
   EXPECT_THAT(ptx_of_expression("x / y"), HasSubstr("div.full.f32"));
   EXPECT_THAT(ptx_of_expression("x / y", "-cl-fp32-correctly-rounded-divide-sqrt"), HasSubstr("div.rn.f32"));
   EXPECT_THAT(ptx_of_expression("x / y", "-cl-fast-relaxed-math"), HasSubstr("div.approx.f32"));

@@ -2,6 +2,7 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 
+#include "compiler/ir/uses.h"
 #include "compiler/primitives.h"
 #include "compiler/ptx/passes.h"
 
@@ -22,7 +23,8 @@ class Lowering {
       : entry_(entry),
         kernel_(kernel),
         build_(entry.getContext()),
-        id_type_(build_.getIntNTy(variant == PtxVariant::plain ? 32 : 64)) {}
+        is_plain_(variant == PtxVariant::plain),
+        id_type_(build_.getIntNTy(is_plain_ ? 32 : 64)) {}
 
   // Null if the call is not of a primitive.
   llvm::Value* lower(llvm::CallInst& call, std::string_view name) {
@@ -39,6 +41,16 @@ class Lowering {
     if (name == primitive::barrier)
       return build_.CreateIntrinsic(nvvm_barrier_cta_sync_aligned_all, {build_.getInt32(0)});
     return nullptr;
+  }
+
+  // Null unless it reads a size or an offset from the header, and those are known to be small.
+  llvm::Value* narrow(llvm::LoadInst& load) {
+    const auto offset = load.getPointerOperand()->getPointerOffsetFrom(entry_.getArg(0), entry_.getDataLayout());
+    if (!is_plain_ || !load.getType()->isIntegerTy(64) || !offset ||
+        static_cast<std::size_t>(*offset) >= offsetof(LaunchHeader, first_group))
+      return nullptr;
+    build_.SetInsertPoint(&load);
+    return build_.CreateZExt(header(static_cast<std::size_t>(*offset), 0), load.getType(), "", true);
   }
 
  private:
@@ -71,7 +83,7 @@ class Lowering {
   llvm::Value* global_id(std::size_t axis) {
     llvm::Value* group = group_id(axis);
     llvm::Value* start = build_.CreateNUWMul(group, enqueued_local_size(axis));
-    start = build_.CreateNUWAdd(start, header(offsetof(LaunchHeader, global_offset), axis));
+    if (!is_plain_) start = build_.CreateNUWAdd(start, header(offsetof(LaunchHeader, global_offset), axis));
     return build_.CreateNUWAdd(start, read(thread_index, axis));
   }
 
@@ -87,6 +99,7 @@ class Lowering {
   llvm::Function& entry_;
   const KernelInfo& kernel_;
   llvm::IRBuilder<> build_;
+  bool is_plain_;
   llvm::Type* id_type_;  // Wide enough for any id.
   llvm::GlobalVariable* shared_ = nullptr;
 };
@@ -96,12 +109,11 @@ class Lowering {
 void lower_primitives(llvm::Function& entry, const KernelInfo& kernel, PtxVariant variant) {
   Lowering lowering(entry, kernel, variant);
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(entry))) {
-    auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
-    if (!call || !call->getCalledFunction()) continue;
-    if (llvm::Value* lowered = lowering.lower(*call, call->getCalledFunction()->getName())) {
-      call->replaceAllUsesWith(lowered);
-      call->eraseFromParent();
-    }
+    llvm::Value* lowered = nullptr;
+    if (auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction)) lowered = lowering.narrow(*load);
+    if (auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction); call && call->getCalledFunction())
+      lowered = lowering.lower(*call, call->getCalledFunction()->getName());
+    if (lowered) replace_and_erase(instruction, lowered);
   }
 }
 

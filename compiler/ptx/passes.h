@@ -27,6 +27,12 @@ void lower_warp_primitives(llvm::Function& entry);
 // Replaces the calls of the other primitives by special registers, loads from the launch block, and barriers.
 void lower_primitives(llvm::Function& entry, const KernelInfo& kernel, PtxVariant variant);
 
+// Marks for full unrolling the loops of known length that step through a small private array.
+void unroll_for_registers(llvm::Function& entry);
+
+// Marks the read-only loads again, since an optimisation that makes new ones may leave them unmarked.
+void mark_read_only_loads(llvm::Function& entry, const KernelInfo& kernel, PtxVariant variant);
+
 // Uses the hardware's approximate instructions where an operation's flags or stated accuracy allow them.
 void use_approximations(llvm::Module& module);
 

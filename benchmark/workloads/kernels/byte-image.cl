@@ -5,6 +5,7 @@
 //! launch to_grey 4194304 - colour grey
 //! launch sobel 2048x2048 16x16 grey edges 2048 2048
 //! check edges
+//* 2048 4194304^2 16777216^2
 kernel void to_grey(global const uchar4* colour, global uchar* grey) {
   uint4 c = convert_uint4(colour[get_global_id(0)]);
   grey[get_global_id(0)] = (77 * c.x + 150 * c.y + 29 * c.z) >> 8;

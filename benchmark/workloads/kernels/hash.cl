@@ -4,6 +4,7 @@
 //! buffer digests uint 2097152
 //! launch hash 262144 - blocks salts digests
 //! check digests
+//* 262144^2 2097152^2 4194304^2
 #define ROR(x, n) rotate(x, 32u - n)
 kernel void hash(global const uint* blocks, constant uint* salts, global uint* digests) {
   size_t id = get_global_id(0);

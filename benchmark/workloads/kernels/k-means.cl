@@ -4,6 +4,7 @@
 //! buffer nearest uint 131072
 //! launch assign 131072 128 points centres 131072 32 16 nearest
 //! check nearest 0.01
+//* 131072^2 2097152^2
 kernel void assign(global const float* points, global const float* centres, int count, int clusters, int features,
                    global uint* nearest) {
   int p = get_global_id(0), best = 0;

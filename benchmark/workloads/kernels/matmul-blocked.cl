@@ -4,6 +4,7 @@
 //! buffer c float 589824
 //! launch matmul 192x192 16x8 a b c 192
 //! check c
+//* 192 589824^2
 kernel void matmul(global const float4* a, global const float4* b, global float4* c, int n) {
   int col = get_global_id(0), row = get_global_id(1) * 4;
   float4 sum[4] = {0, 0, 0, 0};

@@ -5,6 +5,7 @@
 //! repeat 4
 //! launch multiply 2048 - matrix x 2048 y
 //! check y
+//* 2048 4194304^2
 kernel void multiply(global const float* matrix, global const float* x, int columns, global float* y) {
   int row = get_global_id(0);
   float sum = 0;

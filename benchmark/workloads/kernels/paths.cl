@@ -11,6 +11,7 @@
 //! launch compact 2097152 - values kept count
 //! check distance
 //! check count
+//* 3 100 200 300 512 262144^2 2097152^2
 kernel void relax(global uint* distance, uint n, uint via) {
   uint x = get_global_id(0), y = get_global_id(1), around = distance[y * n + via] / 2 + distance[via * n + x] / 2;
   if (x != via && y != via && around < distance[y * n + x]) distance[y * n + x] = around;

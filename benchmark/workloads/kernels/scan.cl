@@ -6,6 +6,7 @@
 //! launch scan_tree 1048576 128 values tree_sums
 //! check sums
 //! check tree_sums
+//* 1048576^2 2097152^2
 kernel void scan_doubling(global const uint* values, global uint* sums) {
   local uint partial[256];
   int self = get_local_id(0);

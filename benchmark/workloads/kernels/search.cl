@@ -2,7 +2,7 @@
 //! buffer sorted uint 262144
 //! buffer wanted uint 524288
 //! buffer places uint 524288
-//! buffer text uchar 8388624
+//! buffer text uchar 8388864
 //! buffer word uchar 16
 //! buffer found uchar 8388608
 //! setup fill_sorted 262144 - sorted
@@ -10,6 +10,7 @@
 //! launch match 8388608 - text word 6 found
 //! check places
 //! check found
+//* 524288^2 8388608^2 8388864^2
 kernel void fill_sorted(global uint* sorted) { sorted[get_global_id(0)] = get_global_id(0) * 16384 + sorted[get_global_id(0)] % 16384; }
 kernel void bisect(global const uint* sorted, int count, global const uint* wanted, global uint* places) {
   uint key = wanted[get_global_id(0)];

@@ -3,15 +3,16 @@
 
 #if IS_FLOAT
 
+// Our half_divide is within 2 ULP, which these can afford, and spares a GPU a branch.
 BUILTIN float erf(float x) {
   const float square = x * x;
-  const float moderate = fabs(x) * erf_numerator(square) / erf_denominator(square);
+  const float moderate = half_divide(fabs(x) * erf_numerator(square), erf_denominator(square));
   return copysign(fabs(x) > 3.92f ? 1 : at_most(moderate, 1), x);
 }
 
 BUILTIN float erfc(float x) {
   const float a = at_most(fabs(x), 10.1f);
-  const float tail = exp_of_sum(exact_product(-a, a)) * (erfc_numerator(a) / erfc_denominator(a));
+  const float tail = exp_of_sum(exact_product(-a, a)) * half_divide(erfc_numerator(a), erfc_denominator(a));
   return x < 0 ? 2 - tail : tail;
 }
 

@@ -32,6 +32,8 @@ TEST(Arithmetic, IntegersWrapAndHonourTheirSign) {
          {"mul.wide.s16 %r0, -2, 3", 0xFFFFFFFA},
          {"mad.wide.u32 %rd0, 0xFFFFFFFF, 2, 3", 0x200000001},
          {"mad.lo.s32 %r0, -4, 5, 1", 0xFFFFFFED},
+         {"mad.lo.cc.u32 %r1, -1, 1, 1; madc.hi.u32 %r0, -2, 3, 4", 7},
+         {"dp4a.u32.u32 %r0, 0xFF020304, 0x02010001, 5", 521},
          {"div.s32 %r0, -7, 2", 0xFFFFFFFD},
          {"rem.s32 %r0, -7, 2", 0xFFFFFFFF},
          {"div.u32 %r0, -7, 2", 0x7FFFFFFC},

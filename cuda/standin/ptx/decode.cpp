@@ -32,9 +32,9 @@ class ModuleDecoder {
       else if (!is_dynamic_shared(variable))
         builder_.declare(variable);
     }
+    for (const Function& function : syntax.functions) place_shared_variables(function);
     for (const Variable& variable : syntax.variables)
       if (is_dynamic_shared(variable)) builder_.declare(variable);
-    has_dynamic_shared_ = std::ranges::any_of(syntax.variables, is_dynamic_shared);
     for (const Function& function : syntax.functions)
       require(functions_.emplace(function.name, &function).second, CUDA_ERROR_INVALID_PTX, "'{}' is defined twice",
               function.name);
@@ -57,6 +57,17 @@ class ModuleDecoder {
       const std::uint64_t value = (base + initial.number) >> initial.shift;
       std::memcpy(element, &value, variable.type.bytes);
       element += variable.type.bytes;
+    }
+  }
+
+  // They come before the dynamic shared memory.
+  void place_shared_variables(const Function& function) {
+    for (const Statement& statement : function.body) {
+      const auto* variable = std::get_if<Variable>(&statement.what);
+      if (!variable || variable->space != Space::shared) continue;
+      builder_.open_scope();
+      shared_[variable] = builder_.declare(*variable);
+      builder_.close_scope();
     }
   }
 
@@ -120,9 +131,8 @@ class ModuleDecoder {
   void add(Brace brace, unsigned) { brace == Brace::open ? builder_.open_scope() : builder_.close_scope(); }
 
   void add(const Variable& variable, unsigned) {
-    require(variable.space != Space::shared || !has_dynamic_shared_, CUDA_ERROR_INVALID_PTX,
-            "beside dynamic shared memory, '{}' must be declared outside the function", variable.name);
-    builder_.declare(variable);
+    variable.space == Space::shared ? builder_.define(variable.name, shared_.at(&variable))
+                                    : builder_.declare(variable);
   }
 
   void add(const Label& label, unsigned) {
@@ -147,7 +157,7 @@ class ModuleDecoder {
   std::map<std::string_view, const Function*> functions_;
   std::set<std::string_view> started_;
   std::map<std::string_view, CodeIndex> labels_;
-  bool has_dynamic_shared_ = false;
+  std::map<const Variable*, Symbol> shared_;  // Those declared in functions.
 };
 
 }  // namespace

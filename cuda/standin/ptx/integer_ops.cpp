@@ -31,32 +31,50 @@ void run_with_carry(const Step& step, Warp& warp, LaneMask lanes) {
 }
 
 template <bool subtracts, bool carry_in>
-void decode_sum(Instruction& in) {
+void emit_with_carry(Instruction& in, Type type, std::initializer_list<Row> rows) {
   const bool carry_out = in.take("cc");
-  if (!carry_in && !carry_out) {
-    take_integer_type(in);
-    return in.compute([](Word a, Word b) { return subtracts ? a - b : a + b; });
-  }
-  in.with_integer<4>(in.take_type(), [&]<class Signed>(Signed) {
+  in.with_integer<4>(type, [&]<class Signed>(Signed) {
     using T = std::make_unsigned_t<Signed>;
     in.emit(carry_out ? run_with_carry<T, subtracts, carry_in, true> : run_with_carry<T, subtracts, carry_in, false>,
-            {in.take_destination(), in.take_source(), in.take_source()});
+            rows);
   });
 }
 
-template <bool adds>
-void decode_product(Instruction& in) {
-  const std::string_view part = in.take_any({"lo", "hi", "wide"});
+template <bool subtracts, bool carry_in>
+void decode_sum(Instruction& in) {
   const Type type = take_integer_type(in);
+  if (!carry_in && !in.has("cc")) return in.compute([](Word a, Word b) { return subtracts ? a - b : a + b; });
+  emit_with_carry<subtracts, carry_in>(in, type, {in.take_destination(), in.take_source(), in.take_source()});
+}
+
+void emit_product(Instruction& in, Type type, std::initializer_list<Row> rows) {
+  const std::string_view part = in.take_any({"lo", "hi", "wide"});
   if (part.empty() || (part == "wide" && type.bytes == 8)) in.reject("it needs .lo, .hi or, below 64 bits, .wide");
-  const std::initializer_list<Row> rows = {in.take_destination(), in.take_source(), in.take_source(),
-                                           adds ? in.take_source() : in.builder().literal(0)};
   if (part == "lo") return in.emit_lanewise([](Word a, Word b, Word c) { return a * b + c; }, rows);
   in.with_integer(type, [&]<class T>(T) {
     if (part == "wide")
       in.emit_lanewise([](T a, T b, Word c) { return Word(a) * Word(b) + c; }, rows);
     else
       in.emit_lanewise([](T a, T b, Word c) { return Word(Wide<T>{a} * b >> 8 * sizeof(T)) + c; }, rows);
+  });
+}
+
+template <bool adds, bool carry_in = false>
+void decode_product(Instruction& in) {
+  const Type type = take_integer_type(in);
+  const Row result = in.take_destination(), a = in.take_source(), b = in.take_source(), zero = in.builder().literal(0);
+  if (!adds || (!carry_in && !in.has("cc")))
+    return emit_product(in, type, {result, a, b, adds ? in.take_source() : zero});
+  const Row product = in.builder().new_rows(1);
+  emit_product(in, type, {product, a, b, zero});
+  emit_with_carry<false, carry_in>(in, type, {result, product, in.take_source()});
+}
+
+void decode_dp4a(Instruction& in) {
+  if (!in.take("u32")) in.reject("only unsigned bytes are known");
+  in.compute([](std::uint32_t a, std::uint32_t b, std::uint32_t sum) {
+    for (unsigned shift = 0; shift < 32; shift += 8) sum += (a >> shift & 0xFF) * (b >> shift & 0xFF);
+    return sum;
   });
 }
 
@@ -98,6 +116,8 @@ void add_integer_opcodes(Opcodes& opcodes) {
                           {"subc", decode_sum<true, true>},
                           {"mul", decode_product<false>},
                           {"mad", decode_product<true>},
+                          {"madc", decode_product<true, true>},
+                          {"dp4a", decode_dp4a},
                           {"div", decode_division<false>},
                           {"rem", decode_division<true>},
                           {"min", decode_extreme<false>},

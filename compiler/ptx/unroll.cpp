@@ -1,0 +1,75 @@
+// A private array that is indexed by a variable lives in memory, which is far slower than registers.
+#include <llvm/Analysis/AssumptionCache.h>
+#include <llvm/Analysis/ScalarEvolution.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
+
+#include "compiler/ir/passes.h"
+#include "compiler/ptx/passes.h"
+
+namespace heddle::compiler::ptx {
+namespace {
+
+// Half of the registers that a thread can have.
+constexpr std::uint64_t most_array_bytes = 512;
+// Instructions, for the whole kernel: about what a multiprocessor's 128 KiB instruction cache holds.
+constexpr std::uint64_t most_growth = 8000;
+
+class Unroller {
+ public:
+  explicit Unroller(llvm::Function& entry)
+      : dominators_(entry),
+        loops_(dominators_),
+        library_(entry.getParent()->getTargetTriple()),
+        library_info_(library_),
+        assumptions_(entry),
+        evolution_(entry, library_info_, assumptions_, dominators_, loops_) {}
+
+  void mark_loops() {
+    for (llvm::Loop* loop : loops_) mark(*loop);
+  }
+
+ private:
+  // Gives the size that the loop will have.
+  std::uint64_t mark(llvm::Loop& loop) {
+    std::uint64_t size = 0;
+    for (llvm::Loop* inner : loop) size += mark(*inner);
+    bool steps_through_array = false;
+    for (llvm::BasicBlock* block : loop.blocks()) {
+      if (loops_.getLoopFor(block) == &loop) size += block->size();
+      for (llvm::Instruction& access : *block) steps_through_array |= steps_through_small_array(access, loop);
+    }
+    const std::uint64_t turns = evolution_.getSmallConstantTripCount(&loop);
+    if (!steps_through_array || turns == 0 || llvm::hasUnrollTransformation(&loop) != llvm::TM_Unspecified ||
+        growth_ + size * (turns - 1) > most_growth)
+      return size;
+    growth_ += size * (turns - 1);
+    llvm::addStringMetadataToLoop(&loop, "llvm.loop.unroll.full", 1);
+    return size * turns;
+  }
+
+  bool steps_through_small_array(llvm::Instruction& access, const llvm::Loop& loop) const {
+    const llvm::Value* pointer = llvm::getLoadStorePointerOperand(&access);
+    if (!pointer || loop.isLoopInvariant(pointer)) return false;
+    const auto* array = llvm::dyn_cast<llvm::AllocaInst>(llvm::getUnderlyingObject(pointer));
+    return array && *array->getAllocationSize(access.getDataLayout()) <= most_array_bytes;
+  }
+
+  llvm::DominatorTree dominators_;
+  llvm::LoopInfo loops_;
+  llvm::TargetLibraryInfoImpl library_;
+  llvm::TargetLibraryInfo library_info_;
+  llvm::AssumptionCache assumptions_;
+  llvm::ScalarEvolution evolution_;
+  std::uint64_t growth_ = 0;
+};
+
+}  // namespace
+
+void unroll_for_registers(llvm::Function& entry) {
+  run_passes(entry, "loop-mssa(loop-rotate,licm)");
+  Unroller(entry).mark_loops();
+}
+
+}  // namespace heddle::compiler::ptx
