@@ -15,7 +15,7 @@ if(CUDAToolkit_FOUND)
             -P ${CMAKE_CURRENT_SOURCE_DIR}/cuda/translate.cmake
     DEPENDS ${workloads} cuda/opencl_c.cuh cuda/translate.cmake VERBATIM)
   add_custom_target(heddle_cuda_kernels DEPENDS ${ptx})
-  set_target_properties(heddle_cuda_kernels PROPERTIES FILES "${ptx};${workloads}")
+  set_target_properties(heddle_cuda_kernels PROPERTIES PTX ${ptx} WORKLOADS "${workloads}")
 endif()
 
 if(HEDDLE_TESTS)

@@ -17,10 +17,10 @@ conformance_run(cpu * HEDDLE_DEVICES=cpu)
 if(TARGET heddle_standin)
   set(standin LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/standin)
   set(several_nodes *Sequences.*:Ordering.*:Events.*:Buffers.*:Images.*:Svm.*:Heddle.*)
-  conformance_run(cuda * HEDDLE_DEVICES=cuda ${standin} STANDIN_GPUS=1 STANDIN_LOG=1
+  conformance_run(cuda * HEDDLE_DEVICES=cuda ${standin} STANDIN_GPUS=1 STANDIN_LOG=1 HEDDLE_LOG=warn
                   STANDIN_SAVE_PTX=${CMAKE_CURRENT_BINARY_DIR}/saved-ptx)
-  # Heddle would hide a driver's error by running the task on the CPU.
-  set_tests_properties(conformance_cuda PROPERTIES FAIL_REGULAR_EXPRESSION "stand-in: ")
+  # Heddle would hide a driver's error, or a kernel that it cannot compile, by running the task on the CPU.
+  set_tests_properties(conformance_cuda PROPERTIES FAIL_REGULAR_EXPRESSION "stand-in: ;has no PTX;will run elsewhere")
   heddle_assemble_ptx(conformance_cuda ${CMAKE_CURRENT_BINARY_DIR}/saved-ptx)
   add_subdirectory(bundle)
   conformance_run(machine ${several_nodes} HEDDLE_DEVICES=machine ${standin} STANDIN_GPUS=2)

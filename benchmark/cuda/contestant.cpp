@@ -112,7 +112,7 @@ Contestant cuda_contestant(const std::string& ptx) {
   CALL(cuDevicePrimaryCtxRetain, &context, device);
   CALL(cuCtxSetCurrent, context);
   CALL(cuModuleLoadData, &module, ptx.c_str());
-  return {"The same kernels as CUDA", [=](const Workload& workload) {
+  return {"the same kernels as CUDA", [=](const Workload& workload) {
             CALL(cuCtxSetCurrent, context);
             return std::make_unique<CudaQueue>(module, workload);
           }};

@@ -1,132 +1,184 @@
 // The front of the GPU bundle: a program with a zip archive appended to it. It unpacks the archive, and runs the
-// example and the conformance tests on the host's GPUs. It needs only glibc: no shell, tar or unzip.
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/auxv.h>
-#include <sys/wait.h>
+// examples, the conformance tests and the benchmark on the host's GPUs. It needs only glibc: no shell, tar or unzip.
 #include <unistd.h>
-#include <unzip.h>
 
-#include <array>
+#include <algorithm>
 #include <cstring>
-#include <filesystem>
 #include <fstream>
+#include <functional>
 #include <iostream>
-#include <memory>
+#include <span>
 #include <sstream>
-#include <string>
-#include <vector>
 
+#include "conformance/bundle/host.h"
+
+namespace heddle::bundle {
 namespace {
 
 namespace fs = std::filesystem;
 
-void require(bool condition, const std::string& complaint) {
-  if (!condition) throw std::runtime_error(complaint);
+// Heddle moves to the CPU a kernel that a GPU cannot take, so right results alone would not show that a GPU works.
+void require_success_on_gpu(const Outcome& outcome, const std::string& complaint) {
+  require(!outcome.says("CUDA_ERROR_"), "the driver reported an error");
+  require(!outcome.says("has no PTX"), "a kernel could not be compiled for the GPU");
+  require(outcome.passed, complaint);
 }
 
-class TemporaryFolder {
+std::string setting(const char* name) {
+  const char* value = std::getenv(name);
+  return value ? value : "";
+}
+
+struct Options {
+  explicit Options(std::span<char*> arguments) {
+    for (const std::string argument : arguments) {
+      const std::string value = argument.substr(argument.find('=') + 1);
+      if (argument.starts_with("--gtest_")) {
+        for_tests.push_back(argument);
+      } else if (argument.starts_with("--scale=")) {
+        scale = argument;
+      } else if (argument.starts_with("--workload=")) {
+        workloads.push_back(value);
+      } else {
+        require(argument.starts_with("--target=") && !(std::istringstream(value) >> target).fail(),
+                "usage: heddle-gpu-bundle [--gtest_OPTION] [--workload=NAME] [--scale=FACTOR] [--target=RATIO]");
+      }
+    }
+  }
+
+  Words for_tests;
+  Words workloads;  // Empty for all.
+  std::string scale = "--scale=4";
+  double target = 1;
+};
+
+// Each step throws if it fails, and gives a note for the summary.
+class Steps {
  public:
-  TemporaryFolder() {
-    std::string name = fs::absolute(fs::temp_directory_path() / "heddle-XXXXXX");
-    require(mkdtemp(name.data()) != nullptr, "cannot create " + name + "; set TMPDIR to a writable folder");
-    path = name;
-  }
-  ~TemporaryFolder() {
-    std::error_code ignored;
-    fs::remove_all(path, ignored);
+  Steps(fs::path folder, Options options) : folder_(std::move(folder)), options_(std::move(options)) {
+    const std::string inherited = setting("LD_LIBRARY_PATH");
+    setenv("LD_LIBRARY_PATH", (folder_.string() + (inherited.empty() ? "" : ":" + inherited)).c_str(), 1);
+    setenv("OCL_ICD_VENDORS", (folder_ / "libheddle.so").c_str(), 1);
+    setenv("XDG_CACHE_HOME", folder_.c_str(), 1);
+    setenv("HEDDLE_DEVICES", "cuda", 1);
+    setenv("HEDDLE_STATS", "1", 1);
+    setenv("HEDDLE_LOG", "warn", 1);
   }
 
-  fs::path path;
+  void require_gpu() const {
+    const Outcome outcome = run({folder_ / "heddle-example"});
+    require(outcome.says("ran on cuda"),
+            "no kernel ran on a GPU; this needs an NVIDIA GPU of compute capability 7.5 or later, and a driver "
+            "(libcuda.so.1) for CUDA 12.0 or later");
+    require(outcome.passed && !outcome.says("ran on cpu"), "the example did not run rightly on the GPU");
+  }
+
+  std::string examples() const {
+    for (const std::string& name : files(".example")) {
+      std::cout << "-- " << fs::path(name).stem().string() << std::endl;
+      require_success_on_gpu(run({folder_ / name}), fs::path(name).stem().string() + " failed");
+    }
+    return "passed";
+  }
+
+  std::string conformance() const {
+    require_success_on_gpu(run({folder_ / "heddle-conformance", "--gtest_brief=1"}, options_.for_tests),
+                           "a test failed");
+    return "passed";
+  }
+
+  // The tests of the host process are left out: their work is in child processes, which end abruptly.
+  std::string sanitizer() const {
+    Words options = options_.for_tests;
+    std::erase_if(options, [](const std::string& option) { return option.starts_with("--gtest_output"); });
+    std::istringstream folders(setting("PATH") + ":/usr/local/cuda/bin");
+    for (std::string folder; std::getline(folders, folder, ':');) {
+      const fs::path tool = fs::path(folder) / "compute-sanitizer";
+      if (folder.empty() || access(tool.c_str(), X_OK) != 0) continue;
+      require_success_on_gpu(
+          run({tool, "--tool", "memcheck", "--error-exitcode", "1", "--report-api-errors", "no", "--target-processes",
+               "application-only", folder_ / "heddle-conformance", "--gtest_brief=1", "--gtest_filter=-HostProcess.*"},
+              options),
+          "it found an error, or a test failed under it");
+      return "passed";
+    }
+    return "NOT RUN: it is neither on PATH nor in /usr/local/cuda/bin";
+  }
+
+  // One GPU against one. The loader passes over NVIDIA's OpenCL driver if that is absent, and CUDA is then the peer.
+  std::string race() const {
+    std::ofstream(folder_ / "heddle.icd") << (folder_ / "libheddle.so").string() << '\n';
+    std::ofstream(folder_ / "nvidia.icd") << "libnvidia-opencl.so.1\n";
+    setenv("OCL_ICD_VENDORS", folder_.c_str(), 1);
+    setenv("HEDDLE_GPUS", "1", 1);
+    Words workloads = options_.workloads.empty() ? files(".workload") : options_.workloads;
+    for (std::string& name : workloads) name = (folder_ / name).replace_extension(".workload");
+    const Outcome outcome =
+        run({folder_ / "heddle-race", options_.scale, "--cuda=" + (folder_ / "kernels.ptx").string()}, workloads);
+    require_success_on_gpu(outcome, "a workload failed, or its results were wrong");
+    require(!outcome.says("run elsewhere") && !outcome.says("does not fit"), "a kernel ran on the CPU");
+
+    const auto line_after = [&](const std::string& label) {
+      const std::size_t start = outcome.output.find(label) + label.size();
+      return outcome.output.substr(start, outcome.output.find('\n', start) - start);
+    };
+    const std::string mean = line_after("over the quickest peer: ");
+    std::ostringstream note;
+    note << "a mean of " << mean << " the speed of " << line_after("\n2. ") << "; the target is " << options_.target
+         << "x";
+    require(std::stod(mean) >= options_.target, note.str());
+    return "passed: " + note.str();
+  }
+
+ private:
+  Words files(const char* extension) const {
+    Words names;
+    for (const auto& file : fs::directory_iterator(folder_))
+      if (file.path().extension() == extension) names.push_back(file.path().filename());
+    std::ranges::sort(names);
+    return names;
+  }
+
+  fs::path folder_;
+  Options options_;
 };
 
-void unpack_into(const fs::path& folder) {
-  const std::string damaged = "this bundle is damaged; copy it again";
-  const auto* self = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
-  const std::unique_ptr<void, decltype(&unzClose)> archive(unzOpen64(self), unzClose);
-  require(archive != nullptr, damaged);
-  int status = unzGoToFirstFile(archive.get());
-  for (; status == UNZ_OK; status = unzGoToNextFile(archive.get())) {
-    std::array<char, 256> name{};
-    unzGetCurrentFileInfo64(archive.get(), nullptr, name.data(), name.size() - 1, nullptr, 0, nullptr, 0);
-    require(unzOpenCurrentFile(archive.get()) == UNZ_OK, damaged);
-    const fs::path path = folder / fs::path(name.data()).filename();
-    std::ofstream file(path, std::ios::binary);
-    std::array<char, 1 << 16> chunk{};
-    int count = 0;
-    while ((count = unzReadCurrentFile(archive.get(), chunk.data(), chunk.size())) > 0) file.write(chunk.data(), count);
-    require(count == 0 && unzCloseCurrentFile(archive.get()) == UNZ_OK, damaged);
-    require(file.flush().good(), "cannot write " + path.string() + "; set TMPDIR to a folder with room");
-    fs::permissions(path, fs::perms::owner_all);
+// A step that fails does not stop the rest: time on a GPU host is scarce.
+bool run_all(const Steps& steps) {
+  steps.require_gpu();
+  std::string summary;
+  for (const auto& [name, step] : {std::pair{"examples", &Steps::examples},
+                                   {"conformance", &Steps::conformance},
+                                   {"compute-sanitizer", &Steps::sanitizer},
+                                   {"race", &Steps::race}}) {
+    std::cout << "\n== " << name << std::endl;
+    summary += name + std::string(20 - std::strlen(name), ' ');
+    try {
+      summary += std::invoke(step, steps) + '\n';
+    } catch (const std::exception& error) {
+      summary += std::string("FAILED: ") + error.what() + '\n';
+    }
   }
-  require(status == UNZ_END_OF_LIST_OF_FILE, damaged);
-}
-
-struct Outcome {
-  bool passed;
-  std::string captured;
-};
-
-// What the program writes to `descriptor` is kept, by way of a file beside it.
-Outcome run(std::vector<std::string> command, int descriptor) {
-  const std::string output = command[0] + ".txt";
-  std::vector<char*> arguments(command.size() + 1);
-  for (std::size_t index = 0; index < command.size(); ++index) arguments[index] = command[index].data();
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, descriptor, output.c_str(), O_WRONLY | O_CREAT, 0600);
-  pid_t child = 0;
-  const int error = posix_spawn(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  require(error == 0,
-          "cannot run " + command[0] + " (" + std::strerror(error) + "); set TMPDIR to a folder that allows it");
-  int status = -1;
-  waitpid(child, &status, 0);
-  return {status == 0, (std::ostringstream() << std::ifstream(output).rdbuf()).str()};
-}
-
-void use_platform_in(const fs::path& folder) {
-  const char* inherited = std::getenv("LD_LIBRARY_PATH");
-  const std::string libraries = folder.string() + (inherited && *inherited ? std::string(":") + inherited : "");
-  setenv("LD_LIBRARY_PATH", libraries.c_str(), 1);
-  setenv("OCL_ICD_VENDORS", (folder / "libheddle.so").c_str(), 1);
-  setenv("XDG_CACHE_HOME", folder.c_str(), 1);
-  setenv("HEDDLE_DEVICES", "cuda", 1);
-  setenv("HEDDLE_STATS", "1", 1);
-  setenv("HEDDLE_LOG", "warn", 1);
-}
-
-// Heddle moves a kernel that a GPU cannot take to the CPU, so passing tests alone would not show that a GPU was used.
-void require_working_gpu(const fs::path& folder) {
-  const auto [passed, text] = run({folder / "heddle-example"}, STDOUT_FILENO);
-  std::cout << text << std::flush;
-  require(text.find("ran on cuda") != std::string::npos,
-          "no kernel ran on a GPU; this needs an NVIDIA GPU of compute capability 7.5 or later, and a driver "
-          "(libcuda.so.1) for CUDA 12.0 or later");
-  require(passed && text.find("ran on cpu") == std::string::npos, "the example did not run rightly on the GPU");
-}
-
-void run_tests(const fs::path& folder, const std::vector<std::string>& options) {
-  std::vector<std::string> command{folder / "heddle-conformance", "--gtest_brief=1"};
-  command.insert(command.end(), options.begin(), options.end());
-  const auto [passed, messages] = run(command, STDERR_FILENO);
-  std::istringstream lines(messages);
-  for (std::string line; std::getline(lines, line);)
-    if (!line.starts_with("heddle: cl")) std::cerr << line << '\n';  // The tests make wrong calls on purpose.
-  require(passed, "the conformance tests failed on the GPU");
-  require(messages.find("CUDA_ERROR_") == std::string::npos, "the driver reported an error, shown above");
+  const bool passed = summary.find("FAILED") == std::string::npos;
+  const bool is_whole = summary.find("NOT RUN") == std::string::npos;
+  std::cout << '\n'
+            << summary
+            << (!passed    ? "FAILED"
+                : is_whole ? "PASSED"
+                           : "PASSED, but for what was not run")
+            << '\n';
+  return passed;
 }
 
 }  // namespace
+}  // namespace heddle::bundle
 
 int main(int count, char** arguments) try {
+  using namespace heddle::bundle;
+  const Options options({arguments + 1, arguments + count});
   const TemporaryFolder folder;
   unpack_into(folder.path);
-  use_platform_in(folder.path);
-  require_working_gpu(folder.path);
-  run_tests(folder.path, {arguments + 1, arguments + count});
-  std::cout << "PASSED\n";
-  return 0;
+  return run_all(Steps(folder.path, options)) ? 0 : 1;
 } catch (const std::exception& error) {
   std::cerr << "FAILED: " << error.what() << '\n';
   return 1;

@@ -1,18 +1,27 @@
-# Writes `bundle`: the program `front`, then a zip archive of `programs`, `modules` and the libraries that they need.
+# Writes `bundle`: the program `front`, then a zip archive of `programs`, `examples`, `modules`, the libraries that
+# they need, `workloads` and `files`.
 cmake_minimum_required(VERSION 3.25)
-set(max_bytes 52428800)
+set(max_bytes 62914560)
 set(glibc "^(ld-linux.*|libc|libm|libmvec|libdl|libpthread|librt|libutil)\\.so")
 
 set(staging ${bundle}.files)
 file(REMOVE_RECURSE ${staging} ${bundle})
 file(MAKE_DIRECTORY ${staging})
-file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${programs} MODULES ${modules} PRE_EXCLUDE_REGEXES ${glibc}
+file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${programs} ${examples} MODULES ${modules} PRE_EXCLUDE_REGEXES ${glibc}
      RESOLVED_DEPENDENCIES_VAR libraries)
-foreach(path IN LISTS programs modules libraries)
+foreach(path IN LISTS programs examples modules libraries)
   cmake_path(GET path FILENAME name)
+  if(path IN_LIST examples)
+    string(APPEND name .example)
+  endif()
   execute_process(COMMAND ${strip} -o ${staging}/${name} ${path} COMMAND_ERROR_IS_FATAL ANY)
-  list(APPEND names ${name})
 endforeach()
+foreach(path IN LISTS workloads)
+  cmake_path(GET path STEM name)
+  file(COPY_FILE ${path} ${staging}/${name}.workload)
+endforeach()
+file(COPY ${files} DESTINATION ${staging})
+file(GLOB names RELATIVE ${staging} ${staging}/*)
 
 execute_process(COMMAND ${CMAKE_COMMAND} -E tar cf all.zip --format=zip ${names} WORKING_DIRECTORY ${staging}
                 COMMAND_ERROR_IS_FATAL ANY)
