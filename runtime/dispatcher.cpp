@@ -88,6 +88,7 @@ Planner::Request Dispatcher::request_for(const Task& task, NodeSet refused) {
           .cores = task.cores().count,
           .priority = task.priority(),
           .turn = task.number_,
+          .chain_behind = task.chain_behind_,
           .now = lanes_->now()};
 }
 

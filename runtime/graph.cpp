@@ -14,6 +14,9 @@ constexpr std::size_t max_sequence_length = 2048;
 constexpr Duration max_brief_time = std::chrono::microseconds(3);
 constexpr std::size_t max_brief_length = 32;
 
+// Enough to repay an upload over a link that is much slower than memory.
+constexpr std::uint32_t max_measured_chain = 100;
+
 bool is_brief(const Work& work, const WorkerSet& workers) {
   if (work.may_block || !workers.nodes[host_node.index()]) return false;
   return work.expected_on(host_node).value_or(Duration::max()) < max_brief_time;
@@ -135,6 +138,15 @@ void Graph::hand_back(Task& follower, Effects& effects) {
     end(follower, nullptr, effects);
   else
     effects.ready.push_back(&follower);
+}
+
+void Graph::measure_chain(Task& task) {
+  std::uint32_t length = 0;
+  for (const Task* last = &task; length < max_measured_chain && !last->conflicting_.empty(); ++length) {
+    last = last->conflicting_.front();
+    if (last->work_->affinity != Work::Affinity::compute) break;
+  }
+  task.chain_behind_.store(length, std::memory_order_relaxed);
 }
 
 bool Graph::watch(Task& task, State state, Task::Callback& callback) {

@@ -54,6 +54,9 @@ class Graph {
   static void note_queued(Task& task, Effects& effects);
   void hand_back(Task& follower, Effects& effects);
 
+  // For placing it: how many computations wait for it, each for the one before.
+  static void measure_chain(Task& task);
+
   // Keeps the callback and returns true, unless the task has already reached the state.
   static bool watch(Task& task, State state, Task::Callback& callback);
 

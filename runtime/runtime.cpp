@@ -97,6 +97,10 @@ CpuTasks Runtime::end(Task& task, const std::exception_ptr& error) {
 
 void Runtime::record_end(Task& task, const std::exception_ptr& error, Graph::Effects& effects) {
   const bool is_piece = task.whole_ != nullptr;
+  if (is_piece) {  // For the slabs that have yet to be placed.
+    const Lock lock(lock_);
+    Graph::measure_chain(*task.whole_);
+  }
   if (dispatcher_) dispatcher_->note_end(task, error, effects.verdicts);
   if (is_piece) return;
   task.work_.reset();  // Before the task is done, so that whoever waits for it finds its handles released.
@@ -148,6 +152,10 @@ CpuTasks Runtime::route(Graph::Effects& effects) {
 void Runtime::dispatch(Graph::Effects& effects, CpuTasks& planned) {
   while (!effects.ready.empty() || !effects.followers.empty() || !effects.verdicts.empty()) {
     auto ready = std::exchange(effects.ready, {});
+    Lock lock(lock_);
+    for (Task* task : ready) Graph::measure_chain(*task);
+    for (Task* task : effects.followers) Graph::measure_chain(*task);
+    lock.unlock();
     std::ranges::sort(ready, {}, [](const Task* task) { return std::pair(-task->priority(), task->number_); });
     for (Task* task : ready) dispatcher_->place(*task, effects.verdicts);
     for (Task* task : std::exchange(effects.followers, {})) dispatcher_->place_follower(*task, effects.verdicts);
@@ -157,7 +165,7 @@ void Runtime::dispatch(Graph::Effects& effects, CpuTasks& planned) {
       } else if (kind == Verdict::Kind::end) {
         record_end(*task, error, effects);
       } else {
-        Lock lock(lock_);
+        lock.lock();
         graph_.hand_back(*task, effects);
         publish(effects, lock);
       }

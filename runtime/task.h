@@ -135,7 +135,8 @@ class Task : public RefCounted {
   NodeId node_;
   NodeId followed_node_;
   std::int64_t priority_ = 0;
-  Task* whole_ = nullptr;  // If it is a piece of another task. The graph knows only that one.
+  Task* whole_ = nullptr;                        // If it is a piece of another task. The graph knows only that one.
+  std::atomic<std::uint32_t> chain_behind_ = 0;  // As Graph::measure_chain last found it.
   std::uint32_t unmet_waits_ = 0;
   std::uint32_t unmet_conflicts_ = 0;
   std::uint32_t queued_conflicts_ = 0;  // Those of the unmet that are queued on followed_node_.

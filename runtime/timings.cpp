@@ -12,7 +12,7 @@ constexpr double longest = 1e15;  // Days: far from overflow, even summed over a
 // Amounts this close share a series.
 constexpr double like_amounts = 1.4;
 // A small launch leaves most of a GPU idle, and a small transfer is all latency. They say little about larger ones.
-constexpr double max_growth_on_accelerator = 8;
+constexpr double max_growth_on_accelerator = 16;
 // With fewer rates than this, one may be a spike. The node is tried again once that costs a fiftieth of the time.
 constexpr std::size_t trusted_rates = 3;
 constexpr double retry_after = 50;

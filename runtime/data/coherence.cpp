@@ -45,7 +45,8 @@ Replicas& Coherence::replicas_of(Handle& handle) {
 }
 
 bool Coherence::is_usable(NodeId node) const {
-  return node == host_node || (on(node).failures_in_a_row < max_failures_in_a_row && on(node).memory.device().is_usable());
+  return node == host_node ||
+         (on(node).failures_in_a_row < max_failures_in_a_row && on(node).memory.device().is_usable());
 }
 
 NodeSet Coherence::usable_holders(const Validity::State& state) const {
@@ -60,26 +61,31 @@ std::optional<Coherence::Move> Coherence::next_move(Range range, const Validity:
   if (state.holders[host_node.index()]) return Move{range, host_node, node};
   const NodeSet sources = usable_holders(state);
   if (sources.none()) return std::nullopt;
-  if (node != host_node && (sources & on(node).peers).any()) return Move{range, first_of(sources & on(node).peers), node};
+  if (node != host_node && (sources & on(node).peers).any())
+    return Move{range, first_of(sources & on(node).peers), node};
   return Move{range, first_of(sources), host_node};
 }
 
-Demand Coherence::demand(const Work& work, NodeId node) {
+Demand Coherence::demand(const Work& work, NodeId node, std::uint32_t queued_uses) {
   Demand demand;
   for (const Access& access : work.accesses()) {
     if (!access.handle) continue;
     if (access.writes()) demand.bytes_written += access.addresses.size();
     replicas_of(*access.handle).validity.for_each(access.offsets(), [&](Range range, const Validity::State& state) {
       if (state.holders[node.index()]) demand.bytes_held += range.size();
-      if (state.holders.any() && state.writer == node) demand.bytes_last_written_there += range.size();
-      if (access.mode == Mode::overwrite || !state.is_lacked_by(node) || state.promised[node.index()]) return;
+      if (access.mode == Mode::overwrite || state.holders.none()) return;
+      const std::uint64_t weight = range.size() * (access.writes() ? 2 : 1);
+      demand.input_weight += weight;
+      if (state.writer == node) demand.weight_written_there += weight;
+      if (state.holders[node.index()] || state.promised[node.index()]) return;
       const std::optional<Move> move = next_move(range, state, node);
       if (!move) return;
       const std::uint64_t before = demand.bytes_to_move();
       if (move->from != host_node) demand.source = move->from;
       if (move->to == host_node) demand.to_host += range.size();
-      if (node != host_node) (move->from == host_node || move->to == host_node ? demand.from_host : demand.from_peers) += range.size();
-      demand.spread_bytes += static_cast<double>(demand.bytes_to_move() - before) / (1 + state.reuse);
+      if (node != host_node)
+        (move->from == host_node || move->to == host_node ? demand.from_host : demand.from_peers) += range.size();
+      demand.spread_bytes += static_cast<double>(demand.bytes_to_move() - before) / state.likely_uses(queued_uses);
     });
   }
   return demand;
@@ -116,8 +122,10 @@ Coherence::Gathered Coherence::gather(const Work& work, NodeId node) {
       gathered = std::max(gathered, Gathered::not_yet);
       if (state.incoming[node.index()]) return;
       const std::optional<Move> move = next_move(range, state, node);
-      if (!move) gathered = Gathered::lost;
-      else if (!state.incoming[move->to.index()]) moves.push_back(*move);
+      if (!move)
+        gathered = Gathered::lost;
+      else if (!state.incoming[move->to.index()])
+        moves.push_back(*move);
     });
     if (gathered == Gathered::lost) break;
     for (const Move& move : moves) begin(replicas, move, false);
@@ -145,7 +153,8 @@ void Coherence::begin(Replicas& replicas, Move move, bool is_write_back) {
   while (!move.range.empty()) {
     const Transfer::End from = end_at(move.from);
     const Transfer::End to = end_at(move.to);
-    const Range range{move.range.begin, from.window ? std::min(move.range.end, from.window->range.end) : move.range.end};
+    const Range range{move.range.begin,
+                      from.window ? std::min(move.range.end, from.window->range.end) : move.range.end};
     auto transfer = std::ranges::find_if(transfers_, [&](const Transfer& other) {
       return other.from.window == from.window && other.to.window == to.window;
     });
@@ -155,8 +164,10 @@ void Coherence::begin(Replicas& replicas, Move move, bool is_write_back) {
         if (end.window) on(end.node).memory.pin(*end.window);
       if (is_write_back) ++on(from.node).write_backs;
     }
-    if (!transfer->ranges.empty() && transfer->ranges.back().end == range.begin) transfer->ranges.back().end = range.end;
-    else transfer->ranges.push_back(range);
+    if (!transfer->ranges.empty() && transfer->ranges.back().end == range.begin)
+      transfer->ranges.back().end = range.end;
+    else
+      transfer->ranges.push_back(range);
     transfer->bytes += range.size();
     move.range.begin = range.end;
   }

@@ -26,8 +26,10 @@ struct Demand {
   NodeId source;
   double spread_bytes = 0;  // The sum of those three, with each byte shared among the uses that it is likely to get.
   std::uint64_t bytes_held = 0;
-  std::uint64_t bytes_last_written_there = 0;
   std::uint64_t bytes_written = 0;
+  // The bytes of its inputs, and those that were last written on the node. Those that it updates count twice.
+  std::uint64_t input_weight = 0;
+  std::uint64_t weight_written_there = 0;
 
   std::uint64_t bytes_to_move() const { return from_host + from_peers + to_host; }
 };
@@ -49,7 +51,7 @@ class Coherence {
 
   bool is_usable(NodeId node) const;
   bool fits(const Work& work, NodeId node, std::uint64_t times = 1);
-  Demand demand(const Work& work, NodeId node);
+  Demand demand(const Work& work, NodeId node, std::uint32_t queued_uses);
   // That the work has been placed on the node, or is no longer waiting there.
   void expect(const Work& work, NodeId node, bool is_expected);
 
@@ -69,7 +71,8 @@ class Coherence {
 
   // Those that the calls above have asked for, each to be run and then passed to `end`.
   std::vector<Transfer> take_transfers() { return std::exchange(transfers_, {}); }
-  // A link that keeps failing is given up: a peer's at once, and an accelerator's own, with the accelerator, soon after.
+  // A link that keeps failing is given up: a peer's at once, and an accelerator's own, with the accelerator, soon
+  // after.
   void end(const Transfer& transfer, bool has_arrived, const char* error = nullptr);
 
   // For a handle's destructor. Returns once no transfer can touch its host memory.

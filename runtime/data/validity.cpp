@@ -29,6 +29,7 @@ void Validity::end_transfer(Range range, NodeId to, bool has_arrived) {
       state.holders.set(to.index());
       state.promised.reset(to.index());
       state.reuse = 0;
+      if (state.moves < restless_moves) ++state.moves;
     }
     state.incoming.reset(to.index());
     state.spoiled.reset(to.index());
@@ -37,8 +38,12 @@ void Validity::end_transfer(Range range, NodeId to, bool has_arrived) {
 
 void Validity::record_use(Range range, NodeId node, bool writes, bool computes) {
   change(range, [&](State& state) {
-    if (!computes) state.reuse = 0;
-    else if (state.reuse < max_reuse) ++state.reuse;
+    if (!computes) {
+      state.reuse = 0;
+      state.moves = 0;
+    } else if (state.reuse < max_reuse) {
+      ++state.reuse;
+    }
     if (!writes) return;
     state.holders.reset().set(node.index());
     state.spoiled = state.incoming;

@@ -1,6 +1,7 @@
 // Which nodes hold the current value of each byte of one handle, and which are being sent it.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "runtime/range_map.h"
@@ -10,6 +11,8 @@ namespace heddle::runtime {
 
 class Validity {
  public:
+  static constexpr std::uint8_t restless_moves = 4;
+
   struct State {
     NodeSet holders;   // With none the bytes are undefined, and never need to be moved.
     NodeSet incoming;  // A transfer is writing them there.
@@ -19,7 +22,12 @@ class Validity {
     // The computations that have used them since they were last moved, or touched by other work. Placement takes it
     // for how many more will.
     std::uint16_t reuse = 0;
+    std::uint8_t moves = 0;  // Since other work last touched them, up to restless_moves.
 
+    // Halos, and data that passes between nodes at each step, will not stay for the tasks that are queued.
+    std::uint32_t likely_uses(std::uint32_t queued_uses) const {
+      return std::max<std::uint32_t>({1, reuse, moves < restless_moves ? 1 + queued_uses : 0});
+    }
     bool is_lacked_by(NodeId node) const { return holders.any() && !holders[node.index()]; }
     friend bool operator==(const State&, const State&) = default;
   };

@@ -40,7 +40,7 @@ Planner::Plan Planner::plan(Request request) {
 
 Option Planner::option(const Request& request, const Work& work, NodeId node) {
   const bool is_host = node == host_node;
-  Option option{.node = node, .demand = coherence_.demand(work, node)};
+  Option option{.node = node, .demand = coherence_.demand(work, node, request.chain_behind)};
   option.cores = is_host ? std::clamp(work.max_cores, 1U, request.cores) : 1;
   option.wait = backlog(node).wait(request.priority, option.cores, request.now, is_host ? request.cores : 1);
   option.wait.for_worker -= std::min(option.wait.for_worker, request.lead);

@@ -27,7 +27,8 @@ class Planner {
     NodeSet preferred;         // Those that its sequence computes on.
     std::uint32_t cores;       // Of the host, that it may use.
     std::int64_t priority = 0;
-    std::uint64_t turn = 0;  // Its place in its sequence.
+    std::uint64_t turn = 0;          // Its place in its sequence.
+    std::uint32_t chain_behind = 0;  // Computations that are queued to follow it, one after another.
     Clock::time_point now;
     Duration lead{};  // How long it will be before it can start anywhere.
   };
@@ -67,8 +68,9 @@ class Planner {
 
   // These are in splitting.cpp.
   std::optional<Plan> split(const Request& request, Options options, const Option& whole);
-  std::optional<Plan> probe(const Request& request, Options options, const Option& whole);
+  std::optional<Plan> start_with_a_few(const Request& request, NodeId node);
   std::optional<Plan> split_if_it_pays(const Request& request, Options options, const Option& whole);
+  void add_with_edges(const Request& request, const Part& part, Cut& cut);
   Cut forced_cut(const Request& request, Options options);
   std::optional<Estimate> estimate(const Request& request, const Cut& cut);
   bool add_pieces(const Request& request, Portion portion, Estimate& estimate);

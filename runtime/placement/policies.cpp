@@ -37,8 +37,8 @@ const Option& repeatable(Options options, Work::Affinity affinity, std::uint64_t
   const Options accelerators = options.subspan(options.front().node == host_node ? 1 : 0);
   if (accelerators.empty()) return options.front();
   const Option& writer = *std::ranges::max_element(
-      accelerators, {}, [](const Option& option) { return option.demand.bytes_last_written_there; });
-  if (writer.demand.bytes_last_written_there != 0) return writer;
+      accelerators, {}, [](const Option& option) { return option.demand.weight_written_there; });
+  if (2 * writer.demand.weight_written_there > writer.demand.input_weight) return writer;
   return affinity == Work::Affinity::compute ? accelerators[turn % accelerators.size()] : options.front();
 }
 

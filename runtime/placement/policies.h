@@ -38,8 +38,8 @@ const Option& earliest_finish(Options options);
 // The node with the least to move; of those, one of `preferred`; of those, the one that holds most.
 const Option& nearest_to_data(Options options, NodeSet preferred);
 
-// Looks at nothing that depends on timing: the accelerator that wrote most of the task's data, or else the one whose
-// turn it is. The host gets only the work that is not worth a transfer, and whose data no accelerator wrote.
+// Looks at nothing that depends on timing: the accelerator that wrote most of the task's inputs, or else the one whose
+// turn it is. Work that is not worth a transfer goes to the host instead of taking a turn.
 const Option& repeatable(Options options, Work::Affinity affinity, std::uint64_t turn);
 
 }  // namespace heddle::runtime

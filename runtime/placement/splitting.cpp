@@ -15,6 +15,7 @@ constexpr Duration least_piece = 25us;
 // A cut must be expected to beat the whole, or the cut before it, by this much.
 constexpr double least_gain = 1.05;
 constexpr std::size_t remembered_cuts = 16;
+constexpr std::uint64_t max_edge_slabs = 16;
 
 // A probe is this fraction of the slabs. A GPU needs many to be busy, and the CPU may be a hundred times slower.
 constexpr std::uint64_t host_probe_fraction = 64;
@@ -22,6 +23,7 @@ constexpr std::uint64_t accelerator_probe_fraction = 8;
 // Shorter work is simply run whole.
 constexpr Duration least_probed_on_host = 100us;
 constexpr Duration least_probed_on_accelerator = 1ms;
+constexpr Duration least_delayed = 5ms;
 
 // Work that is too large for a GPU is cut until this many pieces fit at once: one arriving, one running, one leaving.
 constexpr std::uint64_t pieces_in_flight = 3;
@@ -38,6 +40,23 @@ bool is_for(const Cut& cut, Range slabs) {
   return cut.front().slabs.begin == slabs.begin && cut.back().slabs.end == slabs.end;
 }
 
+// For a node that looks good only because nothing is known of it.
+bool is_worth_probing(Options options, const Option& untimed) {
+  const Duration least = untimed.node == host_node ? least_probed_on_host : least_probed_on_accelerator;
+  return std::ranges::none_of(options, [&](const Option& option) { return !option.is_guess && option.run < least; });
+}
+
+// The first step of an iteration is ready before the second is queued, and an upload would repay only many steps. A few
+// slabs on the idle CPU give the program time to show which this is.
+bool hangs_on_what_follows(const Planner::Request& request, Options options) {
+  const Option& host = options.front();
+  if (request.chain_behind != 0 || request.slabs.size() != request.slab_count || host.node != host_node) return false;
+  if (host.is_guess || host.run < least_delayed || host.finish(host.transfer) != host.run) return false;
+  return std::ranges::any_of(options, [&](const Option& option) {
+    return option.run < host.run / 2 && option.transfer + option.way_back > host.run / 2;
+  });
+}
+
 }  // namespace
 
 std::optional<Planner::Plan> Planner::split(const Request& request, Options options, const Option& whole) {
@@ -47,21 +66,18 @@ std::optional<Planner::Plan> Planner::split(const Request& request, Options opti
     return forced ? std::optional(std::move(forced->plan)) : std::nullopt;
   }
   if (policy_ != Policy::earliest_finish) return std::nullopt;
-  return whole.is_guess ? probe(request, options, whole) : split_if_it_pays(request, options, whole);
+  if (whole.is_guess) return is_worth_probing(options, whole) ? start_with_a_few(request, whole.node) : std::nullopt;
+  if (hangs_on_what_follows(request, options))
+    if (std::optional<Plan> start = start_with_a_few(request, host_node)) return start;
+  return split_if_it_pays(request, options, whole);
 }
 
-// Times a few slabs on a node that looks good only because nothing is known of it.
-std::optional<Planner::Plan> Planner::probe(const Request& request, Options options, const Option& whole) {
-  const bool is_host = whole.node == host_node;
-  const auto is_short = [&](const Option& option) {
-    return !option.is_guess && option.run < (is_host ? least_probed_on_host : least_probed_on_accelerator);
-  };
-  if (request.slabs.size() < host_probe_fraction || std::ranges::any_of(options, is_short)) return std::nullopt;
-  const Range first{request.slabs.begin,
-                    request.slabs.begin +
-                        divide_up(request.slabs.size(), is_host ? host_probe_fraction : accelerator_probe_fraction)};
+std::optional<Planner::Plan> Planner::start_with_a_few(const Request& request, NodeId node) {
+  if (request.slabs.size() < host_probe_fraction) return std::nullopt;
+  const std::uint64_t fraction = node == host_node ? host_probe_fraction : accelerator_probe_fraction;
+  const Range first{request.slabs.begin, request.slabs.begin + divide_up(request.slabs.size(), fraction)};
   const Range rest{first.end, request.slabs.end};
-  std::optional<Estimate> both = estimate(request, {{whole.node, first}, {host_node, rest}});
+  std::optional<Estimate> both = estimate(request, {{node, first}, {host_node, rest}});
   if (!both) return std::nullopt;
   both->plan.parts.pop_back();
   both->plan.rest = rest;
@@ -112,8 +128,30 @@ std::optional<Planner::Plan> Planner::split_if_it_pays(const Request& request, O
     to_beat = estimated->finish / least_gain;
     if (ideal.finish > to_beat) break;
   }
-  if (best_cut) remember(*best_cut);
-  return best;
+  if (!best) return std::nullopt;
+  remember(*best_cut);
+  Cut with_edges;
+  for (const Part& part : best->parts) add_with_edges(request, part, with_edges);
+  if (with_edges.size() == best->parts.size()) return best;
+  std::optional<Estimate> overlapped = estimate(request, with_edges);
+  return overlapped ? std::move(overlapped->plan) : std::move(best);
+}
+
+// If only its halos have to come, the middle of the piece can run while they do.
+void Planner::add_with_edges(const Request& request, const Part& part, Cut& cut) {
+  const Range slabs = part.slabs;
+  if (part.node != host_node && part.booking.transfer > 0us && part.booking.work > part.booking.transfer) {
+    for (std::uint64_t edge = 1; edge <= std::min(max_edge_slabs, slabs.size() / 8); edge *= 4) {
+      const Range middle{slabs.begin == request.slabs.begin ? slabs.begin : slabs.begin + edge,
+                         slabs.end == request.slabs.end ? slabs.end : slabs.end - edge};
+      const WorkPtr piece = request.work.piece(middle);
+      if (!piece || !coherence_.has_all(*piece, part.node)) continue;
+      for (const Range range : {middle, Range{slabs.begin, middle.begin}, Range{middle.end, slabs.end}})
+        if (!range.empty()) cut.push_back({part.node, range});
+      return;
+    }
+  }
+  cut.push_back({part.node, slabs});
 }
 
 Cut Planner::forced_cut(const Request& request, Options options) {
