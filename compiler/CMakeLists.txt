@@ -39,6 +39,7 @@ endif()
 install(TARGETS heddle_compiler LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 
 include(builtins/sources.cmake)
+include(footprint/sources.cmake)
 include(ptx/sources.cmake)
 
 if(HEDDLE_TESTS)

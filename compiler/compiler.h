@@ -13,6 +13,7 @@
 #include <string_view>
 #include <vector>
 
+#include "compiler/footprint.h"
 #include "compiler/kernel_info.h"
 #include "support/simd.h"
 
@@ -51,6 +52,9 @@ struct CpuCode {
   Entry entry;
   std::uint64_t parts = 0;
   std::size_t scratch_bytes = 0;
+  // If parts are runs of work-items, and not work-groups: the dimension that they lie along. Parts are numbered along
+  // that dimension first, and then along the others in order.
+  std::optional<unsigned> row_dimension;
 };
 
 // A PTX module with one entry. Its only parameter is the launch block; a block of threads is a work-group, and the
@@ -74,6 +78,10 @@ class Executable {
 
   virtual std::span<const KernelInfo> kernels() const = 0;
   virtual std::size_t program_variable_bytes() const = 0;
+  virtual std::string digest() const = 0;  // Of its code.
+
+  // The first call for a kernel analyses it. Valid while the Executable lives.
+  virtual const Footprint& footprint(KernelId kernel) = 0;
 
   // Code that suits the launch which `block` describes; its addresses need not be filled in yet. Throws Error.
   virtual CpuCode cpu_code(KernelId kernel, std::span<const std::byte> block) = 0;
@@ -82,6 +90,10 @@ class Executable {
   // Makes that code on a new thread, which then calls `then`, whatever the outcome; the Executable must live until that
   // call. Returns false if no thread could be started.
   virtual bool start_cpu_code(KernelId kernel, std::span<const std::byte> block, std::function<void()> then) = 0;
+  // In each dimension, a number of work-groups at whose multiples a part ends, whichever code the launch gets.
+  virtual Extent cpu_grain(KernelId kernel, const LaunchHeader& launch) const = 0;
+  // Who is told of the accesses that code makes on the calling thread, if Configuration::reports_accesses. May be null.
+  virtual void watch_accesses(AccessWatcher* watcher) const = 0;
   // Null if the kernel uses something that a GPU cannot do. Valid while the Executable lives.
   virtual const PtxCode* ptx(KernelId kernel, PtxVariant variant = PtxVariant::general) = 0;
 
@@ -137,6 +149,7 @@ struct Configuration {
   // How many times its compile time a kernel runs for before each try at better code.
   double tuning_patience = 1;
   bool always_vectorise = false;  // Even where scalar code is expected to be quicker; for testing the vectoriser.
+  bool reports_accesses = false;  // See Executable::watch_accesses.
 };
 
 // The process's compiler, configured from the settings. The first call loads its library. Throws Error.

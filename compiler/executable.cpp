@@ -2,7 +2,10 @@
 
 #include <mutex>
 
+#include "compiler/cpu/choose_variant.h"
 #include "compiler/cpu/program.h"
+#include "compiler/footprint/footprints.h"
+#include "compiler/footprint/watch.h"
 #include "compiler/ir/large_stack.h"
 #include "compiler/kernel/entry.h"
 #include "compiler/kernel/linked_program.h"
@@ -18,11 +21,18 @@ class LoadedProgram final : public Executable {
         dump_folder_(configuration.dump_folder),
         cache_(cache_of(configuration)),
         ptx_(program_.description().kernels.size()),
+        footprints_(program_, configuration),
         cpu_(program_, configuration) {}
 
   std::span<const KernelInfo> kernels() const override { return program_.description().kernels; }
   std::size_t program_variable_bytes() const override { return program_.description().variable_bytes; }
+  std::string digest() const override { return program_.key().digest(); }
+  const Footprint& footprint(KernelId kernel) override { return footprints_.of(kernel); }
 
+  Extent cpu_grain(KernelId kernel, const LaunchHeader& launch) const override {
+    return grain(kernels()[kernel.index()], launch);
+  }
+  void watch_accesses(AccessWatcher* watcher) const override { footprint::set_watcher(watcher); }
   CpuCode cpu_code(KernelId kernel, std::span<const std::byte> block) override { return cpu_.code(kernel, block); }
   bool has_cpu_code(KernelId kernel, std::span<const std::byte> block) const override {
     return cpu_.has_code(kernel, block);
@@ -75,6 +85,7 @@ class LoadedProgram final : public Executable {
   const std::string dump_folder_;
   const DiskCache cache_;
   std::vector<std::array<LazyPtx, 2>> ptx_;  // For each kernel and variant.
+  footprint::Footprints footprints_;
   CpuProgram cpu_;
 };
 

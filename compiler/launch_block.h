@@ -21,7 +21,10 @@ struct LaunchHeader {
   Extent global_size{1, 1, 1};
   Extent local_size{1, 1, 1};   // As enqueued: the last group of a dimension may be smaller.
   Extent group_count{1, 1, 1};  // Counts that smaller group too.
-  Extent first_group{};         // PTX adds it to a block's index, so that a launch can be issued as several grids.
+  // A GPU runs the groups from the first up to the end. PTX adds the first to a block's index, so that a launch can be
+  // issued as several grids. CPU code is given parts instead.
+  Extent first_group{};
+  Extent end_group{~std::uint64_t{0}, ~std::uint64_t{0}, ~std::uint64_t{0}};
   std::uint64_t dimensions = 1;
   std::uint64_t local_bytes = 0;    // The kernel's own local variables, then its local arguments.
   std::uint64_t printf_buffer = 0;  // The address of the launch's printf buffer, if the kernel prints.

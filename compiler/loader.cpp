@@ -31,8 +31,11 @@ std::unique_ptr<Compiler> open_compiler(const Configuration& configuration) {
 
 Compiler& compiler() {
   // Never destroyed: programs build and launch from their exit handlers.
-  static Compiler* const shared =
-      open_compiler({settings().simd, settings().dump_folder, settings().cache_folder}).release();
+  static Compiler* const shared = open_compiler({.simd = settings().simd,
+                                                 .dump_folder = settings().dump_folder,
+                                                 .cache_folder = settings().cache_folder,
+                                                 .reports_accesses = settings().check != Check::off})
+                                      .release();
   return *shared;
 }
 

@@ -1,17 +1,25 @@
 #include "machine/launch.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <cstring>
+#include <limits>
 #include <memory>
 
+#include "machine/footprint_check.h"
 #include "machine/kernel_record.h"
+#include "machine/kernel_work.h"
 #include "runtime/stream.h"
+#include "support/arithmetic.h"
+#include "support/settings.h"
 
 namespace heddle::machine {
 namespace {
 
+using compiler::Groups;
 using compiler::LaunchHeader;
+using runtime::Access;
 using runtime::Duration;
 using runtime::Location;
 using runtime::Mode;
@@ -20,141 +28,218 @@ using runtime::Stream;
 
 constexpr std::size_t printf_buffer_field = offsetof(LaunchHeader, printf_buffer);
 constexpr std::size_t printf_count_bytes = 8;
+// A link moves about this much in the time that starting a transfer takes.
+constexpr std::uint64_t bytes_like_one_transfer = 64 << 10;
 
-class KernelWork final : public runtime::Work {
- public:
-  explicit KernelWork(const Launch& launch)
-      : program_(&launch.program),
-        kernel_(launch.kernel),
-        awaits_code_(launch.awaits_code),
-        record_(launch.program.record(launch.kernel)),
-        storage_(launch.block.size() + compiler::max_alignment, boost::container::default_init) {
-    void* start = storage_.data();
-    std::size_t room = storage_.size();
-    block_ = {static_cast<std::byte*>(std::align(compiler::max_alignment, launch.block.size(), start, room)),
-              launch.block.size()};
-    std::memcpy(block_.data(), launch.block.data(), block_.size());
-    compiler::Extent size;
-    std::memcpy(&size, block_.data() + offsetof(LaunchHeader, global_size), sizeof size);
-    items_ = static_cast<double>(size[0]) * static_cast<double>(size[1]) * static_cast<double>(size[2]);
-
-    const compiler::KernelInfo& info = program_->executable().kernels()[kernel_.index()];
-    for (const auto& [index, slice] : launch.bindings) {
-      const compiler::ArgumentInfo& argument = info.arguments[index];
-      // An argument that is never followed still needs its address, but no data and no order.
-      const bool is_used = argument.reads || argument.writes;
-      bind(argument.offset, {slice.start, is_used ? slice.bytes : 0}, argument.writes ? Mode::update : Mode::read);
-    }
-    if (info.prints) {
-      printf_buffer_ = runtime::Handle::allocate(compiler::printf_buffer_bytes);
-      bind(printf_buffer_field, {{*printf_buffer_, 0}, compiler::printf_buffer_bytes}, Mode::overwrite);
-    }
-    // The program's own address stands for its variables.
-    if (info.uses_program_variables) add_access({Location(program_.get()), 1}, Mode::update);
-
-    affinity = launch.uses_host_pointers || info.uses_program_variables ? Affinity::host : Affinity::compute;
-    is_fence = launch.uses_host_pointers || info.prints;
-    may_block = launch.uses_host_pointers;
-  }
-
-  void prepare(runtime::NodeSet candidates) override {
-    if (!awaits_code_ && (affinity == Affinity::host || candidates[runtime::host_node.index()])) generate_cpu_code();
-  }
-
-  runtime::NodeSet ruled_out() const override {
-    runtime::NodeSet nodes;
-    for (std::size_t node = 0; node < record_.nodes.size(); ++node) nodes[node] = record_.nodes[node].cannot_load;
-    return nodes;
-  }
-
-  std::optional<Duration> expected_on(NodeId node) const override { return record_.on(node).cost->expected(items_); }
-
-  runtime::CpuPlan plan_for_cpu() override {
-    generate_cpu_code();
-    for (const auto& [field, location] : pointers_) store(field, location.host());
-    if (printf_buffer_) std::memset(printf_buffer_->host(), 0, printf_count_bytes);
-    return {cpu_.parts, cpu_.scratch_bytes, expected_on(runtime::host_node)};
-  }
-
-  void run_parts(std::uint64_t first, std::uint64_t end, std::byte* scratch) override {
-    cpu_.entry(block_.data(), scratch, first, end);
-  }
-
-  void finish_on_cpu(Duration one_core_time) override {
-    record_.on(runtime::host_node).cost->observe(items_, one_core_time);
-    if (printf_buffer_) print();
-  }
-
-  void load(const Stream& stream) override {
-    KernelRecord::OnNode& node = record_.on(stream.node());
-    if (!node.code) {
-      try {
-        const compiler::PtxCode* ptx = program_->executable().ptx(kernel_);
-        if (!ptx) throw runtime::Declined("the kernel uses something that a GPU cannot do");
-        node.code = stream.device().load(ptx->text, ptx->entry);
-      } catch (...) {
-        node.cannot_load = true;
-        throw;
-      }
-    }
-    node.code->check(block_);
-  }
-
-  void issue(const Stream& stream) override {
-    for (const auto& [field, location] : pointers_) store(field, stream.address(location));
-    if (printf_buffer_)
-      stream.device().fill(stream.address({*printf_buffer_, 0}), printf_count_bytes, std::array{std::byte{0}});
-    record_.on(stream.node()).code->launch(block_);
-  }
-
-  void finish_on_accelerator(const Stream& stream, Duration time) override {
-    record_.on(stream.node()).cost->observe(items_, time);
-    if (!printf_buffer_) return;
-    stream.device().download(stream.address({*printf_buffer_, 0}), {printf_buffer_->host(), printf_buffer_->size()});
-    print();
-  }
-
- private:
-  struct Pointer {
-    std::size_t field;  // Its offset in the block.
-    Location location;
-  };
-
-  void bind(std::size_t field, runtime::Slice slice, Mode mode) {
-    add_access(slice, mode);
-    pointers_.push_back({field, slice.start});
-  }
-
-  template <class Address>
-  void store(std::size_t field, Address address) {
-    static_assert(sizeof address == sizeof(std::uint64_t));
-    std::memcpy(block_.data() + field, static_cast<const void*>(&address), sizeof address);
-  }
-
-  void generate_cpu_code() {
-    if (!cpu_.entry) cpu_ = program_->executable().cpu_code(kernel_, block_);
-  }
-
-  void print() const {
-    const std::string text = program_->executable().printed_text({printf_buffer_->host(), printf_buffer_->size()});
-    std::fwrite(text.data(), 1, text.size(), stdout);
-    std::fflush(stdout);
-  }
-
-  Ref<Program> program_;
-  compiler::KernelId kernel_;
-  bool awaits_code_;
-  KernelRecord& record_;
-  compiler::CpuCode cpu_;
-  std::span<std::byte> block_;
-  double items_ = 0;
-  Ref<runtime::Handle> printf_buffer_;
-  runtime::SmallVector<Pointer, 4> pointers_;
-  // Holds a dozen arguments, while the whole object stays small enough for malloc's per-thread cache.
-  runtime::SmallVector<std::byte, 400> storage_;
-};
+bool checks_footprints() { return settings().check == Check::footprints; }
 
 }  // namespace
+
+KernelWork::KernelWork(Program& program, compiler::KernelId kernel, std::span<const std::byte> block,
+                       std::span<const Binding> bindings)
+    : program_(&program),
+      kernel_(kernel),
+      info_(program.executable().kernels()[kernel.index()]),
+      record_(program.record(kernel)),
+      bindings_(bindings.begin(), bindings.end()),
+      storage_(block.size() + compiler::max_alignment, boost::container::default_init) {
+  void* start = storage_.data();
+  std::size_t room = storage_.size();
+  block_ = {static_cast<std::byte*>(std::align(compiler::max_alignment, block.size(), start, room)), block.size()};
+  std::memcpy(block_.data(), block.data(), block_.size());
+}
+
+KernelWork::KernelWork(const Launch& launch)
+    : KernelWork(launch.program, launch.kernel, launch.block, launch.bindings) {
+  awaits_code_ = launch.awaits_code;
+  // With the host alone, finer accesses would not repay the analysis.
+  if (!launch.uses_host_pointers && (record_.nodes.size() > 1 || checks_footprints()))
+    claim_footprint();
+  else
+    claim_buffers();
+  measure();
+  if (info_.prints) {
+    printf_buffer_ = runtime::Handle::allocate(compiler::printf_buffer_bytes);
+    add_access({{*printf_buffer_, 0}, compiler::printf_buffer_bytes}, Mode::overwrite);
+  }
+  // The program's own address stands for its variables.
+  if (info_.uses_program_variables) add_access({Location(program_.get()), 1}, Mode::update);
+
+  affinity = launch.uses_host_pointers || info_.uses_program_variables ? Affinity::host : Affinity::compute;
+  is_fence = launch.uses_host_pointers || info_.prints;
+  may_block = launch.uses_host_pointers;
+}
+
+KernelWork::KernelWork(const KernelWork& whole, runtime::Range slabs)
+    : KernelWork(*whole.program_, whole.kernel_, whole.block_, whole.bindings()) {
+  cut_ = whole.cut();
+  piece_ = std::make_unique<Piece>(slabs);
+  cpu_ = whole.cpu_;
+  claim_footprint();
+  measure();
+  affinity = whole.affinity;
+  priority = whole.priority;
+}
+
+KernelWork::~KernelWork() = default;
+
+// An argument that is never followed still needs its address, but no data and no order.
+void KernelWork::claim_buffers() {
+  for (const auto& [index, slice] : bindings_) {
+    const compiler::ArgumentInfo& argument = info_.arguments[index];
+    const bool is_used = argument.reads || argument.writes;
+    add_access({slice.start, is_used ? slice.bytes : 0}, argument.writes ? Mode::update : Mode::read);
+  }
+}
+
+void KernelWork::claim_footprint() {
+  footprint_ = &program_->executable().footprint(kernel_);
+  for (const auto& [slice, mode] : uses(groups())) add_access(slice, mode);
+  for (const auto& [index, slice] : bindings_) {
+    const auto is_of_handle = [&](const Access& access) { return access.handle.get() == slice.start.handle(); };
+    if (std::ranges::none_of(accesses(), is_of_handle)) add_access({slice.start, 0}, Mode::read);
+  }
+}
+
+void KernelWork::measure() {
+  size_.amount = count_items(header(), groups());
+  const compiler::Extent& local = header().local_size;
+  const auto on_one_core = static_cast<double>(info_.shares_in_groups ? local[0] * local[1] * local[2] : 1);
+  max_cores = static_cast<std::uint32_t>(std::clamp<double>(size_.amount / on_one_core, 1, max_cores));
+  if (!footprint_) return;
+  size_.shape = footprint_->loop_digest(block_);
+  for (const std::uint64_t part : {header().dimensions, local[0], local[1], local[2]})
+    size_.shape = mix(size_.shape, part);
+}
+
+Groups KernelWork::groups() const {
+  return piece_ ? cut_->groups(header(), piece_->slabs) : Groups{.end = header().group_count};
+}
+
+Uses KernelWork::uses(const Groups& groups) const {
+  if (std::ranges::count(groups.end, 0) != 0) return {};
+  return uses_of(footprint_->touches(block_, groups), bindings());
+}
+
+// Of the dimensions along which the two halves are apart, the one whose data is quickest to move.
+const Cut& KernelWork::cut() const {
+  if (cut_) return *cut_;
+  cut_.emplace();
+  if (!footprint_ || !footprint_->is_divisible()) return *cut_;
+  const compiler::Extent grain = program_->executable().cpu_grain(kernel_, header());
+  std::uint64_t fewest = std::numeric_limits<std::uint64_t>::max();
+  for (std::size_t dimension = 0; dimension < grain.size(); ++dimension) {
+    const Cut cut = cut_along(dimension, header(), grain);
+    if (cut.slabs < 2) continue;
+    const std::array halves{uses(cut.groups(header(), {0, cut.slabs / 2})),
+                            uses(cut.groups(header(), {cut.slabs / 2, cut.slabs}))};
+    std::uint64_t bytes = 0;
+    for (const Uses& half : halves)
+      for (const Use& use : half) bytes += use.slice.bytes + bytes_like_one_transfer;
+    if (bytes > fewest || conflict(halves[0], halves[1])) continue;
+    fewest = bytes;
+    cut_ = cut;
+  }
+  return *cut_;
+}
+
+void KernelWork::prepare(runtime::NodeSet candidates) {
+  if (!awaits_code_ && (affinity == Affinity::host || candidates[runtime::host_node.index()])) generate_cpu_code();
+}
+
+runtime::NodeSet KernelWork::ruled_out() const {
+  runtime::NodeSet nodes;
+  for (std::size_t node = 0; node < record_.nodes.size(); ++node) nodes[node] = record_.nodes[node].cannot_load;
+  return nodes;
+}
+
+std::optional<Duration> KernelWork::expected_on(NodeId node) const { return record_.timings->expected(node, size_); }
+
+template <class Field>
+void KernelWork::store(std::size_t offset, const Field& field) {
+  std::memcpy(block_.data() + offset, static_cast<const void*>(&field), sizeof field);
+}
+
+runtime::CpuPlan KernelWork::plan_for_cpu() {
+  generate_cpu_code();
+  for (const auto& [index, slice] : bindings_) store(info_.arguments[index].offset, slice.start.host());
+  if (printf_buffer_) {
+    store(printf_buffer_field, printf_buffer_->host());
+    std::memset(printf_buffer_->host(), 0, printf_count_bytes);
+  }
+  if (footprint_ && checks_footprints()) check_ = std::make_unique<FootprintCheck>(info_, bindings(), accesses());
+  const std::uint64_t parts = piece_ ? piece_->parts.emplace(header(), cpu_, *cut_, piece_->slabs).count() : cpu_.parts;
+  return {parts, cpu_.scratch_bytes, expected_on(runtime::host_node)};
+}
+
+void KernelWork::run_parts(std::uint64_t first, std::uint64_t end, std::byte* scratch) {
+  const auto run = [&](std::uint64_t from, std::uint64_t to) { cpu_.entry(block_.data(), scratch, from, to); };
+  if (check_) program_->executable().watch_accesses(check_.get());
+  if (piece_)
+    piece_->parts->for_each_run({first, end}, run);
+  else
+    run(first, end);
+  if (check_) program_->executable().watch_accesses(nullptr);
+}
+
+void KernelWork::finish_on_cpu(Duration one_core_time) {
+  record_.timings->observe(runtime::host_node, size_, one_core_time);
+  if (printf_buffer_) print();
+  if (check_) check_->conclude();
+}
+
+void KernelWork::load(const Stream& stream) {
+  KernelRecord::OnNode& node = record_.on(stream.node());
+  if (!node.code) {
+    try {
+      const compiler::PtxCode* ptx = program_->executable().ptx(kernel_);
+      if (!ptx) throw runtime::Declined("the kernel uses something that a GPU cannot do");
+      node.code = stream.device().load(ptx->text, ptx->entry);
+    } catch (...) {
+      node.cannot_load = true;
+      throw;
+    }
+  }
+  node.code->check(block_);
+}
+
+// The node may have memory for no more of the handle than is accessed, and the location may lie outside that.
+runtime::DeviceAddress KernelWork::address_on(const Stream& stream, const Location& location) const {
+  const auto held =
+      std::ranges::find(accesses(), location.handle(), [](const Access& any) { return any.handle.get(); });
+  const std::uint64_t offset = held->offsets().begin;
+  return stream.address({*held->handle, offset}) + (location.offset() - offset);
+}
+
+void KernelWork::issue(const Stream& stream) {
+  for (const auto& [index, slice] : bindings_) store(info_.arguments[index].offset, address_on(stream, slice.start));
+  if (printf_buffer_) {
+    const runtime::DeviceAddress address = stream.address({*printf_buffer_, 0});
+    store(printf_buffer_field, address);
+    stream.device().fill(address, printf_count_bytes, std::array{std::byte{0}});
+  }
+  const auto [first, end] = groups();
+  store(offsetof(LaunchHeader, first_group), first);
+  store(offsetof(LaunchHeader, end_group), end);
+  record_.on(stream.node()).code->launch(block_);
+}
+
+void KernelWork::finish_on_accelerator(const Stream& stream, Duration time) {
+  record_.timings->observe(stream.node(), size_, time);
+  if (!printf_buffer_) return;
+  stream.device().download(stream.address({*printf_buffer_, 0}), {printf_buffer_->host(), printf_buffer_->size()});
+  print();
+}
+
+void KernelWork::generate_cpu_code() {
+  if (!cpu_.entry) cpu_ = program_->executable().cpu_code(kernel_, block_);
+}
+
+void KernelWork::print() const {
+  const std::string text = program_->executable().printed_text({printf_buffer_->host(), printf_buffer_->size()});
+  std::fwrite(text.data(), 1, text.size(), stdout);
+  std::fflush(stdout);
+}
 
 runtime::WorkPtr launch(const Launch& launch) { return std::make_unique<KernelWork>(launch); }
 

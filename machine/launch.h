@@ -22,7 +22,7 @@ struct Launch {
   Program& program;
   compiler::KernelId kernel;
   // KernelInfo::block_bytes, at any alignment; it is copied. It is complete but for the bound addresses and the
-  // header's first_group and printf_buffer. Unbound pointers keep the value that they have here.
+  // header's range of groups and printf_buffer. Unbound pointers keep the value that they have here.
   std::span<const std::byte> block;
   std::span<const Binding> bindings;
   // The kernel is given plain host pointers (SVM), in the block or in memory. It then runs on the CPU, as a fence.

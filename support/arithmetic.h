@@ -1,4 +1,4 @@
-// Rounding of sizes and counts.
+// Rounding of sizes and counts, and digests of them.
 #pragma once
 
 #include <cstdint>
@@ -11,6 +11,12 @@ constexpr std::uint64_t divide_up(std::uint64_t value, std::uint64_t divisor) {
 
 constexpr std::uint64_t round_up(std::uint64_t value, std::uint64_t multiple) {
   return divide_up(value, multiple) * multiple;
+}
+
+// Adds a number to a digest, which is the same in every run.
+constexpr std::uint64_t mix(std::uint64_t digest, std::uint64_t value) {
+  constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;
+  return (digest + value) * golden_ratio;
 }
 
 }  // namespace heddle

@@ -14,6 +14,7 @@ namespace heddle {
 
 enum class DeviceChoice { machine, separate, cpu, cuda };
 enum class DeviceTypeChoice { automatic, cpu, gpu, accelerator };
+enum class Check { off, footprints };
 enum class LogLevel { off, warn };
 
 inline constexpr std::uint32_t max_worker_count = 1024;
@@ -32,6 +33,7 @@ struct Settings {
   LogLevel log = LogLevel::off;
   SimdLimit simd = SimdLimit::widest;
   bool stats = false;
+  Check check = Check::off;
   std::string dump_folder;
   std::string cache_folder;  // Empty for no cache.
 };

@@ -1,7 +1,9 @@
 #include "compiler/cpu/choose_variant.h"
 
 #include <algorithm>
+#include <numeric>
 
+#include "compiler/simd/lane.h"
 #include "support/arithmetic.h"
 
 namespace heddle::compiler {
@@ -56,6 +58,14 @@ std::uint64_t count_packs(const LaunchHeader& launch, const Specialisation& spec
   Extent packs = packed_extent(specialisation, launch);
   packs[specialisation.lane_dimension] = divide_up(packs[specialisation.lane_dimension], lanes);
   return volume(packs);
+}
+
+Extent grain(const KernelInfo& kernel, const LaunchHeader& launch) {
+  const Specialisation specialisation = specialise(kernel, launch);
+  const unsigned row = specialisation.lane_dimension;
+  Extent groups{1, 1, 1};
+  if (!specialisation.by_group) groups[row] = max_lanes / std::gcd(max_lanes, launch.local_size[row]);
+  return groups;
 }
 
 }  // namespace heddle::compiler

@@ -13,6 +13,9 @@ Packing pack(const LaunchHeader& launch, const Specialisation& specialisation, u
 // The packs in a work-group or, if the specialisation is not by group, in the launch.
 std::uint64_t count_packs(const LaunchHeader& launch, const Specialisation& specialisation, unsigned lanes);
 
+// As Executable::cpu_grain.
+Extent grain(const KernelInfo& kernel, const LaunchHeader& launch);
+
 inline std::uint64_t volume(const Extent& extent) { return extent[0] * extent[1] * extent[2]; }
 
 }  // namespace heddle::compiler

@@ -25,7 +25,11 @@ CodeStore::CodeStore(LinkedProgram& program, const Configuration& configuration)
     : program(program),
       configuration(configuration),
       cache(cache_of(configuration)),
-      key(CacheKey(program.key()).add(host_identity()).add(configuration.simd).add(configuration.always_vectorise)) {}
+      key(CacheKey(program.key())
+              .add(host_identity())
+              .add(configuration.simd)
+              .add(configuration.always_vectorise)
+              .add(configuration.reports_accesses)) {}
 
 void CodeStore::load_variables() {
   const std::lock_guard lock(mutex_);

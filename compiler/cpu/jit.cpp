@@ -8,6 +8,7 @@
 
 #include "compiler/builtins/host_functions.h"
 #include "compiler/cpu/host.h"
+#include "compiler/footprint/watch.h"
 #include "compiler/ir/context.h"
 
 namespace heddle::compiler {
@@ -23,6 +24,7 @@ class HostFunctions final : public orc::DefinitionGenerator {
     orc::SymbolMap found;
     for (const auto& [name, flags] : wanted) {
       std::optional<std::uintptr_t> address = host_function_address(*name);
+      if (!address) address = footprint::reporter_address(*name);
       if (!address) address = reinterpret_cast<std::uintptr_t>(dlsym(RTLD_DEFAULT, (*name).str().c_str()));
       if (*address != 0) found[name] = {orc::ExecutorAddr(*address), llvm::JITSymbolFlags::Exported};
     }

@@ -10,6 +10,7 @@
 #include "compiler/cpu/regions.h"
 #include "compiler/cpu/sub_groups.h"
 #include "compiler/cpu/work_item.h"
+#include "compiler/footprint/watch.h"
 #include "compiler/ir/address_space.h"
 #include "compiler/ir/passes.h"
 #include "compiler/ir/uses.h"
@@ -83,6 +84,7 @@ PreparedKernel prepare_kernel(const llvm::Module& alone, const KernelInfo& kerne
   llvm::Module& module = *prepared.scalar;
   settle_contraction(module, host.simd());
   llvm::Function& entry = make_entry(module, kernel, dump);
+  if (configuration.reports_accesses) footprint::report_accesses(module);
   prepared.sub_group_bytes = emulate_sub_groups(entry);
   llvm::Function& work_item = make_work_item(entry, specialisation);
   host.adopt(module);

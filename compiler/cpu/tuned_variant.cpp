@@ -94,7 +94,8 @@ CpuCode TunedVariant::plan(const LaunchHeader& launch, CpuRunner& runner,
   }
   return {.entry = {&runner, widest},
           .parts = specialisation_.by_group ? volume(launch.group_count) : count_packs(launch, specialisation_, widest),
-          .scratch_bytes = launch.local_bytes + frame_bytes};
+          .scratch_bytes = launch.local_bytes + frame_bytes,
+          .row_dimension = specialisation_.by_group ? std::nullopt : std::optional(specialisation_.lane_dimension)};
 }
 
 void TunedVariant::observe(std::span<const std::byte> block) {

@@ -1,8 +1,10 @@
 #include "compiler/kernel/access.h"
 
 #include <llvm/ADT/SetVector.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include "compiler/ir/address_space.h"
 #include "compiler/ir/uses.h"
 #include "compiler/primitives.h"
 
@@ -11,7 +13,27 @@ namespace {
 
 constexpr Access escapes{.reads = true, .writes = true};
 
-// Whether the instruction gives a pointer into the same memory as its operands.
+}  // namespace
+
+std::optional<DirectAccess> direct_access(const llvm::Use& use) {
+  const auto* user = llvm::dyn_cast<llvm::Instruction>(use.getUser());
+  const unsigned operand = use.getOperandNo();
+  const auto of_type = [&](Access access, const llvm::Value& moved) {
+    llvm::Type* size = llvm::Type::getInt64Ty(moved.getContext());
+    return DirectAccess{access, llvm::ConstantInt::get(size, user->getDataLayout().getTypeStoreSize(moved.getType()))};
+  };
+  if (!user) return std::nullopt;
+  if (llvm::isa<llvm::LoadInst>(user)) return of_type({.reads = true}, *user);
+  if (llvm::isa<llvm::StoreInst>(user) && operand == llvm::StoreInst::getPointerOperandIndex())
+    return of_type({.writes = true}, *user->getOperand(0));
+  if (llvm::isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(user) && operand == 0)
+    return of_type({.reads = true, .writes = true}, *user->getOperand(1));
+  if (const auto* block = llvm::dyn_cast<llvm::MemIntrinsic>(user);
+      block && operand < 2 && use->getType()->isPointerTy())
+    return DirectAccess{{.reads = operand == 1, .writes = operand == 0}, block->getLength()};
+  return std::nullopt;
+}
+
 bool derives_pointer(const llvm::User& user) {
   return llvm::isa<llvm::GetElementPtrInst, llvm::AddrSpaceCastInst, llvm::BitCastInst, llvm::PHINode, llvm::SelectInst,
                    llvm::FreezeInst>(user);
@@ -24,19 +46,19 @@ bool only_inspects(const llvm::User& user) {
          (intrinsic && intrinsic->getIntrinsicID() == llvm::Intrinsic::prefetch);
 }
 
-}  // namespace
+bool is_within_group(const llvm::Value& pointer) {
+  const auto is_own = [](const llvm::Value* value) {
+    return llvm::is_contained({private_space, local_space}, value->getType()->getPointerAddressSpace());
+  };
+  return is_own(&pointer) || is_own(llvm::getUnderlyingObject(&pointer));
+}
 
 Access AccessAnalysis::through(const llvm::Argument& pointer) {
   if (const auto found = known_.find(&pointer); found != known_.end()) return found->second;
 
   const auto effect_of = [&](const llvm::Use& use) -> Access {
-    const llvm::User* user = use.getUser();
-    if (llvm::isa<llvm::LoadInst>(user)) return {.reads = true};
-    if (llvm::isa<llvm::StoreInst>(user))
-      return use.getOperandNo() == llvm::StoreInst::getPointerOperandIndex() ? Access{.writes = true} : escapes;
-    if (llvm::isa<llvm::MemIntrinsic>(user))
-      return use.getOperandNo() == 0 ? Access{.writes = true} : Access{.reads = true};
-    const auto* call = llvm::dyn_cast<llvm::CallInst>(user);
+    if (const auto direct = direct_access(use)) return direct->access;
+    const auto* call = llvm::dyn_cast<llvm::CallInst>(use.getUser());
     const llvm::Function* callee = call ? call->getCalledFunction() : nullptr;
     if (!callee || callee->isDeclaration() || use.getOperandNo() >= callee->arg_size()) return escapes;
     return through(*callee->getArg(use.getOperandNo()));  // A callee that returns it lets it escape.
