@@ -32,7 +32,8 @@ std::uint64_t min_chunk_parts(const CpuPlan& plan) {
 
 }  // namespace
 
-CpuTasks Pool::run(const CpuTask& job, SeatId seat) {
+CpuTasks Pool::run(const CpuTask& given, SeatId seat) {
+  const CpuTask job = given.task->work().runs_in_tiles ? runtime_.gather(given) : given;
   std::byte* memory = scratch(seat, job.plan.scratch_bytes);
   if (!memory) return runtime_.end(*job.task, std::make_exception_ptr(std::bad_alloc()));
   if (job.task->work().needs_core) job.task->work().core = seat.index();

@@ -250,6 +250,8 @@ void Graph::admit(Task& task, Effects& effects) {
   }
   if (task.timed_) task.times_.submitted = Clock::now();
   report(task, State::submitted, effects);
+  task.runs_in_tiles_ = task.work_->runs_in_tiles && task.ordered_ && !task.is_fence_ && !task.is_linked_;
+  if (task.runs_in_tiles_) line_up(task);
   if (task.is_inferred_)
     for (const Access& access : task.work_->accesses())
       conflicts_.add(task, access.addresses, access.writes(), [&](Task& earlier) { follow(task, earlier); });

@@ -37,6 +37,11 @@ class Graph {
     std::vector<WorkPtr> never_run;   // To be destroyed without the lock, since that may call release hooks.
   };
 
+  struct Chain {
+    SmallVector<Work*, 16> followers;  // As for Work::take_on. They stay as they are until the head has ended.
+    bool may_grow = false;             // By tasks that have yet to be submitted.
+  };
+
   enum class Role { work, marker, barrier };
 
   static Ref<Task> make_task(Runtime& runtime, WorkPtr work);
@@ -70,6 +75,8 @@ class Graph {
   // Whether `task`, or any task if that is null, cannot end until the gate is settled.
   static bool holds_back(const Gate& gate, const Task* task);
 
+  static Chain chain_behind(Task& head);
+
   bool is_idle() const { return admitted_ == 0; }
 
  private:
@@ -81,6 +88,8 @@ class Graph {
   static void offer_to_follow(Task& task, Effects& effects);
   static void fail(Task& task, const FailurePtr& failure);
   static void report(Task& task, State state, Effects& effects);
+
+  static void line_up(Task& task);  // In chains.cpp.
 
   // In graph_links.cpp.
   static bool passes_failure(const Task& earlier, const Task& later);

@@ -43,6 +43,7 @@ class Runtime {
   void after_fork_in_child();
 
   // For workers. `end` destroys the task's work, and returns the tasks that the CPU can now start.
+  CpuTask gather(const CpuTask& job);  // Before `start`: the job, with any later work that it has taken on.
   void start(Task& task);
   [[nodiscard]] CpuTasks end(Task& task, const std::exception_ptr& error);
   void post(const CpuTasks& tasks);

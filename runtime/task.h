@@ -124,6 +124,7 @@ class Task : public RefCounted {
   bool timed_ = false;
   bool is_fence_ = false;
   bool may_block_ = false;
+  bool runs_in_tiles_ = false;
   bool follows_all_ = false;
   bool has_sleepers_ = false;
   bool is_linked_ = false;

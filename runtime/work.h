@@ -79,6 +79,8 @@ class Work {
   // With one part: it needs a core to itself, whose number is put here before the part runs.
   bool needs_core = false;
   std::uint32_t core = 0;
+  // It fills the cores, and may be quicker together with more such work: see take_on. Only where the host is alone.
+  bool runs_in_tiles = false;
 
   // Called once on the submitting thread, for slow preparations such as generating code.
   virtual void prepare(NodeSet /*candidates*/) {}
@@ -88,6 +90,9 @@ class Work {
   virtual CpuPlan plan_for_cpu() { return {.expected = Duration{}}; }
   virtual void run_parts(std::uint64_t /*first*/, std::uint64_t /*end*/, std::byte* /*scratch*/) {}
   virtual void finish_on_cpu(Duration /*one_core_time*/) {}
+  // Perhaps after plan_for_cpu, if it runs in tiles: `followers` do too, and each waits only for this work and for
+  // earlier followers. It may take on running some of the first, which then plan no parts, and give its new plan.
+  virtual std::optional<CpuPlan> take_on(std::span<Work* const> /*followers*/, std::uint32_t /*cores*/) { return {}; }
 
   // On an accelerator: load comes before any data is moved, issue queues the operations, and finish_on_accelerator
   // follows once they have all run. If load throws, or issue throws Declined, the task runs elsewhere.

@@ -93,6 +93,8 @@ ParsedSettings parse_settings(const std::function<const char*(const char*)>& loo
                {"random", Policy::random}});
   read.choice("HEDDLE_SPLIT", settings.splitting,
               {{"auto", Splitting::when_it_pays}, {"never", Splitting::never}, {"always", Splitting::always}});
+  read.choice("HEDDLE_TILE", settings.tiling,
+              {{"auto", Tiling::when_it_pays}, {"never", Tiling::never}, {"always", Tiling::always}});
   read.choice("HEDDLE_LOG", settings.log, {{"off", LogLevel::off}, {"warn", LogLevel::warn}});
   read.choice(
       "HEDDLE_SIMD", settings.simd,

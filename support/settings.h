@@ -15,6 +15,7 @@ namespace heddle {
 enum class DeviceChoice { machine, separate, cpu, cuda };
 enum class DeviceTypeChoice { automatic, cpu, gpu, accelerator };
 enum class Check { off, footprints };
+enum class Tiling { when_it_pays, never, always };
 enum class LogLevel { off, warn };
 
 inline constexpr std::uint32_t max_worker_count = 1024;
@@ -30,6 +31,7 @@ struct Settings {
   DeviceTypeChoice device_type = DeviceTypeChoice::automatic;
   Policy scheduler = Policy::earliest_finish;
   Splitting splitting = Splitting::when_it_pays;
+  Tiling tiling = Tiling::when_it_pays;
   LogLevel log = LogLevel::off;
   SimdLimit simd = SimdLimit::widest;
   bool stats = false;
