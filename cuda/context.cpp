@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "runtime/attempt.h"
 #include "runtime/clock.h"
 #include "support/log.h"
 
@@ -9,15 +10,28 @@ namespace heddle::cuda {
 
 using namespace std::chrono_literals;
 
+namespace {
+thread_local CUcontext current = nullptr;
+}
+
 Context::Context(int ordinal, std::atomic<bool>& is_usable) : ordinal_(ordinal), is_usable_(is_usable) {
   cuda::call(&Driver::device, &device_, ordinal);
   cuda::call(&Driver::retain_context, &context_, device_);
 }
 
 void Context::make_current() {
-  thread_local CUcontext current = nullptr;
   if (current != context_) cuda::call(&Driver::set_context, context_);
   current = context_;
+}
+
+void Context::call_while_pushed(const std::function<void()>& calls) {
+  cuda::call(&Driver::push_context, context_);
+  current = context_;
+  const std::exception_ptr error = runtime::attempt(calls);
+  current = nullptr;
+  CUcontext popped = nullptr;
+  cuda::call(&Driver::pop_context, &popped);
+  if (error) std::rethrow_exception(error);
 }
 
 void Context::retire(const DriverError& error) {

@@ -2,13 +2,14 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 
 #include "cuda/driver.h"
 
 namespace heddle::cuda {
 
 // It is never released, nor are the streams, events and pinned memory made in it: they last as long as the process.
-// Only Heddle's own threads use it, so the program's threads keep whatever context they have made current.
+// Only Heddle's own threads keep it current, so the program's threads keep whatever context they have.
 class Context {
  public:
   // Clears `is_usable` after a sticky error.
@@ -30,6 +31,7 @@ class Context {
   }
 
   void make_current();
+  void call_while_pushed(const std::function<void()>& calls);
   CUstream make_stream();
   CUevent make_event();
   // Blocks until the stream is empty. An error that it repeats is sticky, whatever its code.

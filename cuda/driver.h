@@ -21,9 +21,13 @@ namespace heddle::cuda {
   X(can_access_peer, cuDeviceCanAccessPeer, 4000)     \
   X(retain_context, cuDevicePrimaryCtxRetain, 7000)   \
   X(set_context, cuCtxSetCurrent, 4000)               \
+  X(push_context, cuCtxPushCurrent, 4000)             \
+  X(pop_context, cuCtxPopCurrent, 4000)               \
   X(enable_peer, cuCtxEnablePeerAccess, 4000)         \
   X(allocate, cuMemAlloc, 3020)                       \
   X(free, cuMemFree, 3020)                            \
+  X(pointer_attribute, cuPointerGetAttribute, 4000)   \
+  X(address_range, cuMemGetAddressRange, 3020)        \
   X(allocate_pinned, cuMemHostAlloc, 2020)            \
   X(copy_to_device, cuMemcpyHtoDAsync, 3020)          \
   X(copy_to_host, cuMemcpyDtoHAsync, 3020)            \

@@ -122,6 +122,25 @@ class Gpu final : public runtime::Accelerator {
     return runtime::NativeStream{reinterpret_cast<std::uintptr_t>(session().stream)};
   }
 
+  void call_here(const std::function<void()>& calls) override { session().context.call_while_pushed(calls); }
+
+  // Pinned host memory and other GPUs' memory have address ranges too.
+  bool holds(DeviceAddress address, std::size_t bytes) override try {
+    Context& context = session().context;
+    unsigned type = 0;
+    int ordinal = -1;
+    context.call(&Driver::pointer_attribute, &type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, pointer(address));
+    context.call(&Driver::pointer_attribute, &ordinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, pointer(address));
+    if (type != CU_MEMORYTYPE_DEVICE || ordinal != description_.ordinal) return false;
+    CUdeviceptr base = 0;
+    std::size_t size = 0;
+    context.call(&Driver::address_range, &base, &size, pointer(address));
+    return bytes <= size - (pointer(address) - base);
+  } catch (const DriverError& error) {
+    if (error.result() != CUDA_ERROR_INVALID_VALUE) throw;
+    return false;  // The driver does not know the address.
+  }
+
   void mark() override {
     Session& gpu = session();
     const std::scoped_lock lock(gpu.mark_mutex);

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -62,6 +63,11 @@ class Accelerator {
   virtual void fill(DeviceAddress to, std::size_t bytes, std::span<const std::byte> pattern) = 0;
   // The back end's own name for the queue, such as a CUstream, ready for the calling thread to add operations to.
   virtual NativeStream native_stream() = 0;
+  // Lets a thread of the program's make the calls, while the thread that usually does waits for it. The program's
+  // thread is left as it was found.
+  virtual void call_here(const std::function<void()>& calls) { calls(); }
+  // Whether the program has allocated all these bytes on this device.
+  virtual bool holds(DeviceAddress /*address*/, std::size_t /*bytes*/) { return false; }
 
   // Transfers of ranges that are offsets from both `from` and `to`. They overlap with queued operations, and have
   // ceased when they return or throw. Another thread uploads and fetches; any may download.

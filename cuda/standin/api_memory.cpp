@@ -48,6 +48,18 @@ CUresult cuMemGetAddressRange(CUdeviceptr* base, std::size_t* bytes, CUdeviceptr
   });
 }
 
+CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribute, CUdeviceptr address) {
+  return guarded("cuPointerGetAttribute", [&](Driver& driver) {
+    const auto region = driver.memory.find(address);
+    require(region && region->holds(address, 1), CUDA_ERROR_INVALID_VALUE, "{:#x} is in no allocation", address);
+    const bool is_type = attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+    require(is_type || attribute == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CUDA_ERROR_NOT_SUPPORTED,
+            "the attribute is not implemented");
+    const unsigned type = region->on_host() ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+    output(static_cast<unsigned*>(value)) = is_type ? type : region->owner.index();
+  });
+}
+
 CUresult cuMemFree(CUdeviceptr address) { return release("cuMemFree", Region::Kind::device, address); }
 
 CUresult cuMemAllocHost(void** pointer, std::size_t bytes) {

@@ -78,6 +78,7 @@ const std::array entry_points = {
     ENTRY_POINT(cuModuleUnload, 2000),
     ENTRY_POINT(cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050),
     ENTRY_POINT(cuOccupancyMaxPotentialBlockSize, 6050),
+    ENTRY_POINT(cuPointerGetAttribute, 4000),
     ENTRY_POINT(cuStreamCreate, 2000),
     ENTRY_POINT(cuStreamDestroy, 4000),
     ENTRY_POINT(cuStreamQuery, 2000),
