@@ -13,6 +13,12 @@ void Batch::add(Sequence& sequence, Task& task, const Links& links) {
   if (Task* brake = Graph::brake(sequence)) brake_ = Ref(brake);
 }
 
+void Batch::add(Sequence& sequence, Task& task, Graph::Role role, Sequence::Waits waits) {
+  const std::scoped_lock lock(runtime_.lock_);
+  runtime_.start_threads();
+  runtime_.graph_.add(sequence, task, role, waits, effects_);
+}
+
 void Batch::start(bool may_wait) {
   if (!effects_.notices.empty() || !effects_.awaited.empty() || !effects_.never_run.empty()) {
     Runtime::Lock lock(runtime_.lock_);

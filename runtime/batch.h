@@ -18,6 +18,7 @@ class Batch {
 
   Ref<Task> make_task(WorkPtr work) { return Graph::make_task(runtime_, std::move(work)); }
   void add(Sequence& sequence, Task& task, const Links& links);
+  void add(Sequence& sequence, Task& task, Graph::Role role, Sequence::Waits waits = {});  // One that is not linked.
 
   // Must be called. With `may_wait` it may run tasks, and holds up a caller who is far ahead, as Sequence::submit does.
   void start(bool may_wait);

@@ -1,0 +1,26 @@
+// Factorises a matrix in place, in tiles. cholesky.h has the tasks.
+#include "cholesky.h"
+
+#include "report.h"
+
+using heddle::DeviceView;
+
+// In cholesky.cu.
+void update_with_cuda(heddle::CudaStream stream, DeviceView<const double, 2> a, DeviceView<const double, 2> b,
+                      DeviceView<double, 2> c);
+
+bool example() {
+  cholesky::Tasks tasks;
+#ifdef WITH_CUDA
+  if (cuda_runtime_works()) tasks.update.cuda(update_with_cuda);
+#endif
+  constexpr std::size_t size = 300;
+  constexpr std::size_t leading_dimension = 304;
+  std::vector<double> values = cholesky::matrix_of_ones_factor(size, leading_dimension);
+  const heddle::Matrix<double> matrix(values, size, size, leading_dimension);
+  tasks.submit(matrix, 7);
+  matrix.release();
+  return cholesky::is_ones_factor(values, size, leading_dimension);
+}
+
+int main() { return report(example); }

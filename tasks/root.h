@@ -1,0 +1,108 @@
+// The whole of some data, which handles and their pieces name.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <thread>
+
+#include "runtime/handle.h"
+#include "runtime/sequence.h"
+#include "tasks/library.h"
+#include "tasks/order.h"
+
+namespace heddle::tasks {
+
+class Submission;
+
+// A box of a root, as one task uses it.
+struct Use {
+  // What it does to the bytes, where that is less than its mode orders it for.
+  enum class Bytes { as_mode, read, untouched };
+
+  detail::Root* root = nullptr;
+  Box box;
+  detail::Mode mode = detail::Mode::value;
+  Bytes bytes = Bytes::as_mode;
+};
+
+// What an OpenCL buffer brings to a root.
+struct BufferHome {
+  Ref<runtime::Handle> handle;
+  std::size_t offset = 0;
+  Ref<runtime::Sequence> queue;
+  bool is_in_order = false;
+  std::vector<Ref<RefCounted>> owners;
+};
+BufferHome find_buffer(const detail::Storage& storage);
+
+Box box_of(const detail::Piece& piece);
+detail::Root& root_of(const detail::Piece& piece);  // Refuses a handle that has been moved from.
+
+}  // namespace heddle::tasks
+
+// State that stands between a box and its values. A box has at most one at a time. Used under the library's lock.
+class heddle::detail::Attachment : public std::enable_shared_from_this<Attachment> {
+ public:
+  explicit Attachment(const tasks::Box& box) : box(box) {}
+  virtual ~Attachment() = default;
+
+  // What `task` uses in place of the box. Submits whatever must come first.
+  virtual tasks::Use stand_in(tasks::Submission& submission, const tasks::Use& use, runtime::Task& task) = 0;
+  // Brings the box's own values up to date for a use that overlaps it. Returns whether it stays attached, which it
+  // does not if the use writes.
+  virtual bool settle(tasks::Submission& submission, const tasks::Use& use) = 0;
+
+  const tasks::Box box;
+};
+
+// Destroying one takes the library's lock.
+class heddle::detail::Root : public tasks::ListHook {
+ public:
+  Root(const Storage& storage, const Element& element, const Geometry& geometry);
+  ~Root();
+
+  Geometry geometry_of(const tasks::Box& box) const;
+  runtime::Slice hull(const tasks::Box& box) const;  // From its first byte to its last.
+  // Calls visit(runtime::Slice) for each run of adjacent bytes, in ascending order.
+  void for_each_run(const tasks::Box& box, const std::function<void(runtime::Slice)>& visit) const;
+
+  // These need the library's lock.
+  void check(const tasks::Use& use) const;  // Refuses data that is released, or is read but has never been written.
+  bool has_values_in(const tasks::Box& box) const;
+  void note_written(const tasks::Box& box);
+  void settle(tasks::Submission& submission, const tasks::Use& use);
+  void attach(tasks::Submission& submission, Attachment& attachment);
+
+  void release(bool is_explicit);
+
+  const Storage storage;
+  const Element element;
+  const Geometry geometry;
+  const tasks::Box whole;
+  tasks::BufferHome home;  // Only its handle, unless it is a buffer. Empty once released.
+  tasks::Order order;
+  // Until a task that may run on a GPU uses it, wrapped memory has no other copies, and its tasks list no bytes.
+  bool lists_accesses;
+
+ private:
+  void claim_memory(int change);
+  tasks::TaskRef bring_home(tasks::Submission& submission);
+
+  tasks::BoxMap<bool> written_;  // Only with no home.
+  tasks::BoxMap<std::shared_ptr<Attachment>> attachments_;
+  std::size_t attachment_count_ = 0;
+  bool was_written_ = false;
+  bool is_released_ = false;
+  tasks::TaskRef releasing_;
+};
+
+// An acquisition. Tasks wait for its gate.
+class heddle::detail::Hold : public tasks::ListHook {
+ public:
+  explicit Hold(std::shared_ptr<Root> root);
+  ~Hold();
+
+  const std::shared_ptr<Root> root;
+  const Ref<runtime::Gate> gate = machine::make_gate();
+  const std::thread::id thread = std::this_thread::get_id();
+};

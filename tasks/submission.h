@@ -1,0 +1,58 @@
+// Adds tasks to the runtime in the order that their data gives them.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "runtime/attempt.h"
+#include "runtime/batch.h"
+#include "tasks/root.h"
+
+namespace heddle::tasks {
+
+struct Request {
+  std::span<const Use> uses;
+  std::span<const Task> after;
+  runtime::NodeSet nodes = runtime::NodeSet(1);  // Where it may run.
+  std::optional<runtime::CoreRange> cores;
+  bool runs_after_failure = false;
+};
+
+// Holds the library's lock, and so calls none of the program's code and destroys no root.
+class Submission final : Joiner {
+ public:
+  // Calls fill(Submission&), and then starts what that has added.
+  template <class Fill>
+  static void make(Fill fill, bool may_wait = true) {
+    Submission submission;
+    const std::exception_ptr error = runtime::attempt([&] {
+      const std::scoped_lock lock(submission.library_.lock);
+      fill(submission);
+    });
+    submission.start(may_wait);
+    if (error) std::rethrow_exception(error);
+  }
+
+  // Lists the uses as its work's accesses. They bypass any attachments.
+  void add(runtime::Task& task, const Request& request);
+  TaskRef add(runtime::WorkPtr work, const Request& request);
+
+  // Keeps it until the lock has been released.
+  void discard(std::shared_ptr<const void> object) { discarded_.push_back(std::move(object)); }
+
+ private:
+  Submission() : library_(detail::Library::get()), batch_(library_.linked.runtime()) {}
+
+  TaskRef join(std::span<const TaskRef> tasks) override;
+  TaskRef empty_task() { return batch_.make_task(std::make_unique<runtime::Work>()); }
+  void start(bool may_wait);
+
+  detail::Library& library_;
+  runtime::Batch batch_;
+  std::vector<std::shared_ptr<const void>> discarded_;
+};
+
+}  // namespace heddle::tasks

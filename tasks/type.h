@@ -1,0 +1,149 @@
+// A task type, and the work that one of its tasks is.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/compiler.h"
+#include "machine/program.h"
+#include "runtime/timings.h"
+#include "runtime/work.h"
+#include "tasks/root.h"
+#include "tasks/submission.h"
+
+namespace heddle::tasks {
+
+// A type's implementation in OpenCL C.
+class Kernel {
+ public:
+  // Refuses a kernel that does not fit the type's parameters.
+  Kernel(const detail::Type& type, std::shared_ptr<detail::Program> program, std::string_view name,
+         detail::RangeFunction range);
+
+  bool fits_gpus() const { return fits_gpus_.load(std::memory_order_relaxed); }
+  void rule_out_gpus() { fits_gpus_ = false; }
+
+  // Calls the program's range function. Null if there are no work-items.
+  std::shared_ptr<const compiler::LaunchHeader> header(const detail::Slot* slots) const;
+  // Each slot's data is in the slice of the same index.
+  runtime::WorkPtr launch(const compiler::LaunchHeader& header, const detail::Slot* slots,
+                          std::span<const runtime::Slice> slices) const;
+
+ private:
+  const compiler::KernelInfo& info() const;
+
+  const detail::Type& type_;
+  std::shared_ptr<detail::Program> program_;
+  compiler::KernelId id_;
+  detail::RangeFunction range_;
+  std::atomic<bool> fits_gpus_;
+};
+
+}  // namespace heddle::tasks
+
+// Nothing but the atomics changes once it is sealed, at its first use.
+class heddle::detail::Type {
+ public:
+  void seal();
+
+  std::string name;
+  std::vector<Parameter> parameters;
+  Function on_cpu;
+  Function on_cuda;
+  std::unique_ptr<tasks::Kernel> kernel;
+  bool may_block = false;
+
+  std::size_t value_bytes = 0;  // Enough for all its values, however they are aligned.
+  std::shared_ptr<runtime::Timings> function_times;
+  std::shared_ptr<runtime::Timings> kernel_times;
+  std::atomic<bool> is_sealed = false;
+  std::atomic<bool> has_run = false;
+  std::atomic<bool> has_tried_other_layout = false;
+
+ private:
+  std::once_flag sealing_;
+};
+
+namespace heddle::tasks {
+
+// Where and how one task may run.
+struct Plan {
+  Plan(std::shared_ptr<detail::Type> type, const detail::Options& options);
+
+  runtime::NodeSet nodes() const { return function_nodes | kernel_nodes; }
+  void require_worker() const;
+  // Sizes it, by its arguments as a kernel would see them. This may call the program's code.
+  void measure(const detail::Slot* slots);
+
+  // Of the two implementations that the node may have, one that has not been timed, or else the quicker.
+  bool prefers_kernel(runtime::NodeId node) const;
+  std::optional<runtime::Duration> expected_on(runtime::NodeId node) const;
+  std::optional<runtime::Duration> best_time() const;  // On the nodes where it is known.
+
+  std::shared_ptr<detail::Type> type;
+  runtime::NodeSet function_nodes;
+  runtime::NodeSet kernel_nodes;
+  std::optional<runtime::CoreRange> cores;
+  int priority;
+  bool is_restricted;
+  runtime::Size size;
+  std::shared_ptr<const compiler::LaunchHeader> header;
+};
+
+class TypedWork final : public runtime::Work {
+ public:
+  // Takes the values among the arguments, if any are given.
+  TypedWork(Plan plan, std::span<const detail::Argument> arguments);
+  ~TypedWork() override;
+
+  // Submits the task that has this work. There is a use for each parameter, which is empty for a value.
+  void submit(Submission& submission, runtime::Task& task, Request request);
+
+  runtime::CpuPlan plan_for_cpu() override;
+  void run_parts(std::uint64_t first, std::uint64_t end, std::byte* scratch) override;
+  void finish_on_cpu(runtime::Duration time) override;
+  void load(const runtime::Stream& stream) override;
+  void issue(const runtime::Stream& stream) override;
+  void finish_on_accelerator(const runtime::Stream& stream, runtime::Duration time) override;
+  runtime::NodeSet ruled_out() const override { return ~plan.nodes(); }
+  std::optional<runtime::Duration> expected_on(runtime::NodeId node) const override { return plan.expected_on(node); }
+
+  Plan plan;
+  runtime::SmallVector<detail::Slot, 4> slots;  // With addresses on the host.
+
+ private:
+  struct Bytes {
+    Ref<runtime::Handle> handle;  // Null for a value.
+    std::size_t count = 0;
+  };
+
+  detail::Mode mode_of(std::size_t index) const { return plan.type->parameters[index].mode; }
+  runtime::Slice slice_of(std::size_t index) const;
+  void destroy_values();
+  void make_launch(bool is_for_cpu);
+  void observe(runtime::NodeId node, runtime::Duration time);
+
+  runtime::SmallVector<Bytes, 4> bytes_;
+  runtime::SmallVector<std::byte, 64> values_;
+  runtime::WorkPtr launch_;  // If the kernel has been chosen, and has work-items.
+  bool uses_kernel_ = false;
+};
+
+// Submits a task of the runtime's own, whose parameters are all data.
+void submit_step(Submission& submission, const Plan& plan, std::initializer_list<Use> uses,
+                 bool runs_after_failure = false);
+
+// For a task with Layouts among its arguments: narrows the plan to the implementations of one layout, and returns
+// whether that is the second. Under the library's lock.
+bool choose_layout(Plan& plan, std::span<const detail::Argument> arguments);
+// The shape of a Layouts argument's second layout.
+const detail::Geometry& second_geometry(const detail::Attachment& layouts);
+
+Task submit(const std::shared_ptr<detail::Type>& type, std::span<const detail::Argument> arguments,
+            const detail::Options& options, bool runs_after_failure);
+
+}  // namespace heddle::tasks
