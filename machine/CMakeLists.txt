@@ -16,8 +16,10 @@ endif()
 if(TARGET heddle_standin)
   set(on_standin LD_LIBRARY_PATH=$<TARGET_FILE_DIR:heddle_standin>)
   add_test(NAME machine_test_on_standin COMMAND machine_test --gtest_filter=MemoryWork.*)
-  set_tests_properties(machine_test_on_standin PROPERTIES TIMEOUT 600 ENVIRONMENT "${on_standin};HEDDLE_DEVICES=cuda")
-  heddle_test(launch_test SOURCES launch_test.cpp LIBRARIES heddle_machine ENVIRONMENT ${on_standin})
+  set_tests_properties(machine_test_on_standin PROPERTIES TIMEOUT 600 ENVIRONMENT "${on_standin};HEDDLE_DEVICES=cuda;HEDDLE_CACHE=0")
+  heddle_test(launch_test SOURCES launch_test.cpp placement_test.cpp LIBRARIES heddle_machine
+              ENVIRONMENT ${on_standin} HEDDLE_CACHE=0)
+  target_include_directories(launch_test SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   # The compiler's library is found beside the program.
   set_target_properties(launch_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
   add_dependencies(launch_test heddle_compiler heddle_standin)

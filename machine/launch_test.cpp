@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -13,6 +12,7 @@
 
 #include "machine/machine.h"
 #include "machine/memory_work.h"
+#include "machine/testing/process.h"
 
 namespace heddle::machine {
 namespace {
@@ -32,21 +32,6 @@ constexpr const char* source = R"(
   kernel void add(global uint* sum, global const uint* term) { sum[get_global_id(0)] += term[get_global_id(0)]; }
   kernel void stray(global uint* sum, global const uint* term) { sum[1 << 28] = *term; }
 )";
-
-// Runs `body` in a child, which ends through its exit handlers.
-void in_new_process(const std::map<std::string, std::string>& environment, const std::function<void()>& body) {
-  std::fflush(nullptr);
-  const pid_t child = fork();
-  if (child == 0) {
-    alarm(120);
-    for (const auto& [name, value] : environment) setenv(name.c_str(), value.c_str(), 1);
-    body();
-    std::exit(testing::Test::HasFailure() ? 1 : 0);
-  }
-  int status = -1;
-  waitpid(child, &status, 0);
-  EXPECT_EQ(status, 0);
-}
 
 // A program and a sequence on the first device.
 struct Job {
@@ -166,23 +151,6 @@ TEST(Launch, AFaultRetiresTheGpuAndWhatOnlyItHeldIsLostNotStale) {
     EXPECT_EQ(node_of(job.run("add", *sum, *term)), runtime::host_node);
     EXPECT_EQ(job.read(*sum), Values(count, 2));
   });
-}
-
-TEST(Launch, AnErrorAtAnyDriverCallGivesTheRightResultOrAFailure) {
-  constexpr int calls = 75;  // More than this job makes, but for polling.
-  for (int call = 1; call <= calls; ++call) {
-    const std::string injection = fmt::format("*:{}{}", call, call % 2 == 0 ? ":999" : "+:700");
-    SCOPED_TRACE(injection);
-    in_new_process({{"HEDDLE_DEVICES", "cuda"}, {"STANDIN_LATENCY_US", "0"}, {"STANDIN_FAIL", injection}}, [] {
-      if (devices().empty()) return;
-      Job job;
-      const Ref<Handle> sum = Job::filled(1);
-      const Ref<Handle> term = Job::filled(2);
-      for (int step = 0; step < 2; ++step)
-        if (job.run("add", *sum, *term)->wait() == State::failed) return;
-      EXPECT_THAT(job.read(*sum), Each(5));
-    });
-  }
 }
 
 TEST(Launch, AnExitHandlerOlderThanTheDriverStillGetsItsResults) {

@@ -248,6 +248,26 @@ TEST_F(GraphTest, ASubmitterCatchesUpWithABacklogOnlyIfAllOfItIsBrief) {
   EXPECT_EQ(Graph::brake(queue), last);
 }
 
+TEST_F(GraphTest, ATaskIsOfferedAsAFollowerOnceAllThatItWaitsForAreQueued) {
+  Sequence& queue = sequence();
+  Task* left = add(queue, {writes(0, 10)});
+  Task* right = add(queue, {writes(10, 20)});
+  Task* both = add(queue, {reads(0, 20)});
+  ready();
+  Graph::note_queued(*left, effects);
+  EXPECT_THAT(effects.followers, IsEmpty());
+  Task* late = add(queue, {reads(0, 10)});
+  Graph::note_queued(*right, effects);
+  EXPECT_THAT(effects.followers, ElementsAre(late, both));
+
+  graph.hand_back(*both, effects);
+  run(left);
+  run(right);
+  EXPECT_THAT(ready(), ElementsAre(both));
+  graph.hand_back(*late, effects);
+  EXPECT_THAT(ready(), ElementsAre(late));
+}
+
 TEST_F(GraphTest, ALongSequenceBrakesOnlyWhileItCanGoOnAlone) {
   Sequence& queue = sequence();
   Gate* go = gate();

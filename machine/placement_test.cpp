@@ -1,0 +1,180 @@
+// An iterated stencil on two stand-in GPUs: what moves, what happens when memory is short, and when the driver fails.
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <filesystem>
+#include <fstream>
+#include <numeric>
+#include <set>
+
+#include "cuda/driver.h"
+#include "machine/machine.h"
+#include "machine/memory_work.h"
+#include "machine/testing/launches.h"
+#include "machine/testing/process.h"
+
+namespace heddle::machine {
+namespace {
+
+namespace fs = std::filesystem;
+using runtime::Handle;
+using runtime::State;
+using Values = std::vector<std::uint32_t>;
+
+constexpr std::size_t width = 64;
+constexpr std::size_t row_bytes = width * sizeof(std::uint32_t);
+
+// Made once, before any fork, and without reading the settings.
+const std::shared_ptr<compiler::Executable>& executable() {
+  static const auto made = [] {
+    const auto compiler = compiler::open_compiler({});
+    constexpr const char* source = R"(
+      kernel void smooth(global const uint* from, global uint* to, int width, int height) {
+        int x = get_global_id(0), y = get_global_id(1);
+        to[y * width + x] = from[max(y - 1, 0) * width + x] + 3 * from[y * width + x] + 5 * from[min(y + 1, height - 1) * width + x];
+      })";
+    auto loaded = compiler->load(compiler->compile(source, "", {}).product).product;
+    loaded->ptx({});
+    loaded->footprint({});
+    return loaded;
+  }();
+  return made;
+}
+
+class Stencil {
+ public:
+  explicit Stencil(std::size_t height) : height_(height), expected_(width * height) {
+    std::iota(expected_.begin(), expected_.end(), 1);
+    grids_ = {Handle::allocate_copy(std::as_bytes(std::span(expected_))), Handle::allocate(row_bytes * height)};
+  }
+
+  Ref<runtime::Task> step() {
+    const Values from = expected_;
+    const auto at = [&](std::size_t row, std::size_t x) { return from[std::min(row, height_ - 1) * width + x]; };
+    for (std::size_t y = 0; y < height_; ++y)
+      for (std::size_t x = 0; x < width; ++x)
+        expected_[y * width + x] = at(y == 0 ? 0 : y - 1, x) + 3 * at(y, x) + 5 * at(y + 1, x);
+    const auto all = [](Handle& grid) { return Slice{{grid, 0}, grid.size()}; };
+    const std::vector<Argument> arguments{all(*grids_[0]), all(*grids_[1]), std::int64_t{width},
+                                          static_cast<std::int64_t>(height_)};
+    std::swap(grids_[0], grids_[1]);
+    return sequence_->submit(launch_of(*program_, {{width, height_, 1}, {width, 1, 1}}, arguments));
+  }
+
+  // Returns false if the grid cannot be read. What is read must be right.
+  bool check() {
+    Values values(expected_.size());
+    if (sequence_->submit(copy({*grids_[0], 0}, Location(values.data()), grids_[0]->size()))->wait() == State::failed)
+      return false;
+    EXPECT_TRUE(values == expected_);
+    return true;
+  }
+
+ private:
+  std::size_t height_;
+  Values expected_;
+  std::array<Ref<Handle>, 2> grids_;
+  Ref<Program> program_ = make_ref<Program>(executable());
+  Ref<runtime::Sequence> sequence_ = make_sequence(devices().front().workers, {});
+};
+
+class Placement : public testing::Test {
+ protected:
+  void SetUp() override {
+    executable();
+    fs::create_directories(folder);
+  }
+  void TearDown() override { fs::remove_all(folder); }
+
+  static void on_two_gpus(Environment environment, const std::function<void()>& body) {
+    environment.insert({{"HEDDLE_DEVICES", "cuda"}, {"STANDIN_GPUS", "2"}, {"HEDDLE_SPLIT", "always"}});
+    in_new_process(environment, body);
+  }
+
+  const fs::path folder = fs::temp_directory_path() / fmt::format("heddle placement {}", getpid());
+};
+
+TEST_F(Placement, ASplitStencilMovesOnlyItsHalosAfterTheFirstStep) {
+  for (const bool are_peers : {true, false}) {
+    on_two_gpus({{"STANDIN_PEERS", are_peers ? "1" : "0"}}, [=] {
+      constexpr std::size_t later_steps = 9;
+      constexpr std::size_t halos = later_steps * row_bytes;
+      Stencil stencil(64);
+      for (std::size_t step = 0; step < later_steps; ++step) stencil.step();
+      stencil.step()->wait();
+      for (const std::size_t gpu : {1U, 2U}) {
+        const runtime::WorkerStatistics moved = statistics()[gpu];
+        EXPECT_EQ(moved.bytes_in, 33 * row_bytes + (are_peers ? 0 : halos));
+        EXPECT_EQ(moved.bytes_from_peers, are_peers ? halos : 0);
+        EXPECT_EQ(moved.bytes_out, are_peers ? 0 : halos);
+      }
+      EXPECT_TRUE(stencil.check());
+    });
+  }
+}
+
+TEST_F(Placement, ALaunchOfFourTimesAGpusMemoryRunsOnTheGpus) {
+  for (const char* splitting : {"auto", "always"}) {
+    on_two_gpus({{"STANDIN_MEMORY", "64k"}, {"HEDDLE_SPLIT", splitting}}, [] {
+      Stencil stencil(512);
+      for (int step = 0; step < 3; ++step) stencil.step();
+      EXPECT_TRUE(stencil.check());
+      EXPECT_EQ(statistics()[0].tasks, 1);  // The read.
+    });
+  }
+}
+
+TEST_F(Placement, TimesAreKeptForTheNextRun) {
+  const Environment cached{{"XDG_CACHE_HOME", folder}, {"HEDDLE_CACHE", "1"}};
+  const runtime::NodeId gpu{1};
+  on_two_gpus(cached, [&] {
+    Stencil(64).step()->wait();
+    timings("some work")->observe(gpu, {}, std::chrono::seconds(3));
+  });
+  on_two_gpus(cached, [&] { EXPECT_EQ(timings("some work")->expected(gpu, {}), std::chrono::seconds(3)); });
+}
+
+// The job uploads, copies between peers, evicts and downloads. Each call that it makes of each function fails in turn.
+TEST_F(Placement, AnErrorAtAnyDriverCallGivesNoWrongDataAndOnlyAStickyOneFailsATask) {
+  const fs::path log = folder / "log";
+  const auto is_reached = [&](const std::string& function, int call, bool is_sticky) {
+    const std::string injection = fmt::format("{}:{}:{}", function, call, is_sticky ? 700 : 999);
+    SCOPED_TRACE(injection);
+    on_two_gpus(
+        {{"STANDIN_FAIL", injection}, {"STANDIN_LOG", "1"}, {"STANDIN_LATENCY_US", "0"}, {"STANDIN_MEMORY", "6k"}},
+        [&] {
+          ASSERT_NE(std::freopen(log.c_str(), "w", stderr), nullptr);
+          if (devices().empty()) return;
+          Stencil first(16);
+          Stencil second(16);
+          first.step();
+          const bool has_first_run = first.step()->wait() == State::complete;
+          const bool has_second_run = second.step()->wait() == State::complete;
+          const bool has_first = has_first_run && first.check();
+          const bool has_second = has_second_run && second.check();
+          EXPECT_TRUE(is_sticky || (has_first && has_second));
+        });
+    std::string line;
+    for (std::ifstream lines(log); std::getline(lines, line);)
+      if (line.find("injected") != std::string::npos) return true;
+    return false;
+  };
+
+  std::vector<std::string> functions{"kernel"};
+#define HEDDLE_NAME(member, function, version) functions.emplace_back(#function);
+  HEDDLE_CUDA_FUNCTIONS(HEDDLE_NAME)
+  std::set<std::string> reached;
+  for (const std::string& function : functions) {
+    const int most = function == "cuEventQuery" ? 10 : 1000;  // It is polled.
+    for (int call = 1; call <= most && is_reached(function, call, false); ++call) {
+      is_reached(function, call, true);
+      reached.insert(function);
+    }
+  }
+  EXPECT_THAT(reached,
+              testing::IsSupersetOf({"kernel", "cuMemAlloc", "cuMemFree", "cuMemcpyPeerAsync", "cuMemcpyDtoHAsync"}));
+}
+
+}  // namespace
+}  // namespace heddle::machine
