@@ -64,9 +64,8 @@ struct PtxCode {
   std::string entry;
 };
 
-// What PTX assumes of a launch. In a plain one, each dimension's offset and size add up to less than plain_id_limit,
-// pointer arguments are multiples of plain_alignment, and nothing that is written through one argument is reached
-// through another.
+// What PTX assumes of a launch. A plain one has no global offset, and sizes below plain_id_limit; its pointer
+// arguments are multiples of plain_alignment; and nothing that is written through one is reached through another.
 enum class PtxVariant { general, plain };
 inline constexpr std::uint64_t plain_id_limit = std::uint64_t{1} << 31;
 inline constexpr std::uint64_t plain_alignment = 16;

@@ -13,7 +13,8 @@ using Extent = std::array<std::uint64_t, 3>;
 // The alignment of a launch block, of a work-group's local memory and of every buffer: that of long16.
 inline constexpr std::size_t max_alignment = 128;
 
-inline constexpr std::size_t printf_buffer_bytes = std::size_t{1} << 20;
+// A call that prints one character takes 32 bytes.
+inline constexpr std::size_t printf_buffer_bytes = std::size_t{4} << 20;
 
 struct LaunchHeader {
   // Unused dimensions have offset 0 and sizes 1.

@@ -190,5 +190,19 @@ TEST_F(Execution, ConstantsHoldTheirValuesAndShareAPointerTypeWithBuffers) {
   EXPECT_THAT(read<cl_int>(out), ElementsAre(101, 203, 501, 603));
 }
 
+TEST_F(Execution, OneKernelServesDistinctAndAliasedBuffersWithAndWithoutAnOffset) {
+  const Kernel k = kernel(R"(kernel void k(global int* to, global const int* from) {
+                               const size_t i = get_global_id(0);
+                               to[i] = from[i] + 1;
+                               to[i] += from[i];
+                             })");
+  const Memory a = buffer<cl_int>({1, 2}), b = zeros<cl_int>(2);
+  run(k, {2}, b, a);
+  run(k, {2}, a, a);
+  run(k, Range({1}, {1}, {1}), b, a);
+  EXPECT_EQ(read<cl_int>(a), (std::vector{4, 6}));
+  EXPECT_EQ(read<cl_int>(b), (std::vector{3, 13}));
+}
+
 }  // namespace
 }  // namespace heddle::conformance

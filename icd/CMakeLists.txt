@@ -1,7 +1,8 @@
 find_package(ZLIB REQUIRED)
 
 add_library(heddle_icd OBJECT
-  api/absent.cpp api/buffer_commands.cpp api/build.cpp api/context.cpp api/device.cpp api/device_info.cpp
+  api/absent.cpp api/buffer_commands.cpp api/build.cpp api/command_buffer.cpp
+  api/context.cpp api/device.cpp api/device_info.cpp
   api/dispatch.cpp api/event.cpp api/guarded.cpp api/image.cpp api/image_commands.cpp api/kernel.cpp api/launch.cpp
   api/memory.cpp api/memory_flags.cpp api/platform.cpp api/program.cpp api/queue.cpp api/sampler.cpp api/svm.cpp
   core/binary.cpp core/command.cpp core/device.cpp core/error.cpp core/event.cpp core/handle_table.cpp core/image.cpp

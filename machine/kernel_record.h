@@ -1,6 +1,7 @@
 // What each node has loaded and learned of one kernel.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <memory>
 #include <string_view>
@@ -14,7 +15,8 @@ namespace heddle::machine {
 
 struct KernelRecord {
   struct OnNode {
-    std::unique_ptr<runtime::DeviceKernel> code;  // Used only by the thread that issues work to the node.
+    // For each PtxVariant. Used only by the thread that issues work to the node.
+    std::array<std::unique_ptr<runtime::DeviceKernel>, 2> code;
     std::atomic<bool> cannot_load = false;
   };
 

@@ -10,6 +10,7 @@
 #include "machine/footprint_check.h"
 #include "machine/kernel_record.h"
 #include "machine/kernel_work.h"
+#include "machine/ptx_variant.h"
 #include "runtime/stream.h"
 #include "support/arithmetic.h"
 #include "support/settings.h"
@@ -190,17 +191,19 @@ void KernelWork::finish_on_cpu(Duration one_core_time) {
 
 void KernelWork::load(const Stream& stream) {
   KernelRecord::OnNode& node = record_.on(stream.node());
-  if (!node.code) {
+  const compiler::PtxVariant variant = ptx_variant(info_, header(), bindings());
+  std::unique_ptr<runtime::DeviceKernel>& code = node.code[static_cast<std::size_t>(variant)];
+  if (!code) {
     try {
-      const compiler::PtxCode* ptx = program_->executable().ptx(kernel_);
+      const compiler::PtxCode* ptx = program_->executable().ptx(kernel_, variant);
       if (!ptx) throw runtime::Declined("the kernel uses something that a GPU cannot do");
-      node.code = stream.device().load(ptx->text, ptx->entry);
+      code = stream.device().load(ptx->text, ptx->entry);
     } catch (...) {
       node.cannot_load = true;
       throw;
     }
   }
-  node.code->check(block_);
+  code->check(block_);
 }
 
 // The node may have memory for no more of the handle than is accessed, and the location may lie outside that.
@@ -221,7 +224,7 @@ void KernelWork::issue(const Stream& stream) {
   const auto [first, end] = groups();
   store(offsetof(LaunchHeader, first_group), first);
   store(offsetof(LaunchHeader, end_group), end);
-  record_.on(stream.node()).code->launch(block_);
+  record_.on(stream.node()).code[static_cast<std::size_t>(ptx_variant(info_, header(), bindings()))]->launch(block_);
 }
 
 void KernelWork::finish_on_accelerator(const Stream& stream, Duration time) {

@@ -1,6 +1,7 @@
 // Reading, writing, copying, filling and mapping buffers.
 #include "icd/api/entries.h"
 #include "icd/api/guarded.h"
+#include "icd/api/recordable.h"
 
 namespace heddle::icd {
 namespace {
@@ -49,12 +50,8 @@ cl_int enqueue_write_buffer(cl_command_queue queue, cl_mem buffer, cl_bool block
 cl_int enqueue_copy_buffer(cl_command_queue queue, cl_mem from_buffer, cl_mem to_buffer, size_t from_offset,
                            size_t to_offset, size_t size, cl_uint wait_count, const cl_event* waits, cl_event* event) {
   const Events events{wait_count, waits, event};
-  return enqueue("clEnqueueCopyBuffer", CL_COMMAND_COPY_BUFFER, queue, events, [&](Command& command) {
-    const Slice from = command.buffer(from_buffer).slice(from_offset, size);
-    const Slice to = command.buffer(to_buffer).slice(to_offset, size);
-    require_apart(from, to);
-    command.submit_copy(from, to.start);
-  });
+  return enqueue("clEnqueueCopyBuffer", CL_COMMAND_COPY_BUFFER, queue, events,
+                 [&](Command& command) { copy_buffer(command, from_buffer, to_buffer, from_offset, to_offset, size); });
 }
 
 cl_int enqueue_read_buffer_rect(cl_command_queue queue, cl_mem buffer, cl_bool blocking, const size_t* buffer_origin,
@@ -87,23 +84,16 @@ cl_int enqueue_copy_buffer_rect(cl_command_queue queue, cl_mem from_buffer, cl_m
                                 cl_event* event) {
   const Events events{wait_count, waits, event};
   return enqueue("clEnqueueCopyBufferRect", CL_COMMAND_COPY_BUFFER_RECT, queue, events, [&](Command& command) {
-    const Memory& source = command.buffer(from_buffer);
-    const Memory& destination = command.buffer(to_buffer);
-    const Region from = Rectangle(from_origin, region, {from_row, from_slice}).in(source);
-    const Region to = Rectangle(to_origin, region, {to_row, to_slice}).in(destination);
-    require(from_buffer != to_buffer || from.pitches == to.pitches, CL_INVALID_VALUE,
-            "a copy within one buffer needs the same pitches on both sides");
-    require_apart(from, to);
-    command.submit_copy(from, to);
+    copy_buffer_rect(command, from_buffer, to_buffer, from_origin, to_origin, region, from_row, from_slice, to_row,
+                     to_slice);
   });
 }
 
 cl_int enqueue_fill_buffer(cl_command_queue queue, cl_mem buffer, const void* pattern, size_t pattern_size,
                            size_t offset, size_t size, cl_uint wait_count, const cl_event* waits, cl_event* event) {
   const Events events{wait_count, waits, event};
-  return enqueue("clEnqueueFillBuffer", CL_COMMAND_FILL_BUFFER, queue, events, [&](Command& command) {
-    command.submit_fill(command.buffer(buffer).slice(offset, size), offset, pattern, pattern_size);
-  });
+  return enqueue("clEnqueueFillBuffer", CL_COMMAND_FILL_BUFFER, queue, events,
+                 [&](Command& command) { fill_buffer(command, buffer, pattern, pattern_size, offset, size); });
 }
 
 void* enqueue_map_buffer(cl_command_queue handle, cl_mem buffer_handle, cl_bool blocking, cl_map_flags flags,
@@ -118,6 +108,32 @@ void* enqueue_map_buffer(cl_command_queue handle, cl_mem buffer_handle, cl_bool 
 }
 
 }  // namespace
+
+void copy_buffer(Command& command, cl_mem from_buffer, cl_mem to_buffer, size_t from_offset, size_t to_offset,
+                 size_t size) {
+  const Slice from = command.buffer(from_buffer).slice(from_offset, size);
+  const Slice to = command.buffer(to_buffer).slice(to_offset, size);
+  require_apart(from, to);
+  command.submit_copy(from, to.start);
+}
+
+void copy_buffer_rect(Command& command, cl_mem from_buffer, cl_mem to_buffer, const size_t* from_origin,
+                      const size_t* to_origin, const size_t* region, size_t from_row, size_t from_slice, size_t to_row,
+                      size_t to_slice) {
+  const Memory& source = command.buffer(from_buffer);
+  const Memory& destination = command.buffer(to_buffer);
+  const Region from = Rectangle(from_origin, region, {from_row, from_slice}).in(source);
+  const Region to = Rectangle(to_origin, region, {to_row, to_slice}).in(destination);
+  require(from_buffer != to_buffer || from.pitches == to.pitches, CL_INVALID_VALUE,
+          "a copy within one buffer needs the same pitches on both sides");
+  require_apart(from, to);
+  command.submit_copy(from, to);
+}
+
+void fill_buffer(Command& command, cl_mem buffer, const void* pattern, size_t pattern_size, size_t offset,
+                 size_t size) {
+  command.submit_fill(command.buffer(buffer).slice(offset, size), offset, pattern, pattern_size);
+}
 
 void add_buffer_command_entries(cl_icd_dispatch& table) {
   table.clEnqueueReadBuffer = enqueue_read_buffer;

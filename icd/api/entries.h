@@ -1,6 +1,8 @@
 // Each file of this folder keeps its entry points to itself, and puts them into the dispatch table.
 #pragma once
 
+#include <string_view>
+
 #include "icd/core/opencl.h"
 
 namespace heddle::icd {
@@ -22,5 +24,8 @@ void add_build_entries(cl_icd_dispatch& table);
 void add_kernel_entries(cl_icd_dispatch& table);
 void add_launch_entries(cl_icd_dispatch& table);
 void add_absent_entries(cl_icd_dispatch& table);
+
+// Null unless it is one of cl_khr_command_buffer.
+void* command_buffer_function(std::string_view name);
 
 }  // namespace heddle::icd

@@ -1,6 +1,7 @@
 // Reading, writing, copying, filling and mapping images.
 #include "icd/api/entries.h"
 #include "icd/api/guarded.h"
+#include "icd/api/recordable.h"
 
 namespace heddle::icd {
 namespace {
@@ -53,15 +54,7 @@ cl_int enqueue_copy_image(cl_command_queue queue, cl_mem from_handle, cl_mem to_
                           cl_event* event) {
   const Events events{wait_count, waits, event};
   return enqueue("clEnqueueCopyImage", CL_COMMAND_COPY_IMAGE, queue, events, [&](Command& command) {
-    const Image& source = command.image(from_handle);
-    const Image& destination = command.image(to_handle);
-    const cl_image_format &a = source.shape().format, &b = destination.shape().format;
-    require(a.image_channel_order == b.image_channel_order && a.image_channel_data_type == b.image_channel_data_type,
-            CL_IMAGE_FORMAT_MISMATCH, "the images have different formats");
-    const Region from = with_layers_as_rows(source, source.pixels(from_origin, region));
-    const Region to = with_layers_as_rows(destination, destination.pixels(to_origin, region));
-    require_apart(from, to);
-    command.submit_copy(from, to);
+    copy_image(command, from_handle, to_handle, from_origin, to_origin, region);
   });
 }
 
@@ -69,33 +62,23 @@ cl_int enqueue_copy_image_to_buffer(cl_command_queue queue, cl_mem from_handle, 
                                     const size_t* region, size_t offset, cl_uint wait_count, const cl_event* waits,
                                     cl_event* event) {
   const Events events{wait_count, waits, event};
-  return enqueue("clEnqueueCopyImageToBuffer", CL_COMMAND_COPY_IMAGE_TO_BUFFER, queue, events, [&](Command& command) {
-    const Image& image = command.image(from_handle);
-    const Region from = image.pixels(origin, region);
-    command.submit_copy(from, buffer_region(command.buffer(buffer), offset, image, from));
-  });
+  return enqueue("clEnqueueCopyImageToBuffer", CL_COMMAND_COPY_IMAGE_TO_BUFFER, queue, events,
+                 [&](Command& command) { copy_image_to_buffer(command, from_handle, buffer, origin, region, offset); });
 }
 
 cl_int enqueue_copy_buffer_to_image(cl_command_queue queue, cl_mem buffer, cl_mem to_handle, size_t offset,
                                     const size_t* origin, const size_t* region, cl_uint wait_count,
                                     const cl_event* waits, cl_event* event) {
   const Events events{wait_count, waits, event};
-  return enqueue("clEnqueueCopyBufferToImage", CL_COMMAND_COPY_BUFFER_TO_IMAGE, queue, events, [&](Command& command) {
-    const Image& image = command.image(to_handle);
-    const Region to = image.pixels(origin, region);
-    command.submit_copy(buffer_region(command.buffer(buffer), offset, image, to), to);
-  });
+  return enqueue("clEnqueueCopyBufferToImage", CL_COMMAND_COPY_BUFFER_TO_IMAGE, queue, events,
+                 [&](Command& command) { copy_buffer_to_image(command, buffer, to_handle, offset, origin, region); });
 }
 
 cl_int enqueue_fill_image(cl_command_queue queue, cl_mem handle, const void* colour, const size_t* origin,
                           const size_t* region, cl_uint wait_count, const cl_event* waits, cl_event* event) {
   const Events events{wait_count, waits, event};
-  return enqueue("clEnqueueFillImage", CL_COMMAND_FILL_IMAGE, queue, events, [&](Command& command) {
-    const Image& image = command.image(handle);
-    const Region to = image.pixels(origin, region);
-    const auto pixel = encode_pixel(image.shape().format, not_null(colour, "fill_color"));
-    command.submit(machine::fill(to.box(), to.size, {pixel.data(), pixel_bytes(image.shape().format)}));
-  });
+  return enqueue("clEnqueueFillImage", CL_COMMAND_FILL_IMAGE, queue, events,
+                 [&](Command& command) { fill_image(command, handle, colour, origin, region); });
 }
 
 void* enqueue_map_image(cl_command_queue handle, cl_mem image_handle, cl_bool blocking, cl_map_flags flags,
@@ -115,6 +98,40 @@ void* enqueue_map_image(cl_command_queue handle, cl_mem image_handle, cl_bool bl
 }
 
 }  // namespace
+
+void copy_image(Command& command, cl_mem from_handle, cl_mem to_handle, const size_t* from_origin,
+                const size_t* to_origin, const size_t* region) {
+  const Image& source = command.image(from_handle);
+  const Image& destination = command.image(to_handle);
+  const cl_image_format &a = source.shape().format, &b = destination.shape().format;
+  require(a.image_channel_order == b.image_channel_order && a.image_channel_data_type == b.image_channel_data_type,
+          CL_IMAGE_FORMAT_MISMATCH, "the images have different formats");
+  const Region from = with_layers_as_rows(source, source.pixels(from_origin, region));
+  const Region to = with_layers_as_rows(destination, destination.pixels(to_origin, region));
+  require_apart(from, to);
+  command.submit_copy(from, to);
+}
+
+void copy_image_to_buffer(Command& command, cl_mem from_handle, cl_mem buffer, const size_t* origin,
+                          const size_t* region, size_t offset) {
+  const Image& image = command.image(from_handle);
+  const Region from = image.pixels(origin, region);
+  command.submit_copy(from, buffer_region(command.buffer(buffer), offset, image, from));
+}
+
+void copy_buffer_to_image(Command& command, cl_mem buffer, cl_mem to_handle, size_t offset, const size_t* origin,
+                          const size_t* region) {
+  const Image& image = command.image(to_handle);
+  const Region to = image.pixels(origin, region);
+  command.submit_copy(buffer_region(command.buffer(buffer), offset, image, to), to);
+}
+
+void fill_image(Command& command, cl_mem handle, const void* colour, const size_t* origin, const size_t* region) {
+  const Image& image = command.image(handle);
+  const Region to = image.pixels(origin, region);
+  const auto pixel = encode_pixel(image.shape().format, not_null(colour, "fill_color"));
+  command.submit_fill(to, {pixel.data(), pixel_bytes(image.shape().format)});
+}
 
 void add_image_command_entries(cl_icd_dispatch& table) {
   table.clEnqueueReadImage = enqueue_read_image;

@@ -1,6 +1,7 @@
 // Running kernels, native ones too.
 #include "icd/api/entries.h"
 #include "icd/api/guarded.h"
+#include "icd/api/recordable.h"
 #include "icd/core/kernel.h"
 
 namespace heddle::icd {
@@ -10,9 +11,8 @@ cl_int enqueue_nd_range_kernel(cl_command_queue queue, cl_kernel kernel, cl_uint
                                const size_t* global, const size_t* local, cl_uint wait_count, const cl_event* waits,
                                cl_event* event) {
   const Events events{wait_count, waits, event};
-  return enqueue("clEnqueueNDRangeKernel", CL_COMMAND_NDRANGE_KERNEL, queue, events, [&](Command& command) {
-    checked_in(command.context(), kernel).enqueue(command, {dimensions, offset, global, local});
-  });
+  return enqueue("clEnqueueNDRangeKernel", CL_COMMAND_NDRANGE_KERNEL, queue, events,
+                 [&](Command& command) { launch_kernel(command, kernel, dimensions, offset, global, local); });
 }
 
 cl_int enqueue_task(cl_command_queue queue, cl_kernel kernel, cl_uint wait_count, const cl_event* waits,
@@ -50,6 +50,11 @@ cl_int enqueue_native_kernel(cl_command_queue queue, void (*function)(void*), vo
 }
 
 }  // namespace
+
+void launch_kernel(Command& command, cl_kernel kernel, cl_uint dimensions, const size_t* offset, const size_t* global,
+                   const size_t* local) {
+  checked_in(command.context(), kernel).enqueue(command, {dimensions, offset, global, local});
+}
 
 void add_launch_entries(cl_icd_dispatch& table) {
   table.clEnqueueNDRangeKernel = enqueue_nd_range_kernel;

@@ -37,7 +37,7 @@ void* get_extension_function_address(const char* name) {
   const std::string_view wanted = name ? name : "";
   if (wanted == "clIcdGetPlatformIDsKHR") return reinterpret_cast<void*>(get_platform_ids);
   if (wanted == "clGetPlatformInfo") return reinterpret_cast<void*>(get_platform_info);  // ocl-icd asks for it so.
-  return nullptr;
+  return command_buffer_function(wanted);
 }
 
 }  // namespace

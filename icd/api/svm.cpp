@@ -3,6 +3,7 @@
 
 #include "icd/api/entries.h"
 #include "icd/api/guarded.h"
+#include "icd/api/recordable.h"
 #include "icd/core/capabilities.h"
 #include "icd/core/kernel.h"
 
@@ -55,21 +56,15 @@ Slice host_slice(Command& command, const void* start, size_t size) {
 cl_int enqueue_svm_memcpy(cl_command_queue queue, cl_bool blocking, void* to, const void* from, size_t size,
                           cl_uint wait_count, const cl_event* waits, cl_event* event) {
   const Events events{wait_count, waits, event};
-  return enqueue("clEnqueueSVMMemcpy", CL_COMMAND_SVM_MEMCPY, queue, events, [&](Command& command) {
-    const Slice source = host_slice(command, not_null(from, "src_ptr"), size);
-    const Slice destination = host_slice(command, not_null(to, "dst_ptr"), size);
-    require_apart(source, destination);
-    command.submit_copy(source, destination.start, blocking);
-  });
+  return enqueue("clEnqueueSVMMemcpy", CL_COMMAND_SVM_MEMCPY, queue, events,
+                 [&](Command& command) { copy_svm(command, blocking, to, from, size); });
 }
 
 cl_int enqueue_svm_mem_fill(cl_command_queue queue, void* to, const void* pattern, size_t pattern_size, size_t size,
                             cl_uint wait_count, const cl_event* waits, cl_event* event) {
   const Events events{wait_count, waits, event};
-  return enqueue("clEnqueueSVMMemFill", CL_COMMAND_SVM_MEMFILL, queue, events, [&](Command& command) {
-    command.submit_fill(host_slice(command, not_null(to, "svm_ptr"), size), reinterpret_cast<std::uintptr_t>(to),
-                        pattern, pattern_size);
-  });
+  return enqueue("clEnqueueSVMMemFill", CL_COMMAND_SVM_MEMFILL, queue, events,
+                 [&](Command& command) { fill_svm(command, to, pattern, pattern_size, size); });
 }
 
 cl_int enqueue_svm_map(cl_command_queue queue, cl_bool blocking, cl_map_flags flags, void* pointer, size_t size,
@@ -121,6 +116,18 @@ cl_int set_kernel_exec_info(cl_kernel handle, cl_kernel_exec_info name, size_t s
 }
 
 }  // namespace
+
+void copy_svm(Command& command, cl_bool blocking, void* to, const void* from, size_t size) {
+  const Slice source = host_slice(command, not_null(from, "src_ptr"), size);
+  const Slice destination = host_slice(command, not_null(to, "dst_ptr"), size);
+  require_apart(source, destination);
+  command.submit_copy(source, destination.start, blocking);
+}
+
+void fill_svm(Command& command, void* to, const void* pattern, size_t pattern_size, size_t size) {
+  command.submit_fill(host_slice(command, not_null(to, "svm_ptr"), size), reinterpret_cast<std::uintptr_t>(to), pattern,
+                      pattern_size);
+}
 
 void add_svm_entries(cl_icd_dispatch& table) {
   table.clSVMAlloc = svm_alloc;

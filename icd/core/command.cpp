@@ -2,11 +2,24 @@
 
 #include <bit>
 
+#include "icd/core/command_buffer.h"
 #include "icd/core/event.h"
+#include "machine/code_ahead.h"
 
 namespace heddle::icd {
 
 using runtime::Mode;
+
+namespace {
+
+runtime::WorkPtr work_for(const machine::Launch& launch) {
+  runtime::WorkPtr work = machine::launch(launch);
+  // With SVM atomics, a kernel can wait for the thread that enqueued it.
+  work->may_block |= launch.uses_host_pointers;
+  return work;
+}
+
+}  // namespace
 
 Command::Command(Queue& queue, cl_command_type type, const Events& events, cl_int invalid_wait)
     : queue_(queue), type_(type), result_(events.result) {
@@ -16,8 +29,16 @@ Command::Command(Queue& queue, cl_command_type type, const Events& events, cl_in
     waits_.push_back(&checked_in(context(), wait, invalid_wait).task());
 }
 
+Command::Command(CommandBuffer& recording) : queue_(recording.queue()), recording_(&recording) {}
+
+template <class Make>
+void Command::submit_or_record(Make make, cl_bool blocking) {
+  if (recording_) return recording_->add(std::move(make), {kept_.data(), kept_.size()});
+  submit(make(), blocking);
+}
+
 Memory& Command::use(Memory& memory) {
-  if (memory.parent()) kept_.push_back(&memory);
+  if (memory.parent() || recording_) kept_.push_back(&memory);
   return memory;
 }
 
@@ -29,13 +50,17 @@ void Command::submit(runtime::WorkPtr work, cl_bool blocking) {
   hand_out_event(std::move(task));
 }
 
+void Command::submit_nothing(cl_bool blocking) {
+  if (!recording_) submit(std::make_unique<runtime::Work>(), blocking);
+}
+
 void Command::submit_copy(Slice from, Location to, cl_bool blocking) {
   if (from.bytes == 0) return submit_nothing(blocking);
-  submit(machine::copy(from.start, to, from.bytes), blocking);
+  submit_or_record([=] { return machine::copy(from.start, to, from.bytes); }, blocking);
 }
 
 void Command::submit_copy(const Region& from, const Region& to, cl_bool blocking) {
-  submit(machine::copy(from.box(), to.box(), from.size), blocking);
+  submit_or_record([=] { return machine::copy(from.box(), to.box(), from.size); }, blocking);
 }
 
 void Command::submit_fill(Slice to, std::size_t position, const void* pattern, std::size_t pattern_bytes) {
@@ -45,7 +70,28 @@ void Command::submit_fill(Slice to, std::size_t position, const void* pattern, s
   require((position | to.bytes) % pattern_bytes == 0, CL_INVALID_VALUE,
           "the start or the size is not a multiple of the pattern's {} bytes", pattern_bytes);
   if (to.bytes == 0) return submit_nothing();
-  submit(machine::fill(to, {static_cast<const std::byte*>(pattern), pattern_bytes}));
+  submit_fill(Region::of(to), {static_cast<const std::byte*>(pattern), pattern_bytes});
+}
+
+void Command::submit_fill(const Region& to, std::span<const std::byte> pattern) {
+  using Pattern = runtime::SmallVector<std::byte, sizeof(cl_long16)>;
+  submit_or_record([to, copy = Pattern(pattern.begin(), pattern.end())] {
+    return machine::fill(to.box(), to.size, {copy.data(), copy.size()});
+  });
+}
+
+void Command::submit_launch(machine::Launch& launch) {
+  if (launch.uses_host_pointers) use_svm();
+  if (recording_) {
+    kept_.push_back(&launch.program);
+    return submit_or_record([launch, block = std::vector(launch.block.begin(), launch.block.end()),
+                             bindings = std::vector(launch.bindings.begin(), launch.bindings.end())] {
+      return work_for({launch.program, launch.kernel, block, bindings, launch.uses_host_pointers});
+    });
+  }
+  const Ref<runtime::Task> code = machine::generate_code_ahead(launch, queue_.sequence().workers());
+  if (code) waits_.push_back(code.get());
+  submit(work_for(launch));
 }
 
 void* Command::submit_map(Memory& memory, const Region& region, cl_map_flags flags, cl_bool blocking) {
@@ -70,6 +116,28 @@ void* Command::submit_map(Memory& memory, const Region& region, cl_map_flags fla
 void Command::submit_marker() { hand_out_event(queue_.sequence().marker(waits())); }
 
 void Command::submit_barrier() { hand_out_event(queue_.sequence().barrier(waits())); }
+
+// Every command has the wait list, since an event that has already failed would stop only the first. An in-order queue
+// keeps the commands' order itself, and overlaps them where it can.
+void Command::replay(CommandBuffer& buffer) {
+  const bool is_in_order = (queue_.flags() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0;
+  std::vector<Ref<runtime::Task>> tasks;
+  const std::size_t given = waits_.size();
+  for (const CommandBuffer::MakeWork& make : buffer.commands()) {
+    runtime::WorkPtr work = make();
+    work->keep_alive(Ref<RefCounted>(&buffer));
+    Ref<runtime::Task> task = queue_.sequence().submit(std::move(work), waits());
+    if (!is_in_order) {
+      waits_.resize(given);
+      waits_.push_back(task.get());
+    }
+    if (result_ || !is_in_order) tasks.push_back(std::move(task));
+  }
+  if (!result_ && !buffer.commands().empty()) return;
+  for (const Ref<runtime::Task>& task : tasks) waits_.push_back(task.get());
+  Ref<runtime::Task> end = queue_.sequence().submit(std::make_unique<runtime::Work>(), waits());
+  if (result_) *result_ = hand_out(*make_ref<Event>(queue_, type_, end, tasks.empty() ? end : tasks.front()));
+}
 
 void Command::hand_out_event(Ref<runtime::Task> task) {
   if (result_) *result_ = hand_out(*make_ref<Event>(queue_, type_, std::move(task)));

@@ -1,8 +1,9 @@
-// One call of clEnqueue*, from the check of its wait list to the event that it hands out.
+// One call of clEnqueue*, from the check of its wait list to the event that it hands out; or one of clCommand*.
 #pragma once
 
 #include "icd/core/image.h"
 #include "icd/core/queue.h"
+#include "machine/launch.h"
 #include "runtime/small_vector.h"
 
 namespace heddle::icd {
@@ -17,6 +18,8 @@ struct Events {
 class Command {
  public:
   Command(Queue& queue, cl_command_type type, const Events& events, cl_int invalid_wait = CL_INVALID_EVENT_WAIT_LIST);
+  // Its copy, fill or launch is recorded, and not submitted.
+  explicit Command(CommandBuffer& recording);
 
   Queue& queue() const { return queue_; }
   Context& context() const { return queue_.context(); }
@@ -29,27 +32,30 @@ class Command {
   // Releasing the context frees its SVM, so that has to wait for the command.
   void use_svm() { kept_.push_back(&context()); }
 
-  // The task must live until the command is submitted.
-  void wait_for(runtime::Task& task) { waits_.push_back(&task); }
-
   // One of these ends the call. A blocking command that fails is refused with its status.
   void submit(runtime::WorkPtr work, cl_bool blocking = CL_FALSE);
-  void submit_nothing(cl_bool blocking = CL_FALSE) { submit(std::make_unique<runtime::Work>(), blocking); }
+  void submit_nothing(cl_bool blocking = CL_FALSE);
   void submit_copy(Slice from, Location to, cl_bool blocking = CL_FALSE);
   void submit_copy(const Region& from, const Region& to, cl_bool blocking = CL_FALSE);
   // `position` is the offset or address that has to be a multiple of the pattern's size.
   void submit_fill(Slice to, std::size_t position, const void* pattern, std::size_t pattern_bytes);
+  void submit_fill(const Region& to, std::span<const std::byte> pattern);
+  void submit_launch(machine::Launch& launch);
   void* submit_map(Memory& memory, const Region& region, cl_map_flags flags, cl_bool blocking);
   void submit_marker();
   void submit_barrier();
+  void replay(CommandBuffer& buffer);
 
  private:
+  template <class Make>
+  void submit_or_record(Make make, cl_bool blocking = CL_FALSE);
   runtime::Sequence::Waits waits() const { return {waits_.data(), waits_.size()}; }
   void hand_out_event(Ref<runtime::Task> task);
 
   Queue& queue_;
-  cl_command_type type_;
-  cl_event* result_;
+  CommandBuffer* recording_ = nullptr;
+  cl_command_type type_ = 0;
+  cl_event* result_ = nullptr;
   runtime::SmallVector<runtime::Task*, 8> waits_;
   runtime::SmallVector<RefCounted*, 8> kept_;  // What must outlive the work, beside its storage.
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/features.h"
+#include "icd/core/command_buffer.h"
 #include "support/settings.h"
 
 namespace heddle::icd {
@@ -105,7 +106,9 @@ Devices Platform::devices_of_type(cl_device_type type) {
 std::vector<cl_name_version> extensions() {
   std::vector<std::string_view> names = {"cl_khr_icd", "cl_khr_priority_hints", CL_HEDDLE_WORKER_QUERY_EXTENSION_NAME};
   names.insert(names.end(), compiler::language_extensions.begin(), compiler::language_extensions.end());
-  return with_version(names, CL_MAKE_VERSION(1, 0, 0));
+  std::vector<cl_name_version> all = with_version(names, CL_MAKE_VERSION(1, 0, 0));
+  all.push_back({command_buffer_revision, CL_KHR_COMMAND_BUFFER_EXTENSION_NAME});
+  return all;
 }
 
 std::vector<cl_name_version> language_features() {

@@ -69,6 +69,8 @@ std::string error_name(cl_int code) {
       NAMED(CL_INVALID_COMPILER_OPTIONS),
       NAMED(CL_INVALID_LINKER_OPTIONS),
       NAMED(CL_INVALID_DEVICE_PARTITION_COUNT),
+      NAMED(CL_INVALID_COMMAND_BUFFER_KHR),
+      NAMED(CL_INVALID_SYNC_POINT_WAIT_LIST_KHR),
   };
 #undef NAMED
   for (const auto& [known, name] : names)

@@ -4,11 +4,12 @@ namespace heddle::icd {
 
 using runtime::State;
 
-Event::Event(Queue& queue, cl_command_type type, Ref<runtime::Task> task)
+Event::Event(Queue& queue, cl_command_type type, Ref<runtime::Task> task, Ref<runtime::Task> first)
     : ContextObject(queue.context()),
       queue_(&queue),
       type_(type),
       task_(std::move(task)),
+      first_(std::move(first)),
       is_profiled_((queue.flags() & CL_QUEUE_PROFILING_ENABLE) != 0) {}
 
 Event::Event(Context& context) : ContextObject(context), type_(CL_COMMAND_USER), task_(machine::make_gate()) {}
@@ -25,14 +26,17 @@ cl_int Event::status_for(State state) const {
 }
 
 std::string Event::worker_name() const {
-  const bool had_work = type_ != CL_COMMAND_USER && type_ != CL_COMMAND_MARKER && type_ != CL_COMMAND_BARRIER;
+  const bool had_work = type_ != CL_COMMAND_USER && type_ != CL_COMMAND_MARKER && type_ != CL_COMMAND_BARRIER &&
+                        type_ != CL_COMMAND_COMMAND_BUFFER_KHR;
   return had_work && status() == CL_COMPLETE ? machine::worker_name(task_->node()) : "";
 }
 
-const runtime::Times& Event::times() const {
+runtime::Times Event::times() const {
   require(is_profiled_, CL_PROFILING_INFO_NOT_AVAILABLE, "the event is not from a queue with profiling enabled");
   require(status() == CL_COMPLETE, CL_PROFILING_INFO_NOT_AVAILABLE, "the command is not complete");
-  return task_->times();
+  runtime::Times times = (first_ ? first_ : task_)->times();
+  times.ended = task_->times().ended;
+  return times;
 }
 
 void Event::on_status(cl_int status, std::function<void(cl_int)> callback) {

@@ -12,7 +12,8 @@ namespace heddle::icd {
 
 class Event final : public ContextObject<cl_event> {
  public:
-  Event(Queue& queue, cl_command_type type, Ref<runtime::Task> task);
+  // A command of several tasks starts with `first`.
+  Event(Queue& queue, cl_command_type type, Ref<runtime::Task> task, Ref<runtime::Task> first = {});
   // A user event.
   explicit Event(Context& context);
 
@@ -23,7 +24,7 @@ class Event final : public ContextObject<cl_event> {
   std::string worker_name() const;
 
   // Refuses unless the command was profiled and is complete.
-  const runtime::Times& times() const;
+  runtime::Times times() const;
 
   // The event lives until `callback` has been given the status that it reached.
   void on_status(cl_int status, std::function<void(cl_int)> callback);
@@ -37,6 +38,7 @@ class Event final : public ContextObject<cl_event> {
   Ref<Queue> queue_;
   cl_command_type type_;
   Ref<runtime::Task> task_;
+  Ref<runtime::Task> first_;
   bool is_profiled_ = false;
   std::atomic<cl_int> user_status_ = CL_SUBMITTED;
 };

@@ -21,7 +21,8 @@ enum class ObjectKind : std::uint32_t {
   sampler,
   program,
   kernel,
-  event
+  event,
+  command_buffer
 };
 
 struct HandleSlot {

@@ -5,7 +5,6 @@
 
 #include "icd/core/capabilities.h"
 #include "icd/core/sampler.h"
-#include "machine/code_ahead.h"
 #include "support/arithmetic.h"
 
 namespace heddle::icd {
@@ -191,12 +190,7 @@ void Kernel::enqueue(Command& command, const NdRange& range) const {
   std::memcpy(block.data(), &*header, sizeof *header);
   machine::Launch launch{
       *variant->executable, variant->id, {block.data(), block.size()}, {bindings.data(), bindings.size()}, uses_svm};
-  const Ref<runtime::Task> code = machine::generate_code_ahead(launch, command.queue().sequence().workers());
-  if (code) command.wait_for(*code);
-  runtime::WorkPtr work = machine::launch(launch);
-  work->may_block |= uses_svm;  // With SVM atomics, a kernel can wait for the thread that enqueued it.
-  if (uses_svm) command.use_svm();
-  command.submit(std::move(work));
+  command.submit_launch(launch);
 }
 
 }  // namespace heddle::icd

@@ -72,6 +72,7 @@ HEDDLE_HANDLE(cl_sampler, Sampler, sampler, CL_INVALID_SAMPLER);
 HEDDLE_HANDLE(cl_program, Program, program, CL_INVALID_PROGRAM);
 HEDDLE_HANDLE(cl_kernel, Kernel, kernel, CL_INVALID_KERNEL);
 HEDDLE_HANDLE(cl_event, Event, event, CL_INVALID_EVENT);
+HEDDLE_HANDLE(cl_command_buffer_khr, CommandBuffer, command_buffer, CL_INVALID_COMMAND_BUFFER_KHR);
 #undef HEDDLE_HANDLE
 
 template <class Handle>

@@ -1,0 +1,64 @@
+// A command-buffer of cl_khr_command_buffer: commands that have been checked once, to be enqueued many times.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "icd/core/queue.h"
+
+namespace heddle::icd {
+
+// The extension is provisional. The system's headers may be of an earlier revision, which lacks these two queries.
+inline constexpr cl_version command_buffer_revision = CL_MAKE_VERSION(0, 9, 8);
+inline constexpr cl_device_info command_buffer_queue_properties_query = 0x129A;
+inline constexpr cl_command_buffer_info_khr command_buffer_context_query = 0x1299;
+
+// Commands are replayed in the order of their recording, which meets every synchronisation point.
+class CommandBuffer final : public ContextObject<cl_command_buffer_khr> {
+ public:
+  using MakeWork = std::function<runtime::WorkPtr()>;
+
+  CommandBuffer(Queue& queue, std::vector<cl_properties> properties)
+      : ContextObject(queue.context()), queue_(&queue), properties_(std::move(properties)) {}
+
+  Queue& queue() const { return *queue_; }
+  const std::vector<cl_properties>& properties() const { return properties_; }
+  bool is_finalised() const { return is_finalised_; }
+
+  void require_recording() const { require(!is_finalised_, CL_INVALID_OPERATION, "the command-buffer is finalised"); }
+  bool has(cl_sync_point_khr point) const { return point != 0 && point <= last_point_; }
+  cl_sync_point_khr new_sync_point() { return ++last_point_; }
+
+  // `used` is kept alive.
+  void add(MakeWork make, std::span<RefCounted* const> used) {
+    const std::lock_guard lock(mutex_);
+    require_recording();
+    for (RefCounted* object : used) used_.emplace_back(object);
+    commands_.push_back(std::move(make));
+  }
+
+  void finalise() {
+    const std::lock_guard lock(mutex_);
+    require_recording();
+    is_finalised_ = true;
+  }
+
+  std::span<const MakeWork> commands() const {
+    require(is_finalised_, CL_INVALID_OPERATION, "the command-buffer has not been finalised");
+    return commands_;
+  }
+
+ private:
+  Ref<Queue> queue_;
+  std::vector<cl_properties> properties_;
+  std::atomic<cl_sync_point_khr> last_point_ = 0;
+  std::atomic<bool> is_finalised_ = false;
+  std::mutex mutex_;  // Guards what follows, until that is finalised.
+  std::vector<Ref<RefCounted>> used_;
+  std::vector<MakeWork> commands_;
+};
+
+}  // namespace heddle::icd
