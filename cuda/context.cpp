@@ -45,9 +45,9 @@ CUstream Context::make_stream() {
   return stream;
 }
 
-CUevent Context::make_event() {
+CUevent Context::make_event(bool is_timed) {
   CUevent event = nullptr;
-  call(&Driver::create_event, &event, unsigned{CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING});
+  call(&Driver::create_event, &event, CU_EVENT_BLOCKING_SYNC | (is_timed ? 0U : CU_EVENT_DISABLE_TIMING));
   return event;
 }
 

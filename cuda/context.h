@@ -33,7 +33,7 @@ class Context {
   void make_current();
   void call_while_pushed(const std::function<void()>& calls);
   CUstream make_stream();
-  CUevent make_event();
+  CUevent make_event(bool is_timed = false);
   // Blocks until the stream is empty. An error that it repeats is sticky, whatever its code.
   void synchronize(CUstream stream);
   // Blocks until the event, last recorded on `stream`, has been reached.

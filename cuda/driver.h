@@ -39,6 +39,7 @@ namespace heddle::cuda {
   X(synchronize_stream, cuStreamSynchronize, 2000)    \
   X(create_event, cuEventCreate, 2000)                \
   X(record_event, cuEventRecord, 2000)                \
+  X(event_time, cuEventElapsedTime, 2000)             \
   X(query_event, cuEventQuery, 2000)                  \
   X(synchronize_event, cuEventSynchronize, 2000)      \
   X(load_module, cuModuleLoadDataEx, 2010)            \

@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <deque>
 #include <mutex>
 #include <optional>
 #include <set>
 
 #include "cuda/context.h"
 #include "cuda/kernels.h"
+#include "cuda/marks.h"
 #include "cuda/memory_pool.h"
 #include "cuda/staging.h"
 #include "support/log.h"
@@ -33,7 +33,8 @@ struct Session {
         memory(context, gpu.memory_bytes / 4),
         kernels(context, stream),
         uploads(context),
-        downloads(context) {}
+        downloads(context),
+        marks(context, stream) {}
 
   Context context;
   CUstream stream;  // For kernels, and for copies and fills within the GPU.
@@ -43,9 +44,7 @@ struct Session {
   std::set<int> enabled_peers;  // Used, like uploads, by one thread.
   std::mutex download_mutex;    // Guards downloads.
   Staging downloads;
-  std::mutex mark_mutex;  // Guards the rest.
-  std::deque<CUevent> marks;
-  std::vector<CUevent> spare_events;
+  Marks marks;
 };
 
 class Gpu final : public runtime::Accelerator {
@@ -141,31 +140,9 @@ class Gpu final : public runtime::Accelerator {
     return false;  // The driver does not know the address.
   }
 
-  void mark() override {
-    Session& gpu = session();
-    const std::scoped_lock lock(gpu.mark_mutex);
-    try {
-      if (gpu.spare_events.empty()) gpu.spare_events.push_back(gpu.context.make_event());
-      gpu.context.call(&Driver::record_event, gpu.spare_events.back(), gpu.stream);
-      gpu.marks.push_back(gpu.spare_events.back());
-      gpu.spare_events.pop_back();
-    } catch (const DriverError&) {
-      gpu.context.synchronize(gpu.stream);
-      gpu.marks.push_back(nullptr);  // Already reached.
-    }
-  }
-
-  void await_mark() override {
-    Session& gpu = session();
-    std::unique_lock lock(gpu.mark_mutex);
-    CUevent event = gpu.marks.front();
-    gpu.marks.pop_front();
-    lock.unlock();
-    if (!event) return;
-    gpu.context.await(event, gpu.stream);
-    lock.lock();
-    gpu.spare_events.push_back(event);
-  }
+  void start_timing() override { session().marks.start_timing(); }
+  void mark() override { session().marks.mark(); }
+  std::optional<runtime::Duration> await_mark() override { return session().marks.await(); }
 
  private:
   // The first call comes from the issuing thread, since other threads act only on what that one has done.

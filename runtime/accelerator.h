@@ -11,6 +11,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "runtime/clock.h"
 #include "runtime/range.h"
 
 namespace heddle::runtime {
@@ -79,9 +80,10 @@ class Accelerator {
   virtual void fetch(Accelerator& other, DeviceAddress from, DeviceAddress to, Ranges ranges) = 0;
 
   // Another thread calls await_mark once for each mark that succeeded. It blocks until what was queued before that
-  // mark has run.
+  // mark has run, and returns the device's time since the start_timing before the mark, if it can tell.
+  virtual void start_timing() = 0;
   virtual void mark() = 0;
-  virtual void await_mark() = 0;
+  virtual std::optional<Duration> await_mark() = 0;
 };
 
 }  // namespace heddle::runtime

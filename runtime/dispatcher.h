@@ -55,6 +55,7 @@ class Dispatcher {
     bool is_expected = false;  // By the coherence.
     Booking booking;
     Pins pins;
+    std::optional<Duration> device_time;
   };
 
   // A task whose pieces run in its place.
@@ -80,7 +81,6 @@ class Dispatcher {
     bool is_open = false;    // It has its lanes.
     bool is_called = false;  // `serve` has been posted, and has not begun.
     bool is_evacuated = false;
-    Clock::time_point last_completion;  // Used only on the lane that completes.
     WorkerStatistics statistics;
   };
 
@@ -111,8 +111,7 @@ class Dispatcher {
   bool stage_next(NodeId node, Lock& lock, Verdicts& verdicts);
   Coherence::Room stage(Job& job, Lock& lock, Verdicts& verdicts);
   void issue(Job& job, Lock& lock);
-  void complete(Job& job, Clock::time_point issued, std::exception_ptr error,
-                const std::optional<std::string>& refusal);
+  void complete(Job& job, Duration time, std::exception_ptr error, const std::optional<std::string>& refusal);
   void close_down(NodeId node, Verdicts& verdicts);
 
   std::uint32_t node_count() const { return static_cast<std::uint32_t>(stations_.size()); }

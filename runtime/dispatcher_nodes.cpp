@@ -213,16 +213,16 @@ Room Dispatcher::stage(Job& job, Lock& lock, Verdicts& verdicts) {
 void Dispatcher::issue(Job& job, Lock& lock) {
   Task& task = job.task;
   const NodeId node = task.node_;
-  const Clock::time_point issued = lanes_->now();
   move(job, Job::Stage::started);
   ++station(node).started;
-  planner_.backlog(node).start(job.booking, issued, 1);
+  planner_.backlog(node).start(job.booking, lanes_->now(), 1);
   lock.unlock();
 
   runtime_.start(task);
   std::exception_ptr error;
   std::optional<std::string> refusal;
   try {
+    accelerator(node).start_timing();
     task.work().issue({node, accelerator(node), job.pins});
   } catch (const Declined& declined) {
     refusal = declined.what();
@@ -239,18 +239,19 @@ void Dispatcher::issue(Job& job, Lock& lock) {
   lock.lock();
   lanes_->post(
       node, Lane::complete,
-      [this, node, mark_error] { mark_error ? std::rethrow_exception(mark_error) : accelerator(node).await_mark(); },
-      [this, &job, issued, error, refusal](const std::exception_ptr& fault, Duration) {
-        complete(job, issued, error ? error : fault, refusal);
+      [this, &job, node, mark_error] {
+        if (mark_error) std::rethrow_exception(mark_error);
+        job.device_time = accelerator(node).await_mark();
+      },
+      [this, &job, error, refusal](const std::exception_ptr& fault, Duration waited) {
+        complete(job, job.device_time.value_or(waited), error ? error : fault, refusal);
       });
 }
 
-void Dispatcher::complete(Job& job, Clock::time_point issued, std::exception_ptr error,
+void Dispatcher::complete(Job& job, Duration time, std::exception_ptr error,
                           const std::optional<std::string>& refusal) {
   Task& task = job.task;
   const NodeId node = task.node_;
-  const Clock::time_point now = lanes_->now();
-  const Duration time = now - std::max(issued, std::exchange(station(node).last_completion, now));
   if (refusal) {
     Lock lock = coherence_.lock();
     Verdicts verdicts;

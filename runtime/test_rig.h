@@ -71,13 +71,15 @@ class FakeAccelerator final : public Accelerator {
 
   NativeStream native_stream() override { return {}; }
 
+  void start_timing() override {}
   void mark() override { queue(nullptr); }
 
-  void await_mark() override {
+  std::optional<Duration> await_mark() override {
     const std::scoped_lock lock(mutex_);
     for (; queued_.front(); queued_.pop_front()) queued_.front()();
     queued_.pop_front();
     check();
+    return std::nullopt;
   }
 
  private:

@@ -131,9 +131,11 @@ void VirtualGpu::fetch(Accelerator& other, DeviceAddress /*from*/, DeviceAddress
   carry(ranges, machine_.peer_rate, static_cast<VirtualGpu&>(other).outward_free_);
 }
 
-void VirtualGpu::await_mark() {
-  if (marks_.front() > timeline_.now()) timeline_.blocked_until = marks_.front() + wake_time;
+std::optional<Duration> VirtualGpu::await_mark() {
+  const auto [reached, time] = marks_.front();
   marks_.pop_front();
+  if (reached > timeline_.now()) timeline_.blocked_until = reached + wake_time;
+  return time;
 }
 
 std::unique_ptr<runtime::Lanes> virtual_lanes(Timeline& timeline) { return std::make_unique<VirtualLanes>(timeline); }

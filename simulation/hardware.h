@@ -52,8 +52,9 @@ class VirtualGpu final : public runtime::Accelerator {
   void upload(const std::byte* from, runtime::DeviceAddress to, Ranges ranges) override;
   void download(runtime::DeviceAddress from, std::byte* to, Ranges ranges) override;
   void fetch(Accelerator& other, runtime::DeviceAddress from, runtime::DeviceAddress to, Ranges ranges) override;
-  void mark() override { marks_.push_back(queue_free_); }
-  void await_mark() override;
+  void start_timing() override { timed_from_ = std::max(queue_free_, timeline_.blocked_until); }
+  void mark() override { marks_.emplace_back(queue_free_, queue_free_ - timed_from_); }
+  std::optional<Duration> await_mark() override;
 
  private:
   [[noreturn]] static void refuse() { throw runtime::Declined("a simulated GPU only launches"); }
@@ -68,7 +69,8 @@ class VirtualGpu final : public runtime::Accelerator {
   Time queue_free_;
   Time inward_free_;
   Time outward_free_;
-  std::deque<Time> marks_;
+  Time timed_from_;
+  std::deque<std::pair<Time, Duration>> marks_;
 };
 
 std::unique_ptr<runtime::Lanes> virtual_lanes(Timeline& timeline);

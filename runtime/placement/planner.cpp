@@ -8,12 +8,18 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// The least time from issuing work to a GPU to hearing of its end. An assumption, for when nothing smaller was timed.
-constexpr Duration launch_latency = 10us;
+// What the host adds to a GPU's time: waking a thread, the launch, and hearing of its end. Tasks that follow one
+// another on a GPU share it. An assumption, not a measurement.
+constexpr Duration launch_latency = 25us;
 // For work that has run nowhere yet. Long enough that independent tasks spread out, unless their data is large.
 constexpr Duration untimed_run = 1ms;
 // Where it has not run, work is taken to be this much quicker than the best that is known, so that each node is tried.
 constexpr int optimism = 4;
+
+Duration latency(const Planner::Request& request, const Option& option) {
+  const bool is_hidden = option.node == host_node || request.lead > 0us || option.wait.for_worker > 0us;
+  return is_hidden ? 0us : launch_latency / (1 + request.chain_behind);
+}
 
 }  // namespace
 
@@ -50,7 +56,7 @@ Option Planner::option(const Request& request, const Work& work, NodeId node) {
   const std::optional<Duration> run = work.expected_on(node);
   option.is_guess = !run;
   option.run = run ? *run / option.cores : untimed_run;
-  if (!is_host) option.run = std::max(option.run, launch_latency);
+  if (!is_host && run) option.run += latency(request, option);
   return option;
 }
 
@@ -63,9 +69,7 @@ Planner::OptionList Planner::options(const Request& request, const Work& work) {
     if (!added.is_guess) best_known = std::min(added.run, best_known.value_or(Duration::max()));
   }
   for (Option& option : list)
-    if (option.is_guess)
-      option.run =
-          (best_known ? *best_known / optimism : untimed_run) + (option.node == host_node ? 0us : launch_latency);
+    if (option.is_guess) option.run = (best_known ? *best_known / optimism : untimed_run) + latency(request, option);
   return list;
 }
 
