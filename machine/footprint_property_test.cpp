@@ -39,6 +39,7 @@ const std::map<char, Rules> grammar = {
       "vstore3((uint3)(v), $T + 700, b - 2100);",
       "((global uchar*)b)[$O] = v;",
       "{ global uint* p = $C ? a + $T : b + $K; v += p[$T]; }",
+      "{ global uint* p; if ($C) { p = c; v += a[i]; } else { p = d; v *= 3 * b[$T]; } p[4096 + i] = v; }",
       "{ int t = $T; if ($C) t = $T; b[t] = $V; }",
       "switch ($T) { case 0: $S break; case $K + 1: return; default: $S }",
       "for (int k = 0; k < $K; ++k) { $L }",
@@ -48,6 +49,7 @@ const std::map<char, Rules> grammar = {
       "{ int k = 0; do { $L } while (++k < u % 6); }",
       "for (int k = 1; k < 7; k *= 2) { $L }",
       "for (int k = 0; k < 6 && $C; ++k) { $L }",
+      "for (int k = 0;; ++k) { b[4 * i + k] = v; if (k >= (i & 3)) break; v += a[i]; $S }",
       "for (uchar j = 250 + $K; j != 3; ++j) b[j + $T] = v;",
       "for (int j = i; j < n; j += get_global_size(0) * get_global_size(1)) b[j] = $V;",
       "for (uint j = lx; j < u; j += get_local_size(0)) b[gx * 40 + j] = $V;",
@@ -119,6 +121,7 @@ class Generator {
       kernel void k(global uint* a, global uint* b, int n, int u, uint w) {{
         int x = get_global_id(0), y = get_global_id(1), lx = get_local_id(0), gx = get_group_id(0), i = {};
         uint v = i;
+        global uint *c = a, *d = b;
         a += 4096, b += 4096;
         {}
       }})",

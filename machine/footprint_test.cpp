@@ -101,6 +101,8 @@ TEST(Footprints, OfElementWiseKernelsAreExact) {
 TEST(Footprints, ClaimNoOverwriteThatMayLeaveAByte) {
   check({
       {"b[2 * x] = 1;", line, 0, 0, "b update 0-2047", "b update 512-1023"},
+      {"for (int k = 0;; ++k) { b[4 * x + k] = 1; if (k >= x % 4) break; }", line, 0, 0, "b update 0-4096",
+       "b update 1024-2048"},
       {"if (a[x]) b[x] = 1;", line, 0, 0, "a read 0-1024, b update 0-1024", "a read 256-512, b update 256-512"},
       {"if (x != n) b[x] = 1;", line, 700, 0, "b update 0-1024", "b overwrite 256-512"},
       {"(a[0] ? a : b)[x + 1] = 1;", line, 0, 0, "a read 0-1, a update 1-1025, b update 1-1025",
@@ -194,6 +196,21 @@ TEST(Footprints, AreWholeBuffersWhenInDoubt) {
       {"int i = 0; if (n) goto inside; top: ++i; inside: b[x] = i; if (i < m) goto top;", line, 0, 2,
        "b update 0-65536", nullptr},
   });
+}
+
+// LLVM turns the choice into one of where in the launch block to load a pointer from.
+TEST(Footprints, CoverAnArgumentThatIsChosenOnABranch) {
+  const Ref<Program> program = build_watched(R"(
+    kernel void k(global int* a, global int* b, global int* x, global int* y, int c) {
+      int i = get_global_id(0), v;
+      global int* p;
+      if (c) { p = a; v = x[i] + 1; } else { p = b; v = y[i] * 3; }
+      p[i] = v;
+    })");
+  const Ref<Handle> handle = Handle::allocate_copy(std::vector<std::byte>(4 * 4096));
+  const auto part = [&](std::size_t index) { return runtime::Slice{{*handle, index * 4096}, 4096}; };
+  for (const std::int64_t c : {0, 1})
+    EXPECT_NO_THROW(run_here(*launch_of(*program, line, {part(0), part(1), part(2), part(3), c})));
 }
 
 TEST(Footprints, RuleOutACutWhereGroupsMayWorkTogether) {

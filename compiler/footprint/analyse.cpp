@@ -42,6 +42,17 @@ bool reaches_other_groups(const llvm::Instruction& instruction) {
   });
 }
 
+// LLVM may fold the loads of two arguments into one load, from a place in the launch block that is chosen at run time.
+bool may_load_any_address(const llvm::Instruction& instruction) {
+  const auto* load = dyn_cast<llvm::LoadInst>(&instruction);
+  if (!load || load->getPointerAddressSpace() != private_space || load->getType()->isFPOrFPVectorTy() ||
+      load->getDataLayout().getTypeStoreSize(load->getType()) < sizeof(std::uint64_t) || block_offset(*load))
+    return false;
+  llvm::SmallVector<const llvm::Value*> roots;
+  llvm::getUnderlyingObjects(load->getPointerOperand(), roots, nullptr, 0);
+  return !llvm::all_of(roots, [](const llvm::Value* root) { return isa<llvm::AllocaInst, llvm::Constant>(root); });
+}
+
 class Analysis {
  public:
   Analysis(llvm::Function& entry, const KernelInfo& kernel, Formula& formula)
@@ -55,8 +66,10 @@ class Analysis {
     std::vector<llvm::SetVector<const llvm::Value*>> pointers(kernel_.arguments.size());
     for (const llvm::Instruction& instruction : llvm::instructions(entry_))
       if (const auto argument = address_loaded_by(instruction, kernel_)) pointers[*argument].insert(&instruction);
+    const bool are_all_lost = llvm::any_of(llvm::instructions(entry_), may_load_any_address);
     for (std::uint16_t argument = 0; argument < pointers.size(); ++argument)
-      if (kernel_.arguments[argument].kind == ArgumentKind::image || !follow(argument, pointers[argument]))
+      if (are_all_lost || pointers[argument].empty() || kernel_.arguments[argument].kind == ArgumentKind::image ||
+          !follow(argument, pointers[argument]))
         add_unknown(kernel_, argument, formula_);
 
     for (const auto& [store, blocks] : stores_)
@@ -97,7 +110,7 @@ class Analysis {
 
     llvm::SmallVector<const llvm::Value*> roots;
     llvm::getUnderlyingObjects(use, roots, nullptr, 0);
-    if (access.reads || roots.size() != 1) return;
+    if (access.reads || roots.size() != 1 || address_loaded_by(*roots.front(), kernel_) != argument) return;
     reach.guard = Term::always;
     const llvm::Loop* loop = terms_.loops.getLoopFor(instruction.getParent());
     if (const Term counter = terms_.counter(loop); !loop || counter != Term::unknown)
@@ -108,7 +121,7 @@ class Analysis {
     const llvm::Loop* innermost = terms_.loops.getLoopFor(blocks.front());
     // An iteration that stores then also goes on to the next, unless that one's first test ends the loop.
     for (const llvm::Loop* loop = innermost; loop; loop = loop->getParentLoop())
-      if (loop->getExitingBlock() != loop->getHeader() || loop->isLoopLatch(loop->getHeader())) return;
+      if (loop->getExitingBlock() != loop->getHeader() || blocks.contains(loop->getHeader())) return;
 
     const BasicBlock* common = blocks.front();
     for (const BasicBlock* block : blocks) common = terms_.dominators.findNearestCommonDominator(common, block);

@@ -184,7 +184,9 @@ Term Terms::of_field(const llvm::Value& load, std::uint64_t index, unsigned bits
 Term Terms::of_call(const llvm::CallInst& call) {
   const auto operand = [&](unsigned index) { return of(*call.getArgOperand(index)); };
   if (const auto op = id_of(call))
-    return shared({.op = *op, .value = llvm::cast<llvm::ConstantInt>(call.getArgOperand(0))->getSExtValue()});
+    return shared(
+        {.op = *op,
+         .value = static_cast<std::int64_t>(llvm::cast<llvm::ConstantInt>(call.getArgOperand(0))->getLimitedValue(2))});
   if (const auto* extreme = dyn_cast<llvm::MinMaxIntrinsic>(&call))
     return apply(llvm::ICmpInst::isLT(extreme->getPredicate()) ? Op::minimum : Op::maximum, operand(0), operand(1),
                  extreme->isSigned());
