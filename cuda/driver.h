@@ -24,6 +24,7 @@ namespace heddle::cuda {
   X(push_context, cuCtxPushCurrent, 4000)             \
   X(pop_context, cuCtxPopCurrent, 4000)               \
   X(enable_peer, cuCtxEnablePeerAccess, 4000)         \
+  X(memory_info, cuMemGetInfo, 3020)                  \
   X(allocate, cuMemAlloc, 3020)                       \
   X(free, cuMemFree, 3020)                            \
   X(pointer_attribute, cuPointerGetAttribute, 4000)   \

@@ -25,19 +25,28 @@ constexpr int min_compute_capability = 75;  // The PTX's target.
 
 CUdeviceptr pointer(DeviceAddress address) { return static_cast<CUdeviceptr>(address); }
 
+std::size_t free_bytes(Context& context) {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  context.call(&Driver::memory_info, &free, &total);
+  return free;
+}
+
 // Everything that needs the context.
 struct Session {
   Session(const GpuDescription& gpu, std::atomic<bool>& is_usable)
       : context(gpu.ordinal, is_usable),
         stream(context.make_stream()),
-        memory(context, gpu.memory_bytes / 4),
+        capacity(free_bytes(context)),
+        memory(context, capacity),
         kernels(context, stream),
         uploads(context),
         downloads(context),
         marks(context, stream) {}
 
   Context context;
-  CUstream stream;  // For kernels, and for copies and fills within the GPU.
+  CUstream stream;       // For kernels, and for copies and fills within the GPU.
+  std::size_t capacity;  // What other programs had left at the start.
   MemoryPool memory;
   Kernels kernels;
   Staging uploads;
@@ -52,7 +61,7 @@ class Gpu final : public runtime::Accelerator {
   explicit Gpu(GpuDescription description) : description_(std::move(description)) {}
 
   std::string name() const override { return fmt::format("cuda{}", description_.ordinal); }
-  std::uint64_t capacity() const override { return description_.memory_bytes; }
+  std::uint64_t capacity() const override { return capacity_; }
   bool is_usable() const override { return is_usable_; }
 
   bool can_fetch_from(const Accelerator& other) const override {
@@ -150,7 +159,8 @@ class Gpu final : public runtime::Accelerator {
     if (session_) return *session_;
     if (!is_usable_) throw runtime::Declined("its context could not be made");
     try {
-      return session_.emplace(description_, is_usable_);
+      capacity_ = session_.emplace(description_, is_usable_).capacity;
+      return *session_;
     } catch (const DriverError&) {
       is_usable_ = false;
       throw;
@@ -158,6 +168,7 @@ class Gpu final : public runtime::Accelerator {
   }
 
   const GpuDescription description_;
+  std::atomic<std::uint64_t> capacity_ = description_.memory_bytes;
   std::atomic<bool> is_usable_ = true;
   std::optional<Session> session_;
 };

@@ -7,7 +7,8 @@ namespace heddle::cuda {
 std::optional<CUdeviceptr> MemoryPool::allocate(std::size_t bytes) {
   bytes = std::max<std::size_t>(bytes, 1);
   if (const auto spare = take_spare(bytes)) return spare;
-  trim(max_spare_bytes_);
+  // Spare blocks must not take what the driver needs for code and local memory.
+  trim(held_bytes_ + bytes > capacity_ - capacity_ / 8 ? 0 : capacity_ / 4);
   if (const auto fresh = take_new(bytes)) return fresh;
   trim(0);
   return take_new(bytes);
@@ -39,6 +40,7 @@ std::optional<CUdeviceptr> MemoryPool::take_new(std::size_t bytes) {
     if (error.result() != CUDA_ERROR_OUT_OF_MEMORY) throw;
     return std::nullopt;
   }
+  held_bytes_ += bytes;
   const std::scoped_lock lock(mutex_);
   used_.emplace(address, bytes);
   return address;
@@ -48,6 +50,7 @@ void MemoryPool::trim(std::size_t kept_bytes) {
   for (std::unique_lock lock(mutex_); spare_bytes_ > kept_bytes; lock.lock()) {
     const auto largest = spares_.extract(std::prev(spares_.end()));
     spare_bytes_ -= largest.key();
+    held_bytes_ -= largest.key();
     lock.unlock();
     context_.call(&Driver::free, largest.mapped());
   }

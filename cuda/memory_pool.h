@@ -1,6 +1,7 @@
 // A GPU's memory. Freed blocks are kept for reuse, since cuMemAlloc is slow and cuMemFree may wait for the device.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <map>
 #include <mutex>
@@ -13,7 +14,7 @@ namespace heddle::cuda {
 
 class MemoryPool {
  public:
-  MemoryPool(Context& context, std::size_t max_spare_bytes) : context_(context), max_spare_bytes_(max_spare_bytes) {}
+  MemoryPool(Context& context, std::size_t capacity) : context_(context), capacity_(capacity) {}
 
   std::optional<CUdeviceptr> allocate(std::size_t bytes);  // Nothing if the memory is full.
   void free(CUdeviceptr address);                          // From any thread. Does not call the driver.
@@ -24,11 +25,12 @@ class MemoryPool {
   void trim(std::size_t kept_bytes);
 
   Context& context_;
-  const std::size_t max_spare_bytes_;
+  const std::size_t capacity_;
   std::mutex mutex_;  // Guards the rest.
   std::unordered_map<CUdeviceptr, std::size_t> used_;
   std::multimap<std::size_t, CUdeviceptr> spares_;
   std::size_t spare_bytes_ = 0;
+  std::atomic<std::size_t> held_bytes_ = 0;  // Used or spare.
 };
 
 }  // namespace heddle::cuda

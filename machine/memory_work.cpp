@@ -161,6 +161,16 @@ class MeasurableWork final : public Work {
   static constexpr Duration duration = std::chrono::microseconds(1);
 };
 
+// Does nothing, and says that this is slow on the CPU: so its data goes to a GPU, if its sequence has one.
+class MigrationWork final : public Work {
+ public:
+  MigrationWork() { affinity = Affinity::compute; }
+
+  std::optional<Duration> expected_on(runtime::NodeId node) const override {
+    return node == runtime::host_node ? std::chrono::hours(1) : Duration{};
+  }
+};
+
 WorkPtr hand_over(std::size_t bytes) {
   if (bytes < MeasurableWork::min_bytes) return std::make_unique<Work>();
   return std::make_unique<MeasurableWork>();
@@ -193,9 +203,8 @@ WorkPtr unmap(Slice slice, Mode mode) {
 }
 
 WorkPtr migrate(std::span<const Slice> slices, Destination destination, bool keep_contents) {
-  WorkPtr work = with_accesses(std::make_unique<Work>(), slices, keep_contents ? Mode::read : Mode::overwrite);
-  if (destination == Destination::workers) work->affinity = Work::Affinity::compute;
-  return work;
+  WorkPtr work = destination == Destination::workers ? std::make_unique<MigrationWork>() : std::make_unique<Work>();
+  return with_accesses(std::move(work), slices, keep_contents ? Mode::read : Mode::overwrite);
 }
 
 WorkPtr host_function(std::function<void()> function, std::span<const Slice> slices) {

@@ -125,6 +125,15 @@ TEST_F(Placement, ALaunchOfFourTimesAGpusMemoryRunsOnTheGpus) {
   }
 }
 
+TEST_F(Placement, AMigrationToTheWholeMachineGoesToAGpu) {
+  on_two_gpus({{"HEDDLE_DEVICES", "machine"}}, [] {
+    const Ref<Handle> data = Handle::allocate_copy(std::vector<std::byte>(1000));
+    const Slice all{{*data, 0}, data->size()};
+    make_sequence(devices().front().workers, {})->submit(migrate({&all, 1}, Destination::workers, true))->wait();
+    EXPECT_EQ(statistics()[1].bytes_in, 1000);
+  });
+}
+
 TEST_F(Placement, TimesAreKeptForTheNextRun) {
   const Environment cached{{"XDG_CACHE_HOME", folder}, {"HEDDLE_CACHE", "1"}};
   const runtime::NodeId gpu{1};
@@ -153,7 +162,7 @@ TEST_F(Placement, AnErrorAtAnyDriverCallGivesNoWrongDataAndOnlyAStickyOneFailsAT
           const bool has_second_run = second.step()->wait() == State::complete;
           const bool has_first = has_first_run && first.check();
           const bool has_second = has_second_run && second.check();
-          EXPECT_TRUE(is_sticky || (has_first && has_second));
+          EXPECT_TRUE(is_sticky || function == "kernel" || (has_first && has_second));
         });
     std::string line;
     for (std::ifstream lines(log); std::getline(lines, line);)

@@ -234,8 +234,12 @@ void Dispatcher::retire_accelerators(Duration patience) {
   for (std::uint32_t index = 1; index < node_count(); ++index)
     if (stations_[index].is_open) call(NodeId{index});
   const auto is_over = [](const Station& station) { return !station.is_open || station.is_evacuated; };
-  progress_.wait_for(lock, patience,
-                     [&] { return std::ranges::all_of(stations_, is_over) && transfers_in_flight_ == 0; });
+  if (progress_.wait_for(lock, patience,
+                         [&] { return std::ranges::all_of(stations_, is_over) && transfers_in_flight_ == 0; }))
+    return;
+  // The driver is about to shut down, and to free the buffers that transfers pass through.
+  drops_transfers_ = true;
+  for (std::uint32_t index = 1; index < node_count(); ++index) coherence_.give_up(NodeId{index});
 }
 
 std::vector<WorkerStatistics> Dispatcher::statistics() {

@@ -123,6 +123,7 @@ class Dispatcher {
   Runtime& runtime_;
   const std::vector<std::unique_ptr<Accelerator>> accelerators_;
   std::atomic<bool> has_threads_ = false;
+  std::atomic<bool> drops_transfers_ = false;
   Coherence coherence_;  // Its mutex guards the rest, but for the lanes.
   LinkSpeeds links_;
   Planner planner_;

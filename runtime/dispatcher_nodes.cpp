@@ -61,7 +61,7 @@ void Dispatcher::send_transfers() {
     const Transfer& transfer = shared->first;
     lanes_->post(
         transfer.carrier(), transfer.route() == Route::download ? Lane::outward : Lane::inward,
-        [shared] { shared->second = shared->first.run(); },
+        [this, shared] { shared->second = !drops_transfers_ && shared->first.run(); },
         [this, shared](const std::exception_ptr& error, Duration time) {
           end_transfer(shared->first, shared->second, error, time);
         });

@@ -57,13 +57,26 @@ TEST(Placement, AFirstRunTriesTheSlowCpuOnAFewSlabsAndThenUsesAllTheGpus) {
 
 TEST(Placement, AnIterationKeepsItsCutAndMovesOnlyHalos) {
   constexpr std::uint64_t side = 16384;
+  Machine machine = like_gpus(4, 4);
   const auto bytes_in = [&](int steps) {
     std::uint64_t bytes = 0;
-    for (const auto& gpu : Simulator(like_gpus(4, 4), {0b11110}).run_once_learned(stencil(steps, side)).workers)
+    for (const auto& gpu : Simulator(machine, {0b11110}).run_once_learned(stencil(steps, side)).workers)
       bytes += gpu.bytes_in;
     return bytes;
   };
-  EXPECT_EQ(bytes_in(300) - bytes_in(200), side * sizeof(float) * 2 * 3 * 100);
+  // With room for both grids, and for little more than a GPU's own share of them.
+  for (const std::uint64_t memory : {8192 * mebibyte, 1200 * mebibyte, 700 * mebibyte}) {
+    for (Gpu& gpu : machine.gpus) gpu.memory_bytes = memory;
+    EXPECT_EQ(bytes_in(200) - bytes_in(100), side * sizeof(float) * 2 * 3 * 100) << memory;
+  }
+}
+
+TEST(Placement, ALongTaskThatCannotBeCutIsNotGambledOnTheCpu) {
+  Job job = independent(1, 1024, {.kernel = "k", .flops = 100 * flops_a_millisecond});
+  job.steps.resize(5, job.steps[0]);
+  Simulator simulator(like_gpus(4, 1), {});
+  simulator.run(job, one_gpu);
+  EXPECT_LE(simulator.run(job).makespan, 600ms);
 }
 
 TEST(Placement, AChainOfShortKernelsDoesNotWaitForTheHost) {
@@ -81,6 +94,7 @@ TEST(Placement, AnUrgentTaskPassesThoseThatWait) {
   // What follows the last task takes as long on the CPU as all the others do on the GPU.
   Job job = independent(50, 1024, {.kernel = "k", .flops = flops_a_millisecond});
   job.steps.push_back({.kernel = "serial", .uses = job.steps.back().uses, .flops = 50e6 * 30, .gpu_efficiency = 1e-6});
+  job.has_one_core_tasks = true;
   Simulator simulator(like_gpus(1, 1), {});
   EXPECT_GE(simulator.run_once_learned(job).makespan, 95ms);
   job.steps[49].priority = 1;

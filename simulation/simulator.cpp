@@ -36,7 +36,7 @@ class StepWork final : public Work {
     }
     if (!step.kernel.empty()) affinity = Affinity::compute;
     priority = step.priority;
-    max_cores = run.job.has_one_core_tasks ? 1 : run.machine.cores;
+    if (run.job.has_one_core_tasks) max_cores = 1;
   }
 
   std::uint64_t slabs() const override { return step_.slabs; }
@@ -47,7 +47,7 @@ class StepWork final : public Work {
   }
 
   CpuPlan plan_for_cpu() override {
-    return {.parts = step_.kernel.empty() ? 0 : max_cores, .expected = real_time(host_node) * max_cores};
+    return {.parts = step_.kernel.empty() ? 0 : cores(), .expected = real_time(host_node) * cores()};
   }
   void finish_on_cpu(Duration one_core_time) override { timings_->observe(host_node, size(), one_core_time); }
 
@@ -59,11 +59,12 @@ class StepWork final : public Work {
   }
 
  private:
+  std::uint32_t cores() const { return std::min(max_cores, run_.machine.cores); }
   Size size() const { return {.amount = share_ * std::max(step_.flops, step_.bytes)}; }
 
   Duration real_time(NodeId node) const {
     const double noise = 0.97 + 0.06 * static_cast<double>(run_.noise() % 1001) / 1000;
-    return nanoseconds(static_cast<double>(run_time(run_.machine, step_, node, max_cores).count()) * share_ * noise);
+    return nanoseconds(static_cast<double>(run_time(run_.machine, step_, node, cores()).count()) * share_ * noise);
   }
 
   const Run& run_;
@@ -83,7 +84,7 @@ std::vector<std::string> processors_of(const Machine& machine) {
 Simulator::Simulator(Machine machine, const Options& options)
     : machine_(std::move(machine)), options_(options), models_(processors_of(machine_)), noise_(options.seed) {}
 
-Outcome Simulator::run(const Job& job) {
+Outcome Simulator::run(const Job& job, NodeSet nodes) {
   Timeline timeline;
   Offload offload{
       .policy = options_.policy, .splitting = options_.splitting, .models = &models_, .lanes = virtual_lanes(timeline)};
@@ -98,7 +99,7 @@ Outcome Simulator::run(const Job& job) {
 
   const NodeSet all_nodes = ~(NodeSet().set() << (machine_.gpus.size() + 1));
   const auto sequence =
-      make_ref<Sequence>(runtime, WorkerSet{options_.nodes & all_nodes, {0, machine_.cores}}, SequenceOptions{});
+      make_ref<Sequence>(runtime, WorkerSet{nodes & all_nodes, {0, machine_.cores}}, SequenceOptions{});
   std::vector<Ref<Task>> tasks;
   for (const Step& step : job.steps) {
     timeline.run_until(timeline.now() + submission_time);

@@ -30,7 +30,8 @@ class Simulator {
 
   Simulator(Machine machine, const Options& options);
 
-  Outcome run(const Job& job);
+  Outcome run(const Job& job) { return run(job, options_.nodes); }
+  Outcome run(const Job& job, runtime::NodeSet nodes);
   // The third run.
   Outcome run_once_learned(const Job& job);
 

@@ -49,6 +49,8 @@ bool Coherence::is_usable(NodeId node) const {
          (on(node).failures_in_a_row < max_failures_in_a_row && on(node).memory.device().is_usable());
 }
 
+void Coherence::give_up(NodeId node) { on(node).failures_in_a_row = max_failures_in_a_row; }
+
 NodeSet Coherence::usable_holders(const Validity::State& state) const {
   NodeSet usable = state.holders;
   for (NodeSet left = state.holders; left.any(); left.reset(first_of(left).index()))
@@ -155,7 +157,9 @@ void Coherence::begin(Replicas& replicas, Move move, bool is_write_back) {
     const Transfer::End to = end_at(move.to);
     const Range range{move.range.begin,
                       from.window ? std::min(move.range.end, from.window->range.end) : move.range.end};
-    auto transfer = std::ranges::find_if(transfers_, [&](const Transfer& other) {
+    // A window's write-back is asked for all at once, and an evacuation has many.
+    const auto candidates = transfers_.end() - (is_write_back && !transfers_.empty() ? 1 : std::ssize(transfers_));
+    auto transfer = std::find_if(candidates, transfers_.end(), [&](const Transfer& other) {
       return other.from.window == from.window && other.to.window == to.window;
     });
     if (transfer == transfers_.end()) {

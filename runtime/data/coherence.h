@@ -69,6 +69,8 @@ class Coherence {
   // Writes back what only accelerators hold, except into the program's own memory.
   void evacuate(NodeId node);
 
+  void give_up(NodeId node);  // As if the accelerator had failed.
+
   // Those that the calls above have asked for, each to be run and then passed to `end`.
   std::vector<Transfer> take_transfers() { return std::exchange(transfers_, {}); }
   // A link that keeps failing is given up: a peer's at once, and an accelerator's own, with the accelerator, soon
@@ -110,7 +112,6 @@ class Coherence {
 
   Room make_room(const Hull& hull, Range wanted, NodeId node, Pins& pins, Lock& lock);
   bool write_back(Window& window, NodeId node, NodeSet safe_places);
-  bool evict(Window& window, NodeId node);
 
   std::mutex mutex_;  // Guards the rest, every Replicas, and whatever the caller keeps in step with them.
   std::deque<Node> nodes_;

@@ -9,6 +9,8 @@ namespace {
 
 bool contains(Range outer, Range inner) { return outer.begin <= inner.begin && inner.end <= outer.end; }
 
+NodeSet all_but(NodeId node) { return NodeSet().set().reset(node.index()); }
+
 }  // namespace
 
 // A kernel reaches all that it uses of one handle from one pointer, so that must lie in one window.
@@ -68,32 +70,36 @@ Coherence::Room Coherence::pin(const Work& work, NodeId node, Pins& pins, Lock& 
 
 Coherence::Room Coherence::make_room(const Hull& hull, Range wanted, NodeId node, Pins& pins, Lock& lock) {
   DeviceMemory& memory = on(node).memory;
-  while (Window* overlapping = memory.find(*hull.replicas, wanted))
-    if (overlapping->pins != 0 || !evict(*overlapping, node)) return Room::overlaps_one_in_use;
+  const auto in_the_way = memory.overlapping(*hull.replicas, wanted);
+  if (std::ranges::any_of(in_the_way, [](const Window* window) { return window->pins != 0; }))
+    return Room::overlaps_one_in_use;
+  bool are_clean = true;
+  for (Window* window : in_the_way) are_clean &= !write_back(*window, node, all_but(node));
+  if (!are_clean) return Room::overlaps_one_in_use;
+  for (Window* window : in_the_way) memory.close(*window);
+
   for (;;) {
-    // As they were before the lock is released, since an unpin meanwhile may be what makes room.
-    const bool could_free_more = memory.pinned_count() > pins.size();
-    if (Window* window = memory.open(*hull.replicas, wanted, lock)) {
-      memory.pin(*pins.emplace_back(window));
-      return Room::pinned;
+    // As it is before the lock is released, since an unpin meanwhile may be what makes room.
+    const bool is_shared = memory.pinned_count() > pins.size();
+    // The driver needs memory too, to load code. Only a task that has the node to itself may try for that share.
+    if (memory.has_room_for(wanted) || (!is_shared && !memory.least_useful())) {
+      if (Window* window = memory.open(*hull.replicas, wanted, lock)) {
+        memory.pin(*pins.emplace_back(window));
+        return Room::pinned;
+      }
+      if (std::exchange(wanted, hull.range) != hull.range) continue;
     }
     if (on(node).write_backs != 0) return Room::full;
     Window* victim = memory.least_useful();
-    if (!victim) return could_free_more || memory.pinned_count() > pins.size() ? Room::full : Room::too_small;
-    if (!evict(*victim, node)) return Room::full;
+    if (!victim) return is_shared || memory.pinned_count() > pins.size() ? Room::full : Room::too_small;
+    if (write_back(*victim, node, all_but(node))) return Room::full;
+    memory.close(*victim);
   }
 }
 
 void Coherence::unpin(NodeId node, Pins& pins) {
   for (Window* window : pins) on(node).memory.unpin(*window);
   pins.clear();
-}
-
-// Returns false if the window must first be written back, and sees to that.
-bool Coherence::evict(Window& window, NodeId node) {
-  if (write_back(window, node, NodeSet().set().reset(node.index()))) return false;
-  on(node).memory.close(window);
-  return true;
 }
 
 // Sends the host what the window holds and none of the safe places does. Returns whether there is any such byte.

@@ -119,7 +119,7 @@ TEST_F(CoherenceTest, AFullNodeEvictsTheLeastRecentlyUsedAndWritesBackOnlyWhatCh
 }
 
 TEST_F(CoherenceTest, StaleDataIsEvictedFirstAndWhatAPlacedTaskNeedsLast) {
-  const std::array data{zeros(80), zeros(80), zeros(80), zeros(80), zeros(80)};
+  const std::array data{zeros(70), zeros(70), zeros(70), zeros(70), zeros(70)};
   for (const std::size_t index : {0U, 1U, 2U}) run(first, {{whole(*data[index]), Mode::read}});
   run(host_node, {{whole(*data[2]), Mode::overwrite}});
   run(first, {{whole(*data[3]), Mode::read}});

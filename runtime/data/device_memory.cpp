@@ -23,9 +23,23 @@ Window* DeviceMemory::find(Replicas& replicas, Range range) const {
   return found != windows.end() && found->second.range.begin < range.end ? &found->second : nullptr;
 }
 
-Range DeviceMemory::generous(const Replicas& replicas, Range needed) const {
+SmallVector<Window*, 4> DeviceMemory::overlapping(Replicas& replicas, Range range) const {
+  SmallVector<Window*, 4> windows;
+  while (Window* next = range.begin < range.end ? find(replicas, range) : nullptr)
+    range.begin = windows.emplace_back(next)->range.end;
+  return windows;
+}
+
+Range DeviceMemory::generous(Replicas& replicas, Range needed) const {
   const bool has_plenty = open_bytes_ + replicas.size <= device_.capacity() / 2;
-  return has_plenty && replicas.nodes[node_.index()].windows.empty() ? Range{0, replicas.size} : needed;
+  if (has_plenty && replicas.nodes[node_.index()].windows.empty()) return {0, replicas.size};
+  Range all = needed;
+  std::uint64_t largest = needed.size();
+  for (const Window* window : overlapping(replicas, needed)) {
+    all = {std::min(all.begin, window->range.begin), std::max(all.end, window->range.end)};
+    largest = std::max(largest, window->range.size());
+  }
+  return all.size() - largest <= largest / 4 ? all : needed;
 }
 
 Window* DeviceMemory::open(Replicas& replicas, Range range, std::unique_lock<std::mutex>& lock) {

@@ -15,13 +15,16 @@ class DeviceMemory {
   DeviceMemory(NodeId node, Accelerator& device) : node_(node), device_(device) {}
 
   Accelerator& device() const { return device_; }
-  // What one task may plan on having. The driver and other programs need some too.
+  // What tasks may plan on having. The driver and other programs need some too.
   std::uint64_t usable_bytes() const { return device_.capacity() - device_.capacity() / 16; }
 
   // The first of the handle's windows that overlap the range, if any.
   Window* find(Replicas& replicas, Range range) const;
+  SmallVector<Window*, 4> overlapping(Replicas& replicas, Range range) const;
   // The range to make a window for: all of the handle while memory is plentiful, since later tasks may use the rest.
-  Range generous(const Replicas& replicas, Range needed) const;
+  // Otherwise it takes in the windows that it must replace, if that makes it little larger.
+  Range generous(Replicas& replicas, Range needed) const;
+  bool has_room_for(Range range) const { return open_bytes_ + range.size() <= usable_bytes(); }
 
   // No window may overlap the range. Null if memory is full. The lock is released meanwhile, since drivers are slow.
   Window* open(Replicas& replicas, Range range, std::unique_lock<std::mutex>& lock);

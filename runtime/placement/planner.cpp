@@ -15,6 +15,11 @@ constexpr Duration launch_latency = 25us;
 constexpr Duration untimed_run = 1ms;
 // Where it has not run, work is taken to be this much quicker than the best that is known, so that each node is tried.
 constexpr int optimism = 4;
+// But on wide work the CPU may be a hundred times slower than a GPU. If that is long, and cannot be tried on a few
+// slabs, it goes there only to relieve a long backlog.
+constexpr std::uint32_t width_that_suits_a_gpu = 1024;
+constexpr Duration longest_gamble = 5ms;
+constexpr int pessimism = 10;
 
 Duration latency(const Planner::Request& request, const Option& option) {
   const bool is_hidden = option.node == host_node || request.lead > 0us || option.wait.for_worker > 0us;
@@ -68,8 +73,13 @@ Planner::OptionList Planner::options(const Request& request, const Work& work) {
     const Option& added = list.emplace_back(option(request, work, NodeId{index}));
     if (!added.is_guess) best_known = std::min(added.run, best_known.value_or(Duration::max()));
   }
+  const bool is_risky = best_known > longest_gamble && work.max_cores >= width_that_suits_a_gpu &&
+                        request.slabs.size() < host_probe_fraction;
   for (Option& option : list)
-    if (option.is_guess) option.run = (best_known ? *best_known / optimism : untimed_run) + latency(request, option);
+    if (option.is_guess && option.node == host_node && is_risky)
+      option.run = *best_known * pessimism;
+    else if (option.is_guess)
+      option.run = (best_known ? *best_known / optimism : untimed_run) + latency(request, option);
   return list;
 }
 

@@ -55,6 +55,10 @@ class Planner {
   Plan plan(Request request);
 
  private:
+  // A probe is this fraction of the slabs. A GPU needs many to be busy, and the CPU may be a hundred times slower.
+  static constexpr std::uint64_t host_probe_fraction = 64;
+  static constexpr std::uint64_t accelerator_probe_fraction = 8;
+
   using OptionList = SmallVector<Option, 9>;
   struct Estimate {
     Plan plan;

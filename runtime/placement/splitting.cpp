@@ -17,10 +17,7 @@ constexpr double least_gain = 1.05;
 constexpr std::size_t remembered_cuts = 16;
 constexpr std::uint64_t max_edge_slabs = 16;
 
-// A probe is this fraction of the slabs. A GPU needs many to be busy, and the CPU may be a hundred times slower.
-constexpr std::uint64_t host_probe_fraction = 64;
-constexpr std::uint64_t accelerator_probe_fraction = 8;
-// Shorter work is simply run whole.
+// Shorter work is not probed, but simply run whole.
 constexpr Duration least_probed_on_host = 100us;
 constexpr Duration least_probed_on_accelerator = 1ms;
 constexpr Duration least_delayed = 5ms;
