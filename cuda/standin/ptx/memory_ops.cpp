@@ -21,6 +21,7 @@ void for_each_access(const Step& step, Warp& warp, LaneMask lanes, std::uint64_t
     const Word address = bases[lane] + offset;
     if (address - checked.first >= checked.count || (address & (bytes - 1)) != 0)
       checked = warp.spaces().check(step.space, address, bytes, access);
+    if (checked.history) note_use(checked, address, bytes, access);
     visit(lane, (checked.bytes ? checked.bytes : warp.frame(lane)) + (address - checked.first));
   });
 }

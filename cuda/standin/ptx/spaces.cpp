@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <new>
-#include <span>
 
 #include "cuda/standin/failure.h"
 
@@ -48,14 +47,12 @@ Stretch Spaces::check_global(std::uint64_t address, std::uint64_t bytes, Access 
   const Region& region = *touched.region;
   const bool writes = access == Access::write || access == Access::atomic;
   if (writes && region.kind == Region::Kind::module_constant) illegal(Space::constant, address, bytes);
-  if (access == Access::read || !touched.history) return {region.address, region.size - bytes + 1, region.bytes};
-  constexpr std::uint8_t written = 1, read_noncoherently = 2;
-  for (std::uint8_t& history : std::span(&touched.history[address - region.address], bytes)) {
-    history |= writes ? written : read_noncoherently;
-    if (history == (written | read_noncoherently))
-      fail(CUDA_ERROR_ILLEGAL_ADDRESS, "the grid both writes {:#x} and reads it with ld.global.nc", address);
-  }
-  return {address, 1, region.at(address)};
+  return {region.address, region.size - bytes + 1, region.bytes,
+          access == Access::read ? nullptr : touched.history.get()};
+}
+
+void fail_as_incoherent(std::uint64_t address) {
+  fail(CUDA_ERROR_ILLEGAL_ADDRESS, "the grid both writes {:#x} and reads it with ld.global.nc", address);
 }
 
 Spaces::Touched& Spaces::touch(std::uint64_t address, std::uint64_t bytes) {

@@ -3,6 +3,7 @@
 
 #include <cstdlib>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "cuda/standin/ptx/grid.h"
@@ -25,8 +26,20 @@ constexpr std::uint64_t window_of(std::uint64_t generic_address) {
 struct Stretch {
   std::uint64_t first = 0;
   std::uint64_t count = 0;
-  std::byte* bytes = nullptr;  // Null for local memory, of which each thread has its own.
+  std::byte* bytes = nullptr;       // Null for local memory, of which each thread has its own.
+  std::uint8_t* history = nullptr;  // For note_use, if the accesses are to be noted.
 };
+
+[[noreturn]] void fail_as_incoherent(std::uint64_t address);
+
+// Throws Failure if a byte is now both written and read with ld.global.nc.
+inline void note_use(const Stretch& stretch, std::uint64_t address, std::uint64_t bytes, Access access) {
+  constexpr std::uint8_t written = 1, read_noncoherently = 2;
+  for (std::uint8_t& history : std::span(stretch.history + (address - stretch.first), bytes))
+    if ((history |= access == Access::noncoherent_read ? read_noncoherently : written) ==
+        (written | read_noncoherently))
+      fail_as_incoherent(address);
+}
 
 class Spaces {
  public:
