@@ -14,7 +14,7 @@ function(conformance_run name filter)
 endfunction()
 
 conformance_run(cpu * HEDDLE_DEVICES=cpu)
-conformance_run(footprints * HEDDLE_DEVICES=cpu HEDDLE_CHECK=footprints HEDDLE_SIMD=none)
+conformance_run(footprints * HEDDLE_DEVICES=cpu HEDDLE_CHECK=footprints HEDDLE_SIMD=none HEDDLE_TILE=always)
 if(TARGET heddle_standin)
   set(standin LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/standin)
   set(several_nodes *Sequences.*:Ordering.*:Events.*:Buffers.*:Images.*:Svm.*:Heddle.*)

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <atomic>
+#include <cstdint>
 #include <memory>
 #include <string_view>
 #include <vector>
@@ -24,7 +25,9 @@ struct KernelRecord {
 
   OnNode& on(runtime::NodeId node) { return nodes[node.index()]; }
 
+  const std::uint64_t serial;  // No other kernel of the process has it.
   const std::shared_ptr<runtime::Timings> timings;
+  std::atomic<runtime::Duration::rep> time_in_chains = 0;  // Of its launches that might have been tiled.
   std::vector<OnNode> nodes;
 };
 

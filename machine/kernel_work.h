@@ -13,6 +13,7 @@
 namespace heddle::machine {
 
 class FootprintCheck;
+class TiledChain;
 
 class KernelWork final : public runtime::Work {
  public:
@@ -27,6 +28,7 @@ class KernelWork final : public runtime::Work {
   runtime::CpuPlan plan_for_cpu() override;
   void run_parts(std::uint64_t first, std::uint64_t end, std::byte* scratch) override;
   void finish_on_cpu(runtime::Duration one_core_time) override;
+  std::optional<runtime::CpuPlan> take_on(std::span<Work* const> followers, std::uint32_t cores) override;
 
   void load(const runtime::Stream& stream) override;
   void issue(const runtime::Stream& stream) override;
@@ -34,6 +36,18 @@ class KernelWork final : public runtime::Work {
 
   std::uint64_t slabs() const override { return piece_ ? 1 : cut().slabs; }
   runtime::WorkPtr piece(runtime::Range slabs) const override { return std::make_unique<KernelWork>(*this, slabs); }
+
+  const compiler::KernelInfo& info() const { return info_; }
+  KernelRecord& record() const { return record_; }
+  std::span<const std::byte> block() const { return block_; }
+  const compiler::LaunchHeader& header() const { return *reinterpret_cast<compiler::LaunchHeader*>(block_.data()); }
+  std::span<const Binding> bindings() const { return {bindings_.data(), bindings_.size()}; }
+  double items() const { return size_.amount; }
+  const compiler::Footprint& footprint() const { return program_->executable().footprint(kernel_); }
+  compiler::Extent cpu_grain() const { return program_->executable().cpu_grain(kernel_, header()); }
+
+  // For a chain that it is in, once it has been planned for the CPU.
+  void run_slabs(const Cut& cut, runtime::Range slabs, std::byte* scratch);
 
  private:
   struct Piece {
@@ -44,8 +58,6 @@ class KernelWork final : public runtime::Work {
   KernelWork(Program& program, compiler::KernelId kernel, std::span<const std::byte> block,
              std::span<const Binding> bindings);
 
-  const compiler::LaunchHeader& header() const { return *reinterpret_cast<compiler::LaunchHeader*>(block_.data()); }
-  std::span<const Binding> bindings() const { return {bindings_.data(), bindings_.size()}; }
   compiler::Groups groups() const;
   Uses uses(const compiler::Groups& groups) const;
   const Cut& cut() const;
@@ -57,11 +69,13 @@ class KernelWork final : public runtime::Work {
   template <class Field>
   void store(std::size_t offset, const Field& field);
   void generate_cpu_code();
+  void run_code(std::uint64_t first, std::uint64_t end, std::byte* scratch);
   void print() const;
 
   Ref<Program> program_;
   compiler::KernelId kernel_;
   bool awaits_code_ = false;
+  bool is_in_chain_ = false;
   const compiler::KernelInfo& info_;
   KernelRecord& record_;
   const compiler::Footprint* footprint_ = nullptr;  // Null if the accesses are whole buffers.
@@ -71,6 +85,7 @@ class KernelWork final : public runtime::Work {
   Ref<runtime::Handle> printf_buffer_;
   mutable std::optional<Cut> cut_;  // A piece's is that of its whole.
   std::unique_ptr<Piece> piece_;
+  std::unique_ptr<TiledChain> chain_;  // If it is the first of one.
   std::unique_ptr<FootprintCheck> check_;
   runtime::SmallVector<Binding, 4> bindings_;
   // Holds a dozen arguments, while the whole object stays small enough for malloc's per-thread cache.

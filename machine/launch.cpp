@@ -11,6 +11,7 @@
 #include "machine/kernel_record.h"
 #include "machine/kernel_work.h"
 #include "machine/ptx_variant.h"
+#include "machine/tiled_chain.h"
 #include "runtime/stream.h"
 #include "support/arithmetic.h"
 #include "support/settings.h"
@@ -69,6 +70,8 @@ KernelWork::KernelWork(const Launch& launch)
   affinity = launch.uses_host_pointers || info_.uses_program_variables ? Affinity::host : Affinity::compute;
   is_fence = launch.uses_host_pointers || info_.prints;
   may_block = launch.uses_host_pointers;
+  runs_in_tiles =
+      record_.nodes.size() == 1 && !is_fence && !info_.uses_program_variables && TiledChain::may_gain(*this);
 }
 
 KernelWork::KernelWork(const KernelWork& whole, runtime::Range slabs)
@@ -94,7 +97,7 @@ void KernelWork::claim_buffers() {
 }
 
 void KernelWork::claim_footprint() {
-  footprint_ = &program_->executable().footprint(kernel_);
+  footprint_ = &footprint();
   for (const auto& [slice, mode] : uses(groups())) add_access(slice, mode);
   for (const auto& [index, slice] : bindings_) {
     const auto is_of_handle = [&](const Access& access) { return access.handle.get() == slice.start.handle(); };
@@ -127,7 +130,7 @@ const Cut& KernelWork::cut() const {
   if (cut_) return *cut_;
   cut_.emplace();
   if (!footprint_ || !footprint_->is_divisible()) return *cut_;
-  const compiler::Extent grain = program_->executable().cpu_grain(kernel_, header());
+  const compiler::Extent grain = cpu_grain();
   std::uint64_t fewest = std::numeric_limits<std::uint64_t>::max();
   for (std::size_t dimension = 0; dimension < grain.size(); ++dimension) {
     const Cut cut = cut_along(dimension, header(), grain);
@@ -162,6 +165,7 @@ void KernelWork::store(std::size_t offset, const Field& field) {
 }
 
 runtime::CpuPlan KernelWork::plan_for_cpu() {
+  if (is_in_chain_) return Work::plan_for_cpu();  // It has run.
   generate_cpu_code();
   for (const auto& [index, slice] : bindings_) store(info_.arguments[index].offset, slice.start.host());
   if (printf_buffer_) {
@@ -173,18 +177,43 @@ runtime::CpuPlan KernelWork::plan_for_cpu() {
   return {parts, cpu_.scratch_bytes, expected_on(runtime::host_node)};
 }
 
+std::optional<runtime::CpuPlan> KernelWork::take_on(std::span<Work* const> followers, std::uint32_t cores) {
+  runtime::SmallVector<KernelWork*, 16> launches{this};
+  for (Work* follower : followers) launches.push_back(&dynamic_cast<KernelWork&>(*follower));
+  std::unique_ptr<TiledChain> chain = TiledChain::make({launches.data(), launches.size()}, cores);
+  if (!chain) return std::nullopt;
+
+  runtime::CpuPlan plan{.parts = chain->tiles()};
+  for (const TiledChain::Member& member : chain->members()) {
+    const runtime::CpuPlan own = member.launch->plan_for_cpu();
+    plan.scratch_bytes = std::max(plan.scratch_bytes, own.scratch_bytes);
+    if (own.expected) plan.expected = plan.expected.value_or(Duration{}) + *own.expected;
+  }
+  for (const TiledChain::Member& member : chain->members()) member.launch->is_in_chain_ = true;
+  chain_ = std::move(chain);
+  return plan;
+}
+
 void KernelWork::run_parts(std::uint64_t first, std::uint64_t end, std::byte* scratch) {
-  const auto run = [&](std::uint64_t from, std::uint64_t to) { cpu_.entry(block_.data(), scratch, from, to); };
+  if (chain_) return chain_->run(first, end, scratch);
+  if (!piece_) return run_code(first, end, scratch);
+  piece_->parts->for_each_run({first, end}, [&](std::uint64_t from, std::uint64_t to) { run_code(from, to, scratch); });
+}
+
+void KernelWork::run_slabs(const Cut& cut, runtime::Range slabs, std::byte* scratch) {
+  const SlabParts parts(header(), cpu_, cut, slabs);
+  parts.for_each_run({0, parts.count()}, [&](std::uint64_t from, std::uint64_t to) { run_code(from, to, scratch); });
+}
+
+void KernelWork::run_code(std::uint64_t first, std::uint64_t end, std::byte* scratch) {
   if (check_) program_->executable().watch_accesses(check_.get());
-  if (piece_)
-    piece_->parts->for_each_run({first, end}, run);
-  else
-    run(first, end);
+  cpu_.entry(block_.data(), scratch, first, end);
   if (check_) program_->executable().watch_accesses(nullptr);
 }
 
+// A launch's time in a chain is not what it would take alone, and is not learned.
 void KernelWork::finish_on_cpu(Duration one_core_time) {
-  record_.timings->observe(runtime::host_node, size_, one_core_time);
+  if (!is_in_chain_) record_.timings->observe(runtime::host_node, size_, one_core_time);
   if (printf_buffer_) print();
   if (check_) check_->conclude();
 }

@@ -9,14 +9,16 @@
 
 namespace heddle::machine {
 
+inline runtime::Range addresses_of(const runtime::Slice& slice) {
+  const auto first = reinterpret_cast<std::uintptr_t>(slice.start.host());
+  return {first, first + slice.bytes};
+}
+
 struct Use {
   runtime::Slice slice;
   runtime::Mode mode;
 
-  runtime::Range addresses() const {
-    const auto first = reinterpret_cast<std::uintptr_t>(slice.start.host());
-    return {first, first + slice.bytes};
-  }
+  runtime::Range addresses() const { return addresses_of(slice); }
 };
 
 using Uses = runtime::SmallVector<Use, 8>;

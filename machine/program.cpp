@@ -6,8 +6,14 @@
 
 namespace heddle::machine {
 
+namespace {
+
+std::atomic<std::uint64_t> kernels_made = 0;
+
+}  // namespace
+
 KernelRecord::KernelRecord(std::string_view timings_key)
-    : timings(machine::timings(timings_key)), nodes(hardware().gpus.size() + 1) {}
+    : serial(kernels_made++), timings(machine::timings(timings_key)), nodes(hardware().gpus.size() + 1) {}
 
 Program::Program(std::shared_ptr<compiler::Executable> executable) : executable_(std::move(executable)) {
   const std::string digest = executable_->digest();
