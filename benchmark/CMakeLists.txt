@@ -18,6 +18,12 @@ if(CUDAToolkit_FOUND)
   set_target_properties(heddle_cuda_kernels PROPERTIES PTX ${ptx} WORKLOADS "${workloads}")
 endif()
 
+pkg_check_modules(starpu QUIET IMPORTED_TARGET starpu-1.3)
+if(starpu_FOUND)
+  add_executable(heddle-task-race task_race.cpp)
+  target_link_libraries(heddle-task-race PRIVATE Heddle::heddle PkgConfig::starpu fmt::fmt)
+endif()
+
 if(HEDDLE_TESTS)
   heddle_test(benchmark_test SOURCES workload_test.cpp workload.cpp)
 endif()

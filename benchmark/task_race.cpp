@@ -129,9 +129,14 @@ void race_tasks() {
     const auto [ours, theirs] =
         race([&] { return pattern.on_heddle(tasks); }, [&] { return pattern.on_starpu(tasks); });
     const auto before = static_cast<long>(mallinfo2().uordblks);
-    const double longer = std::min(pattern.on_heddle(10 * tasks), pattern.on_heddle(10 * tasks));
+    double one_long = 0;
+    double ten_short = 0;
+    for (int run = 0; run < 20; ++run) {
+      ten_short += pattern.on_heddle(tasks);
+      if (run % 10 == 5) one_long += pattern.on_heddle(10 * tasks);
+    }
     fmt::print("{:16}{:14.0f}{:14.0f}{:7.1f}x{:19.1f}x{:22}\n", pattern.name, tasks / ours, tasks / theirs,
-               theirs / ours, longer / ours, static_cast<long>(mallinfo2().uordblks) - before);
+               theirs / ours, 10 * one_long / ten_short, static_cast<long>(mallinfo2().uordblks) - before);
   }
 }
 

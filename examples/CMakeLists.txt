@@ -42,6 +42,17 @@ if(HEDDLE_TESTS)
 
   add_test(NAME example_installed
            COMMAND ${CMAKE_COMMAND} -D build=${PROJECT_BINARY_DIR} -D libdir=${CMAKE_INSTALL_LIBDIR}
-                   -D example=$<TARGET_FILE:heddle-example> -P ${CMAKE_CURRENT_SOURCE_DIR}/installed_test.cmake)
+                   -D example=$<TARGET_FILE:heddle-example> -D sanitized=${HEDDLE_SANITIZE}
+                   -P ${CMAKE_CURRENT_SOURCE_DIR}/installed_test.cmake)
   set_tests_properties(example_installed PROPERTIES TIMEOUT 120 ENVIRONMENT HEDDLE_CACHE=0)
+
+  # Fetches the last commit. Building all that again takes minutes, so only `ctest -C full` does so; otherwise the
+  # example alone is compiled.
+  set(fetch ${CMAKE_COMMAND} -D source=${PROJECT_SOURCE_DIR} -D scratch=${PROJECT_BINARY_DIR}/fetched)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/.git)
+    add_test(NAME example_fetched COMMAND ${fetch} -P ${CMAKE_CURRENT_SOURCE_DIR}/fetched_test.cmake)
+    add_test(NAME example_fetched_and_run CONFIGURATIONS full
+             COMMAND ${fetch}-and-run -D run=ON -P ${CMAKE_CURRENT_SOURCE_DIR}/fetched_test.cmake)
+    set_tests_properties(example_fetched example_fetched_and_run PROPERTIES TIMEOUT 3600 ENVIRONMENT HEDDLE_CACHE=0)
+  endif()
 endif()

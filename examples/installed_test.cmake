@@ -1,4 +1,4 @@
-# Installs `build` as a user and as a packager would, and runs `example` on the user's copy.
+# Installs `build` as a user and as a packager would, and runs `example` and other projects on the user's copy.
 set(scratch "${build}/install test")
 file(REMOVE_RECURSE "${scratch}")
 
@@ -14,6 +14,22 @@ execute_process(COMMAND ${CMAKE_COMMAND} --install "${build}" --prefix "${prefix
 expect_vendors_file("${prefix}/etc/OpenCL/vendors" "${prefix}/${libdir}")
 set(ENV{OCL_ICD_VENDORS} "${prefix}/etc/OpenCL/vendors")
 execute_process(COMMAND "${example}" COMMAND_ERROR_IS_FATAL ANY)
+
+# Another project builds on it, with the system's compiler, which could not link a sanitizer's library.
+if(NOT sanitized)
+  set(outside "${CMAKE_CURRENT_LIST_DIR}/outside")
+  execute_process(COMMAND ${CMAKE_COMMAND} -S "${outside}" -B "${scratch}/found" -G Ninja -D "CMAKE_PREFIX_PATH=${prefix}"
+                  COMMAND_ERROR_IS_FATAL ANY)
+  execute_process(COMMAND ${CMAKE_COMMAND} --build "${scratch}/found" COMMAND_ERROR_IS_FATAL ANY)
+  execute_process(COMMAND "${scratch}/found/rows_and_columns" COMMAND_ERROR_IS_FATAL ANY)
+
+  set(ENV{PKG_CONFIG_PATH} "${prefix}/${libdir}/pkgconfig")
+  execute_process(COMMAND pkg-config --cflags --libs heddle OUTPUT_VARIABLE flags COMMAND_ERROR_IS_FATAL ANY)
+  separate_arguments(flags UNIX_COMMAND "${flags}")
+  execute_process(COMMAND c++ -std=c++20 "${outside}/../vector_sum.cpp" ${flags} "-Wl,-rpath,${prefix}/${libdir}"
+                          -o "${scratch}/vector_sum" COMMAND_ERROR_IS_FATAL ANY)
+  execute_process(COMMAND "${scratch}/vector_sum" COMMAND_ERROR_IS_FATAL ANY)
+endif()
 
 # The installed library must use the compiler beside it, and not the build tree's.
 file(REMOVE "${prefix}/${libdir}/libheddle-compiler.so")

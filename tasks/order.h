@@ -32,7 +32,7 @@ class Joiner {
 
 // The uses of an element fall into groups, each of which follows the one before: one writer, some readers, or some
 // commutative writers. Large groups are joined, so that edges grow with the number of tasks and not with its square.
-class Order {
+class Order {  // NOLINT(bugprone-exception-escape): moving a Group does not allocate.
  public:
   enum class Role { writes, reads, commutes };
 
@@ -49,6 +49,10 @@ class Order {
   using Group = runtime::SmallVector<TaskRef, 1>;
 
   struct Cell {
+    Cell() = default;
+    Cell(const Cell&) = default;
+    Cell& operator=(const Cell&) = default;
+
     Role role = Role::writes;
     Group current;
     Group previous;  // For those that join the current group.
@@ -59,7 +63,7 @@ class Order {
   };
 
   // Further readers of a box that has many cells, kept out of them until something else needs to see them there.
-  struct WideRead {
+  struct WideRead {  // NOLINT(bugprone-exception-escape): likewise.
     Box box;
     TaskRef before;  // May be null.
     Group readers;

@@ -1,5 +1,6 @@
 // Task types, failures and workers. A test of something that must happen waits for it, and so hangs if it does not.
 #include <malloc.h>
+#include <sys/wait.h>
 
 #include <atomic>
 #include <filesystem>
@@ -29,6 +30,9 @@ static_assert(!std::invocable<TaskType<Read<Ints>>, Vector<float>> && !std::invo
 static_assert(!std::invocable<TaskType<Reduction<Ints>>, Ints>);
 static_assert(!std::constructible_from<Vector<const int>, std::vector<int>>);
 static_assert(!std::constructible_from<Variable<const int>, int> && std::constructible_from<Variable<const int>, int&>);
+template <class Held>
+constexpr bool gives_a_view = requires(Held held) { *std::forward<Held>(held); };
+static_assert(gives_a_view<Acquired<int, 1>&> && !gives_a_view<Acquired<int, 1>&&> && gives_a_view<Acquired<int, 0>&&>);
 template <class Handle>
 constexpr bool has_planes = requires(Handle data) { data.split(by_planes, 1); };
 static_assert(has_planes<Block<int>> && !has_planes<Matrix<int>>);
@@ -152,6 +156,25 @@ TEST(Tasks, ThreadsCanSubmitAtOnce) {
   for (std::thread& thread : threads) thread.join();
   data[0].release();
   EXPECT_THAT(values, Each(9000));
+}
+
+TEST(Tasks, AChildThatIsForkedWithTasksInFlightCanStillExit) {
+  int value = 0;
+  std::optional<Variable<int>> data(std::in_place, value);
+  std::latch forked(1);
+  TaskType<Write<Variable<int>>>("in flight").may_block().cpu([&](int& to) { forked.wait(), to = 1; })(*data);
+  const pid_t child = fork();
+  if (child == 0) {
+    data.reset();
+    EXPECT_THROW(wait_all(), std::runtime_error);
+    _exit(HasFailure() ? 1 : 0);
+  }
+  forked.count_down();
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+  data.reset();
+  EXPECT_EQ(value, 1);
 }
 
 TEST(Tasks, NoWorkerIsAnErrorThatSaysWhy) {

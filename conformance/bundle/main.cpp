@@ -74,11 +74,14 @@ class Steps {
   }
 
   std::string examples() const {
+    bool lacks_runtime = false;
     for (const std::string& name : files(".example")) {
       std::cout << "-- " << fs::path(name).stem().string() << std::endl;
-      require_success_on_gpu(run({folder_ / name}), fs::path(name).stem().string() + " failed");
+      const Outcome outcome = run({folder_ / name});
+      require_success_on_gpu(outcome, fs::path(name).stem().string() + " failed");
+      lacks_runtime |= outcome.says("No CUDA functions");
     }
-    return "passed";
+    return lacks_runtime ? "passed; NOT RUN: their CUDA functions, as NVIDIA's runtime refuses this driver" : "passed";
   }
 
   std::string conformance() const {

@@ -54,7 +54,11 @@ class [[nodiscard]] Acquired {
   Acquired(const Acquired&) = delete;
   Acquired& operator=(const Acquired&) = delete;
 
-  HostView<T, Rank> operator*() const { return detail::host_view<T, Rank>(address_, geometry_); }
+  HostView<T, Rank> operator*() const& { return detail::host_view<T, Rank>(address_, geometry_); }
+  // A view would outlive the acquisition, so give that a name first.
+  void operator*() const&&
+    requires(Rank != 0)
+  = delete;
   template <class... Indices>
     requires(sizeof...(Indices) == Rank)
   T& operator()(Indices... indices) const {
