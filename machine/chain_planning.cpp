@@ -33,6 +33,9 @@ constexpr std::uint64_t most_overlap = 16;
 // advance.
 constexpr int planning_share = 64;
 constexpr Duration most_planning_credit = 20ms;
+// The footprints of a very large kernel take milliseconds for each tile. A chain ends where its plan has taken this
+// long.
+constexpr Duration most_time_for_a_plan = 100ms;
 constexpr std::size_t most_plans = 16;
 
 // The chain's buffers, with those that overlap joined. Addresses within them are the same whichever buffers they are,
@@ -112,11 +115,16 @@ class Planning {
     const std::uint64_t tiles = tiles_of(window_bytes / 2);
     TilePlanner coarse = plan_with(tiles);
     const std::uint64_t finer = tiles_of(std::max(window_bytes / coarse.widest_reach(), least_tile_bytes));
-    return finer > tiles ? plan_with(finer).plan : std::move(coarse.plan);
+    if (finer <= tiles) return std::move(coarse.plan);
+    TilePlanner fine = plan_with(finer);
+    return std::move(fine.plan.launches() < coarse.plan.launches() ? coarse.plan : fine.plan);
   }
 
  private:
   static bool is_forced() { return settings().tiling == Tiling::always; }
+
+  // Once it is true it stays so, and touches may then be missing.
+  bool is_late() const { return !is_forced() && runtime::Clock::now() > deadline_; }
 
   std::uint64_t tiles_of(std::uint64_t tile_bytes) const {
     constexpr std::uint64_t forced_tiles = 13;
@@ -142,7 +150,7 @@ class Planning {
                             touch.kind != Touch::Kind::read});
         bytes += accesses.back().addresses.size();
       }
-      if ((bytes > most_overlap * arrays_.bytes() && !is_forced()) || !planner.add_launch(accesses)) break;
+      if (is_late() || (bytes > most_overlap * arrays_.bytes() && !is_forced()) || !planner.add_launch(accesses)) break;
     }
     return planner;
   }
@@ -153,7 +161,7 @@ class Planning {
     const KernelWork& launch = *member.launch;
     const auto [known, is_new] =
         touches_.try_emplace({launch.record().serial, tiles, launch.footprint().key(launch.block())});
-    for (std::uint32_t tile = 0; is_new && tile < tiles; ++tile)
+    for (std::uint32_t tile = 0; is_new && tile < tiles && !is_late(); ++tile)
       for (const Touch& touch : launch.footprint().possible_touches(
                launch.block(), member.cut.groups(launch.header(), member.slabs_of(tile, tiles))))
         known->second.emplace_back(tile, touch);
@@ -163,6 +171,7 @@ class Planning {
   const Members members_;
   const Arrays& arrays_;
   const std::uint32_t least_shares_;
+  const runtime::Clock::time_point deadline_ = runtime::Clock::now() + most_time_for_a_plan;
   std::map<std::tuple<std::uint64_t, std::uint32_t, std::string>, TileTouches> touches_;
 };
 
