@@ -52,6 +52,18 @@ TEST(Data, ALongSeriesBehindAnAcquisitionDoesNotHoldUpItsSubmitter) {
   EXPECT_EQ(total, 10001);
 }
 
+TEST(Data, AcquiringToReadHoldsBackNoReaders) {
+  int value = 0;
+  const Variable<int> data(value);
+  const auto held = data.acquire();
+  std::atomic<bool> are_submitted = false;
+  const auto read = TaskType<Read<Variable<int>>>("read").may_block().cpu([&](int) { are_submitted.wait(false); });
+  for (int task = 0; task < 40; ++task) read(data);
+  are_submitted = true;
+  are_submitted.notify_all();
+  EXPECT_NO_THROW(wait_all());
+}
+
 TEST(Data, BadShapesAndUsesAreRefusedWithTheirCause) {
   std::vector<int> values(12);
   EXPECT_REFUSED(Matrix<int>(values, 3, 4, 3), "row stride of 3");
@@ -162,6 +174,9 @@ TEST(Reductions, AddToTheOldValueOrStartFromTheIdentity) {
   }
   const auto both = TaskType<Reduction<Ints>, Read<Ints>>("both").opencl(kernels().program, "add");
   EXPECT_REFUSED(both(sum, data), "must not overlap argument 2");
+  const Ints partly(2);
+  kernels().zero(partly.slice(0, 1));
+  EXPECT_REFUSED(contribute(Reduction<Ints>(partly, kernels().zero, kernels().add), 1), "only part");
 }
 
 // The second layout is the first, reversed.

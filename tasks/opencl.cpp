@@ -69,6 +69,11 @@ bool types_differ(std::string_view name, const Element& element) {
   return false;
 }
 
+// Clang spells out the base type of a vector as an attribute.
+bool is_pointer_to_vector(std::string_view name) {
+  return name.ends_with('*') && name.find("ext_vector_type") != std::string_view::npos;
+}
+
 // What is wrong with the kernel's argument for the parameter, or null.
 const char* mismatch(const ArgumentInfo& argument, const detail::Parameter& parameter) {
   if (parameter.mode == Mode::value) {
@@ -84,7 +89,7 @@ const char* mismatch(const ArgumentInfo& argument, const detail::Parameter& para
   return types_differ(argument.base_type_name, parameter.element) ? "their types differ" : nullptr;
 }
 
-void check_signature(const detail::Type& type, const compiler::KernelInfo& kernel) {
+void check_signature(const detail::Type& type, const compiler::KernelInfo& kernel, bool has_range) {
   std::size_t count = 0;
   for (const detail::Parameter& parameter : type.parameters) count += 1 + stride_count(parameter);
   require(kernel.arguments.size() == count,
@@ -97,7 +102,10 @@ void check_signature(const detail::Type& type, const compiler::KernelInfo& kerne
               argument->type_name, argument->name, kernel.name, index + 1, type.name, reason);
       ++argument;
     };
-    refuse_if(mismatch(*argument, type.parameters[index]));
+    const bool overruns = !has_range && type.parameters[index].element.kind != Element::Kind::other &&
+                          is_pointer_to_vector(argument->base_type_name);
+    refuse_if(overruns ? "there is a work-item for each scalar, so a pointer to vectors needs a range function"
+                       : mismatch(*argument, type.parameters[index]));
     for (std::size_t stride = 0; stride < stride_count(type.parameters[index]); ++stride)
       refuse_if(mismatch(*argument, {Mode::value, detail::element_of<std::uint64_t>}) ? "a stride is a ulong"
                                                                                       : nullptr);
@@ -126,7 +134,7 @@ Kernel::Kernel(const detail::Type& type, std::shared_ptr<detail::Program> progra
   const auto found = std::ranges::find(kernels, name, &compiler::KernelInfo::name);
   require(found != kernels.end(), "the program has no kernel '{}'", name);
   id_ = compiler::KernelId(static_cast<std::uint32_t>(found - kernels.begin()));
-  check_signature(type, *found);
+  check_signature(type, *found, range_ != nullptr);
   require(range_ || first_handle(type) < type.parameters.size(),
           "task '{}' has no handle to take its work-items from, so it needs a range function", type.name);
   require(found->local_bytes <= icd::local_memory_bytes,

@@ -34,12 +34,20 @@ void follow(Tasks& tasks, Constraints& constraints) {
   constraints.follows.insert(constraints.follows.end(), tasks.begin(), tasks.end());
 }
 
-// The join never follows `task`, which has yet to be submitted and may follow the join.
+// The join never follows `task`, which has yet to be submitted and may follow the join. Nor does it follow an
+// acquisition's gate, or wait_all would wait for that.
 template <class Tasks>
 void enlarge(Tasks& group, Task& task, Joiner& joiner) {
   if (has(group, task)) return;
   prune(group);
-  if (group.size() >= max_group) group = {joiner.join({group.data(), group.size()})};
+  if (group.size() >= max_group) {
+    const auto is_gate = [](const TaskRef& one) { return dynamic_cast<runtime::Gate*>(one.get()) != nullptr; };
+    const auto tasks = std::partition(group.begin(), group.end(), is_gate);
+    if (const auto count = static_cast<std::size_t>(group.end() - tasks); count > 1) {
+      *tasks = joiner.join({&*tasks, count});
+      group.erase(tasks + 1, group.end());
+    }
+  }
   group.emplace_back(&task);
 }
 

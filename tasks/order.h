@@ -31,7 +31,7 @@ class Joiner {
 };
 
 // The uses of an element fall into groups, each of which follows the one before: one writer, some readers, or some
-// commutative writers. Large groups are joined, so that edges grow with the number of tasks and not with its square.
+// commutative writers. Large groups are joined, so that two groups need few edges between them.
 class Order {  // NOLINT(bugprone-exception-escape): moving a Group does not allocate.
  public:
   enum class Role { writes, reads, commutes };

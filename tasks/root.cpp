@@ -174,6 +174,12 @@ void Root::check(const Use& use) const {
   const bool reads = use.mode == Mode::read || use.mode == Mode::read_write || use.mode == Mode::commute;
   require(!reads || has_values_in(use.box),
           "the data has no home and has never been written, so its first use must be a Write");
+  if (use.mode != Mode::reduce || storage.kind != Kind::none || tasks::volume(use.box) == 0) return;
+  if (!has_values_in(use.box)) return;
+  // Updating a copy also visits the elements that were never set.
+  tasks::BoxMap<bool>(written_).update(use.box, [](bool is_written) {
+    require(is_written, "only part of the reduction's target has been written; it must have all its values, or none");
+  });
 }
 
 bool Root::has_values_in(const Box& box) const {

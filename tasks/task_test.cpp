@@ -196,6 +196,8 @@ TEST(Kernels, MustFitTheirTaskType) {
   EXPECT_REFUSED(TaskType<Write<Matrix<int>>>("").opencl(program, "fill"), "a stride is a ulong");
   EXPECT_REFUSED(TaskType<Read<Ints>>("").opencl(program, "zero"), "may write it");
   EXPECT_REFUSED((TaskType<Write<Ints>, float>("").opencl(program, "fill")), "types differ");
+  const auto wide = OpenClProgram::from_source("kernel void k(global int4* x) {}");
+  EXPECT_REFUSED(TaskType<Write<Ints>>("").opencl(wide, "k"), "needs a range function");
   const auto uneven =
       TaskType<Write<Ints>>("").opencl(program, "zero", [](auto x) { return NdRange{{x.size()}, {2}}; });
   EXPECT_REFUSED(uneven(Ints(3)), "does not divide");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <utility>
 
 #include "heddle/detail/parameters.h"
 #include "heddle/task_type.h"
@@ -19,7 +20,8 @@ class Layouts {
   Layouts(const First& first, Second&& second, const TaskType<Read<First>, Write<Second>>& to_second,
           const TaskType<Read<Second>, Write<First>>& to_first)
       : first_(first),
-        state_(detail::make_layouts(piece_of(first), piece_of(second), type_of(to_second), type_of(to_first))) {}
+        state_(detail::make_layouts(piece_of(first), piece_of(Second(std::move(second))), type_of(to_second),
+                                    type_of(to_first))) {}
 
   friend detail::Argument argument_of(const Layouts& self) { return {&piece_of(self.first_), self.state_.get()}; }
 

@@ -1,5 +1,5 @@
 // The untyped calls into the library that the templates make. Built programs depend on these layouts and signatures,
-// so a later release may add to them but not change them.
+// so a later release may add calls, but must not change these or their structs.
 #pragma once
 
 #include <cstddef>
