@@ -15,8 +15,14 @@ constexpr std::uint32_t max_failures_in_a_row = 3;
 
 NodeId first_of(NodeSet nodes) { return NodeId{static_cast<std::uint32_t>(std::countr_zero(nodes.to_ullong()))}; }
 
+// Whether a transfer is writing the node's copy, or may be reading one that would be written.
+bool is_in_transit(const Validity::State& state, const Access& access, NodeId node) {
+  return state.incoming[node.index()] || state.spoiled.any() ||
+         (access.writes() && state.incoming.any() && state.holders[node.index()]);
+}
+
 bool must_wait(const Validity::State& state, const Access& access, NodeId node) {
-  return state.incoming[node.index()] || (access.mode != Mode::overwrite && state.is_lacked_by(node));
+  return is_in_transit(state, access, node) || (access.mode != Mode::overwrite && state.is_lacked_by(node));
 }
 
 }  // namespace
@@ -122,7 +128,7 @@ Coherence::Gathered Coherence::gather(const Work& work, NodeId node) {
     replicas.validity.for_each(access.offsets(), [&](Range range, const Validity::State& state) {
       if (!must_wait(state, access, node)) return;
       gathered = std::max(gathered, Gathered::not_yet);
-      if (state.incoming[node.index()]) return;
+      if (is_in_transit(state, access, node)) return;
       const std::optional<Move> move = next_move(range, state, node);
       if (!move)
         gathered = Gathered::lost;

@@ -144,7 +144,8 @@ TEST_F(CoherenceTest, AWriteBackThatIsOvertakenByAWriteIsNotBelieved) {
   const Ref<Handle> newcomer = zeros(100);
   run(first, {{whole(*data), Mode::update}});
   const std::vector<Transfer> write_back = begin_eviction(first, *newcomer);
-  EXPECT_FALSE(coherence.has_all(*touching({{whole(*data), Mode::overwrite}}), host_node));
+  for (const NodeId end : {first, host_node})
+    EXPECT_FALSE(coherence.has_all(*touching({{whole(*data), Mode::overwrite}}), end));
   run(second, {{whole(*data), Mode::overwrite}});
   finish(write_back);
   EXPECT_EQ(run(host_node, {{whole(*data), Mode::read}}), "2>0:200 ");
