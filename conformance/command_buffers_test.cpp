@@ -4,6 +4,8 @@
 // After the harness, which chooses the version of the API.
 #include <CL/cl_ext.h>
 
+#include <thread>
+
 namespace heddle::conformance {
 namespace {
 
@@ -89,6 +91,22 @@ TEST_F(CommandBuffers, AreOneCommandOnAnotherQueue) {
   EXPECT_EQ(info<cl_command_type>(clGetEventInfo, done.get(), CL_EVENT_COMMAND_TYPE), CL_COMMAND_COMMAND_BUFFER_KHR);
   EXPECT_LT(info<cl_ulong>(clGetEventProfilingInfo, done.get(), CL_PROFILING_COMMAND_START),
             info<cl_ulong>(clGetEventProfilingInfo, done.get(), CL_PROFILING_COMMAND_END));
+}
+
+TEST_F(CommandBuffers, LetNoOtherThreadsCommandComeBetweenTheirOwn) {
+  const Memory values = zeros<cl_int>(2), seen = zeros<cl_int>(1);
+  const cl_int zero = 0;
+  for (const cl_int digit : {1, 2, 3}) check(record_step(values, digit));
+  check(record("clCommandFillBufferKHR", {}, values.get(), &zero, sizeof zero, size_t{0}, 2 * sizeof zero));
+  finalise();
+  const Kernel look = kernel("kernel void k(global int* values, global int* seen) { *seen |= *values; }");
+  constexpr int turns = 300;
+  std::thread other([&] {
+    for (int turn = 0; turn < turns; ++turn) run(look, {1}, values, seen);
+  });
+  for (int turn = 0; turn < turns; ++turn) EXPECT_EQ(replay(queue), CL_SUCCESS);
+  other.join();
+  EXPECT_THAT(read<cl_int>(seen), ElementsAre(0));
 }
 
 TEST_F(CommandBuffers, RunNothingAfterAFailedEvent) {

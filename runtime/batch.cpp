@@ -19,6 +19,19 @@ void Batch::add(Sequence& sequence, Task& task, Graph::Role role, Sequence::Wait
   runtime_.graph_.add(sequence, task, role, waits, effects_);
 }
 
+void Batch::add_series(Sequence& sequence, std::span<const Ref<Task>> tasks, Sequence::Waits waits, bool chained) {
+  SmallVector<Task*, 8> all(waits.begin(), waits.end());
+  const std::scoped_lock lock(runtime_.lock_);
+  runtime_.start_threads();
+  for (const Ref<Task>& task : tasks) {
+    runtime_.graph_.add(sequence, *task, Graph::Role::work, {all.data(), all.size()}, effects_);
+    if (!chained) continue;
+    all.resize(waits.size());
+    all.push_back(task.get());
+  }
+  if (Task* brake = Graph::brake(sequence)) brake_ = Ref(brake);
+}
+
 void Batch::start(bool may_wait) {
   if (!effects_.notices.empty() || !effects_.awaited.empty() || !effects_.never_run.empty()) {
     Runtime::Lock lock(runtime_.lock_);

@@ -5,6 +5,7 @@
 #include "icd/core/command_buffer.h"
 #include "icd/core/event.h"
 #include "machine/code_ahead.h"
+#include "runtime/batch.h"
 
 namespace heddle::icd {
 
@@ -117,26 +118,21 @@ void Command::submit_marker() { hand_out_event(queue_.sequence().marker(waits())
 
 void Command::submit_barrier() { hand_out_event(queue_.sequence().barrier(waits())); }
 
-// Every command has the wait list, since an event that has already failed would stop only the first. An in-order queue
-// keeps the commands' order itself, and overlaps them where it can.
+// All that may throw comes first. An in-order queue keeps the commands' order itself, and overlaps them where it can.
 void Command::replay(CommandBuffer& buffer) {
-  const bool is_in_order = (queue_.flags() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0;
+  runtime::Sequence& sequence = queue_.sequence();
+  runtime::Batch batch(runtime::LinkedTasks(sequence).runtime());
   std::vector<Ref<runtime::Task>> tasks;
-  const std::size_t given = waits_.size();
   for (const CommandBuffer::MakeWork& make : buffer.commands()) {
     runtime::WorkPtr work = make();
     work->keep_alive(Ref<RefCounted>(&buffer));
-    Ref<runtime::Task> task = queue_.sequence().submit(std::move(work), waits());
-    if (!is_in_order) {
-      waits_.resize(given);
-      waits_.push_back(task.get());
-    }
-    if (result_ || !is_in_order) tasks.push_back(std::move(task));
+    work->prepare(sequence.workers().nodes);
+    tasks.push_back(batch.make_task(std::move(work)));
   }
-  if (!result_ && !buffer.commands().empty()) return;
-  for (const Ref<runtime::Task>& task : tasks) waits_.push_back(task.get());
-  Ref<runtime::Task> end = queue_.sequence().submit(std::make_unique<runtime::Work>(), waits());
-  if (result_) *result_ = hand_out(*make_ref<Event>(queue_, type_, end, tasks.empty() ? end : tasks.front()));
+  if (result_ || tasks.empty()) tasks.push_back(batch.make_task(std::make_unique<runtime::Work>()));
+  batch.add_series(sequence, tasks, waits(), (queue_.flags() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0);
+  batch.start(true);
+  if (result_) *result_ = hand_out(*make_ref<Event>(queue_, type_, tasks.back(), tasks.front()));
 }
 
 void Command::hand_out_event(Ref<runtime::Task> task) {
