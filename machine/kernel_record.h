@@ -29,6 +29,7 @@ struct KernelRecord {
   const std::shared_ptr<runtime::Timings> timings;
   std::atomic<runtime::Duration::rep> time_in_chains = 0;  // Of its launches that might have been tiled.
   std::vector<OnNode> nodes;
+  std::atomic<bool> has_cpu_code = false;  // For some launch.
 };
 
 }  // namespace heddle::machine

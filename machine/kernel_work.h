@@ -8,6 +8,7 @@
 #include "machine/launch.h"
 #include "machine/launch_accesses.h"
 #include "machine/launch_cut.h"
+#include "runtime/accelerator.h"
 #include "runtime/timings.h"
 
 namespace heddle::machine {

@@ -21,7 +21,6 @@ using runtime::Handle;
 using runtime::NodeId;
 using runtime::State;
 using runtime::Task;
-using testing::Each;
 using testing::HasSubstr;
 using Values = std::vector<std::uint32_t>;
 

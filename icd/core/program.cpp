@@ -38,7 +38,7 @@ class Loader {
 
  private:
   std::shared_ptr<const Binary> binary_;
-  compiler::SubGroupSize sub_groups_{};
+  compiler::SubGroupSize sub_groups_ = compiler::SubGroupSize::one;
   compiler::Result<std::shared_ptr<compiler::Executable>> result_;
   Ref<machine::Program> program_;
 };

@@ -7,7 +7,8 @@ namespace heddle::runtime {
 
 Duration Option::spread(Duration moving) const {
   if (demand.bytes_to_move() == 0) return {};
-  return std::chrono::duration_cast<Duration>(moving * (demand.spread_bytes / static_cast<double>(demand.bytes_to_move())));
+  return std::chrono::duration_cast<Duration>(moving *
+                                              (demand.spread_bytes / static_cast<double>(demand.bytes_to_move())));
 }
 
 const Option& earliest_finish(Options options) {

@@ -35,10 +35,10 @@ struct Stretch {
 // Throws Failure if a byte is now both written and read with ld.global.nc.
 inline void note_use(const Stretch& stretch, std::uint64_t address, std::uint64_t bytes, Access access) {
   constexpr std::uint8_t written = 1, read_noncoherently = 2;
-  for (std::uint8_t& history : std::span(stretch.history + (address - stretch.first), bytes))
-    if ((history |= access == Access::noncoherent_read ? read_noncoherently : written) ==
-        (written | read_noncoherently))
-      fail_as_incoherent(address);
+  for (std::uint8_t& history : std::span(stretch.history + (address - stretch.first), bytes)) {
+    history |= access == Access::noncoherent_read ? read_noncoherently : written;
+    if (history == (written | read_noncoherently)) fail_as_incoherent(address);
+  }
 }
 
 class Spaces {
