@@ -16,7 +16,7 @@ using Count = unsigned long long;
 void shoot_with_cuda(CudaStream stream, DeviceView<float, 1> points, DeviceView<Count, 0> hits, Count seed,
                      Count& used);
 
-struct alignas(128) Generator {
+struct alignas(128) Generator {  // NOLINT(bugprone-random-generator-seed): each worker seeds its own.
   std::mt19937 on_cpu;
   Count used_on_gpu;
 };

@@ -7,7 +7,7 @@ namespace heddle::runtime {
 
 // What `action` threw, or null.
 template <class Action>
-std::exception_ptr attempt(Action action) {
+std::exception_ptr attempt(Action&& action) {
   try {
     action();
     return nullptr;

@@ -54,7 +54,7 @@ class RangeMap {
   }
 
  private:
-  struct Segment {
+  struct Segment {  // NOLINT(bugprone-exception-escape): a Value with no move of its own is copied.
     std::uint64_t begin;
     Value value;
     bool operator==(const Segment&) const = default;

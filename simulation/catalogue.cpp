@@ -118,7 +118,7 @@ Job mixed_bag() {
   const std::array kinds{
       Step{.kernel = "dense", .flops = 2000}, Step{.kernel = "branchy", .flops = 100, .gpu_efficiency = 0.01},
       Step{.kernel = "streaming", .bytes = 3}, Step{.kernel = "middling", .flops = 300, .gpu_efficiency = 0.2}};
-  std::minstd_rand random(7);
+  std::minstd_rand random(7);  // NOLINT(bugprone-random-generator-seed): the same job every time.
   for (int task = 0; task < 400; ++task) {
     const std::uint64_t bytes = (4 + random() % 61) * mebibyte;
     Step step = kinds[random() % kinds.size()];

@@ -67,8 +67,9 @@ class Analysis {
     for (const llvm::Instruction& instruction : llvm::instructions(entry_))
       if (const auto argument = address_loaded_by(instruction, kernel_)) pointers[*argument].insert(&instruction);
     const bool are_all_lost = llvm::any_of(llvm::instructions(entry_), may_load_any_address);
-    for (std::uint16_t argument = 0; argument < pointers.size(); ++argument)
-      if (are_all_lost || pointers[argument].empty() || kernel_.arguments[argument].kind == ArgumentKind::image ||
+    for (std::size_t index = 0; index < pointers.size(); ++index)
+      if (const auto argument = static_cast<std::uint16_t>(index);
+          are_all_lost || pointers[argument].empty() || kernel_.arguments[argument].kind == ArgumentKind::image ||
           !follow(argument, pointers[argument]))
         add_unknown(kernel_, argument, formula_);
 

@@ -76,7 +76,7 @@ class Steps {
   std::string examples() const {
     bool lacks_runtime = false;
     for (const std::string& name : files(".example")) {
-      std::cout << "-- " << fs::path(name).stem().string() << std::endl;
+      std::cout << "-- " << fs::path(name).stem().string() << '\n' << std::flush;
       const Outcome outcome = run({folder_ / name});
       require_success_on_gpu(outcome, fs::path(name).stem().string() + " failed");
       lacks_runtime |= outcome.says("No CUDA functions");
@@ -154,7 +154,7 @@ bool run_all(const Steps& steps) {
                                    {"conformance", &Steps::conformance},
                                    {"compute-sanitizer", &Steps::sanitizer},
                                    {"race", &Steps::race}}) {
-    std::cout << "\n== " << name << std::endl;
+    std::cout << "\n== " << name << '\n' << std::flush;
     summary += name + std::string(20 - std::strlen(name), ' ');
     try {
       summary += std::invoke(step, steps) + '\n';

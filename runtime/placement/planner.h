@@ -41,8 +41,8 @@ class Planner {
   };
 
   struct Plan {
-    SmallVector<Part, 1> parts;  // None if it fits no node.
-    Range rest;                  // Slabs to be placed once the parts have run, and been timed.
+    std::vector<Part> parts;  // None if it fits no node.
+    Range rest;               // Slabs to be placed once the parts have run, and been timed.
   };
 
   Planner(Coherence& coherence, const LinkSpeeds& links, std::size_t nodes, Policy policy, Splitting splitting,
