@@ -190,7 +190,7 @@ bool Dispatcher::steal(NodeId thief, Verdicts& verdicts) {
   for (const Station& victim : stations_) {
     if (&victim == &station(thief) || victim.waiting.size() <= longest) continue;
     // A node that is about to begin a task keeps it.
-    if (victim.started + victim.gathering.size() + victim.gathered.size() + victim.waiting.size() < 2) continue;
+    if (victim.in_hand() + victim.waiting.size() < 2) continue;
     const auto end =
         std::next(victim.waiting.rbegin(), static_cast<std::ptrdiff_t>(std::min(candidates, victim.waiting.size())));
     const auto found =

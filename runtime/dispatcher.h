@@ -82,6 +82,8 @@ class Dispatcher {
     bool is_called = false;  // `serve` has been posted, and has not begun.
     bool is_evacuated = false;
     WorkerStatistics statistics;
+
+    std::size_t in_hand() const { return gathering.size() + gathered.size() + started; }
   };
 
   // Placement, in dispatcher.cpp.

@@ -172,14 +172,13 @@ bool Dispatcher::serve_next(NodeId node, Lock& lock, Verdicts& verdicts) {
     issue(**at.gathered.begin(), lock);
     return true;
   }
-  const std::size_t in_hand = at.started + at.gathering.size() + at.gathered.size();
-  return steals() && at.waiting.empty() && in_hand < min_queue_length && steal(node, verdicts);
+  return steals() && at.waiting.empty() && at.in_hand() < min_queue_length && steal(node, verdicts);
 }
 
 // Returns whether a waiting task has moved on.
 bool Dispatcher::stage_next(NodeId node, Lock& lock, Verdicts& verdicts) {
   Station& at = station(node);
-  if (steals() && at.started + at.gathering.size() + at.gathered.size() >= min_queue_length) return false;
+  if (steals() && at.in_hand() >= min_queue_length) return false;
   // By position, since the lock is released meanwhile. Whatever adds a task then calls the node again.
   for (std::size_t index = 0; index < std::min(look_ahead, at.waiting.size()); ++index) {
     Job& job = **std::next(at.waiting.begin(), static_cast<std::ptrdiff_t>(index));

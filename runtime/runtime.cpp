@@ -152,10 +152,11 @@ CpuTasks Runtime::route(Graph::Effects& effects) {
 void Runtime::dispatch(Graph::Effects& effects, CpuTasks& planned) {
   while (!effects.ready.empty() || !effects.followers.empty() || !effects.verdicts.empty()) {
     auto ready = std::exchange(effects.ready, {});
-    Lock lock(lock_);
-    for (Task* task : ready) Graph::measure_chain(*task);
-    for (Task* task : effects.followers) Graph::measure_chain(*task);
-    lock.unlock();
+    if (!ready.empty() || !effects.followers.empty()) {
+      const Lock lock(lock_);
+      for (Task* task : ready) Graph::measure_chain(*task);
+      for (Task* task : effects.followers) Graph::measure_chain(*task);
+    }
     std::ranges::sort(ready, {}, [](const Task* task) { return std::pair(-task->priority(), task->number_); });
     for (Task* task : ready) dispatcher_->place(*task, effects.verdicts);
     for (Task* task : std::exchange(effects.followers, {})) dispatcher_->place_follower(*task, effects.verdicts);
@@ -165,7 +166,7 @@ void Runtime::dispatch(Graph::Effects& effects, CpuTasks& planned) {
       } else if (kind == Verdict::Kind::end) {
         record_end(*task, error, effects);
       } else {
-        lock.lock();
+        Lock lock(lock_);
         graph_.hand_back(*task, effects);
         publish(effects, lock);
       }

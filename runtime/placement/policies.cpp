@@ -19,9 +19,9 @@ const Option& earliest_finish(Options options) {
   const Option& greedy = *std::ranges::min_element(options, {}, cost);
 
   const Option* chosen = &greedy;
-  Duration best = greedy.finish(greedy.spread(greedy.transfer)) + greedy.spread(greedy.way_back);
+  Duration best = greedy.finish_in_the_long_run();
   for (const Option& option : options) {
-    const Duration in_the_long_run = option.finish(option.spread(option.transfer)) + option.spread(option.way_back);
+    const Duration in_the_long_run = option.finish_in_the_long_run();
     const bool repays = option.run + option.spread(option.transfer + option.way_back) < greedy.run;
     if (repays && in_the_long_run < best) std::tie(chosen, best) = std::pair(&option, in_the_long_run);
   }

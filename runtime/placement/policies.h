@@ -26,6 +26,7 @@ struct Option {
   }
   // Its share of a move that later tasks are likely to gain from.
   Duration spread(Duration moving) const;
+  Duration finish_in_the_long_run() const { return finish(spread(transfer)) + spread(way_back); }
 };
 
 // There is at least one option, and they are in the order of their nodes.

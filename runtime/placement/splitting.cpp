@@ -97,8 +97,7 @@ std::optional<Planner::Plan> Planner::split_if_it_pays(const Request& request, O
   }
   if (by_speed.size() < 2) return std::nullopt;
   const Balance ideal = balance(by_speed, request.slabs, least_piece);
-  auto to_beat =
-      (whole.finish(whole.spread(whole.transfer)) + whole.spread(whole.way_back)) / least_gain - split_overhead;
+  auto to_beat = whole.finish_in_the_long_run() / least_gain - split_overhead;
   if (ideal.cut.size() < 2 || ideal.finish > to_beat) return std::nullopt;
 
   std::vector<Cut> cuts;
