@@ -169,6 +169,7 @@ std::optional<Planner::Estimate> Planner::estimate(const Request& request, const
   for (const Portion& portion : cut)
     if (!add_pieces(request, portion, estimate)) return std::nullopt;
   std::vector<const Work*> pieces;
+  pieces.reserve(estimate.plan.parts.size());
   for (const Part& part : estimate.plan.parts) pieces.push_back(part.piece.get());
   return are_apart(pieces) ? std::optional(std::move(estimate)) : std::nullopt;
 }
