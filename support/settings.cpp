@@ -100,7 +100,8 @@ ParsedSettings parse_settings(const std::function<const char*(const char*)>& loo
       "HEDDLE_SIMD", settings.simd,
       {{"widest", SimdLimit::widest}, {"avx2", SimdLimit::avx2}, {"sse", SimdLimit::sse}, {"none", SimdLimit::none}});
   read.choice("HEDDLE_STATS", settings.stats, {{"0", false}, {"1", true}});
-  read.choice("HEDDLE_CHECK", settings.check, {{"off", Check::off}, {"footprints", Check::footprints}});
+  read.choice("HEDDLE_CHECK", settings.check,
+              {{"off", Check::off}, {"kernels", Check::kernels}, {"footprints", Check::footprints}});
   read.path("HEDDLE_DUMP", settings.dump_folder);
   bool use_cache = true;
   read.choice("HEDDLE_CACHE", use_cache, {{"0", false}, {"1", true}});

@@ -14,7 +14,7 @@ namespace heddle {
 
 enum class DeviceChoice { machine, separate, cpu, cuda };
 enum class DeviceTypeChoice { automatic, cpu, gpu, accelerator };
-enum class Check { off, footprints };
+enum class Check { off, kernels, footprints };
 enum class Tiling { when_it_pays, never, always };
 enum class LogLevel { off, warn };
 
