@@ -39,8 +39,7 @@ struct Job {
     return Handle::allocate_copy(std::as_bytes(std::span(values)));
   }
 
-  Ref<Task> run(std::string_view name, Handle& sum, Handle& term, runtime::Sequence::Waits waits = {},
-                std::uint64_t group_size = 64) {
+  Ref<Task> run(std::string_view name, Handle& sum, Handle& term, std::uint64_t group_size = 64) {
     const auto kernels = program->executable().kernels();
     const auto info = std::ranges::find(kernels, name, &compiler::KernelInfo::name);
     const compiler::LaunchHeader header{.global_size = {count, 1, 1},
@@ -50,7 +49,7 @@ struct Job {
     std::memcpy(block.data(), &header, sizeof header);
     const std::array bindings{Binding{0, {{sum, 0}, bytes}}, Binding{1, {{term, 0}, bytes}}};
     const compiler::KernelId kernel{static_cast<std::uint32_t>(info - kernels.begin())};
-    return sequence->submit(launch({*program, kernel, block, bindings}), waits);
+    return sequence->submit(launch({*program, kernel, block, bindings}));
   }
 
   // Empty if it fails.
@@ -71,25 +70,22 @@ NodeId node_of(const Ref<Task>& task) {
 }
 
 TEST(Launch, OneSequencesKernelsRunOnTheCpuAndTwoGpusAndMoveOnlyWhatTheyNeed) {
-  in_new_process({{"STANDIN_GPUS", "2"}}, [] {
+  // Where the default policy puts so small a task depends on how long earlier ones took.
+  in_new_process({{"STANDIN_GPUS", "2"}, {"HEDDLE_SCHEDULER", "random"}, {"HEDDLE_SPLIT", "never"}}, [] {
     Job job;
     const Ref<Handle> term = Job::filled(100);
-    const std::array sums{Job::filled(1), Job::filled(2), Job::filled(3)};
-    // Released together, so that none has been timed when the others are placed.
-    const Ref<runtime::Gate> gate = make_gate();
-    std::vector<Ref<Task>> tasks;
-    tasks.reserve(sums.size());
-    for (const Ref<Handle>& sum : sums) tasks.push_back(job.run("add", *sum, *term, std::array<Task*, 1>{gate.get()}));
-    gate->open();
-    for (std::uint32_t index = 0; index < sums.size(); ++index) {
-      EXPECT_EQ(node_of(tasks[index]), NodeId{index});
-      for (int again = 0; again < 2; ++again) EXPECT_EQ(job.read(*sums[index]), Values(count, 101 + index));
+    std::array<std::size_t, 3> tasks_by_node{};
+    for (std::uint32_t value = 0; std::ranges::min(tasks_by_node) < 2; ++value) {
+      ASSERT_LT(value, 200);
+      const Ref<Handle> sum = Job::filled(value);
+      ++tasks_by_node.at(node_of(job.run("add", *sum, *term)).index());
+      for (int again = 0; again < 2; ++again) EXPECT_EQ(job.read(*sum), Values(count, 100 + value));
     }
     EXPECT_EQ(job.read(*term), Values(count, 100));
     for (const std::size_t gpu : {1U, 2U}) {
-      EXPECT_EQ(statistics()[gpu].tasks, 1);
-      EXPECT_EQ(statistics()[gpu].bytes_in, 2 * bytes);
-      EXPECT_EQ(statistics()[gpu].bytes_out, bytes);
+      EXPECT_EQ(statistics()[gpu].tasks, tasks_by_node[gpu]);
+      EXPECT_EQ(statistics()[gpu].bytes_in + statistics()[gpu].bytes_from_peers, (tasks_by_node[gpu] + 1) * bytes);
+      EXPECT_EQ(statistics()[gpu].bytes_out, tasks_by_node[gpu] * bytes);
     }
   });
 }
@@ -128,7 +124,7 @@ TEST(Launch, TheCpuTakesWhatTheGpuCannot) {
     in_new_process({{"HEDDLE_DEVICES", "cuda"}, {name, value}}, [] {
       Job job;
       const Ref<Handle> sum = Job::filled(1);
-      EXPECT_EQ(node_of(job.run("add", *sum, *Job::filled(2), {}, 500)), runtime::host_node);
+      EXPECT_EQ(node_of(job.run("add", *sum, *Job::filled(2), 500)), runtime::host_node);
       EXPECT_EQ(job.read(*sum), Values(count, 3));
     });
   }

@@ -150,8 +150,10 @@ TEST_F(Placement, AnErrorAtAnyDriverCallGivesNoWrongDataAndOnlyAStickyOneFailsAT
   const auto is_reached = [&](const std::string& function, int call, bool is_sticky) {
     const std::string injection = fmt::format("{}:{}:{}", function, call, is_sticky ? 700 : 999);
     SCOPED_TRACE(injection);
+    // With little memory, a write-back may bring a halo to the host before a peer asks for it.
+    const char* memory = function == "cuMemcpyPeerAsync" ? "1m" : "6k";
     on_two_gpus(
-        {{"STANDIN_FAIL", injection}, {"STANDIN_LOG", "1"}, {"STANDIN_LATENCY_US", "0"}, {"STANDIN_MEMORY", "6k"}},
+        {{"STANDIN_FAIL", injection}, {"STANDIN_LOG", "1"}, {"STANDIN_LATENCY_US", "0"}, {"STANDIN_MEMORY", memory}},
         [&] {
           ASSERT_NE(std::freopen(log.c_str(), "w", stderr), nullptr);
           if (devices().empty()) return;
