@@ -73,7 +73,7 @@ TEST_F(Heddle, AnEventNamesItsWorkerOnceItIsComplete) {
   EXPECT_EQ(worker(event), "");
   complete(gate);
   wait(event);
-  EXPECT_THAT(worker(event), testing::MatchesRegex("cpu|cuda[0-9]+"));
+  EXPECT_THAT(worker(event), testing::MatchesRegex("(.+/)?(cpu|cuda[0-9]+)"));
   EXPECT_EQ(worker(gate), "");
 }
 

@@ -224,9 +224,7 @@ void KernelWork::load(const Stream& stream) {
   std::unique_ptr<runtime::DeviceKernel>& code = node.code[static_cast<std::size_t>(variant)];
   if (!code) {
     try {
-      const compiler::PtxCode* ptx = program_->executable().ptx(kernel_, variant);
-      if (!ptx) throw runtime::Declined("the kernel uses something that a GPU cannot do");
-      code = stream.device().load(ptx->text, ptx->entry);
+      code = program_->load_on(stream.device(), kernel_, variant);
     } catch (...) {
       node.cannot_load = true;
       throw;

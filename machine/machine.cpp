@@ -25,7 +25,7 @@ bool is_forked_child = false;
 
 // With the CPU alone nothing is placed, and nothing kept.
 std::optional<std::filesystem::path> model_file() {
-  if (hardware().gpus.empty() || settings().cache_folder.empty()) return std::nullopt;
+  if (hardware().nodes() == 1 || settings().cache_folder.empty()) return std::nullopt;
   return std::filesystem::path(settings().cache_folder) / "models.json";
 }
 
@@ -33,6 +33,7 @@ runtime::Models& models() {
   static runtime::Models* const learned = [] {
     std::vector<std::string> processors{hardware().cpu.model};
     for (const cuda::GpuDescription& gpu : hardware().gpus) processors.push_back(gpu.name);
+    for (const mpi::NodeDescription& node : hardware().remote_nodes) processors.push_back(node.model);
     auto* made = new runtime::Models(processors);
     if (const auto file = model_file()) made->recall(runtime::read_models(*file));
     return made;
@@ -42,7 +43,8 @@ runtime::Models& models() {
 
 Runtime* start_runtime() {
   const auto bind_near_gpu = [](runtime::NodeId node) {
-    cpu::bind_thread_near(hardware().cpu, hardware().gpus[node.index() - 1].bus_id);
+    if (node.index() < hardware().local_nodes())
+      cpu::bind_thread_near(hardware().cpu, hardware().gpus[node.index() - 1].bus_id);
   };
   runtime::Offload offload{.policy = settings().scheduler,
                            .splitting = settings().splitting,
@@ -51,6 +53,9 @@ Runtime* start_runtime() {
 #if HEDDLE_WITH_CUDA
   for (const cuda::GpuDescription& gpu : hardware().gpus) offload.accelerators.push_back(cuda::open_gpu(gpu));
 #endif
+  for (std::size_t node = 0; node < hardware().remote_nodes.size(); ++node)
+    offload.accelerators.push_back(hardware().hosts->open(node));
+  if (!hardware().remote_nodes.empty()) offload.host_bytes = hardware().bytes_for_buffers();
   const auto make_pool = [](Runtime& runtime) { return std::make_unique<cpu::Pool>(runtime, hardware().cpu); };
   started_runtime = new Runtime(make_pool, std::move(offload));
   pthread_atfork([] { started_runtime.load()->before_fork(); }, [] { started_runtime.load()->after_fork_in_parent(); },
@@ -80,7 +85,7 @@ Runtime& process_runtime() {
   for (const auto& [tasks, bytes_in, bytes_out, bytes_from_peers, bytes_evacuated] : runtime->statistics()) {
     std::string line = fmt::format("{}: {} tasks", worker_name(runtime::NodeId{node}), tasks);
     if (node++ != 0) line += fmt::format(", {} bytes in, {} bytes out", bytes_in, bytes_out);
-    if (bytes_from_peers != 0) line += fmt::format(", {} bytes from other GPUs", bytes_from_peers);
+    if (bytes_from_peers != 0) line += fmt::format(", {} bytes from peers", bytes_from_peers);
     if (bytes_evacuated != 0) line += fmt::format(" (and {} saved at exit)", bytes_evacuated);
     print_message(line);
     moved += bytes_in + bytes_out + bytes_from_peers;
@@ -98,7 +103,18 @@ Ref<runtime::Gate> make_gate() { return make_ref<runtime::Gate>(process_runtime(
 
 std::shared_ptr<runtime::Timings> timings(std::string_view key) { return models().timings(key); }
 
+void let_other_hosts_keep(runtime::Handle& handle) {
+  if (hardware().remote_nodes.empty()) return;
+  handle.let_go_of_host();
+  if (handle.starts_undefined() || !handle.owns_host()) return;
+  auto first_use = std::make_unique<runtime::Work>();
+  first_use->add_access({{handle, 0}, handle.size()}, runtime::Mode::read);
+  make_sequence({{}, {0, hardware().cpu.cores}}, {})->submit(std::move(first_use))->wait();
+}
+
 std::string worker_name(runtime::NodeId node) {
+  if (node.index() >= hardware().local_nodes())
+    return hardware().remote_nodes[node.index() - hardware().local_nodes()].name;
   return node == runtime::host_node ? "cpu" : fmt::format("cuda{}", hardware().gpus[node.index() - 1].ordinal);
 }
 

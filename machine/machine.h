@@ -22,15 +22,18 @@ struct Device {
   // A CPU sub-device is a copy with a narrower range of `workers.cores`, and that many compute units.
   runtime::WorkerSet workers;
   bool has_gpu = false;
+  bool is_local = true;             // It has no worker on another host.
   std::uint32_t compute_units = 0;  // Cores and multiprocessors.
   std::uint32_t clock_mhz = 0;
   std::uint64_t memory_bytes = 0;
-  std::uint64_t cache_bytes = 0;  // The last level.
+  std::uint64_t remote_bytes = 0;  // What other hosts add to that for all buffers together, though not for one.
+  std::uint64_t cache_bytes = 0;   // The last level.
   std::uint32_t cache_line_bytes = 0;
 };
 
 // The devices that HEDDLE_DEVICES asks for; none if it asks for GPUs and there are none. The first call loads the CUDA
-// driver, if there is one, but starts no thread of Heddle's. The result outlives the exit handlers.
+// driver, if there is one, but starts no thread of Heddle's unless it joins other hosts. The result outlives the exit
+// handlers.
 const std::vector<Device>& devices();
 
 // Sets those that are given, unless the settings do. Returns false, too late, once the hardware has been looked at.
@@ -44,7 +47,11 @@ Ref<runtime::Gate> make_gate();
 // it is kept between runs. So the key names what the work does, and is the same in each run.
 std::shared_ptr<runtime::Timings> timings(std::string_view key);
 
-// "cpu", "cuda0", "cuda1" and so on, for Task::node.
+// For a new handle whose host copy is reached only by tasks and through `map`: other hosts may keep its bytes when this
+// one is full. Waits until there is room for those that it starts with.
+void let_other_hosts_keep(runtime::Handle& handle);
+
+// "cpu", "cuda0", "b/cpu", "b/cuda0" and so on, for Task::node.
 std::string worker_name(runtime::NodeId node);
 
 // What each node has done so far, as HEDDLE_STATS prints it.

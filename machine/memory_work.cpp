@@ -171,6 +171,16 @@ class MigrationWork final : public Work {
   }
 };
 
+// Ends, when it goes, the hold on the host's copy that a mapping began.
+class MappingEnd final : public RefCounted {
+ public:
+  explicit MappingEnd(runtime::Handle& handle) : handle_(&handle) {}
+  ~MappingEnd() override { handle_->let_go_of_host(); }
+
+ private:
+  Ref<runtime::Handle> handle_;
+};
+
 WorkPtr hand_over(std::size_t bytes) {
   if (bytes < MeasurableWork::min_bytes) return std::make_unique<Work>();
   return std::make_unique<MeasurableWork>();
@@ -193,13 +203,17 @@ WorkPtr fill(const Box& to, BoxSize size, std::span<const std::byte> pattern) {
   return std::make_unique<FillWork>(to, size, pattern);
 }
 
-WorkPtr map(Slice slice, Mode mode) { return with_accesses(hand_over(slice.bytes), {&slice, 1}, mode); }
+WorkPtr map(Slice slice, Mode mode) {
+  if (slice.start.handle()) slice.start.handle()->hold_host();
+  return with_accesses(hand_over(slice.bytes), {&slice, 1}, mode);
+}
 
 // What the program has written replaces any copy that a kernel took while the slice was mapped.
 WorkPtr unmap(Slice slice, Mode mode) {
-  if (mode != Mode::read) return map(slice, Mode::overwrite);
-  const Slice nothing{slice.start, 0};
-  return with_accesses(hand_over(slice.bytes), {&nothing, 1}, mode);
+  const Slice written{slice.start, mode == Mode::read ? 0 : slice.bytes};
+  WorkPtr work = with_accesses(hand_over(slice.bytes), {&written, 1}, mode == Mode::read ? mode : Mode::overwrite);
+  if (slice.start.handle()) work->keep_alive(make_ref<MappingEnd>(*slice.start.handle()));
+  return work;
 }
 
 WorkPtr migrate(std::span<const Slice> slices, Destination destination, bool keep_contents) {

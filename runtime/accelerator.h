@@ -13,6 +13,7 @@
 
 #include "runtime/clock.h"
 #include "runtime/range.h"
+#include "support/id.h"
 
 namespace heddle::runtime {
 
@@ -23,6 +24,22 @@ constexpr DeviceAddress operator+(DeviceAddress address, std::uint64_t offset) {
 }
 
 enum class NativeStream : std::uintptr_t {};
+
+using HostId = Id<struct HostTag>;
+
+// What sets apart a CPU or GPU of another host. All traffic between this host and the others shares one link.
+struct Remote {
+  HostId host;
+  bool is_cpu = false;
+  std::uint32_t cores = 1;  // Its tasks share them as the host's do, and their times are those of one core.
+  Duration round_trip{};
+  double bytes_per_nanosecond = 1;
+};
+
+struct DeviceAccess {
+  Range addresses;
+  bool writes;
+};
 
 // This device cannot take the work, and has changed nothing.
 struct Declined : std::runtime_error {
@@ -48,16 +65,21 @@ class Accelerator {
 
   virtual ~Accelerator() = default;
 
-  // These four are quick, and may be called from any thread.
+  // These five are quick, and may be called from any thread.
   virtual std::string name() const = 0;
   virtual std::uint64_t capacity() const = 0;
   virtual bool is_usable() const = 0;  // False for good after an error that the device does not recover from.
   virtual bool can_fetch_from(const Accelerator& other) const = 0;
+  virtual const Remote* remote() const { return nullptr; }
 
   virtual std::optional<DeviceAddress> allocate(std::size_t bytes) = 0;  // Nothing if memory is full.
   virtual void free(DeviceAddress address) = 0;                          // From any thread, once nothing uses it.
 
   virtual std::unique_ptr<DeviceKernel> load(const std::string& code, const std::string& entry) = 0;
+
+  // For a remote CPU: all that the operations up to the next mark touch. They may pass any that they do not conflict
+  // with, but the marks are reached in order.
+  virtual void declare(std::span<const DeviceAccess> /*accesses*/) {}
 
   // Queued.
   virtual void copy(DeviceAddress from, DeviceAddress to, std::size_t bytes) = 0;

@@ -20,10 +20,12 @@ bool needs_host(const Work& work) {
          });
 }
 
-LinkSpeeds link_speeds(Models* models, std::size_t nodes) {
-  if (models) return LinkSpeeds(*models);
-  Models own{std::vector<std::string>(nodes)};
-  return LinkSpeeds(own);
+LinkSpeeds link_speeds(const Coherence& coherence, Models* models, std::size_t nodes) {
+  if (models) return {coherence, *models};
+  std::vector<std::string> processors(nodes, "accelerator");
+  processors.front() = "host";
+  Models own(processors);
+  return {coherence, own};
 }
 
 }  // namespace
@@ -31,8 +33,8 @@ LinkSpeeds link_speeds(Models* models, std::size_t nodes) {
 Dispatcher::Dispatcher(Runtime& runtime, Offload offload)
     : runtime_(runtime),
       accelerators_(std::move(offload.accelerators)),
-      coherence_(accelerators_),
-      links_(link_speeds(offload.models, accelerators_.size() + 1)),
+      coherence_(accelerators_, offload.host_bytes),
+      links_(link_speeds(coherence_, offload.models, accelerators_.size() + 1)),
       planner_(coherence_, links_, accelerators_.size() + 1, offload.policy, offload.splitting, offload.seed),
       stations_(accelerators_.size() + 1),
       lanes_(offload.lanes ? std::move(offload.lanes) : std::make_unique<ThreadLanes>()) {}
@@ -55,7 +57,7 @@ void Dispatcher::place_follower(Task& follower, Verdicts& verdicts) {
   Planner::Plan plan;
   std::ignore = attempt([&] {
     Planner::Request request = request_for(follower, {});
-    request.lead = planner_.backlog(node).left(request.now);
+    request.lead = planner_.backlog(node).time_left(request.now);
     if (request.nodes[node.index()]) plan = planner_.plan(request);
   });
   if (plan.parts.size() != 1 || plan.parts[0].node != node || plan.parts[0].piece)
@@ -103,7 +105,7 @@ void Dispatcher::place(Task& task, Range slabs, NodeSet refused, Verdicts& verdi
       plan = planner_.plan(request);
       if (plan.parts.empty()) {
         if (request.nodes[host_node.index()]) throw std::logic_error("the rest of a launch could not be made");
-        warn("a task's data does not fit in any of its GPUs");
+        warn("a task's data does not fit in any of its nodes");
         refused |= request.nodes;
       }
       const auto closed = std::ranges::find_if(plan.parts, [&](const Planner::Part& part) { return !open(part.node); });
@@ -143,8 +145,7 @@ void Dispatcher::enqueue(Job& job, NodeId node, const Booking& booking, Verdicts
   if (node == host_node && !is_held_back(job) && coherence_.has_all(work, node)) return start_on_host(job, verdicts);
   job.is_expected = true;
   coherence_.expect(work, node, true);
-  for (std::uint32_t index = 1; index < node_count(); ++index)
-    if (index == node.index() || job.movable_to[index]) call(NodeId{index});
+  for_each_node(NodeSet(job.movable_to).set(node.index()).reset(host_node.index()), [&](NodeId taker) { call(taker); });
 }
 
 // Takes it off its node, wherever it has got to.
@@ -200,7 +201,7 @@ bool Dispatcher::steal(NodeId thief, Verdicts& verdicts) {
   if (!loot) return false;
   if (thief == host_node && is_held_back(*loot)) return false;
   Booking booking = loot->booking;
-  booking.cores = thief == host_node ? std::clamp(loot->task.work().max_cores, 1U, loot->task.cores().count) : 1;
+  booking.cores = std::clamp(loot->task.work().max_cores, 1U, planner_.cores_of(thief, loot->task.cores().count));
   withdraw(*loot);
   loot->movable_to.reset();
   enqueue(*loot, thief, booking, verdicts);
@@ -232,14 +233,18 @@ void Dispatcher::retire_accelerators(Duration patience) {
   Lock lock = coherence_.lock();
   is_retired_ = true;
   for (std::uint32_t index = 1; index < node_count(); ++index)
-    if (stations_[index].is_open) call(NodeId{index});
+    if (!is_retired(NodeId{index}))
+      stations_[index].is_evacuated = true;
+    else if (stations_[index].is_open)
+      call(NodeId{index});
   const auto is_over = [](const Station& station) { return !station.is_open || station.is_evacuated; };
   if (progress_.wait_for(lock, patience,
                          [&] { return std::ranges::all_of(stations_, is_over) && transfers_in_flight_ == 0; }))
     return;
   // The driver is about to shut down, and to free the buffers that transfers pass through.
   drops_transfers_ = true;
-  for (std::uint32_t index = 1; index < node_count(); ++index) coherence_.give_up(NodeId{index});
+  for (std::uint32_t index = 1; index < node_count(); ++index)
+    if (is_retired(NodeId{index})) coherence_.give_up(NodeId{index});
 }
 
 std::vector<WorkerStatistics> Dispatcher::statistics() {

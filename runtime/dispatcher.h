@@ -52,7 +52,8 @@ class Dispatcher {
     std::uint64_t arrival = 0;
     NodeSet movable_to;  // For a thief.
     Stage stage = Stage::nowhere;
-    bool is_expected = false;  // By the coherence.
+    bool is_expected = false;    // By the coherence.
+    bool awaits_others = false;  // It is gathering, and a transfer to another node may be what it needs.
     Booking booking;
     Pins pins;
     std::optional<Duration> device_time;
@@ -106,10 +107,12 @@ class Dispatcher {
   void move(Job& job, Job::Stage stage);
   void gather(Job& job, Verdicts& verdicts);
   bool is_held_back(const Job& job);
+  void relieve_host();
   void serve_host(Verdicts& verdicts);
   void start_on_host(Job& job, Verdicts& verdicts);
   void serve(NodeId node);
   bool serve_next(NodeId node, Lock& lock, Verdicts& verdicts);
+  bool has_room_in_queue(NodeId node);
   bool stage_next(NodeId node, Lock& lock, Verdicts& verdicts);
   Coherence::Room stage(Job& job, Lock& lock, Verdicts& verdicts);
   void issue(Job& job, Lock& lock);
@@ -119,7 +122,9 @@ class Dispatcher {
   std::uint32_t node_count() const { return static_cast<std::uint32_t>(stations_.size()); }
   Accelerator& accelerator(NodeId node) const { return *accelerators_[node.index() - 1]; }
   Station& station(NodeId node) { return stations_[node.index()]; }
-  bool is_usable(NodeId node) const { return node == host_node || (!is_retired_ && coherence_.is_usable(node)); }
+  // Other hosts outlast the exit handlers, as a driver does not.
+  bool is_retired(NodeId node) const { return is_retired_ && node != host_node && !coherence_.remote(node); }
+  bool is_usable(NodeId node) const { return !is_retired(node) && coherence_.is_usable(node); }
   bool steals() const { return planner_.policy() == Policy::work_stealing; }
 
   Runtime& runtime_;

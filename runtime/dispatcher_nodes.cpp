@@ -18,6 +18,7 @@ constexpr std::size_t max_staged = 8;
 constexpr std::size_t min_queue_length = 2;
 // Short kernels are queued further ahead, to cover the time that the host takes to wake.
 constexpr Duration max_queued_time = 200us;
+constexpr int round_trips_queued = 4;  // On another host.
 constexpr std::size_t max_queue_length = 64;
 // How far down its waiting tasks a node looks for one that can go ahead.
 constexpr std::size_t look_ahead = 8;
@@ -31,6 +32,15 @@ std::string message_of(const std::exception_ptr& error) {
   } catch (...) {
     return "unknown exception";
   }
+}
+
+void declare(const Work& work, const Stream& stream) {
+  SmallVector<DeviceAccess, 8> accesses;
+  for (const Access& access : work.accesses()) {
+    const auto first = static_cast<std::uint64_t>(stream.address({*access.handle, access.offsets().begin}));
+    accesses.push_back({{first, first + access.addresses.size()}, access.writes()});
+  }
+  stream.device().declare({accesses.data(), accesses.size()});
 }
 
 }  // namespace
@@ -56,12 +66,13 @@ void Dispatcher::settle(Lock& lock, Verdicts& verdicts) {
 void Dispatcher::send_transfers() {
   for (Transfer& taken : coherence_.take_transfers()) {
     if (is_closing_) break;
-    ++transfers_in_flight_;
+    const bool is_local = !coherence_.remote(taken.carrier());
+    if (is_local) ++transfers_in_flight_;
     const auto shared = std::make_shared<std::pair<Transfer, bool>>(std::move(taken), false);
     const Transfer& transfer = shared->first;
     lanes_->post(
         transfer.carrier(), transfer.route() == Route::download ? Lane::outward : Lane::inward,
-        [this, shared] { shared->second = !drops_transfers_ && shared->first.run(); },
+        [this, shared, is_local] { shared->second = !(is_local && drops_transfers_) && shared->first.run(); },
         [this, shared](const std::exception_ptr& error, Duration time) {
           end_transfer(shared->first, shared->second, error, time);
         });
@@ -72,18 +83,22 @@ void Dispatcher::end_transfer(const Transfer& transfer, bool has_arrived, const 
                               Duration time) {
   Lock lock = coherence_.lock();
   coherence_.end(transfer, has_arrived, error ? message_of(error).c_str() : nullptr);
-  --transfers_in_flight_;
+  if (!coherence_.remote(transfer.carrier())) --transfers_in_flight_;
   if (has_arrived) {
     links_.observe(transfer, time);
     WorkerStatistics& carrier = station(transfer.carrier()).statistics;
     if (transfer.route() == Route::download)
-      (is_retired_ && transfer.is_write_back ? carrier.bytes_evacuated : carrier.bytes_out) += transfer.bytes;
+      (is_retired(transfer.carrier()) && transfer.is_write_back ? carrier.bytes_evacuated : carrier.bytes_out) +=
+          transfer.bytes;
     else
       (transfer.route() == Route::upload ? carrier.bytes_in : carrier.bytes_from_peers) += transfer.bytes;
   }
   // Any node may be waiting for these bytes to reach the host, or for the room that the transfer held.
-  for (std::uint32_t index = 1; index < node_count(); ++index)
-    if (!stations_[index].waiting.empty() || !stations_[index].gathering.empty()) call(NodeId{index});
+  for (std::uint32_t index = 1; index < node_count(); ++index) {
+    const auto may_go_on = [&](const Job* job) { return job->awaits_others || index == transfer.to.node.index(); };
+    if (!stations_[index].waiting.empty() || std::ranges::any_of(stations_[index].gathering, may_go_on))
+      call(NodeId{index});
+  }
   Verdicts verdicts;
   const Jobs& gathering = station(host_node).gathering;
   for (Job* job : std::vector(gathering.begin(), gathering.end())) gather(*job, verdicts);
@@ -98,6 +113,9 @@ void Dispatcher::move(Job& job, Job::Stage stage) {
   const auto jobs_at = [&](Job::Stage of) {
     return of == waiting ? &at.waiting : of == gathering ? &at.gathering : of == gathered ? &at.gathered : nullptr;
   };
+  const auto is_using = [](Job::Stage of) { return of != nowhere && of != waiting; };
+  if (node == host_node && is_using(stage) != is_using(job.stage))
+    coherence_.use_on_host(job.task.work(), is_using(stage));
   if (Jobs* from = jobs_at(std::exchange(job.stage, stage))) from->erase(&job);
   if (Jobs* to = jobs_at(stage))
     to->insert(&job);
@@ -107,7 +125,7 @@ void Dispatcher::move(Job& job, Job::Stage stage) {
 
 void Dispatcher::gather(Job& job, Verdicts& verdicts) {
   const NodeId node = job.task.node_;
-  switch (coherence_.gather(job.task.work(), node)) {
+  switch (coherence_.gather(job.task.work(), node, &job.awaits_others)) {
     case Coherence::Gathered::not_yet: return;
     case Coherence::Gathered::lost: return fail(job, coherence_.describe_loss(job.task.work()), verdicts);
     case Coherence::Gathered::all: break;
@@ -117,12 +135,31 @@ void Dispatcher::gather(Job& job, Verdicts& verdicts) {
   move(job, Job::Stage::gathered);
 }
 
-// Where nodes steal, the CPU takes no more than its cores can start.
+// While the host is full, it takes one task at a time, and none until it has made what room it can. Where nodes steal,
+// it takes no more than its cores can start.
 bool Dispatcher::is_held_back(const Job& job) {
+  if (coherence_.is_host_full() && (coherence_.is_spilling() || station(host_node).in_hand() != 0)) return true;
   return job.movable_to.any() && planner_.backlog(host_node).busy_cores() >= job.task.cores().count;
 }
 
+void Dispatcher::relieve_host() {
+  const std::optional<Coherence::Spill> spill = is_closing_ ? std::nullopt : coherence_.relieve_host();
+  if (!spill) return;
+  if (!open(spill->node)) {
+    coherence_.give_up(spill->node);
+    return coherence_.end_spill();
+  }
+  const auto make_room = [this, spill] {
+    Lock lock = coherence_.lock();
+    coherence_.make_room_for(*spill, lock);
+    Verdicts verdicts;
+    settle(lock, verdicts);
+  };
+  lanes_->post(spill->node, Lane::issue, make_room, nullptr);
+}
+
 void Dispatcher::serve_host(Verdicts& verdicts) {
+  relieve_host();
   Station& host = station(host_node);
   do {
     while (!host.waiting.empty() && host.gathering.size() < max_gathering_on_host &&
@@ -162,10 +199,7 @@ bool Dispatcher::serve_next(NodeId node, Lock& lock, Verdicts& verdicts) {
   for (Job* job : std::vector(at.gathering.begin(), at.gathering.end())) gather(*job, verdicts);
   send_transfers();
 
-  const bool has_room_in_queue =
-      at.started < min_queue_length ||
-      (at.started < max_queue_length && planner_.backlog(node).left(lanes_->now()) < max_queued_time);
-  const bool can_issue = has_room_in_queue && !at.gathered.empty();
+  const bool can_issue = !at.gathered.empty() && has_room_in_queue(node);
   const bool is_passed = can_issue && !at.waiting.empty() && ByUrgency()(*at.waiting.begin(), *at.gathered.begin());
   if ((!can_issue || is_passed) && stage_next(node, lock, verdicts)) return true;
   if (can_issue) {
@@ -173,6 +207,14 @@ bool Dispatcher::serve_next(NodeId node, Lock& lock, Verdicts& verdicts) {
     return true;
   }
   return steals() && at.waiting.empty() && at.in_hand() < min_queue_length && steal(node, verdicts);
+}
+
+bool Dispatcher::has_room_in_queue(NodeId node) {
+  const Backlog& backlog = planner_.backlog(node);
+  if (backlog.busy_cores() < min_queue_length * planner_.cores_of(node, 0)) return true;
+  const Remote* remote = coherence_.remote(node);
+  const Duration enough = max_queued_time + (remote ? round_trips_queued * remote->round_trip : 0us);
+  return station(node).started < max_queue_length && backlog.time_left(lanes_->now()) < enough;
 }
 
 // Returns whether a waiting task has moved on.
@@ -214,7 +256,7 @@ void Dispatcher::issue(Job& job, Lock& lock) {
   const NodeId node = task.node_;
   move(job, Job::Stage::started);
   ++station(node).started;
-  planner_.backlog(node).start(job.booking, lanes_->now(), 1);
+  planner_.backlog(node).start(job.booking, lanes_->now(), planner_.cores_of(node, 0));
   lock.unlock();
 
   runtime_.start(task);
@@ -222,7 +264,9 @@ void Dispatcher::issue(Job& job, Lock& lock) {
   std::optional<std::string> refusal;
   try {
     accelerator(node).start_timing();
-    task.work().issue({node, accelerator(node), job.pins});
+    const Stream stream(node, accelerator(node), job.pins);
+    if (const Remote* remote = accelerator(node).remote(); remote && remote->is_cpu) declare(task.work(), stream);
+    task.work().issue(stream);
   } catch (const Declined& declined) {
     refusal = declined.what();
   } catch (...) {
@@ -265,8 +309,9 @@ void Dispatcher::complete(Job& job, Duration time, std::exception_ptr error,
 void Dispatcher::close_down(NodeId node, Verdicts& verdicts) {
   Station& at = station(node);
   for (const Jobs* jobs : {&at.gathered, &at.gathering, &at.waiting})
-    while (!jobs->empty()) give_up(**jobs->begin(), is_retired_ ? "the process is exiting" : "it has failed", verdicts);
-  if (!is_retired_ || at.started != 0 || std::exchange(at.is_evacuated, true)) return;
+    while (!jobs->empty())
+      give_up(**jobs->begin(), is_retired(node) ? "the process is exiting" : "it has failed", verdicts);
+  if (!is_retired(node) || at.started != 0 || std::exchange(at.is_evacuated, true)) return;
   if (coherence_.is_usable(node)) coherence_.evacuate(node);
   send_transfers();
   progress_.notify_all();

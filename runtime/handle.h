@@ -1,7 +1,9 @@
 // Data that tasks read and write, and that may have copies on several memory nodes.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <span>
@@ -32,6 +34,12 @@ class Handle final : public RefCounted {
   bool stays_on_host() const { return origin_ == Origin::shared; }
   bool starts_undefined() const { return origin_ == Origin::undefined; }
 
+  // While the host's copy is not held, its pages may be given up between tasks, and other hosts keep its bytes. A
+  // handle starts with one hold.
+  void hold_host() { ++host_holds_; }
+  void let_go_of_host() { --host_holds_; }
+  bool is_host_held() const { return host_holds_ > 0; }
+
   // `hook` is called when the last reference has gone, on the thread that dropped it, with no lock of the runtime's
   // held. There is one hook; set it before the handle is shared.
   void on_release(std::function<void()> hook) { release_hook_ = std::move(hook); }
@@ -46,6 +54,7 @@ class Handle final : public RefCounted {
   HostBlock block_;
   std::span<std::byte> memory_;
   Origin origin_;
+  std::atomic<std::int32_t> host_holds_ = 1;
   std::function<void()> release_hook_;
   std::shared_ptr<Replicas> replicas_;  // Made when a runtime with several nodes first uses the handle.
 };

@@ -6,7 +6,7 @@ namespace heddle::runtime {
 
 Models::Models(std::span<const std::string> processors) {
   for (const std::string& name : processors) {
-    auto kind = std::find(kind_names_.begin() + (kind_names_.empty() ? 0 : 1), kind_names_.end(), name);
+    auto kind = std::find(kind_names_.begin(), kind_names_.end(), name);
     if (kind == kind_names_.end()) kind = kind_names_.insert(kind, name);
     kind_of_node_.emplace_back(static_cast<std::uint32_t>(kind - kind_names_.begin()));
   }

@@ -28,7 +28,7 @@ class Models {
     std::vector<double> rates;
   };
 
-  // The name of each node's processor. Accelerators with the same name are of one kind.
+  // The name of each node's processor. Those with the same name are of one kind.
   explicit Models(std::span<const std::string> processors);
 
   // With the host alone nothing is placed, so each call gives new timings.

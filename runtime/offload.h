@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "runtime/accelerator.h"
@@ -20,6 +21,8 @@ struct Offload {
   std::uint32_t seed = 1;        // For the random policy.
   Models* models = nullptr;      // Keeps the links' speeds, which are otherwise learned afresh.
   std::unique_ptr<Lanes> lanes;  // Plain threads, if null.
+  // What the host's copies of allocated handles may take, beyond which remote CPUs keep the least recently used.
+  std::optional<std::uint64_t> host_bytes;
 };
 
 }  // namespace heddle::runtime

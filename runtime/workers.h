@@ -10,11 +10,18 @@
 namespace heddle::runtime {
 
 // A memory and the worker that computes in it. Node 0 is the host, whose worker is the CPU with all its cores; each
-// accelerator is a further node.
+// accelerator is a further node, and so is each CPU and GPU of another host.
 using NodeId = Id<struct NodeTag>;
 inline constexpr NodeId host_node{0};
-inline constexpr std::size_t max_nodes = 64;
+inline constexpr std::size_t max_nodes = 576;  // 64 hosts, each with a CPU and eight GPUs.
 using NodeSet = std::bitset<max_nodes>;
+
+// In ascending order.
+template <class Visit>
+void for_each_node(const NodeSet& nodes, Visit visit) {
+  for (std::size_t index = nodes._Find_first(); index < max_nodes; index = nodes._Find_next(index))
+    visit(NodeId{static_cast<std::uint32_t>(index)});
+}
 
 // Cores are numbered from 0 in the topology's order, so neighbours share caches.
 struct CoreRange {

@@ -1,4 +1,4 @@
-add_library(heddle_support STATIC log.cpp settings.cpp)
+add_library(heddle_support STATIC log.cpp modules.cpp settings.cpp)
 target_link_libraries(heddle_support PUBLIC fmt::fmt Threads::Threads)
 
 if(HEDDLE_TESTS)

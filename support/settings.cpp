@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cstdlib>
 #include <initializer_list>
+#include <limits>
 #include <string_view>
 #include <utility>
 
@@ -78,7 +79,8 @@ ParsedSettings parse_settings(const std::function<const char*(const char*)>& loo
               {{"machine", DeviceChoice::machine},
                {"separate", DeviceChoice::separate},
                {"cpu", DeviceChoice::cpu},
-               {"cuda", DeviceChoice::cuda}});
+               {"cuda", DeviceChoice::cuda},
+               {"remote", DeviceChoice::remote}});
   read.count("HEDDLE_CPUS", settings.workers.cpus, 1, max_worker_count);
   read.count("HEDDLE_GPUS", settings.workers.gpus, 0, max_worker_count);
   read.choice("HEDDLE_DEVICE_TYPE", settings.device_type,
@@ -102,6 +104,8 @@ ParsedSettings parse_settings(const std::function<const char*(const char*)>& loo
   read.choice("HEDDLE_STATS", settings.stats, {{"0", false}, {"1", true}});
   read.choice("HEDDLE_CHECK", settings.check,
               {{"off", Check::off}, {"kernels", Check::kernels}, {"footprints", Check::footprints}});
+  read.count("HEDDLE_MEMORY", settings.memory_mebibytes, 1, std::numeric_limits<std::uint32_t>::max());
+  read.path("HEDDLE_CLUSTER", settings.cluster);
   read.path("HEDDLE_DUMP", settings.dump_folder);
   bool use_cache = true;
   read.choice("HEDDLE_CACHE", use_cache, {{"0", false}, {"1", true}});

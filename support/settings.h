@@ -12,7 +12,7 @@
 
 namespace heddle {
 
-enum class DeviceChoice { machine, separate, cpu, cuda };
+enum class DeviceChoice { machine, separate, cpu, cuda, remote };
 enum class DeviceTypeChoice { automatic, cpu, gpu, accelerator };
 enum class Check { off, kernels, footprints };
 enum class Tiling { when_it_pays, never, always };
@@ -36,6 +36,8 @@ struct Settings {
   SimdLimit simd = SimdLimit::widest;
   bool stats = false;
   Check check = Check::off;
+  std::optional<std::uint32_t> memory_mebibytes;  // For buffers, on each host of a cluster.
+  std::string cluster;  // The run whose other hosts to use, as `heddle run` names it; empty for none.
   std::string dump_folder;
   std::string cache_folder;  // Empty for no cache.
 };

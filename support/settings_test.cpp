@@ -34,7 +34,7 @@ TEST(Settings, AnUnknownValueListsTheValidOnesAndKeepsTheDefault) {
   EXPECT_EQ(settings.devices, DeviceChoice::machine);
   EXPECT_TRUE(settings.stats);
   EXPECT_THAT(complaints, testing::ElementsAre("HEDDLE_DEVICES='gpu' is not known and is ignored; valid values: "
-                                               "machine, separate, cpu, cuda"));
+                                               "machine, separate, cpu, cuda, remote"));
 }
 
 TEST(Settings, ACountIsAWholeNumberWithinItsLimits) {

@@ -201,6 +201,7 @@ BufferHome find_buffer(const detail::Storage& storage) {
   require(buffer.is_buffer(), "the cl_mem is an image, and not a buffer");
   require(&buffer.context() == &queue.context(), "the cl_mem and the cl_command_queue belong to different contexts");
   const runtime::Location start = buffer.whole().start;
+  start.handle()->hold_host();  // For good: the program may acquire it.
   return {Ref(start.handle()),
           start.offset(),
           Ref(&queue.sequence()),

@@ -108,6 +108,7 @@ machine::Device all_devices() {
     all.has_gpu |= device.has_gpu;
     all.compute_units += device.compute_units;
   }
+  all.workers.nodes &= ~(runtime::NodeSet().set() << machine::hardware().local_nodes());  // Functions cannot travel.
   if (all.workers.nodes.none()) all.workers.nodes.set(runtime::host_node.index());
   return all;
 }

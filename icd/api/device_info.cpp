@@ -157,13 +157,13 @@ void answer_for_device(const Device& device, cl_device_info name, const Answer& 
           has_sub_groups ? cl_uint{max_work_group_size} / static_cast<cl_uint>(device.sub_group_size()) : 0);
     case CL_DEVICE_MAX_COMPUTE_UNITS: return answer.as<cl_uint>(hardware.compute_units);
     case CL_DEVICE_MAX_CLOCK_FREQUENCY: return answer.as<cl_uint>(hardware.clock_mhz);
-    case CL_DEVICE_GLOBAL_MEM_SIZE: return answer.as<cl_ulong>(hardware.memory_bytes);
+    case CL_DEVICE_GLOBAL_MEM_SIZE: return answer.as<cl_ulong>(hardware.memory_bytes + hardware.remote_bytes);
     case CL_DEVICE_MAX_MEM_ALLOC_SIZE: return answer.as<cl_ulong>(device.max_allocation_bytes());
     case CL_DEVICE_GLOBAL_MEM_CACHE_TYPE: return answer.as<cl_device_mem_cache_type>(CL_READ_WRITE_CACHE);
     case CL_DEVICE_GLOBAL_MEM_CACHE_SIZE: return answer.as<cl_ulong>(hardware.cache_bytes);
     case CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE: return answer.as<cl_uint>(hardware.cache_line_bytes);
     case CL_DEVICE_LOCAL_MEM_TYPE: return answer.as<cl_device_local_mem_type>(hardware.has_gpu ? CL_LOCAL : CL_GLOBAL);
-    case CL_DEVICE_HOST_UNIFIED_MEMORY: return answer.as<cl_bool>(!hardware.has_gpu);
+    case CL_DEVICE_HOST_UNIFIED_MEMORY: return answer.as<cl_bool>(!hardware.has_gpu && hardware.is_local);
     case CL_DEVICE_MEM_BASE_ADDR_ALIGN: return answer.as<cl_uint>(8 * compiler::max_alignment);
     case CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE: return answer.as<cl_uint>(compiler::max_alignment);
     case CL_DEVICE_SVM_CAPABILITIES:

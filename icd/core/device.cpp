@@ -57,7 +57,8 @@ cl_device_type Device::type() const {
 }
 
 cl_uint Device::max_sub_devices() const {
-  return description_.has_gpu || description_.compute_units < 2 ? 0 : description_.compute_units;
+  return description_.has_gpu || !description_.is_local || description_.compute_units < 2 ? 0
+                                                                                          : description_.compute_units;
 }
 
 std::vector<cl_device_id> handles_of(const Devices& devices) {
@@ -98,7 +99,8 @@ Devices Platform::devices_of_type(cl_device_type type) {
     const bool is_default = device == root_devices().front();
     if ((type & device->type()) != 0 || (is_default && (type & CL_DEVICE_TYPE_DEFAULT) != 0)) found.push_back(device);
   }
-  require(!root_devices().empty(), CL_DEVICE_NOT_FOUND, "HEDDLE_DEVICES asks for CUDA GPUs, and there are none");
+  require(!root_devices().empty(), CL_DEVICE_NOT_FOUND, "HEDDLE_DEVICES asks for {}, and there are none",
+          settings().devices == DeviceChoice::remote ? "other hosts" : "CUDA GPUs");
   require(!found.empty(), CL_DEVICE_NOT_FOUND, "no device has type {:#x}; HEDDLE_DEVICE_TYPE sets the type", type);
   return found;
 }

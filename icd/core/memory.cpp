@@ -24,6 +24,7 @@ Memory::Memory(Context& context, MemorySetup setup, std::size_t bytes)
   properties_ = std::move(setup.properties);
   // Commands keep only the storage alive, so it takes a share in the callbacks, and makes the context's follow them.
   storage_->on_release([callbacks = destructor_callbacks_, owner = Ref(&context)]() mutable { callbacks.reset(); });
+  machine::let_other_hosts_keep(*storage_);
 }
 
 Memory::Memory(Memory& parent, MemorySetup setup, std::size_t offset, std::size_t bytes)

@@ -26,8 +26,9 @@ class Loader {
     if (binary != binary_ || sub_groups != sub_groups_ ||
         (program_ && program_->executable().program_variable_bytes() != 0)) {
       result_ = compiler::compiler().load(binary->unit, sub_groups);
-      program_ =
-          result_.outcome == Outcome::success ? make_ref<machine::Program>(result_.product) : Ref<machine::Program>();
+      program_ = result_.outcome == Outcome::success
+                     ? make_ref<machine::Program>(result_.product, binary->unit, sub_groups)
+                     : Ref<machine::Program>();
       binary_ = binary;
       sub_groups_ = sub_groups;
     }

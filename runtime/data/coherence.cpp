@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 
 #include "support/log.h"
 
@@ -12,8 +11,10 @@ namespace heddle::runtime {
 namespace {
 
 constexpr std::uint32_t max_failures_in_a_row = 3;
+// Less than this takes about as long to ask for as to send.
+constexpr std::uint64_t least_relayed_bytes = 1 << 20;
 
-NodeId first_of(NodeSet nodes) { return NodeId{static_cast<std::uint32_t>(std::countr_zero(nodes.to_ullong()))}; }
+NodeId first_of(const NodeSet& nodes) { return NodeId{static_cast<std::uint32_t>(nodes._Find_first())}; }
 
 // Whether a transfer is writing the node's copy, or may be reading one that would be written.
 bool is_in_transit(const Validity::State& state, const Access& access, NodeId node) {
@@ -37,16 +38,22 @@ Replicas::Replicas(Coherence& coherence, const Handle& handle, std::size_t nodes
   if (!handle.starts_undefined()) validity.record_use({0, size}, host_node, true, false);
 }
 
-Coherence::Coherence(std::span<const std::unique_ptr<Accelerator>> accelerators) {
+Coherence::Coherence(std::span<const std::unique_ptr<Accelerator>> accelerators,
+                     std::optional<std::uint64_t> host_limit)
+    : sends_(accelerators.size() + 1), host_limit_(host_limit) {
   for (const auto& accelerator : accelerators) {
-    Node& node = nodes_.emplace_back(DeviceMemory(NodeId{static_cast<std::uint32_t>(nodes_.size() + 1)}, *accelerator));
+    Node& node = nodes_.emplace_back(DeviceMemory(NodeId{static_cast<std::uint32_t>(nodes_.size() + 1)}, *accelerator),
+                                     accelerator->remote());
+    remote_nodes_[nodes_.size()] = node.remote != nullptr;
     for (std::size_t other = 0; other < accelerators.size(); ++other)
       node.peers[other + 1] = accelerators[other] != accelerator && accelerator->can_fetch_from(*accelerators[other]);
   }
 }
 
 Replicas& Coherence::replicas_of(Handle& handle) {
-  if (!handle.replicas_) handle.replicas_ = std::make_shared<Replicas>(*this, handle, nodes_.size() + 1);
+  if (handle.replicas_) return *handle.replicas_;
+  handle.replicas_ = std::make_shared<Replicas>(*this, handle, nodes_.size() + 1);
+  if (!handle.starts_undefined()) note_on_host(*handle.replicas_, {0, handle.size()});
   return *handle.replicas_;
 }
 
@@ -59,18 +66,39 @@ void Coherence::give_up(NodeId node) { on(node).failures_in_a_row = max_failures
 
 NodeSet Coherence::usable_holders(const Validity::State& state) const {
   NodeSet usable = state.holders;
-  for (NodeSet left = state.holders; left.any(); left.reset(first_of(left).index()))
-    usable[first_of(left).index()] = is_usable(first_of(left));
+  for_each_node(state.holders, [&](NodeId node) { usable[node.index()] = is_usable(node); });
   return usable;
+}
+
+bool Coherence::is_between_hosts(NodeId from, NodeId to) const {
+  return remote(from) && remote(to) ? remote(from)->host != remote(to)->host : remote(from) || remote(to);
+}
+
+// One on the same host, or else the one that is sending least. This host has all the others to serve, so it comes last.
+NodeId Coherence::least_busy(const NodeSet& sources, NodeId to) const {
+  const auto cost = [&](NodeId from) {
+    return std::tuple(is_between_hosts(from, to), sends_[from.index()], from == host_node);
+  };
+  NodeId best = first_of(sources);
+  for_each_node(sources, [&](NodeId from) { best = cost(from) < cost(best) ? from : best; });
+  return best;
+}
+
+// Bytes that many hosts need spread as a tree: each that has them sends them to one more at a time.
+bool Coherence::is_better_relayed(const Move& move, const Validity::State& state) const {
+  return remote(move.to) && is_between_hosts(move.from, move.to) && sends_[move.from.index()] != 0 &&
+         move.range.size() >= least_relayed_bytes && (state.incoming & remote_nodes_).any();
 }
 
 // The next step that brings bytes to a node which lacks them. Nothing if they are lost.
 std::optional<Coherence::Move> Coherence::next_move(Range range, const Validity::State& state, NodeId node) const {
-  if (state.holders[host_node.index()]) return Move{range, host_node, node};
+  if (state.holders[host_node.index()] && !remote(node)) return Move{range, host_node, node};
   const NodeSet sources = usable_holders(state);
   if (sources.none()) return std::nullopt;
-  if (node != host_node && (sources & on(node).peers).any())
-    return Move{range, first_of(sources & on(node).peers), node};
+  if (node != host_node) {
+    const NodeSet in_reach = sources & NodeSet(on(node).peers).set(host_node.index());
+    if (in_reach.any()) return Move{range, least_busy(in_reach, node), node};
+  }
   return Move{range, first_of(sources), host_node};
 }
 
@@ -119,8 +147,9 @@ bool Coherence::has_all(const Work& work, NodeId node) {
   return !waits;
 }
 
-Coherence::Gathered Coherence::gather(const Work& work, NodeId node) {
+Coherence::Gathered Coherence::gather(const Work& work, NodeId node, bool* awaits_others) {
   Gathered gathered = Gathered::all;
+  bool is_held_up = false;
   for (const Access& access : work.accesses()) {
     if (!access.handle) continue;
     Replicas& replicas = replicas_of(*access.handle);
@@ -128,16 +157,20 @@ Coherence::Gathered Coherence::gather(const Work& work, NodeId node) {
     replicas.validity.for_each(access.offsets(), [&](Range range, const Validity::State& state) {
       if (!must_wait(state, access, node)) return;
       gathered = std::max(gathered, Gathered::not_yet);
-      if (is_in_transit(state, access, node)) return;
+      if (is_in_transit(state, access, node)) {
+        is_held_up |= !state.incoming[node.index()];
+        return;
+      }
       const std::optional<Move> move = next_move(range, state, node);
-      if (!move)
-        gathered = Gathered::lost;
-      else if (!state.incoming[move->to.index()])
-        moves.push_back(*move);
+      const bool can_begin = move && !state.incoming[move->to.index()] && !is_better_relayed(*move, state);
+      if (!move) gathered = Gathered::lost;
+      if (can_begin) moves.push_back(*move);
+      is_held_up |= !can_begin || move->to != node;
     });
     if (gathered == Gathered::lost) break;
     for (const Move& move : moves) begin(replicas, move, false);
   }
+  if (awaits_others) *awaits_others = is_held_up;
   return gathered;
 }
 
@@ -154,6 +187,7 @@ std::string Coherence::describe_loss(const Work& work) {
 // Adds to a transfer between the same windows, if one has yet to be taken.
 void Coherence::begin(Replicas& replicas, Move move, bool is_write_back) {
   replicas.validity.begin_transfer(move.range, move.to);
+  if (move.to == host_node) note_on_host(replicas, move.range);
   const auto end_at = [&](NodeId node) {
     if (node == host_node) return Transfer::End{};
     return Transfer::End{node, &on(node).memory.device(), on(node).memory.find(replicas, move.range)};
@@ -173,6 +207,7 @@ void Coherence::begin(Replicas& replicas, Move move, bool is_write_back) {
       for (const Transfer::End& end : {from, to})
         if (end.window) on(end.node).memory.pin(*end.window);
       if (is_write_back) ++on(from.node).write_backs;
+      if (is_between_hosts(from.node, to.node)) ++sends_[from.node.index()];
     }
     if (!transfer->ranges.empty() && transfer->ranges.back().end == range.begin)
       transfer->ranges.back().end = range.end;
@@ -190,6 +225,8 @@ void Coherence::end(const Transfer& transfer, bool has_arrived, const char* erro
     if (end.window) on(end.node).memory.unpin(*end.window);
   Node& carrier = on(transfer.carrier());
   if (transfer.is_write_back) --carrier.write_backs;
+  if (transfer.is_spill) is_spilling_ = false;
+  if (is_between_hosts(transfer.from.node, transfer.to.node)) --sends_[transfer.from.node.index()];
 
   if (error) warn(fmt::format("a transfer on {} failed: {}", carrier.memory.device().name(), error));
   if (transfer.route() == Route::peer) {
@@ -200,10 +237,12 @@ void Coherence::end(const Transfer& transfer, bool has_arrived, const char* erro
 }
 
 void Coherence::record_use(const Work& work, NodeId node) {
-  for (const Access& access : work.accesses())
-    if (access.handle)
-      replicas_of(*access.handle)
-          .validity.record_use(access.offsets(), node, access.writes(), work.affinity == Work::Affinity::compute);
+  for (const Access& access : work.accesses()) {
+    if (!access.handle) continue;
+    Replicas& replicas = replicas_of(*access.handle);
+    replicas.validity.record_use(access.offsets(), node, access.writes(), work.affinity == Work::Affinity::compute);
+    if (node == host_node && access.writes()) note_on_host(replicas, access.offsets());
+  }
 }
 
 void Coherence::forget(Replicas& replicas) {
@@ -214,6 +253,8 @@ void Coherence::forget(Replicas& replicas) {
   }
   const std::scoped_lock lock(mutex_);
   replicas.is_forgotten = true;
+  host_bytes_ -= replicas.resident_bytes;
+  by_use_on_host_.erase(replicas.last_use_on_host);
   for (std::uint32_t index = 1; index < replicas.nodes.size(); ++index) {
     auto& windows = replicas.nodes[index].windows;
     for (auto next = windows.begin(); next != windows.end();)

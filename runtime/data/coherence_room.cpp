@@ -63,6 +63,7 @@ Coherence::Room Coherence::pin(const Work& work, NodeId node, Pins& pins, Lock& 
       room = make_room(needs[*index], wanted[*index], node, pins, lock);
   });
   for (Window* window : pins) memory.touch(*window);
+  on(node).is_short_of_room = room == Room::full;
   if (error || room != Room::pinned) unpin(node, pins);
   if (error) std::rethrow_exception(error);
   return room;
@@ -106,6 +107,7 @@ void Coherence::unpin(NodeId node, Pins& pins) {
 bool Coherence::write_back(Window& window, NodeId node, NodeSet safe_places) {
   std::vector<Range> ranges;
   bool has_changes = false;
+  window.is_leaving = true;
   window.replicas.validity.for_each(window.range, [&](Range range, const Validity::State& state) {
     if (!state.holders[node.index()] || (usable_holders(state) & safe_places).any()) return;
     has_changes = true;

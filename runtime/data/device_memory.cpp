@@ -76,6 +76,7 @@ void DeviceMemory::unpin(Window& window) {
 }
 
 void DeviceMemory::touch(Window& window) {
+  window.is_leaving = false;
   by_last_use_.erase(std::exchange(window.last_use, ++uses_));
   by_last_use_.emplace_hint(by_last_use_.end(), uses_, &window);
 }

@@ -1,6 +1,7 @@
 // The windows that one accelerator's memory is given to, and which of them to give up.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <mutex>
@@ -24,6 +25,7 @@ class DeviceMemory {
   // The range to make a window for: all of the handle while memory is plentiful, since later tasks may use the rest.
   // Otherwise it takes in the windows that it must replace, if that makes it little larger.
   Range generous(Replicas& replicas, Range needed) const;
+  std::uint64_t room() const { return usable_bytes() - std::min(open_bytes_, usable_bytes()); }
   bool has_room_for(Range range) const { return open_bytes_ + range.size() <= usable_bytes(); }
 
   // No window may overlap the range. Null if memory is full. The lock is released meanwhile, since drivers are slow.

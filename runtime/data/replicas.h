@@ -25,6 +25,7 @@ struct Window {
   const DeviceAddress origin;  // Where the handle's first byte would be, which may lie outside the room.
   std::uint32_t pins = 0;      // The tasks and transfers that are using it.
   std::uint64_t last_use = 0;
+  bool is_leaving = false;  // It has been written back to make room, and no task has used it since.
 };
 
 using Pins = SmallVector<Window*, 4>;
@@ -39,12 +40,18 @@ struct Replicas : std::enable_shared_from_this<Replicas> {
   Replicas(Coherence& coherence, const Handle& handle, std::size_t nodes);
 
   Coherence& coherence;
-  const Handle* const handle;  // For its identity alone.
+  const Handle* const handle;  // Dangles once it is forgotten.
   std::byte* const host;
   const std::uint64_t size;
   const bool owns_host;
   Validity validity;
   std::vector<OnNode> nodes;
+
+  // Kept only where the host's memory is limited.
+  RangeMap<bool> resident;  // The host's copy has pages there.
+  std::uint64_t resident_bytes = 0;
+  std::uint64_t last_use_on_host = 0;
+  std::uint32_t host_users = 0;
 
   bool is_forgotten = false;  // The handle has been released.
 

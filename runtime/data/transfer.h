@@ -25,6 +25,7 @@ struct Transfer {
   bool is_write_back = false;  // It makes room, and no task is waiting for the bytes.
   std::vector<Range> ranges;
   std::uint64_t bytes = 0;
+  bool is_spill = false;  // It makes room on the host.
 
   Route route() const { return !from.device ? Route::upload : !to.device ? Route::download : Route::peer; }
   NodeId carrier() const { return to.device ? to.node : from.node; }  // The accelerator that does the work.

@@ -14,7 +14,7 @@ struct Booking {
   std::int64_t priority = 0;
   Duration transfer{};
   Duration work{};          // Summed over the cores that it uses.
-  std::uint32_t cores = 1;  // An accelerator counts as one core.
+  std::uint32_t cores = 1;  // A GPU counts as one core.
 };
 
 // A task's booking is added, then has its data, then starts and then ends. It may be withdrawn before it starts.
@@ -35,6 +35,7 @@ class Backlog {
   Wait wait(std::int64_t priority, std::uint32_t cores, Clock::time_point now, std::uint32_t node_cores) const;
   // The work that is left of the started tasks.
   Duration left(Clock::time_point now) const;
+  Duration time_left(Clock::time_point now) const { return left(now) / node_cores_; }
   std::uint64_t busy_cores() const { return started_.cores; }
 
  private:

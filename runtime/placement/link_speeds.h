@@ -12,11 +12,13 @@ namespace heddle::runtime {
 
 class LinkSpeeds {
  public:
-  explicit LinkSpeeds(Models& models)
-      : routes_{models.timings("link from the host"), models.timings("link to the host"),
+  LinkSpeeds(const Coherence& coherence, Models& models)
+      : coherence_(coherence),
+        routes_{models.timings("link from the host"), models.timings("link to the host"),
                 models.timings("link from a peer")} {}
 
   void observe(const Transfer& transfer, Duration time) {
+    if (coherence_.remote(transfer.carrier())) return;
     on(transfer.route()).observe(transfer.carrier(), {.amount = static_cast<double>(transfer.bytes)}, time);
   }
 
@@ -25,6 +27,11 @@ class LinkSpeeds {
     constexpr Duration latency = std::chrono::microseconds(10);
     constexpr std::uint64_t bytes_per_nanosecond = 16;
     if (bytes == 0) return {};
+    // A network is timed alone, as the program starts: a later transfer's time is mostly that of those beside it.
+    if (const Remote* remote = coherence_.remote(accelerator)) {
+      const auto on_the_wire = static_cast<Duration::rep>(static_cast<double>(bytes) / remote->bytes_per_nanosecond);
+      return remote->round_trip * (route == Route::peer ? 2 : 1) + Duration(on_the_wire);
+    }
     const std::optional<Duration> measured = on(route).expected(accelerator, {.amount = static_cast<double>(bytes)});
     return std::max(latency, measured.value_or(latency + Duration(bytes / bytes_per_nanosecond)));
   }
@@ -37,6 +44,7 @@ class LinkSpeeds {
  private:
   Timings& on(Route route) const { return *routes_[static_cast<std::size_t>(route)]; }
 
+  const Coherence& coherence_;
   std::array<std::shared_ptr<Timings>, 3> routes_;
 };
 

@@ -21,12 +21,13 @@ constexpr std::uint32_t width_that_suits_a_gpu = 1024;
 constexpr Duration longest_gamble = 5ms;
 constexpr int pessimism = 10;
 
-Duration latency(const Planner::Request& request, const Option& option) {
-  const bool is_hidden = option.node == host_node || request.lead > 0us || option.wait.for_worker > 0us;
-  return is_hidden ? 0us : launch_latency / (1 + request.chain_behind);
-}
-
 }  // namespace
+
+Duration Planner::latency(const Request& request, const Option& option) const {
+  if (option.node == host_node || request.lead > 0us || option.wait.for_worker > 0us) return 0us;
+  const Remote* remote = coherence_.remote(option.node);
+  return (launch_latency + (remote ? remote->round_trip : 0us)) / (1 + request.chain_behind);
+}
 
 Planner::Plan Planner::plan(Request request) {
   const bool is_whole = request.slabs.size() == request.slab_count;
@@ -52,8 +53,9 @@ Planner::Plan Planner::plan(Request request) {
 Option Planner::option(const Request& request, const Work& work, NodeId node) {
   const bool is_host = node == host_node;
   Option option{.node = node, .demand = coherence_.demand(work, node, request.chain_behind)};
-  option.cores = is_host ? std::clamp(work.max_cores, 1U, request.cores) : 1;
-  option.wait = backlog(node).wait(request.priority, option.cores, request.now, is_host ? request.cores : 1);
+  const std::uint32_t cores = cores_of(node, request.cores);
+  option.cores = std::clamp(work.max_cores, 1U, cores);
+  option.wait = backlog(node).wait(request.priority, option.cores, request.now, cores);
   option.wait.for_worker -= std::min(option.wait.for_worker, request.lead);
   option.transfer = links_.time(option.demand, node);
   if (option.demand.from_host != 0 && option.demand.bytes_held == 0)

@@ -52,6 +52,10 @@ class Planner {
   Policy policy() const { return policy_; }
   Backlog& backlog(NodeId node) { return backlogs_[node.index()]; }
 
+  std::uint32_t cores_of(NodeId node, std::uint32_t host_cores) const {
+    return node == host_node ? host_cores : coherence_.remote(node) ? coherence_.remote(node)->cores : 1;
+  }
+
   Plan plan(Request request);
 
  private:
@@ -65,6 +69,7 @@ class Planner {
     Duration finish{};
   };
 
+  Duration latency(const Request& request, const Option& option) const;
   Option option(const Request& request, const Work& work, NodeId node);
   OptionList options(const Request& request, const Work& work);
   const Option& choose(const Request& request, Options options);
