@@ -22,7 +22,7 @@ target_include_directories(heddle_compiler SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 set_source_files_properties(frontend/clang.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_DEFINITIONS
   HEDDLE_OPENCL_BASE_HEADER="${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}/include/opencl-c-base.h")
 target_precompile_headers(heddle_compiler PRIVATE llvm_headers.h)
-target_compile_options(heddle_compiler PRIVATE -O1) # The time is spent inside LLVM.
+target_compile_options(heddle_compiler PRIVATE $<$<CONFIG:Release>:-O1>) # The time is spent inside LLVM.
 # Clang's own CMake package would bring in the shared LLVM, so its archives are named by path.
 set(clang_libraries CodeGen Frontend Driver Options Parse Serialization Sema APINotes Edit AnalysisLifetimeSafety
     Analysis ASTMatchers AST Support Lex Basic)
@@ -32,13 +32,14 @@ llvm_map_components_to_libnames(llvm_libraries nativecodegen NVPTXCodeGen NVPTXD
     Option Plugins WindowsDriver)
 target_link_libraries(heddle_compiler PRIVATE ${clang_libraries} ${llvm_libraries} heddle_support)
 target_link_options(heddle_compiler PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
-                    LINKER:--wrap=__cxa_atexit LINKER:--as-needed )
+                    LINKER:--wrap=__cxa_atexit LINKER:--as-needed LINKER:-Bsymbolic)
 if(NOT HEDDLE_SANITIZE)
   target_link_options(heddle_compiler PRIVATE LINKER:--no-undefined)
 endif()
 install(TARGETS heddle_compiler LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 
 include(builtins/sources.cmake)
+include(check/sources.cmake)
 include(footprint/sources.cmake)
 include(ptx/sources.cmake)
 

@@ -149,6 +149,9 @@ struct Configuration {
   double tuning_patience = 1;
   bool always_vectorise = false;  // Even where scalar code is expected to be quicker; for testing the vectoriser.
   bool reports_accesses = false;  // See Executable::watch_accesses.
+  // Kernels run on the CPU, a work-item at a time. At a stray access or a divergent barrier, their code prints the bug
+  // and throws Error. See KernelInfo::bounds_offset.
+  bool checks_kernels = false;
 };
 
 // The process's compiler, configured from the settings. The first call loads its library. Throws Error.

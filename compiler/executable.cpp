@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "compiler/check/monitor.h"
 #include "compiler/cpu/choose_variant.h"
 #include "compiler/cpu/program.h"
 #include "compiler/footprint/footprints.h"
@@ -33,7 +34,11 @@ class LoadedProgram final : public Executable {
     return grain(kernels()[kernel.index()], launch);
   }
   void watch_accesses(AccessWatcher* watcher) const override { footprint::set_watcher(watcher); }
-  CpuCode cpu_code(KernelId kernel, std::span<const std::byte> block) override { return cpu_.code(kernel, block); }
+  CpuCode cpu_code(KernelId kernel, std::span<const std::byte> block) override {
+    const CpuCode code = cpu_.code(kernel, block);
+    const KernelInfo& info = kernels()[kernel.index()];
+    return info.bounds_offset ? monitor_.watch(info, code) : code;
+  }
   bool has_cpu_code(KernelId kernel, std::span<const std::byte> block) const override {
     return cpu_.has_code(kernel, block);
   }
@@ -68,7 +73,7 @@ class LoadedProgram final : public Executable {
   };
 
   std::optional<PtxCode> make_ptx(const KernelInfo& kernel, PtxVariant variant) const {
-    if (kernel.uses_program_variables) return std::nullopt;
+    if (kernel.uses_program_variables || kernel.bounds_offset) return std::nullopt;
     const CacheKey key = CacheKey(program_.key()).add("ptx").add(kernel.name).add(variant);
     if (const auto entry = cache_.find(key)) return PtxCode{entry->at(0), entry->at(1)};
 
@@ -87,6 +92,7 @@ class LoadedProgram final : public Executable {
   std::vector<std::array<LazyPtx, 2>> ptx_;  // For each kernel and variant.
   footprint::Footprints footprints_;
   CpuProgram cpu_;
+  checking::Monitor monitor_;
 };
 
 }  // namespace

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string>
 #include <vector>
@@ -47,6 +49,25 @@ struct KernelInfo {
   bool counts_groups = false;     // It asks for their number, or for the enqueued local size.
   bool prints = false;
   bool uses_program_variables = false;  // They live in host memory, so such a kernel runs on the CPU.
+  // If the kernel is checked, its block ends with Bounds: one for each argument, and one more, around address 0, for
+  // the other memory that it may reach through pointers that it loads.
+  std::optional<std::size_t> bounds_offset;
 };
+
+// How many bytes a kernel may use before a pointer, and from it on.
+struct Bounds {
+  std::uint64_t before = 0;
+  std::uint64_t after = 0;
+
+  static Bounds all_around(const void* pointer) {
+    const auto address = reinterpret_cast<std::uintptr_t>(pointer);
+    return {address, ~address};
+  }
+};
+
+// Does nothing unless the kernel is checked.
+inline void set_bounds(const KernelInfo& kernel, std::byte* block, std::size_t index, Bounds bounds) {
+  if (kernel.bounds_offset) std::memcpy(block + *kernel.bounds_offset + index * sizeof bounds, &bounds, sizeof bounds);
+}
 
 }  // namespace heddle::compiler

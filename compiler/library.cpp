@@ -35,7 +35,7 @@ class LlvmCompiler final : public Compiler {
 
   Result<Unit> compile(std::string_view source, std::string_view options, std::span<const Header> headers) override {
     return attempt<Unit>(
-        [&](std::string& log) { return compile_source(source, options, headers, cache_of(configuration_), log); });
+        [&](std::string& log) { return compile_source(source, options, headers, configuration_, log); });
   }
 
   Result<Linked> link(std::span<const Unit> units, std::string_view options) override {
@@ -58,7 +58,9 @@ class LlvmCompiler final : public Compiler {
 }  // namespace heddle::compiler
 
 heddle::compiler::Compiler* heddle_create_compiler(const heddle::compiler::Configuration* configuration) {
-  return new heddle::compiler::LlvmCompiler(*configuration);
+  heddle::compiler::Configuration own = *configuration;
+  if (own.checks_kernels) own.simd = heddle::SimdLimit::none;
+  return new heddle::compiler::LlvmCompiler(std::move(own));
 }
 
 // The library is linked with --wrap=__cxa_atexit, so LLVM's static objects are never destroyed: a program may exit

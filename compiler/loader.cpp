@@ -20,7 +20,8 @@ Compiler& compiler() {
   static Compiler* const shared = open_compiler({.simd = settings().simd,
                                                  .dump_folder = settings().dump_folder,
                                                  .cache_folder = settings().cache_folder,
-                                                 .reports_accesses = settings().check != Check::off})
+                                                 .reports_accesses = settings().check == Check::footprints,
+                                                 .checks_kernels = settings().check == Check::kernels})
                                       .release();
   return *shared;
 }

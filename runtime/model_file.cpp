@@ -10,6 +10,7 @@
 #include <set>
 
 #include "support/log.h"
+#include "support/private_files.h"
 
 namespace heddle::runtime {
 namespace {
@@ -39,7 +40,7 @@ Models::Record to_record(const json& entry) {
 std::optional<Records> read_if_known(const fs::path& file) {
   Records records;
   try {
-    if (!fs::exists(file)) return records;
+    if (!is_private_folder(file.parent_path()) || !fs::exists(file)) return records;
     if (fs::file_size(file) > max_file_bytes) throw std::runtime_error("it is over 16 MiB");
     const json contents = json::parse(std::ifstream(file));
     if (contents.at("version").get<int>() > version) {
@@ -61,7 +62,7 @@ void write_whole(const fs::path& file, std::span<const Models::Record> records) 
         {{"work", work}, {"processor", processor}, {"shape", size.shape}, {"amount", size.amount}, {"rates", rates}});
   const json contents{{"version", version}, {"timings", std::move(timings)}};
 
-  if (fs::create_directories(file.parent_path())) fs::permissions(file.parent_path(), fs::perms::owner_all);
+  if (!make_private_folder(file.parent_path())) throw std::runtime_error("there is no private folder for them");
   const fs::path draft = fmt::format("{}.{}", file.string(), getpid());
   std::ofstream stream(draft);
   stream << contents.dump(-1, ' ', false, json::error_handler_t::replace) << '\n';

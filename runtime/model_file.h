@@ -9,7 +9,8 @@
 
 namespace heddle::runtime {
 
-// A file that is absent, damaged or from a later release gives no records, and a warning unless it is absent.
+// A file that is absent, damaged, from a later release or in a folder that others may write gives no records, and a
+// warning unless it is absent.
 std::vector<Models::Record> read_models(const std::filesystem::path& file);
 
 // Adds the records to the file, in place of those for the same work and processor. It is written whole and renamed, so

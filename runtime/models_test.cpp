@@ -58,6 +58,7 @@ class ModelFile : public testing::Test {
 
   void write(const std::string& text) const {
     fs::create_directories(folder);
+    fs::permissions(folder, fs::perms::owner_all);
     std::ofstream(file) << text;
   }
   void learn(const std::vector<std::string>& machine, const std::string& work, Duration time) const {

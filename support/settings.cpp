@@ -106,6 +106,7 @@ ParsedSettings parse_settings(const std::function<const char*(const char*)>& loo
               {{"off", Check::off}, {"kernels", Check::kernels}, {"footprints", Check::footprints}});
   read.count("HEDDLE_MEMORY", settings.memory_mebibytes, 1, std::numeric_limits<std::uint32_t>::max());
   read.path("HEDDLE_CLUSTER", settings.cluster);
+  if (settings.check == Check::kernels) settings.tiling = Tiling::never;  // A bug fails its own launch.
   read.path("HEDDLE_DUMP", settings.dump_folder);
   bool use_cache = true;
   read.choice("HEDDLE_CACHE", use_cache, {{"0", false}, {"1", true}});

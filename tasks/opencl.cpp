@@ -188,7 +188,7 @@ runtime::WorkPtr Kernel::launch(const compiler::LaunchHeader& header, const deta
       continue;
     }
     if (slices[index].bytes != 0) bindings.push_back({next, slices[index]});
-    ++next;
+    set_bounds(kernel, block.data(), next++, {.after = slices[index].bytes});
     for (const std::size_t& stride : std::span(slots[index].geometry.stride).last(stride_count(parameter)))
       store(&stride);
   }

@@ -40,7 +40,7 @@ heddle_builtins_family(builtins_gpu gpu FLAGS -fapprox-func)
 
 add_library(heddle_type_rewriting OBJECT ir/rewrite_types.cpp builtins/opaque_types.cpp)
 target_include_directories(heddle_type_rewriting SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS})
-target_compile_options(heddle_type_rewriting PRIVATE -O1)
+target_compile_options(heddle_type_rewriting PRIVATE $<$<CONFIG:Release>:-O1>)
 
 add_executable(heddle_pack_builtins builtins/pack.cpp)
 target_compile_options(heddle_pack_builtins PRIVATE -O0)

@@ -31,7 +31,8 @@ class CacheKey {
 };
 
 // An entry is a file, written whole and then renamed, with a checksum. One that is damaged, or that cannot be read or
-// written, is as if absent. Entries belong to one build of the compiler, so their layout needs no migration.
+// written, is as if absent. So is one that another user could have written, since entries hold code that will be run.
+// Entries belong to one build of the compiler, so their layout needs no migration.
 class DiskCache {
  public:
   using Fields = std::vector<std::string>;
@@ -41,9 +42,15 @@ class DiskCache {
 
   std::optional<Fields> find(const CacheKey& key) const;
   void store(const CacheKey& key, const Fields& fields) const;
+  // Writes a program's source where a debugger can read it, and gives the path. It is pruned like an entry.
+  std::optional<std::string> keep_source(std::string_view source) const;
+
+  // An entry's file, which is valid under that name alone.
+  static std::string encode(std::string_view name, const Fields& fields);
+  static std::optional<Fields> decode(std::string_view name, std::string_view contents);
 
  private:
-  std::string path_of(const CacheKey& key) const;
+  bool write(const std::string& name, std::string_view contents) const;
 
   std::string folder_;
   std::uint64_t limit_bytes_;

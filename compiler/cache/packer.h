@@ -24,6 +24,11 @@ class Packer {
   friend void transfer(Packer& packer, T& value) {
     packer.bytes({reinterpret_cast<char*>(&value), sizeof value});
   }
+  friend void transfer(Packer& packer, bool& truth) {
+    auto byte = static_cast<char>(truth);
+    packer(byte);
+    truth = byte != 0;
+  }
   friend void transfer(Packer& packer, std::string& text) { packer.bytes(packer.sized(text)); }
   template <class T>
   friend void transfer(Packer& packer, std::vector<T>& list) {
@@ -43,6 +48,8 @@ class Packer {
   List& sized(List& list) {
     std::size_t size = list.size();
     (*this)(size);
+    // Every element takes a byte at least.
+    if (unread_ && size > unread_->size()) throw Error("an entry of the cache is cut short");
     list.resize(size);
     return list;
   }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "compiler/check/debug_lines.h"
 #include "compiler/frontend/units.h"
 #include "compiler/ir/large_stack.h"
 
@@ -89,6 +90,7 @@ DiskCache::Fields Generator::generate(const Specialisation& specialisation, cons
                         packing.lanes, work_item.advice.widths.front(), work_item.width_reason));
   const LaunchModule launch = build_launch(work_item, kernel_, packing, host, dump);
   launch.entry->setName(symbol);
+  checking::describe_new_functions(*launch.module, kernel_.name);
   const std::string object = host.emit_object(*launch.module);
   ir_->context.throw_if_failed();
   dump.text("code.o", object);

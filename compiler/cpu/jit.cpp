@@ -7,6 +7,8 @@
 #include <atomic>
 
 #include "compiler/builtins/host_functions.h"
+#include "compiler/check/debug_loader.h"
+#include "compiler/check/monitor.h"
 #include "compiler/cpu/host.h"
 #include "compiler/footprint/watch.h"
 #include "compiler/ir/context.h"
@@ -25,6 +27,7 @@ class HostFunctions final : public orc::DefinitionGenerator {
     for (const auto& [name, flags] : wanted) {
       std::optional<std::uintptr_t> address = host_function_address(*name);
       if (!address) address = footprint::reporter_address(*name);
+      if (!address) address = checking::monitor_address(*name);
       if (!address) address = reinterpret_cast<std::uintptr_t>(dlsym(RTLD_DEFAULT, (*name).str().c_str()));
       if (*address != 0) found[name] = {orc::ExecutorAddr(*address), llvm::JITSymbolFlags::Exported};
     }
@@ -61,6 +64,7 @@ JitLibrary::JitLibrary() : library_(session().getExecutionSession().createBareJI
 JitLibrary::~JitLibrary() { llvm::consumeError(library_.getExecutionSession().removeJITDylib(library_)); }
 
 void JitLibrary::add(llvm::StringRef object) {
+  if (checking::load_if_debuggable(library_, object)) return;
   check(session().addObjectFile(library_, llvm::MemoryBuffer::getMemBufferCopy(object)));
 }
 

@@ -83,7 +83,7 @@ PreparedKernel prepare_kernel(const llvm::Module& alone, const KernelInfo& kerne
   PreparedKernel prepared{specialisation, llvm::CloneModule(alone), nullptr, {}, "HEDDLE_SIMD=none"};
   llvm::Module& module = *prepared.scalar;
   settle_contraction(module, host.simd());
-  llvm::Function& entry = make_entry(module, kernel, dump);
+  llvm::Function& entry = make_entry(module, kernel, dump, configuration.checks_kernels);
   if (configuration.reports_accesses) footprint::report_accesses(module);
   prepared.sub_group_bytes = emulate_sub_groups(entry);
   llvm::Function& work_item = make_work_item(entry, specialisation);

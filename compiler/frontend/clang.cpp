@@ -1,14 +1,17 @@
 #include "compiler/frontend/clang.h"
 
 #include <clang/AST/Expr.h>
+#include <clang/Basic/Stack.h>
 #include <clang/CodeGen/CodeGenAction.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/MultiplexConsumer.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
+#include <clang/Lex/Preprocessor.h>
 #include <fmt/format.h>
 #include <llvm/Support/VirtualFileSystem.h>
 
 #include "compiler/features.h"
+#include "compiler/frontend/limits.h"
 
 namespace heddle::compiler {
 namespace {
@@ -75,18 +78,81 @@ class SilentErrors final : public clang::ASTConsumer {
   clang::DiagnosticsEngine& diagnostics_;
 };
 
+// Throws Error, through Clang, as soon as the source passes a limit.
+class Limits final : public clang::PPCallbacks {
+ public:
+  static void impose(clang::Preprocessor& preprocessor) {
+    auto limits = std::make_unique<Limits>();
+    preprocessor.setPreprocessToken(true);  // Also the tokens that the parser never sees, in a macro's arguments.
+    preprocessor.setTokenWatcher([&preprocessor, &self = *limits](const clang::Token& token) {
+      self.step();
+      if (std::exchange(self.tokens_, preprocessor.getTokenCount()) != preprocessor.getTokenCount()) self.parse(token);
+    });
+    preprocessor.addPPCallbacks(std::move(limits));
+  }
+
+  void MacroExpands(const clang::Token&, const clang::MacroDefinition&, clang::SourceRange,
+                    const clang::MacroArgs*) override {
+    step();
+  }
+
+ private:
+  void step() {
+    if (++steps_ > most_preprocessing_steps)
+      throw Error(fmt::format("the source takes over {} steps to preprocess", most_preprocessing_steps));
+    if (stack_start_ > stack_position() + most_parser_stack_bytes) throw Error("the source is nested too deeply");
+  }
+
+  void parse(const clang::Token& token) {
+    namespace tok = clang::tok;
+    if (tokens_ > most_tokens) throw Error(fmt::format("the source has over {} tokens once preprocessed", most_tokens));
+    if (initialiser_depth_ != 0 || (follows_equal_ && token.is(tok::l_brace))) {
+      if (token.isOneOf(tok::l_brace, tok::l_paren, tok::l_square)) ++initialiser_depth_;
+      if (token.isOneOf(tok::r_brace, tok::r_paren, tok::r_square)) --initialiser_depth_;
+      if (token.isOneOf(tok::l_paren, tok::l_square)) ++parentheses_;
+      if (token.isOneOf(tok::r_paren, tok::r_square)) --parentheses_;
+    }
+    follows_equal_ = token.is(tok::equal);
+    const bool ends_element = token.is(tok::comma) && initialiser_depth_ != 0 && parentheses_ == 0;
+    expression_tokens_ = token.is(tok::semi) || ends_element ? 0 : expression_tokens_ + 1;
+    if (expression_tokens_ > most_tokens_in_an_expression)
+      throw Error(fmt::format("an expression has over {} tokens", most_tokens_in_an_expression));
+  }
+
+  static std::uintptr_t stack_position() { return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)); }
+
+  const std::uintptr_t stack_start_ = stack_position();
+  std::size_t steps_ = 0;
+  std::size_t tokens_ = 0;
+  std::size_t expression_tokens_ = 0;
+  int initialiser_depth_ = 0;  // The brackets that are open since a "= {".
+  int parentheses_ = 0;        // Those of them that are not braces.
+  bool follows_equal_ = false;
+};
+
 class CheckAndEmit final : public clang::EmitLLVMOnlyAction {
  public:
   using EmitLLVMOnlyAction::EmitLLVMOnlyAction;
 
  private:
   std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& clang, llvm::StringRef file) override {
+    Limits::impose(clang.getPreprocessor());
     std::vector<std::unique_ptr<clang::ASTConsumer>> consumers;
     consumers.push_back(std::make_unique<SilentErrors>(clang.getDiagnostics()));
     consumers.push_back(EmitLLVMOnlyAction::CreateASTConsumer(clang, file));
     return std::make_unique<clang::MultiplexConsumer>(std::move(consumers));
   }
 };
+
+// Clang moves to a new stack of 8 MiB when it is nearly that far from the bottom which it has noted, and overflows that
+// one. It stays on ours if it starts further down.
+[[gnu::noinline]] bool execute(clang::CompilerInstance& clang, clang::FrontendAction& action) {
+  char gap[clang::DesiredStackSize];
+  asm volatile("" : : "r"(gap) : "memory");
+  const bool succeeded = clang.ExecuteAction(action);
+  asm volatile("" : : "r"(gap) : "memory");
+  return succeeded;
+}
 
 }  // namespace
 
@@ -116,7 +182,8 @@ std::unique_ptr<llvm::Module> run_clang(llvm::LLVMContext& context, std::string_
   clang::DiagnosticOptions diagnostic_options;
   diagnostic_options.ShowPresumedLoc = true;
   clang::TextDiagnosticPrinter printer(log_stream, diagnostic_options);
-  clang::CompilerInstance clang;
+  auto owned = std::make_unique<std::pair<clang::CompilerInstance, std::optional<CheckAndEmit>>>();
+  auto& [clang, action] = *owned;
   {
     clang::DiagnosticsEngine diagnostics(clang::DiagnosticIDs::create(), diagnostic_options, &printer, false);
     if (!clang::CompilerInvocation::CreateFromArgs(clang.getInvocation(), arguments, diagnostics)) return nullptr;
@@ -124,8 +191,13 @@ std::unique_ptr<llvm::Module> run_clang(llvm::LLVMContext& context, std::string_
   clang.setVirtualFileSystem(file_system(source, headers, std::move(disk)));
   clang.createDiagnostics(&printer, false);
   clang.setVerboseOutputStream(log_stream);
-  CheckAndEmit action(&context);
-  return clang.ExecuteAction(action) ? action.takeModule() : nullptr;
+  clang::noteBottomOfStack();
+  try {
+    return execute(clang, action.emplace(&context)) ? action->takeModule() : nullptr;
+  } catch (...) {
+    std::ignore = owned.release();  // Clang has no clean-up for exceptions, and is in no state to be destroyed.
+    throw;
+  }
 }
 
 }  // namespace heddle::compiler

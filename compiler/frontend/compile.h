@@ -3,13 +3,13 @@
 
 #include <optional>
 
-#include "compiler/cache/disk_cache.h"
 #include "compiler/compiler.h"
 
 namespace heddle::compiler {
 
-// Gives nothing if the source has errors. Sets `log` to Clang's diagnostics. Throws InvalidOption.
+// Gives nothing if the source has errors. Sets `log` to Clang's diagnostics. Throws InvalidOption,
+// or Error past a limit.
 std::optional<Unit> compile_source(std::string_view source, std::string_view options, std::span<const Header> headers,
-                                   const DiskCache& cache, std::string& log);
+                                   const Configuration& configuration, std::string& log);
 
 }  // namespace heddle::compiler

@@ -19,9 +19,9 @@ constexpr auto clang_options = std::to_array<std::string_view>(
      "-cl-uniform-work-group-size", "-cl-std=CL1.0", "-cl-std=CL1.1", "-cl-std=CL1.2", "-cl-std=CL2.0",
      "-cl-std=CL3.0"});
 
-// Hints that a compiler is free not to take. Argument information is always kept.
+// Hints that are not passed to Clang. Argument information is always kept.
 constexpr auto hints =
-    std::to_array<std::string_view>({"-g", "-cl-opt-disable", "-cl-denorms-are-zero", "-cl-strict-aliasing",
+    std::to_array<std::string_view>({debug_option, "-cl-opt-disable", "-cl-denorms-are-zero", "-cl-strict-aliasing",
                                      "-cl-no-subgroup-ifp", "-cl-kernel-arg-info"});
 
 // Splits at white space outside double quotes; \" is a quote that stays. Single quotes and other backslashes are
@@ -48,6 +48,8 @@ std::vector<std::string> split(std::string_view options) {
 }
 
 }  // namespace
+
+bool asks_for_debugging(std::string_view options) { return llvm::is_contained(split(options), debug_option); }
 
 std::vector<std::string> clang_arguments(std::string_view options) {
   const std::vector<std::string> words = split(options);

@@ -12,6 +12,12 @@ struct InvalidOption : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// Asks for code that gdb and perf can name.
+inline constexpr char debug_option[] = "-g";
+
+// Whether the options have it. Throws InvalidOption.
+bool asks_for_debugging(std::string_view options);
+
 // Clang's arguments for the options of clBuildProgram or clCompileProgram. Throws InvalidOption.
 std::vector<std::string> clang_arguments(std::string_view options);
 

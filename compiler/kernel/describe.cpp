@@ -100,6 +100,9 @@ void check_usable(const llvm::GlobalValue& global, const llvm::DenseSet<const ll
     throw Error(fmt::format("undefined reference to '{}'", name()));
   if (recursive.contains(&global)) throw Error(fmt::format("'{}' is recursive, which OpenCL C forbids", name()));
   if (!function) return;
+  if (function->isTargetIntrinsic() ||
+      (function->isIntrinsic() && function->getIntrinsicID() == llvm::Intrinsic::not_intrinsic))
+    throw Error(fmt::format("'{}' is not a function that every device has", name()));
   for (const llvm::Instruction& instruction : llvm::instructions(*function)) {
     const auto* variable = llvm::dyn_cast<llvm::AllocaInst>(&instruction);
     if (variable && !llvm::isa<llvm::ConstantInt>(variable->getArraySize()))
@@ -155,6 +158,10 @@ std::size_t private_bytes(const llvm::Function& kernel) {
 }  // namespace
 
 std::vector<KernelInfo> describe_kernels(llvm::Module& module) {
+  for (const llvm::GlobalVariable& variable : module.globals())
+    if (module.getDataLayout().getTypeAllocSize(variable.getValueType()) > most_variable_bytes)
+      throw Error(
+          fmt::format("variable '{}' has more than {} MiB", variable.getName().str(), most_variable_bytes >> 20));
   const llvm::DenseSet<const llvm::GlobalValue*> recursive = recursive_functions(module);
   std::vector<KernelInfo> kernels;
   for (const llvm::Function& function : module) {
@@ -169,6 +176,9 @@ std::vector<KernelInfo> describe_kernels(llvm::Module& module) {
   for (KernelInfo& kernel : kernels) {
     const llvm::Function& function = *module.getFunction(kernel.name);
     kernel.private_bytes = private_bytes(function);
+    if (kernel.private_bytes > most_variable_bytes)
+      throw Error(
+          fmt::format("'{}' has more than {} MiB of private variables", kernel.name, most_variable_bytes >> 20));
     for (auto [argument, info] : llvm::zip(function.args(), kernel.arguments)) {
       if (info.kind != ArgumentKind::global_pointer && info.kind != ArgumentKind::constant_pointer) continue;
       const Access access = accesses.through(argument);

@@ -6,6 +6,8 @@
 #include <llvm/IR/ReplaceConstant.h>
 
 #include "compiler/builtins/host_functions.h"
+#include "compiler/check/debug_lines.h"
+#include "compiler/check/instrument.h"
 #include "compiler/ir/address_space.h"
 #include "compiler/ir/passes.h"
 #include "compiler/ir/uses.h"
@@ -138,7 +140,7 @@ void place_local_variables(llvm::Function& entry) {
 
 }  // namespace
 
-llvm::Function& make_entry(llvm::Module& module, const KernelInfo& kernel, Dump& dump) {
+llvm::Function& make_entry(llvm::Module& module, const KernelInfo& kernel, Dump& dump, bool with_checks) {
   harden(module);
   llvm::Function& function = *module.getFunction(kernel.name);
   // The program's names must not hide ours, or those of the C library that generated code calls.
@@ -149,6 +151,8 @@ llvm::Function& make_entry(llvm::Module& module, const KernelInfo& kernel, Dump&
 
   inline_calls(entry);
   dump.after("inline", module);
+  if (with_checks) checking::instrument(entry, kernel);
+  checking::drop_unwanted_lines(module);
   lower_launch_queries(entry);
   place_local_variables(entry);
   run_passes(module, "function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg),globaldce");

@@ -16,6 +16,7 @@ namespace heddle::compiler {
 //    group_id, global_id, local_memory, is_local, is_private and the convergent ones;
 //  - other functions are internal, use the C calling convention, and are there because they are rare or large;
 //  - variables are in registers where they can be, and the code is simplified but not optimised for any target.
-llvm::Function& make_entry(llvm::Module& module, const KernelInfo& kernel, Dump& dump);
+// Only code that will run `with_checks` gets them; see Configuration::checks_kernels.
+llvm::Function& make_entry(llvm::Module& module, const KernelInfo& kernel, Dump& dump, bool with_checks = false);
 
 }  // namespace heddle::compiler

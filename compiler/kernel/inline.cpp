@@ -1,8 +1,10 @@
 #include "compiler/kernel/inline.h"
 
+#include <fmt/format.h>
 #include <llvm/ADT/MapVector.h>
 #include <llvm/IR/InstIterator.h>
 
+#include "compiler/compiler.h"
 #include "compiler/ir/passes.h"
 #include "compiler/ir/uses.h"
 #include "compiler/primitives.h"
@@ -12,6 +14,8 @@ namespace {
 
 // Code generation takes about a second for every 20,000 scalar instructions.
 constexpr double instruction_budget = 40'000;
+// What must be inlined can double with each level of calls.
+constexpr double most_instructions = 2'000'000;
 // A function that stays out of line keeps its variables on the thread's stack.
 constexpr std::uint64_t stack_bytes_limit = 8192;
 
@@ -71,8 +75,13 @@ void inline_calls(llvm::Function& entry) {
   run_passes(module, "globaldce,function(sroa,early-cse,simplifycfg)");
   Summaries summaries;
   summarise(entry, summaries);
-  for (const double limit : {instruction_budget, 4000.0, 1000.0, 250.0, 60.0})
-    if (choose(summaries, limit) <= instruction_budget) break;
+  double size = 0;
+  for (const double limit : {instruction_budget, 4000.0, 1000.0, 250.0, 60.0}) {
+    size = choose(summaries, limit);
+    if (size <= instruction_budget) break;
+  }
+  if (size > most_instructions)
+    throw Error(fmt::format("the kernel has over {} instructions once its calls are inlined", most_instructions));
 
   for (auto& [function, summary] : summaries) {
     function->removeFnAttr(summary.inlined ? llvm::Attribute::NoInline : llvm::Attribute::AlwaysInline);

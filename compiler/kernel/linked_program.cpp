@@ -1,34 +1,16 @@
 #include "compiler/kernel/linked_program.h"
 
+#include <llvm/IR/DebugInfo.h>
+
 #include "compiler/builtins/link.h"
-#include "compiler/cache/packer.h"
+#include "compiler/check/debug_lines.h"
+#include "compiler/check/instrument.h"
 #include "compiler/frontend/units.h"
 #include "compiler/ir/dump.h"
 #include "compiler/ir/uses.h"
 #include "compiler/kernel/describe.h"
 
 namespace heddle::compiler {
-
-// The bindings stop compiling if a struct gains a member that is not listed.
-static void transfer(Packer& packer, ArgumentInfo& argument) {
-  auto& [name, type, base_type, kind, access, is_const, is_restrict, is_volatile, offset, size, reads, writes] =
-      argument;
-  packer(name, type, base_type, kind, access, is_const, is_restrict, is_volatile, offset, size, reads, writes);
-}
-
-static void transfer(Packer& packer, KernelInfo& kernel) {
-  auto& [name, attributes, arguments, required_size, block_bytes, local_bytes, private_bytes, uniform, sees_groups,
-         shares, counts_groups, prints, uses_variables] = kernel;
-  packer(name, attributes, arguments, required_size, block_bytes, local_bytes, private_bytes, uniform, sees_groups,
-         shares, counts_groups, prints, uses_variables);
-}
-
-static void transfer(Packer& packer, Description& description) {
-  auto& [kernels, printf_strings, variable_bytes] = description;
-  auto& [strings, calls] = printf_strings;
-  packer(kernels, strings, calls, variable_bytes);
-}
-
 namespace {
 
 struct LinkedModule {
@@ -36,8 +18,15 @@ struct LinkedModule {
   PrintfStrings printf_strings;
 };
 
-LinkedModule link_for(Target target, Context& context, const Unit& unit, SubGroupSize sub_groups) {
+LinkedModule link_for(Target target, Context& context, const Unit& unit, SubGroupSize sub_groups,
+                      bool is_checked = false) {
   LinkedModule linked{read_unit(context.llvm(), unit)};
+  if (target == Target::gpu)
+    llvm::StripDebugInfo(*linked.module);
+  else if (is_checked)
+    checking::name_variables(*linked.module);
+  else
+    checking::drop_unwanted_lines(*linked.module);
   // From here on, noinline marks the built-ins' slow paths alone.
   for (llvm::Function& function : *linked.module) {
     function.removeFnAttr(llvm::Attribute::OptimizeNone);
@@ -59,8 +48,9 @@ bool defines_program_variable(const llvm::GlobalVariable& variable) {
 LinkedProgram::LinkedProgram(Unit unit, SubGroupSize sub_groups, const Configuration& configuration)
     : unit_(std::move(unit)),
       sub_groups_(sub_groups),
+      is_checked_(configuration.checks_kernels),
       dump_folder_(configuration.dump_folder),
-      key_(CacheKey().add(unit_.bitcode).add(sub_groups)) {
+      key_(CacheKey().add(unit_.bitcode).add(sub_groups).add(is_checked_)) {
   const DiskCache cache = cache_of(configuration);
   if (const auto entry = cache.find(key_)) {
     Packer(entry->at(0))(description_);
@@ -101,10 +91,15 @@ std::unique_ptr<llvm::Module> LinkedProgram::link_for_gpu(Context& context) cons
 
 Description LinkedProgram::link_for_cpu() {
   auto ir = std::make_unique<Ir>();
-  LinkedModule linked = link_for(Target::cpu, ir->context, unit_, sub_groups_);
+  LinkedModule linked = link_for(Target::cpu, ir->context, unit_, sub_groups_, is_checked_);
   ir->module = std::move(linked.module);
   Dump(dump_folder_, "program").after("link", *ir->module);
   Description description{describe_kernels(*ir->module), std::move(linked.printf_strings)};
+  for (KernelInfo& kernel : description.kernels) {
+    if (!is_checked_) break;
+    kernel.bounds_offset = llvm::alignTo(kernel.block_bytes, alignof(Bounds));
+    kernel.block_bytes = *kernel.bounds_offset + (kernel.arguments.size() + 1) * sizeof(Bounds);
+  }
   for (llvm::GlobalVariable& variable : ir->module->globals()) {
     if (!defines_program_variable(variable)) continue;
     variable.setName("variable." + variable.getName().str());

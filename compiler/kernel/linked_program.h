@@ -5,18 +5,12 @@
 
 #include <mutex>
 
-#include "compiler/builtins/printf.h"
 #include "compiler/cache/disk_cache.h"
 #include "compiler/compiler.h"
 #include "compiler/ir/context.h"
+#include "compiler/kernel/description.h"
 
 namespace heddle::compiler {
-
-struct Description {
-  std::vector<KernelInfo> kernels;
-  PrintfStrings printf_strings;
-  std::size_t variable_bytes = 0;
-};
 
 // For any number of threads. Call all but its accessors on a large stack. Throws Error, with text for the build log.
 class LinkedProgram {
@@ -43,6 +37,7 @@ class LinkedProgram {
 
   const Unit unit_;
   const SubGroupSize sub_groups_;
+  const bool is_checked_;
   const std::string dump_folder_;
   const CacheKey key_;
   Description description_;

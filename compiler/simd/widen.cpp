@@ -86,6 +86,7 @@ class ControlFlow {
   }
 
   PackValue build_value(llvm::Instruction& instruction) {
+    builder_.SetCurrentDebugLocation(instruction.getDebugLoc());
     PackValue value;
     if (const auto* phi = llvm::dyn_cast<llvm::PHINode>(&instruction)) {
       const PhiVariables& variables = variables_of(*phi);

@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "icd/core/command.h"
+#include "icd/core/memory_reserve.h"
 #include "icd/core/object.h"
 
 namespace heddle::icd {
@@ -36,6 +37,7 @@ auto guarded(const char* call, Handle subject, cl_int* status, Body body) noexce
 template <class Body>
 cl_int enqueue(const char* call, cl_command_type type, cl_command_queue handle, const Events& events, Body body) {
   return guarded(call, handle, [&](Queue& queue) {
+    require_memory_reserve();
     Command command(queue, type, events);
     body(command);
   });

@@ -174,12 +174,17 @@ void Kernel::enqueue(Command& command, const NdRange& range) const {
               declared.name, kernel.name);
       uses_svm |= memory->is_in_svm();
       bindings.push_back({i, command.use(*memory).whole()});
+      set_bounds(kernel, block.data(), i, {.after = bindings.back().slice.bytes});
     } else if (argument.local_bytes != 0) {
       const std::uint64_t offset = round_up(local_end, compiler::max_alignment);
       std::memcpy(&block[declared.offset], &offset, sizeof offset);
       local_end = offset + argument.local_bytes;
+      set_bounds(kernel, block.data(), i, {.after = argument.local_bytes});
+    } else if (argument.is_svm && kernel.bounds_offset) {
+      set_bounds(kernel, block.data(), i, context().svm().bounds_of(handle_at<void*>(&block[declared.offset])));
     }
   }
+  if (uses_svm) set_bounds(kernel, block.data(), kernel.arguments.size(), compiler::Bounds::all_around(nullptr));
   require(local_end <= local_memory_bytes || local_bytes(kernel) <= local_memory_bytes, CL_OUT_OF_RESOURCES,
           "kernel '{}' needs {} bytes of local memory, and the limit is {}", kernel.name, local_end,
           local_memory_bytes);

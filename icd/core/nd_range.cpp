@@ -7,6 +7,9 @@
 namespace heddle::icd {
 namespace {
 
+// Work-items that wait for each other all have their private variables at once.
+constexpr std::uint64_t group_private_bytes = std::uint64_t{1} << 30;
+
 constexpr std::uint64_t preferred_items = 256;
 constexpr std::uint64_t narrowest_full_row = 16;  // Floats in an AVX-512 register.
 // A multiprocessor of 1,024 to 2,048 threads holds 16 to 32 blocks at most.
@@ -97,6 +100,9 @@ std::optional<compiler::LaunchHeader> checked_range(const NdRange& range, const 
   } else {
     header.local_size = choose();
   }
+  require(!kernel.shares_in_groups || kernel.private_bytes * items_in(header.local_size) <= group_private_bytes,
+          CL_OUT_OF_RESOURCES, "a group of kernel '{}' has {} bytes of private variables, and the limit is {}",
+          kernel.name, kernel.private_bytes * items_in(header.local_size), group_private_bytes);
   for (std::size_t i = 0; i < range.dimensions; ++i)
     header.group_count[i] = divide_up(header.global_size[i], header.local_size[i]);
   return header;

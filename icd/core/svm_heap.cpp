@@ -20,13 +20,22 @@ bool SvmHeap::free(const void* start) {
 }
 
 std::optional<std::size_t> SvmHeap::bytes_from(const void* pointer) const {
+  const std::optional<compiler::Bounds> bounds = find(pointer);
+  return bounds ? std::optional(bounds->after) : std::nullopt;
+}
+
+compiler::Bounds SvmHeap::bounds_of(const void* pointer) const {
+  return find(pointer).value_or(compiler::Bounds::all_around(pointer));
+}
+
+std::optional<compiler::Bounds> SvmHeap::find(const void* pointer) const {
   const auto* byte = static_cast<const std::byte*>(pointer);
   const std::lock_guard lock(mutex_);
   const auto after = allocations_.upper_bound(byte);
   if (after == allocations_.begin()) return std::nullopt;
   const auto& [start, allocation] = *std::prev(after);
   const auto offset = static_cast<std::size_t>(byte - start);
-  return offset < allocation.bytes ? std::optional(allocation.bytes - offset) : std::nullopt;
+  return offset < allocation.bytes ? std::optional(compiler::Bounds{offset, allocation.bytes - offset}) : std::nullopt;
 }
 
 }  // namespace heddle::icd
