@@ -42,8 +42,10 @@ class ReadyQueue {
     return !overtaking_.empty() && (in_order_.empty() || in_order_.front() < overtaking_.top());
   }
 
-  std::deque<Entry> in_order_;
-  std::priority_queue<Entry, std::deque<Entry>> overtaking_;
+  using Entries = std::deque<Entry, runtime::Recycler<Entry>>;
+
+  Entries in_order_;
+  std::priority_queue<Entry, Entries> overtaking_;
 };
 
 }  // namespace heddle::cpu

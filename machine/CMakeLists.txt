@@ -1,12 +1,13 @@
 add_library(heddle_machine STATIC chain_planning.cpp code_ahead.cpp devices.cpp footprint_check.cpp launch.cpp
-            launch_accesses.cpp launch_cut.cpp machine.cpp memory_work.cpp program.cpp tile_plan.cpp tiled_chain.cpp)
+            launch_accesses.cpp launch_cut.cpp launch_tiles.cpp machine.cpp memory_work.cpp program.cpp tile_plan.cpp
+            tiled_chain.cpp)
 target_link_libraries(heddle_machine PUBLIC heddle_runtime heddle_compiler_loader
                       PRIVATE heddle_cpu $<TARGET_NAME_IF_EXISTS:heddle_cuda>)
 target_compile_definitions(heddle_machine PRIVATE HEDDLE_WITH_CUDA=$<TARGET_EXISTS:heddle_cuda>)
 
 if(HEDDLE_TESTS)
   heddle_test(machine_test SOURCES memory_work_test.cpp sequential_model_test.cpp
-              LIBRARIES heddle_machine heddle_cpu rapidcheck ENVIRONMENT HEDDLE_DEVICES=cpu)
+              LIBRARIES heddle_machine heddle_cpu rapidcheck ENVIRONMENT HEDDLE_DEVICES=cpu HEDDLE_TILE=always)
   heddle_test(footprint_test SOURCES footprint_test.cpp footprint_property_test.cpp tiling_test.cpp
               LIBRARIES heddle_machine heddle_cpu rapidcheck
               ENVIRONMENT HEDDLE_DEVICES=cpu HEDDLE_CHECK=footprints HEDDLE_TILE=always)

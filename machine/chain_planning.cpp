@@ -1,13 +1,12 @@
 #include "machine/chain_planning.h"
 
 #include <algorithm>
+#include <bit>
 #include <list>
-#include <map>
 #include <mutex>
 #include <string>
 
-#include "machine/kernel_record.h"
-#include "machine/kernel_work.h"
+#include "machine/launch_accesses.h"
 #include "runtime/threads.h"
 #include "support/arithmetic.h"
 #include "support/settings.h"
@@ -29,23 +28,61 @@ constexpr std::uint32_t shares_of_a_core = 8;
 // Tiles whose accesses overlap more than this are not worth the time that planning them would take.
 constexpr std::uint64_t most_overlap = 16;
 
-// Planning takes a microsecond or two for each step. It may use a share of the time that chains take, and some in
-// advance.
-constexpr int planning_share = 64;
-constexpr Duration most_planning_credit = 20ms;
+// Planning takes a few microseconds for each step, on one core. It may use a share of the time that chains take, and
+// enough in advance for the odd chains that form while a program's kernels are being compiled.
+constexpr int planning_share = 8;
+constexpr Duration most_planning_credit = 100ms;
 // The footprints of a very large kernel take milliseconds for each tile. A chain ends where its plan has taken this
 // long.
 constexpr Duration most_time_for_a_plan = 100ms;
-constexpr std::size_t most_plans = 16;
+
+// The values that were last used, by key. From any thread.
+template <class Value>
+class Latest {
+ public:
+  std::shared_ptr<const Value> find(const std::string& key) {
+    const std::scoped_lock lock(lock_);
+    const auto found = std::ranges::find(entries_, key, &Entry::first);
+    if (found == entries_.end()) return nullptr;
+    entries_.splice(entries_.begin(), entries_, found);
+    return found->second;
+  }
+
+  void add(std::string key, std::shared_ptr<const Value> value) {
+    constexpr std::size_t most_entries = 32;
+    const std::scoped_lock lock(lock_);
+    entries_.emplace_front(std::move(key), std::move(value));
+    if (entries_.size() > most_entries) entries_.pop_back();
+  }
+
+ private:
+  using Entry = std::pair<std::string, std::shared_ptr<const Value>>;
+
+  runtime::SpinLock lock_;  // Guards entries_.
+  std::list<Entry> entries_;
+};
+
+using TileTouches = std::vector<std::pair<std::uint32_t, Touch>>;
+
+struct Kept {
+  Latest<TilePlan> plans;
+  Latest<TileTouches> touches;  // They take most of a plan's time, and serve other chains of the same works.
+  std::atomic<Duration> credit = most_planning_credit;  // Of changes that race, one may be lost.
+};
+
+Kept& kept() {
+  static Kept& kept = *new Kept;  // Never destroyed: programs launch from their exit handlers.
+  return kept;
+}
 
 // The chain's buffers, with those that overlap joined. Addresses within them are the same whichever buffers they are,
 // so a plan also serves a program that makes new ones for each result.
 class Arrays {
  public:
   explicit Arrays(Members members) {
-    for (const auto& [launch, cut] : members)
-      for (const auto& [argument, slice] : launch->bindings()) {
-        Array array{addresses_of(slice), launch->info().arguments[argument].writes};
+    for (const TiledChain::Member& member : members)
+      for (const TiledWork::Operand& operand : member.work->operands()) {
+        Array array{addresses_of(operand.slice), operand.is_written};
         const auto is_apart = [&](const Array& other) {
           return other.addresses.end <= array.addresses.begin || array.addresses.end <= other.addresses.begin;
         };
@@ -93,13 +130,13 @@ std::string key_of(Members members, const Arrays& arrays, std::uint32_t cores) {
   const auto append = [&](const auto& value) { key.append(reinterpret_cast<const char*>(&value), sizeof value); };
   append(cores);
   append(arrays.bytes());
-  for (const auto& [launch, cut] : members) {
-    append(launch->record().serial);
-    append(launch->bindings().size());
-    key += launch->footprint().key(launch->block());
-    for (const auto& [argument, slice] : launch->bindings()) {
-      append(argument);
-      append(arrays.place_of(slice));
+  for (const TiledChain::Member& member : members) {
+    const TiledWork::Operands operands = member.work->operands();
+    key += member.work->tiling_key();
+    append(operands.size());
+    for (const TiledWork::Operand& operand : operands) {
+      append(operand.argument);
+      append(arrays.place_of(operand.slice));
     }
   }
   return key;
@@ -115,9 +152,9 @@ class Planning {
     const std::uint64_t tiles = tiles_of(window_bytes / 2);
     TilePlanner coarse = plan_with(tiles);
     const std::uint64_t finer = tiles_of(std::max(window_bytes / coarse.widest_reach(), least_tile_bytes));
-    if (finer <= tiles) return std::move(coarse.plan);
+    if (finer <= tiles) return std::move(coarse).plan();
     TilePlanner fine = plan_with(finer);
-    return std::move(fine.plan.launches() < coarse.plan.launches() ? coarse.plan : fine.plan);
+    return std::move(fine.launches() < coarse.launches() ? coarse : fine).plan();
   }
 
  private:
@@ -126,12 +163,14 @@ class Planning {
   // Once it is true it stays so, and touches may then be missing.
   bool is_late() const { return !is_forced() && runtime::Clock::now() > deadline_; }
 
+  // A power of two, as sizes often are: then the tiles of all the works end at the same places.
   std::uint64_t tiles_of(std::uint64_t tile_bytes) const {
     constexpr std::uint64_t forced_tiles = 13;
-    std::uint64_t tiles = is_forced() ? forced_tiles
-                                      : std::clamp<std::uint64_t>(arrays_.bytes() / tile_bytes, least_shares_,
-                                                                  std::max<std::uint64_t>(most_tiles, least_shares_));
-    for (const auto& [launch, cut] : members_) tiles = std::min(tiles, cut.slabs);
+    std::uint64_t tiles = is_forced()
+                              ? forced_tiles
+                              : std::clamp<std::uint64_t>(std::bit_ceil(arrays_.bytes() / tile_bytes), least_shares_,
+                                                          std::max<std::uint64_t>(most_tiles, least_shares_));
+    for (const TiledChain::Member& member : members_) tiles = std::min(tiles, member.slabs);
     return tiles;
   }
 
@@ -140,10 +179,11 @@ class Planning {
     for (const TiledChain::Member& member : members_) {
       std::vector<TilePlanner::Access> accesses;
       std::uint64_t bytes = 0;
-      for (const auto& [tile, touch] : touches_of(member, planner.plan.tiles)) {
-        const std::span bindings = member.launch->bindings();
-        const auto binding = std::ranges::find(bindings, touch.argument, &Binding::argument);
-        const Range place = binding == bindings.end() ? Range{} : arrays_.place_of(binding->slice);
+      const TiledWork::Operands operands = member.work->operands();
+      const std::shared_ptr<const TileTouches> touches = touches_of(member, planner.tiles());
+      for (const auto& [tile, touch] : *touches) {
+        const auto operand = std::ranges::find(operands, touch.argument, &TiledWork::Operand::argument);
+        const Range place = operand == operands.end() ? Range{} : arrays_.place_of(operand->slice);
         if (touch.begin >= place.size()) continue;
         accesses.push_back({tile,
                             {place.begin + touch.begin, place.begin + std::min(touch.end, place.size())},
@@ -155,56 +195,38 @@ class Planning {
     return planner;
   }
 
-  using TileTouches = std::vector<std::pair<std::uint32_t, Touch>>;
-
-  const TileTouches& touches_of(const TiledChain::Member& member, std::uint32_t tiles) {
-    const KernelWork& launch = *member.launch;
-    const auto [known, is_new] =
-        touches_.try_emplace({launch.record().serial, tiles, launch.footprint().key(launch.block())});
-    for (std::uint32_t tile = 0; is_new && tile < tiles && !is_late(); ++tile)
-      for (const Touch& touch : launch.footprint().possible_touches(
-               launch.block(), member.cut.groups(launch.header(), member.slabs_of(tile, tiles))))
-        known->second.emplace_back(tile, touch);
-    return known->second;
+  std::shared_ptr<const TileTouches> touches_of(const TiledChain::Member& member, std::uint32_t tiles) const {
+    std::string key = member.work->tiling_key() + std::to_string(tiles);
+    if (auto known = kept().touches.find(key)) return known;
+    auto touches = std::make_shared<TileTouches>();
+    for (std::uint32_t tile = 0; tile < tiles; ++tile) {
+      if (is_late()) return touches;
+      for (const Touch& touch : member.work->touches(member.slabs_of(tile, tiles))) touches->emplace_back(tile, touch);
+    }
+    kept().touches.add(std::move(key), touches);
+    return touches;
   }
 
   const Members members_;
   const Arrays& arrays_;
   const std::uint32_t least_shares_;
   const runtime::Clock::time_point deadline_ = runtime::Clock::now() + most_time_for_a_plan;
-  std::map<std::tuple<std::uint64_t, std::uint32_t, std::string>, TileTouches> touches_;
-};
-
-struct Plans {
-  runtime::SpinLock lock;  // Guards the rest.
-  std::list<std::pair<std::string, std::shared_ptr<const TilePlan>>> latest_first;
-  Duration credit = most_planning_credit;
 };
 
 }  // namespace
 
 std::shared_ptr<const TilePlan> plan_chain(Members members, std::uint32_t cores, Duration expected) {
-  static Plans& plans = *new Plans;  // Never destroyed: programs launch from their exit handlers.
   const Arrays arrays(members);
   std::string key = key_of(members, arrays, cores);
-
-  std::unique_lock lock(plans.lock);
-  plans.credit = std::min(plans.credit + expected / planning_share, most_planning_credit);
-  auto& known = plans.latest_first;
-  if (const auto found = std::ranges::find(known, key, [](const auto& plan) -> auto& { return plan.first; });
-      found != known.end()) {
-    known.splice(known.begin(), known, found);
-    return found->second;
-  }
-  if (plans.credit < Duration{} && settings().tiling != Tiling::always) return nullptr;
-  lock.unlock();
+  std::atomic<Duration>& credit = kept().credit;
+  credit = std::min(credit.load() + expected / cores / planning_share, most_planning_credit);
+  if (auto known = kept().plans.find(key)) return known;
+  if (credit.load() < Duration{} && settings().tiling != Tiling::always) return nullptr;
 
   const runtime::Clock::time_point began = runtime::Clock::now();
   auto plan = std::make_shared<const TilePlan>(Planning(members, arrays, cores).plan());
-  lock.lock();
-  plans.credit -= runtime::Clock::now() - began;
-  known.emplace_front(std::move(key), plan);
-  if (known.size() > most_plans) known.pop_back();
+  credit = credit.load() - (runtime::Clock::now() - began);
+  kept().plans.add(std::move(key), plan);
   return plan;
 }
 

@@ -8,28 +8,26 @@
 #include "machine/launch.h"
 #include "machine/launch_accesses.h"
 #include "machine/launch_cut.h"
+#include "machine/tiled_work.h"
 #include "runtime/accelerator.h"
 #include "runtime/timings.h"
 
 namespace heddle::machine {
 
 class FootprintCheck;
-class TiledChain;
 
-class KernelWork final : public runtime::Work {
+class KernelWork final : public TiledWork {
  public:
   explicit KernelWork(const Launch& launch);
   KernelWork(const KernelWork& whole, runtime::Range slabs);
   ~KernelWork() override;
 
+  runtime::WorkPtr again() const override;
   void prepare(runtime::NodeSet candidates) override;
   runtime::NodeSet ruled_out() const override;
   std::optional<runtime::Duration> expected_on(runtime::NodeId node) const override;
 
-  runtime::CpuPlan plan_for_cpu() override;
-  void run_parts(std::uint64_t first, std::uint64_t end, std::byte* scratch) override;
   void finish_on_cpu(runtime::Duration one_core_time) override;
-  std::optional<runtime::CpuPlan> take_on(std::span<Work* const> followers, std::uint32_t cores) override;
 
   void load(const runtime::Stream& stream) override;
   void issue(const runtime::Stream& stream) override;
@@ -38,17 +36,13 @@ class KernelWork final : public runtime::Work {
   std::uint64_t slabs() const override { return piece_ ? 1 : cut().slabs; }
   runtime::WorkPtr piece(runtime::Range slabs) const override { return std::make_unique<KernelWork>(*this, slabs); }
 
-  const compiler::KernelInfo& info() const { return info_; }
-  KernelRecord& record() const { return record_; }
-  std::span<const std::byte> block() const { return block_; }
-  const compiler::LaunchHeader& header() const { return *reinterpret_cast<compiler::LaunchHeader*>(block_.data()); }
-  std::span<const Binding> bindings() const { return {bindings_.data(), bindings_.size()}; }
-  double items() const { return size_.amount; }
-  const compiler::Footprint& footprint() const { return program_->executable().footprint(kernel_); }
-  compiler::Extent cpu_grain() const { return program_->executable().cpu_grain(kernel_, header()); }
-
-  // For a chain that it is in, once it has been planned for the CPU.
-  void run_slabs(const Cut& cut, runtime::Range slabs, std::byte* scratch);
+  // In launch_tiles.cpp.
+  Operands operands() const override;
+  bool repays_analysis(runtime::Duration time) override;
+  std::uint64_t cut_for_tiles() override;
+  std::string tiling_key() const override;
+  std::vector<compiler::Touch> touches(runtime::Range slabs) const override;
+  void run_slabs(runtime::Range slabs, std::byte* scratch) override;
 
  private:
   struct Piece {
@@ -59,6 +53,14 @@ class KernelWork final : public runtime::Work {
   KernelWork(Program& program, compiler::KernelId kernel, std::span<const std::byte> block,
              std::span<const Binding> bindings);
 
+  runtime::CpuPlan plan_alone() override;
+  void run_alone(std::uint64_t first, std::uint64_t end, std::byte* scratch) override;
+  bool may_run_in_tiles() const;
+
+  const compiler::LaunchHeader& header() const { return *reinterpret_cast<compiler::LaunchHeader*>(block_.data()); }
+  std::span<const Binding> bindings() const { return {bindings_.data(), bindings_.size()}; }
+  const compiler::Footprint& footprint() const { return program_->executable().footprint(kernel_); }
+  compiler::Extent cpu_grain() const { return program_->executable().cpu_grain(kernel_, header()); }
   compiler::Groups groups() const;
   Uses uses(const compiler::Groups& groups) const;
   const Cut& cut() const;
@@ -76,7 +78,6 @@ class KernelWork final : public runtime::Work {
   Ref<Program> program_;
   compiler::KernelId kernel_;
   bool awaits_code_ = false;
-  bool is_in_chain_ = false;
   const compiler::KernelInfo& info_;
   KernelRecord& record_;
   const compiler::Footprint* footprint_ = nullptr;  // Null if the accesses are whole buffers.
@@ -86,11 +87,10 @@ class KernelWork final : public runtime::Work {
   Ref<runtime::Handle> printf_buffer_;
   mutable std::optional<Cut> cut_;  // A piece's is that of its whole.
   std::unique_ptr<Piece> piece_;
-  std::unique_ptr<TiledChain> chain_;  // If it is the first of one.
+  Cut tile_cut_;
   std::unique_ptr<FootprintCheck> check_;
   runtime::SmallVector<Binding, 4> bindings_;
-  // Holds a dozen arguments, while the whole object stays small enough for malloc's per-thread cache.
-  runtime::SmallVector<std::byte, 424> storage_;
+  runtime::SmallVector<std::byte, 424> storage_;  // Has room to align a block with a dozen arguments.
 };
 
 }  // namespace heddle::machine

@@ -11,7 +11,6 @@
 #include "machine/kernel_record.h"
 #include "machine/kernel_work.h"
 #include "machine/ptx_variant.h"
-#include "machine/tiled_chain.h"
 #include "runtime/stream.h"
 #include "support/arithmetic.h"
 #include "support/settings.h"
@@ -69,9 +68,8 @@ KernelWork::KernelWork(const Launch& launch)
 
   affinity = launch.uses_host_pointers || info_.uses_program_variables ? Affinity::host : Affinity::compute;
   is_fence = launch.uses_host_pointers || info_.prints;
-  may_block = launch.uses_host_pointers;
-  runs_in_tiles =
-      record_.nodes.size() == 1 && !is_fence && !info_.uses_program_variables && TiledChain::may_gain(*this);
+  may_block = launch.uses_host_pointers;  // With SVM atomics, a kernel can wait for the thread that enqueued it.
+  runs_in_tiles = may_run_in_tiles();
 }
 
 KernelWork::KernelWork(const KernelWork& whole, runtime::Range slabs)
@@ -86,6 +84,16 @@ KernelWork::KernelWork(const KernelWork& whole, runtime::Range slabs)
 }
 
 KernelWork::~KernelWork() = default;
+
+runtime::WorkPtr KernelWork::again() const {
+  if (printf_buffer_) return launch({*program_, kernel_, block_, bindings(), may_block});  // It needs its own.
+  std::unique_ptr<KernelWork> work(new KernelWork(*program_, kernel_, block_, bindings()));
+  work->Work::operator=(*this);
+  work->footprint_ = footprint_;
+  work->size_ = size_;
+  work->runs_in_tiles = may_run_in_tiles();
+  return work;
+}
 
 // An argument that is never followed still needs its address, but no data and no order.
 void KernelWork::claim_buffers() {
@@ -164,8 +172,7 @@ void KernelWork::store(std::size_t offset, const Field& field) {
   std::memcpy(block_.data() + offset, static_cast<const void*>(&field), sizeof field);
 }
 
-runtime::CpuPlan KernelWork::plan_for_cpu() {
-  if (is_in_chain_) return Work::plan_for_cpu();  // It has run.
+runtime::CpuPlan KernelWork::plan_alone() {
   generate_cpu_code();
   for (const auto& [index, slice] : bindings_) store(info_.arguments[index].offset, slice.start.host());
   if (printf_buffer_) {
@@ -177,32 +184,9 @@ runtime::CpuPlan KernelWork::plan_for_cpu() {
   return {parts, cpu_.scratch_bytes, expected_on(runtime::host_node)};
 }
 
-std::optional<runtime::CpuPlan> KernelWork::take_on(std::span<Work* const> followers, std::uint32_t cores) {
-  runtime::SmallVector<KernelWork*, 16> launches{this};
-  for (Work* follower : followers) launches.push_back(&dynamic_cast<KernelWork&>(*follower));
-  std::unique_ptr<TiledChain> chain = TiledChain::make({launches.data(), launches.size()}, cores);
-  if (!chain) return std::nullopt;
-
-  runtime::CpuPlan plan{.parts = chain->tiles()};
-  for (const TiledChain::Member& member : chain->members()) {
-    const runtime::CpuPlan own = member.launch->plan_for_cpu();
-    plan.scratch_bytes = std::max(plan.scratch_bytes, own.scratch_bytes);
-    if (own.expected) plan.expected = plan.expected.value_or(Duration{}) + *own.expected;
-  }
-  for (const TiledChain::Member& member : chain->members()) member.launch->is_in_chain_ = true;
-  chain_ = std::move(chain);
-  return plan;
-}
-
-void KernelWork::run_parts(std::uint64_t first, std::uint64_t end, std::byte* scratch) {
-  if (chain_) return chain_->run(first, end, scratch);
+void KernelWork::run_alone(std::uint64_t first, std::uint64_t end, std::byte* scratch) {
   if (!piece_) return run_code(first, end, scratch);
   piece_->parts->for_each_run({first, end}, [&](std::uint64_t from, std::uint64_t to) { run_code(from, to, scratch); });
-}
-
-void KernelWork::run_slabs(const Cut& cut, runtime::Range slabs, std::byte* scratch) {
-  const SlabParts parts(header(), cpu_, cut, slabs);
-  parts.for_each_run({0, parts.count()}, [&](std::uint64_t from, std::uint64_t to) { run_code(from, to, scratch); });
 }
 
 void KernelWork::run_code(std::uint64_t first, std::uint64_t end, std::byte* scratch) {
@@ -213,7 +197,7 @@ void KernelWork::run_code(std::uint64_t first, std::uint64_t end, std::byte* scr
 
 // A launch's time in a chain is not what it would take alone, and is not learned.
 void KernelWork::finish_on_cpu(Duration one_core_time) {
-  if (!is_in_chain_) record_.timings->observe(runtime::host_node, size_, one_core_time);
+  if (!is_in_chain()) record_.timings->observe(runtime::host_node, size_, one_core_time);
   if (printf_buffer_) print();
   if (check_) check_->conclude();
 }

@@ -1,16 +1,21 @@
 #include "machine/memory_work.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cstring>
 
+#include "machine/tiled_work.h"
 #include "runtime/stream.h"
 #include "support/arithmetic.h"
 
 namespace heddle::machine {
 namespace {
 
+using compiler::Touch;
 using runtime::Duration;
 using runtime::Mode;
+using runtime::Range;
 using runtime::Stream;
 using runtime::Work;
 
@@ -29,12 +34,8 @@ Slice bounds(const Box& box, BoxSize size) {
 }
 
 // Writes each byte of a box. The CPU shares it out by bytes, whatever its shape; a box with no gaps is one row.
-class BoxWork : public Work {
+class BoxWork : public TiledWork {
  public:
-  runtime::CpuPlan plan_for_cpu() override {
-    return {divide_up(volume(size_), part_bytes_), 0, expected_on(runtime::host_node)};
-  }
-
   std::optional<Duration> expected_on(runtime::NodeId /*node*/) const override {
     // Roughly one core's rate through memory, and its cost to start a row.
     constexpr std::size_t bytes_per_nanosecond = 10;
@@ -42,19 +43,52 @@ class BoxWork : public Work {
     return Duration(volume(size_) / bytes_per_nanosecond + size_[1] * size_[2] * nanoseconds_per_row);
   }
 
+  // Only one row runs in tiles, and each access is then as long as that.
+  Operands operands() const override {
+    Operands operands;
+    for (const runtime::Access& access : accesses())
+      operands.push_back({operands.size(),
+                          {Location(reinterpret_cast<const void*>(access.addresses.begin)), size_[0]},
+                          access.writes()});
+    return operands;
+  }
+  std::uint64_t cut_for_tiles() override { return divide_up(size_[0], slab_bytes_); }
+  std::string tiling_key() const override {
+    return fmt::format("row {} {} {};", accesses().size(), size_[0], slab_bytes_);
+  }
+  std::vector<Touch> touches(Range slabs) const override {
+    std::vector<Touch> touches;
+    for (std::uint32_t index = 0; index < accesses().size(); ++index)
+      touches.push_back({index, accesses()[index].writes() ? Touch::Kind::write : Touch::Kind::read,
+                         slabs.begin * slab_bytes_, slabs.end * slab_bytes_});
+    return touches;
+  }
+  void run_slabs(Range slabs, std::byte* /*scratch*/) override {
+    write({slabs.begin * slab_bytes_, slabs.end * slab_bytes_});
+  }
+
  protected:
   // Pieces start at multiples of `unit` bytes in a row.
   BoxWork(const Box& to, BoxSize size, bool is_one_row, std::size_t unit)
-      : to_(to), size_(is_one_row ? BoxSize{volume(size), 1, 1} : size), part_bytes_(round_up(16 << 10, unit)) {
+      : to_(to),
+        size_(is_one_row ? BoxSize{volume(size), 1, 1} : size),
+        part_bytes_(round_up(16 << 10, unit)),
+        slab_bytes_(unit) {
     add_access(bounds(to, size), is_dense(to, size) ? Mode::overwrite : Mode::update);
     if (is_one_row && volume(size) != 0) affinity = Affinity::data;
   }
 
-  // Calls visit(position, bytes) for each piece of a row in the parts.
+  // Once it has all its accesses.
+  void offer_for_tiles() { runs_in_tiles = affinity == Affinity::data && may_gain(); }
+
+  // The bytes are counted along the rows, and may go past the last.
+  virtual void write(Range bytes) = 0;
+
+  // Calls visit(position, bytes) for each piece of a row among such bytes.
   template <class Visit>
-  void for_each_piece(std::uint64_t first, std::uint64_t end, Visit visit) const {
-    const std::size_t stop = std::min(end * part_bytes_, volume(size_));
-    std::size_t done = first * part_bytes_;
+  void for_each_piece(Range range, Visit visit) const {
+    const std::size_t stop = std::min(range.end, volume(size_));
+    std::size_t done = range.begin;
     BoxSize at{done % size_[0], done / size_[0] % size_[1], done / size_[0] / size_[1]};
     while (done < stop) {
       const std::size_t bytes = std::min(size_[0] - at[0], stop - done);
@@ -68,7 +102,15 @@ class BoxWork : public Work {
   BoxSize size_;
 
  private:
+  runtime::CpuPlan plan_alone() override {
+    return {divide_up(volume(size_), part_bytes_), 0, expected_on(runtime::host_node)};
+  }
+  void run_alone(std::uint64_t first, std::uint64_t end, std::byte* /*scratch*/) override {
+    write({first * part_bytes_, end * part_bytes_});
+  }
+
   std::size_t part_bytes_;
+  std::size_t slab_bytes_;
 };
 
 class CopyWork final : public BoxWork {
@@ -76,10 +118,13 @@ class CopyWork final : public BoxWork {
   CopyWork(const Box& from, const Box& to, BoxSize size)
       : BoxWork(to, size, is_dense(from, size) && is_dense(to, size), 1), from_(from) {
     add_access(bounds(from, size), Mode::read);
+    offer_for_tiles();
   }
 
-  void run_parts(std::uint64_t first, std::uint64_t end, std::byte* /*scratch*/) override {
-    for_each_piece(first, end, [&](BoxSize at, std::size_t bytes) {
+  WorkPtr again() const override { return std::make_unique<CopyWork>(from_, to_, size_); }
+
+  void write(Range range) override {
+    for_each_piece(range, [&](BoxSize at, std::size_t bytes) {
       const std::byte* from = from_.start.host() + offset_of(from_, at);
       std::byte* to = to_.start.host() + offset_of(to_, at);
       if (from != to) std::memcpy(to, from, bytes);
@@ -102,11 +147,16 @@ class FillWork final : public BoxWork {
       : BoxWork(to, size, is_dense(to, size), pattern.size()) {
     const bool is_uniform = std::ranges::count(pattern, pattern[0]) == std::ssize(pattern);
     pattern_.assign(pattern.begin(), is_uniform ? pattern.begin() + 1 : pattern.end());
+    offer_for_tiles();
   }
 
-  void run_parts(std::uint64_t first, std::uint64_t end, std::byte* /*scratch*/) override {
+  WorkPtr again() const override {
+    return std::make_unique<FillWork>(to_, size_, std::span(pattern_.data(), pattern_.size()));
+  }
+
+  void write(Range range) override {
     if (pattern_.size() == 1) {
-      return for_each_piece(first, end, [&](BoxSize at, std::size_t bytes) {
+      return for_each_piece(range, [&](BoxSize at, std::size_t bytes) {
         std::memset(to_.start.host() + offset_of(to_, at), std::to_integer<int>(pattern_[0]), bytes);
       });
     }
@@ -115,7 +165,7 @@ class FillWork final : public BoxWork {
     std::ranges::copy(pattern_, tile.begin());
     for (std::size_t done = pattern_.size(); done < tile_bytes; done *= 2)
       std::memcpy(tile.data() + done, tile.data(), std::min(done, tile_bytes - done));
-    for_each_piece(first, end, [&](BoxSize at, std::size_t bytes) {
+    for_each_piece(range, [&](BoxSize at, std::size_t bytes) {
       std::byte* to = to_.start.host() + offset_of(to_, at);
       for (std::size_t done = 0; done < bytes; done += tile_bytes)
         std::memcpy(to + done, tile.data(), std::min(tile_bytes, bytes - done));

@@ -1,5 +1,5 @@
 // Random tasks over overlapping ranges, several sequences and several nodes must give what running them one after
-// another gives.
+// another gives. CTest sets HEDDLE_TILE=always, so copies and fills that are lined up on the CPU run tile by tile.
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
@@ -47,8 +47,10 @@ rc::Gen<Step> any_step() {
     const std::size_t bytes = 1 + below(region_bytes);
     const auto place = [&] { return Place{below(handle_count + 1), below(region_bytes - bytes + 1)}; };
     const auto kinds = static_cast<std::size_t>(Kind::count);
-    const std::size_t kind = below(2 * kinds);
-    return Step{kind < kinds ? static_cast<Kind>(kind) : Kind::compute,
+    const std::size_t kind = below(3 * kinds);
+    return Step{kind < kinds    ? static_cast<Kind>(kind)
+                : kind % 2 == 0 ? Kind::compute
+                                : Kind::copy,
                 below(sequence_count),
                 place(),
                 place(),

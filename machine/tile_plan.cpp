@@ -1,6 +1,7 @@
 #include "machine/tile_plan.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace heddle::machine {
 namespace {
@@ -16,14 +17,14 @@ void sort_without_repeats(List& list) {
 }  // namespace
 
 TilePlanner::TilePlanner(std::uint32_t tiles, std::uint32_t least_shares)
-    : plan{.tiles = tiles}, least_shares_(least_shares), loads_(tiles) {}
+    : plan_{.tiles = tiles}, least_shares_(least_shares), loads_(tiles) {}
 
 bool TilePlanner::add_launch(std::span<const Access> accesses) {
-  const auto first = static_cast<Step>(plan.predecessors.size());
-  std::vector<Steps> predecessors(plan.tiles), origins(plan.tiles);
+  const auto first = static_cast<Step>(plan_.predecessors.size());
+  std::vector<Steps> predecessors(plan_.tiles), origins(plan_.tiles);
   std::vector<std::uint32_t> loads = loads_;
   std::span<const Access> left = accesses;
-  for (std::uint32_t tile = 0; tile < plan.tiles; ++tile) {
+  for (std::uint32_t tile = 0; tile < plan_.tiles; ++tile) {
     const auto others = std::ranges::find_if(left, [&](const Access& access) { return access.tile != tile; });
     predecessors[tile] = earlier_users({left.begin(), others});
     left = {others, left.end()};
@@ -34,21 +35,48 @@ bool TilePlanner::add_launch(std::span<const Access> accesses) {
     if (own.empty()) own.push_back(tile);
     sort_without_repeats(own);
     // No step may wait for so much that its launch would pass the limit if the others did too.
-    if (own.size() * least_shares_ > first + plan.tiles) return false;
+    if (own.size() * least_shares_ > first + plan_.tiles) return false;
     for (const Step origin : own)
-      if (std::uint64_t{++loads[origin]} * least_shares_ > first + plan.tiles) return false;
+      if (std::uint64_t{++loads[origin]} * least_shares_ > first + plan_.tiles) return false;
   }
 
   loads_ = std::move(loads);
-  plan.successors.resize(first + plan.tiles);
-  for (std::uint32_t tile = 0; tile < plan.tiles; ++tile) {
-    plan.predecessors.push_back(static_cast<std::uint32_t>(predecessors[tile].size()));
-    for (const Step earlier : predecessors[tile]) plan.successors[earlier].push_back(first + tile);
+  plan_.successors.resize(first + plan_.tiles);
+  for (std::uint32_t tile = 0; tile < plan_.tiles; ++tile) {
+    plan_.predecessors.push_back(static_cast<std::uint32_t>(predecessors[tile].size()));
+    for (const Step earlier : predecessors[tile]) plan_.successors[earlier].push_back(first + tile);
     widest_reach_ = std::max(widest_reach_, origins[tile].size());
     origins_.push_back(std::move(origins[tile]));
   }
   for (const Access& access : accesses) note_use(first + access.tile, access);
   return true;
+}
+
+// Depth first, from a tile to the others that its steps wait for. A mirror then pairs the two ends, and a halo keeps
+// the tiles in their own order.
+TilePlan TilePlanner::plan() && {
+  std::vector<Steps> waiting(plan_.tiles);
+  for (Step step = 0; step < origins_.size(); ++step)
+    for (const Step origin : origins_[step]) waiting[origin].push_back(step);
+
+  std::vector<bool> is_started(plan_.tiles);
+  std::vector<std::uint32_t> unvisited;
+  const auto start = [&](std::uint32_t tile) {
+    if (is_started[tile]) return;
+    is_started[tile] = true;
+    plan_.starts.push_back(tile);
+    unvisited.push_back(tile);
+  };
+  for (std::uint32_t tile = 0; tile < plan_.tiles; ++tile)
+    for (start(tile); !unvisited.empty();) {
+      const std::uint32_t visited = unvisited.back();
+      unvisited.pop_back();
+      const std::ptrdiff_t older = std::ssize(unvisited);
+      for (const Step step : waiting[visited])
+        for (const Step origin : std::exchange(origins_[step], {})) start(origin);
+      std::reverse(unvisited.begin() + older, unvisited.end());
+    }
+  return std::move(plan_);
 }
 
 TilePlanner::Steps TilePlanner::earlier_users(std::span<const Access> accesses) const {

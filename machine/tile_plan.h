@@ -18,6 +18,8 @@ struct TilePlan {
   std::uint32_t tiles = 1;
   std::vector<std::uint32_t> predecessors;  // How many, for each step.
   std::vector<runtime::SmallVector<Step, 4>> successors;
+  // The order in which to start the tiles. Those that one step waits for are close together.
+  std::vector<std::uint32_t> starts;
 
   std::size_t launches() const { return predecessors.size() / tiles; }
 };
@@ -39,8 +41,10 @@ class TilePlanner {
 
   // The most first tiles that one step waits for: 1 in an element-wise chain.
   std::size_t widest_reach() const { return widest_reach_; }
+  std::uint32_t tiles() const { return plan_.tiles; }
+  std::size_t launches() const { return plan_.launches(); }
 
-  TilePlan plan;
+  TilePlan plan() &&;
 
  private:
   using Steps = runtime::SmallVector<TilePlan::Step, 4>;
@@ -53,6 +57,7 @@ class TilePlanner {
   Steps earlier_users(std::span<const Access> accesses) const;
   void note_use(TilePlan::Step step, const Access& access);
 
+  TilePlan plan_;
   const std::uint32_t least_shares_;
   runtime::RangeMap<Users> users_;
   std::vector<Steps> origins_;        // For each step, the tiles whose start it waits for.

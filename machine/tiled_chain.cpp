@@ -4,69 +4,76 @@
 #include <ranges>
 
 #include "machine/chain_planning.h"
-#include "machine/kernel_record.h"
-#include "machine/kernel_work.h"
 #include "support/settings.h"
 
 namespace heddle::machine {
 namespace {
 
-using namespace std::chrono_literals;
+using runtime::CpuPlan;
 using runtime::Duration;
 
-// Less than this stays in the cores' own caches anyway, or has too few work-items to cut finely.
+// Less than this stays in the cores' own caches anyway.
 constexpr std::uint64_t least_bytes = 2 << 20;
-constexpr double least_items = 16384;
 // A core streams a byte from memory in about 0.1 ns. A launch that takes far longer is waiting for something else.
 constexpr double most_nanoseconds_for_a_byte = 0.6;
-// A kernel is analysed once its chains have taken a few times as long as that does.
-constexpr Duration worth_analysing = 20ms;
 constexpr std::uint64_t least_slabs_for_a_core = 8;
 
 bool is_forced() { return settings().tiling == Tiling::always; }
 
-// Along the outermost dimension, which is almost always the one with the longest stride.
-Cut cut_for_tiles(const KernelWork& launch) {
-  const compiler::Extent grain = launch.cpu_grain();
-  std::size_t dimension = grain.size() - 1;
-  while (dimension > 0 && launch.header().group_count[dimension] <= grain[dimension]) --dimension;
-  return cut_along(dimension, launch.header(), grain);
-}
+Duration time_of(const TiledWork& work) { return work.expected_on(runtime::host_node).value_or(Duration{}); }
 
 }  // namespace
 
-bool TiledChain::may_gain(const KernelWork& launch) {
+TiledWork::TiledWork() = default;
+
+TiledWork::~TiledWork() = default;
+
+bool TiledWork::may_gain() const {
   if (settings().tiling != Tiling::when_it_pays) return is_forced();
-  if (launch.items() < least_items) return false;
   std::uint64_t bytes = 0;
-  for (const Binding& binding : launch.bindings()) bytes += binding.slice.bytes;
-  const Duration time = launch.expected_on(runtime::host_node).value_or(Duration{});
+  for (const runtime::Access& access : accesses()) bytes += access.addresses.size();
   return bytes >= least_bytes &&
-         static_cast<double>(time.count()) <= most_nanoseconds_for_a_byte * static_cast<double>(bytes);
+         static_cast<double>(time_of(*this).count()) <= most_nanoseconds_for_a_byte * static_cast<double>(bytes);
 }
 
-std::unique_ptr<TiledChain> TiledChain::make(std::span<KernelWork* const> launches, std::uint32_t cores) {
-  const auto time_of = [](const KernelWork* launch) {
-    return launch->expected_on(runtime::host_node).value_or(Duration{});
-  };
-  launches = {launches.begin(),
-              std::ranges::find_if_not(launches, [](const KernelWork* any) { return may_gain(*any); })};
-  if (launches.size() < 2) return nullptr;
+CpuPlan TiledWork::plan_for_cpu() { return is_in_chain_ ? CpuPlan{.expected = Duration{}} : plan_alone(); }
+
+void TiledWork::run_parts(std::uint64_t first, std::uint64_t end, std::byte* scratch) {
+  chain_ ? chain_->run(first, end, scratch) : run_alone(first, end, scratch);
+}
+
+std::optional<CpuPlan> TiledWork::take_on(std::span<Work* const> followers, std::uint32_t cores) {
+  runtime::SmallVector<TiledWork*, 16> works{this};
+  for (Work* follower : followers) works.push_back(&dynamic_cast<TiledWork&>(*follower));
+  std::unique_ptr<TiledChain> chain = TiledChain::make({works.data(), works.size()}, cores);
+  if (!chain) return std::nullopt;
+
+  CpuPlan plan{.parts = chain->tiles()};
+  for (const TiledChain::Member& member : chain->members()) {
+    const CpuPlan own = member.work->plan_alone();
+    plan.scratch_bytes = std::max(plan.scratch_bytes, own.scratch_bytes);
+    if (own.expected) plan.expected = plan.expected.value_or(Duration{}) + *own.expected;
+  }
+  for (const TiledChain::Member& member : chain->members()) member.work->is_in_chain_ = true;
+  chain_ = std::move(chain);
+  return plan;
+}
+
+std::unique_ptr<TiledChain> TiledChain::make(std::span<TiledWork* const> works, std::uint32_t cores) {
+  works = {works.begin(), std::ranges::find_if_not(works, &TiledWork::may_gain)};
+  if (works.size() < 2) return nullptr;
 
   Duration expected{};
-  for (const KernelWork* launch : launches) expected += time_of(launch);
-  for (const KernelWork* launch : launches)
-    launch->record().time_in_chains += (expected / std::ssize(launches)).count();
-  const auto is_unrepaid = [](const KernelWork* launch) {
-    return Duration(launch->record().time_in_chains) < worth_analysing;
-  };
-  if (!is_forced() && std::ranges::any_of(launches, is_unrepaid)) return nullptr;
+  for (const TiledWork* work : works) expected += time_of(*work);
+  bool is_repaid = true;
+  for (TiledWork* work : works) is_repaid &= work->repays_analysis(expected / std::ssize(works));
+  if (!is_repaid && !is_forced()) return nullptr;
 
   std::vector<Member> members;
-  for (KernelWork* launch : launches) {
-    const Cut cut = cut_for_tiles(*launch);
-    if (cut.slabs < (is_forced() ? 2 : least_slabs_for_a_core * cores) || !launch->footprint().is_divisible()) break;
-    members.push_back({launch, cut});
+  for (TiledWork* work : works) {
+    const std::uint64_t slabs = work->cut_for_tiles();
+    if (slabs < (is_forced() ? 2 : least_slabs_for_a_core * cores)) break;
+    members.push_back({work, slabs});
   }
   std::shared_ptr<const TilePlan> plan = members.size() < 2 ? nullptr : plan_chain(members, cores, expected);
   if (!plan || plan->launches() < 2) return nullptr;
@@ -75,9 +82,7 @@ std::unique_ptr<TiledChain> TiledChain::make(std::span<KernelWork* const> launch
 }
 
 runtime::Range TiledChain::Member::slabs_of(std::uint64_t tile, std::uint64_t tiles) const {
-  const auto start_of = [&](std::uint64_t index) {
-    return cut.slabs / tiles * index + cut.slabs % tiles * index / tiles;
-  };
+  const auto start_of = [&](std::uint64_t index) { return slabs / tiles * index + slabs % tiles * index / tiles; };
   return {start_of(tile), start_of(tile + 1)};
 }
 
@@ -87,7 +92,7 @@ TiledChain::TiledChain(std::vector<Member> members, std::shared_ptr<const TilePl
 void TiledChain::run(std::uint64_t first, std::uint64_t end, std::byte* scratch) {
   const std::uint32_t tiles = plan_->tiles;
   runtime::SmallVector<TilePlan::Step, 32> ready;
-  for (std::uint64_t tile = first; tile < end; ++tile) {
+  for (const std::uint32_t tile : std::span(plan_->starts).subspan(first, end - first)) {
     for (std::size_t launch = members_.size(); launch-- > 0;)
       if (const auto step = static_cast<TilePlan::Step>(launch * tiles + tile); plan_->predecessors[step] == 0)
         ready.push_back(step);
@@ -95,7 +100,7 @@ void TiledChain::run(std::uint64_t first, std::uint64_t end, std::byte* scratch)
       const TilePlan::Step step = ready.back();
       ready.pop_back();
       const Member& member = members_[step / tiles];
-      member.launch->run_slabs(member.cut, member.slabs_of(step % tiles, tiles), scratch);
+      member.work->run_slabs(member.slabs_of(step % tiles, tiles), scratch);
       for (const TilePlan::Step next : plan_->successors[step] | std::views::reverse)
         if (predecessors_ended_[next].fetch_add(1, std::memory_order_acq_rel) + 1 == plan_->predecessors[next])
           ready.push_back(next);

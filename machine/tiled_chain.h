@@ -1,4 +1,4 @@
-// Runs consecutive launches together, so that each tile passes through all of them while it is in a core's cache.
+// Runs consecutive works together, so that each tile passes through all of them while it is in a core's cache.
 #pragma once
 
 #include <atomic>
@@ -6,26 +6,20 @@
 #include <span>
 #include <vector>
 
-#include "machine/launch_cut.h"
 #include "machine/tile_plan.h"
-#include "runtime/work.h"
+#include "machine/tiled_work.h"
 
 namespace heddle::machine {
 
-class KernelWork;
-
-// Its parts are its tiles. No thread ever waits for another: whoever ends a step's last predecessor runs that step.
+// It has a part for each tile. No thread ever waits for another: whoever ends a step's last predecessor runs that step.
 class TiledChain {
  public:
-  // Cheap, and without a footprint: whether the launch is large, and limited by memory as far as is known.
-  static bool may_gain(const KernelWork& launch);
-
-  // A chain of the first two or more of the launches, or null. Each needs only the earlier ones to have run.
-  static std::unique_ptr<TiledChain> make(std::span<KernelWork* const> launches, std::uint32_t cores);
+  // A chain of the first two or more of the works, or null. Each needs only the earlier ones to have run.
+  static std::unique_ptr<TiledChain> make(std::span<TiledWork* const> works, std::uint32_t cores);
 
   struct Member {
-    KernelWork* launch;
-    Cut cut;
+    TiledWork* work;
+    std::uint64_t slabs;
 
     runtime::Range slabs_of(std::uint64_t tile, std::uint64_t tiles) const;
   };

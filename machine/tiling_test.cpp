@@ -1,5 +1,6 @@
 // Random chains of launches must give what running them one after another gives. CTest sets HEDDLE_TILE=always, which
 // cuts even small launches into tiles.
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
@@ -9,7 +10,8 @@
 #include "machine/memory_work.h"
 #include "machine/testing/launches.h"
 #include "machine/tile_plan.h"
-#include "runtime/runtime.h"
+#include "runtime/recording.h"
+#include "runtime/test_rig.h"
 
 namespace heddle::machine {
 namespace {
@@ -77,7 +79,8 @@ struct Arrays {
       const bool is_result = step.arrays[which] == step.arrays[0];
       return Slice{{*handles[step.arrays[which]], is_result ? 4 * step.offset : 0}, 4 * count};
     };
-    if (step.kernel == kernel_count) return fill({slice(0).start, 400}, std::array{static_cast<std::byte>(step.k)});
+    if (step.kernel == kernel_count)
+      return fill({slice(0).start, 4 * count >> step.shape}, std::as_bytes(std::span(&step.k, 1)));
     if (step.kernel > kernel_count) return copy(slice(1).start, slice(0).start, 4 * count);
     const std::array<NdRange, 4> shapes{{{{count, 1, 1}, {64, 1, 1}},
                                          {{count, 1, 1}, {48, 1, 1}},
@@ -91,28 +94,38 @@ struct Arrays {
   std::array<Ref<Handle>, array_count> handles;
 };
 
-class Tiling : public testing::Test {
+// On the CPU of a machine with this many accelerators.
+class Tiling : public testing::TestWithParam<std::size_t> {
  protected:
-  Runtime runtime_{[](Runtime& owner) { return std::make_unique<cpu::Pool>(owner, cpu::Topology{.cores = 3}); }};
+  Runtime runtime_{[](Runtime& owner) { return std::make_unique<cpu::Pool>(owner, cpu::Topology{.cores = 3}); },
+                   {fake_accelerators(GetParam(), 1 << 20)}};
   const WorkerSet workers_{NodeSet(1), {0, 3}};
 };
 
-TEST_F(Tiling, AgreesWithTheSequentialModel) {
+INSTANTIATE_TEST_SUITE_P(, Tiling, testing::Values(0, 1));
+
+TEST_P(Tiling, AgreesWithTheSequentialModel) {
   const Ref<Program> program = build_watched(source);
-  EXPECT_TRUE(rc::check([&](bool is_held_back) {
+  EXPECT_TRUE(rc::check([&](bool is_held_back, bool is_recorded) {
     const auto steps = *rc::gen::container<std::vector<Step>>(any_step());
     Arrays model, real;
-    for (const Step& step : steps) run_here(*model.work_for(step, *program));
+    for (int turn = 0; turn < (is_recorded ? 3 : 1); ++turn)
+      for (const Step& step : steps) run_here(*model.work_for(step, *program));
 
     const auto sequence = make_ref<Sequence>(runtime_, workers_, SequenceOptions{});
     const auto gate = make_ref<Gate>(runtime_);
     if (is_held_back) sequence->barrier(std::array<Task*, 1>{gate.get()});
+    const auto recording = make_ref<Recording>();
+    for (const Step& step : steps) recording->add(real.work_for(step, *program), {});
+    recording->close();
+    if (is_recorded) recording->replay(*sequence, {}, false);
     for (const Step& step : steps) {
       const Ref<Task> task = sequence->submit(real.work_for(step, *program));
       if (step.kernel != kernel_count + 2 || step.k % 4 != 0) continue;
       gate->open();
       task->wait();
     }
+    if (is_recorded) recording->replay(*sequence, {}, false);
     gate->open();
     sequence->finish();
     const bool is_same = real.words == model.words;
@@ -121,7 +134,7 @@ TEST_F(Tiling, AgreesWithTheSequentialModel) {
 }
 
 // On one core, each work-item notes how many have run before it, in memory that its launch is not known to use.
-TEST_F(Tiling, TakesEachTileThroughTheChainBeforeTheNext) {
+TEST_P(Tiling, TakesEachTileThroughTheChainBeforeTheNext) {
   const Ref<Program> program = build_watched(R"(
     kernel void stamp(global uint* to, global uint* from, global uint* clock) {
       to[get_global_id(0)] = from[min(get_global_id(0) + 1, get_global_size(0) - 1)] >> 31 | ++*clock;
@@ -132,10 +145,16 @@ TEST_F(Tiling, TakesEachTileThroughTheChainBeforeTheNext) {
   const auto gate = make_ref<Gate>(runtime_);
   sequence->barrier(std::array<Task*, 1>{gate.get()});
   const auto all = [&](std::size_t array) { return Slice{{*arrays.handles[array], 0}, 4 * count}; };
-  // The second has no conflict with the first, and the third needs the next tile of the second.
-  for (const auto& [to, from] : {std::pair(1U, 0U), std::pair(2U, 0U), std::pair(3U, 2U)})
+  // The second has no conflict with the first, and the last needs the next tile of the second.
+  const auto stamp = [&](std::size_t to, std::size_t from) {
     sequence->submit(
         launch_of(*program, {{count, 1, 1}, {64, 1, 1}}, {all(to), all(from), reinterpret_cast<std::int64_t>(&clock)}));
+  };
+  stamp(1, 0);
+  stamp(2, 0);
+  sequence->submit(fill(all(3), std::array{std::byte{0}}));
+  sequence->submit(copy(all(2).start, all(3).start, 4 * count));
+  stamp(3, 2);
   gate->open();
   sequence->finish();
 
@@ -144,6 +163,25 @@ TEST_F(Tiling, TakesEachTileThroughTheChainBeforeTheNext) {
   EXPECT_LT(stamps[3][0], stamps[1][count / 4]);
   EXPECT_LT(stamps[3][count / 2], stamps[1][3 * count / 4]);
   for (std::size_t i = 0; i + 1 < count; ++i) ASSERT_GT(stamps[3][i], stamps[2][i + 1]) << i;
+}
+
+TEST(TilePlanner, StartsTheTilesThatOneStepNeedsTogether) {
+  constexpr std::uint32_t tiles = 6;
+  const auto starts = [&](auto other_tile) {
+    std::vector<TilePlanner::Access> writes, reads;
+    for (std::uint32_t tile = 0; tile < tiles; ++tile) {
+      writes.push_back({tile, {tile, tile + 1}, true});
+      for (const std::uint32_t read : {tile, other_tile(tile)}) reads.push_back({tile, {read, read + 1}, false});
+    }
+    TilePlanner planner(tiles, 0);
+    planner.add_launch(writes);
+    planner.add_launch(reads);
+    return std::move(planner).plan().starts;
+  };
+  EXPECT_THAT(starts([](std::uint32_t tile) { return tiles - 1 - tile; }), testing::ElementsAre(0, 5, 1, 4, 2, 3));
+  EXPECT_THAT(starts([](std::uint32_t tile) { return (tile + 3) % tiles; }), testing::ElementsAre(0, 3, 1, 4, 2, 5));
+  EXPECT_THAT(starts([](std::uint32_t tile) { return std::max(tile, 1U) - 1; }),
+              testing::ElementsAre(0, 1, 2, 3, 4, 5));
 }
 
 TEST(TilePlanner, EndsAChainWhereOneThreadWouldBeLeftWithTooMuch) {
@@ -159,7 +197,7 @@ TEST(TilePlanner, EndsAChainWhereOneThreadWouldBeLeftWithTooMuch) {
       }
       if (!planner.add_launch(accesses)) break;
     }
-    return planner.plan.launches();
+    return planner.launches();
   };
   EXPECT_EQ(launches_tiled(0), 16U);
   EXPECT_EQ(launches_tiled(1), 8U);

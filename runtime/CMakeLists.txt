@@ -2,8 +2,8 @@ find_package(Boost REQUIRED) # Headers only.
 find_package(nlohmann_json REQUIRED)
 
 add_library(heddle_runtime STATIC batch.cpp chains.cpp dispatcher.cpp dispatcher_nodes.cpp graph.cpp graph_links.cpp
-            handle.cpp host_block.cpp lanes.cpp model_file.cpp models.cpp runtime.cpp sequence.cpp serial_thread.cpp task.cpp
-            threads.cpp timings.cpp
+            handle.cpp host_block.cpp lanes.cpp model_file.cpp models.cpp recording.cpp recycled.cpp runtime.cpp
+            sequence.cpp serial_thread.cpp task.cpp threads.cpp timings.cpp
             data/coherence.cpp data/coherence_home.cpp data/coherence_room.cpp data/device_memory.cpp data/validity.cpp
             placement/backlog.cpp placement/cut.cpp placement/planner.cpp placement/policies.cpp placement/splitting.cpp)
 target_link_libraries(heddle_runtime PUBLIC heddle_support Boost::headers PRIVATE nlohmann_json::nlohmann_json)

@@ -19,16 +19,11 @@ void Batch::add(Sequence& sequence, Task& task, Graph::Role role, Sequence::Wait
   runtime_.graph_.add(sequence, task, role, waits, effects_);
 }
 
-void Batch::add_series(Sequence& sequence, std::span<const Ref<Task>> tasks, Sequence::Waits waits, bool chained) {
-  SmallVector<Task*, 8> all(waits.begin(), waits.end());
+void Batch::add(Sequence& sequence, std::span<const Ref<Task>> tasks, const Recording& recording,
+                Sequence::Waits waits) {
   const std::scoped_lock lock(runtime_.lock_);
   runtime_.start_threads();
-  for (const Ref<Task>& task : tasks) {
-    runtime_.graph_.add(sequence, *task, Graph::Role::work, {all.data(), all.size()}, effects_);
-    if (!chained) continue;
-    all.resize(waits.size());
-    all.push_back(task.get());
-  }
+  runtime_.graph_.add(sequence, tasks, recording, waits, effects_);
   if (Task* brake = Graph::brake(sequence)) brake_ = Ref(brake);
 }
 

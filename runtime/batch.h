@@ -19,9 +19,7 @@ class Batch {
   Ref<Task> make_task(WorkPtr work) { return Graph::make_task(runtime_, std::move(work)); }
   void add(Sequence& sequence, Task& task, const Links& links);
   void add(Sequence& sequence, Task& task, Graph::Role role, Sequence::Waits waits = {});  // One that is not linked.
-  // Adds tasks that are not linked, with no other between them. Each has the waits, since one that has already failed
-  // would stop only the first, and if they are `chained` each also waits for the one before.
-  void add_series(Sequence& sequence, std::span<const Ref<Task>> tasks, Sequence::Waits waits, bool chained);
+  void add(Sequence& sequence, std::span<const Ref<Task>> tasks, const Recording& recording, Sequence::Waits waits);
 
   // Must be called. With `may_wait` it may run tasks, and holds up a caller who is far ahead, as Sequence::submit does.
   void start(bool may_wait);

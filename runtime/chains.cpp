@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "runtime/attempt.h"
+#include "runtime/dispatcher.h"
 #include "runtime/runtime.h"
 
 namespace heddle::runtime {
@@ -25,8 +26,11 @@ constexpr Duration max_patience = 100us;
 }  // namespace
 
 // Such work keeps all the cores busy, so little is lost if it waits for work that it has no conflict with. The two can
-// then be in one chain with a third that uses both their results.
+// then be in one chain with a third that uses both their results. But not where another node could run it meanwhile.
 void Graph::line_up(Task& task) {
+  const NodeSet& nodes = task.workers().nodes;
+  task.runs_in_tiles_ = task.ordered_ && !task.is_fence_ && !task.is_linked_ && nodes[host_node.index()];
+  if (!task.runs_in_tiles_ || nodes.count() > 1) return;
   auto earlier = task.sequence_->tasks_.iterator_to(task);
   for (std::size_t others = 0; others <= max_others_between && earlier != task.sequence_->tasks_.begin(); ++others) {
     if (!(--earlier)->runs_in_tiles_) continue;
@@ -47,16 +51,22 @@ Graph::Chain Graph::chain_behind(Task& head) {
       continue;
     }
     // Only a task that waits for nothing else can run now, and only one that waits at all is certain not to have begun.
-    const auto is_awaited = [&](const Task* member) { return std::ranges::count(member->conflicting_, &*task) != 0; };
-    if (task->failure_ || task->unmet_conflicts_ == 0 ||
-        task->unmet_conflicts_ != std::ranges::count_if(members, is_awaited))
-      return chain;
+    std::ptrdiff_t awaited = 0;
+    for (const Task* member : members) awaited += std::ranges::count(member->conflicting_, &*task);
+    if (task->failure_ || awaited == 0 || awaited != task->unmet_conflicts_) return chain;
     members.push_back(&*task);
-    chain.followers.push_back(task->work_.get());
+    chain.followers.push_back(&*task);
     others = 0;
   }
   chain.may_grow = true;
   return chain;
+}
+
+bool Runtime::keep_on_host(Task& task) {
+  Lock lock(lock_);
+  Graph::measure_chain(task);
+  lock.unlock();
+  return dispatcher_->keep_on_host(task);
 }
 
 CpuTask Runtime::gather(const CpuTask& job) {
@@ -78,8 +88,14 @@ CpuTask Runtime::gather(const CpuTask& job) {
 
   std::optional<CpuPlan> plan;
   // If this fails, each task runs alone and meets its own errors.
-  if (!chain.followers.empty())
-    attempt([&] { plan = head.work().take_on({chain.followers.data(), chain.followers.size()}, cores); });
+  attempt([&] {
+    SmallVector<Work*, max_chain_length> works;
+    for (Task* task : chain.followers) {
+      if (dispatcher_ && !keep_on_host(*task)) break;
+      works.push_back(&task->work());
+    }
+    if (!works.empty()) plan = head.work().take_on({works.data(), works.size()}, cores);
+  });
   return {&head, plan.value_or(job.plan)};
 }
 

@@ -45,7 +45,7 @@ class ConflictTracker {
 
   struct Uses {
     Ref<User> writer;
-    std::vector<Ref<User>> readers;  // Since that write.
+    std::vector<Ref<User>, Recycler<Ref<User>>> readers;  // Since that write.
 
     void add_reader(User& user) {
       if (writer && writer->has_ended()) writer = {};

@@ -66,6 +66,23 @@ void Dispatcher::place_follower(Task& follower, Verdicts& verdicts) {
   enqueue(job, node, plan.parts[0].booking, verdicts);
 }
 
+bool Dispatcher::keep_on_host(Task& later) {
+  if (coherence_.has_host_limit()) return false;  // Its data could be moved away before its turn.
+  const Lock lock = coherence_.lock();
+  Work& work = later.work();
+  Planner::Request request = request_for(later, {});
+  if (!request.nodes[host_node.index()] || !coherence_.has_all(work, host_node)) return false;
+  if (request.nodes.count() > 1) {
+    if (!work.expected_on(host_node)) return false;  // It must run alone, to be timed.
+    request.lead = planner_.backlog(host_node).time_left(request.now);
+    const Planner::Plan plan = planner_.plan(request);
+    if (plan.parts.size() != 1 || plan.parts[0].node != host_node || plan.parts[0].piece) return false;
+  }
+  coherence_.record_use(work, host_node);
+  work.affinity = Work::Affinity::host;
+  return true;
+}
+
 NodeSet Dispatcher::usable_nodes(const Task& task, NodeSet refused) {
   const Work& work = task.work();
   refused |= work.ruled_out();

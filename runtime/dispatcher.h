@@ -30,6 +30,9 @@ class Dispatcher {
   // For the runtime, which carries out the verdicts that these add.
   void place(Task& ready, Verdicts& verdicts);
   void place_follower(Task& follower, Verdicts& verdicts);
+  // For a task that waits only for one that is starting on the host, and for others that have been kept there. If it
+  // would be placed there too, and needs no transfer, it may use its data from now on, and will run nowhere else.
+  bool keep_on_host(Task& later);
   // Destroys a piece. The verdicts then end its whole, if it was the last.
   void note_end(Task& task, const std::exception_ptr& error, Verdicts& verdicts);
 

@@ -3,6 +3,8 @@
 #include <iterator>
 #include <utility>
 
+#include "runtime/recording.h"
+
 namespace heddle::runtime {
 namespace {
 
@@ -250,15 +252,23 @@ void Graph::admit(Task& task, Effects& effects) {
   }
   if (task.timed_) task.times_.submitted = Clock::now();
   report(task, State::submitted, effects);
-  task.runs_in_tiles_ = task.work_->runs_in_tiles && task.ordered_ && !task.is_fence_ && !task.is_linked_;
-  if (task.runs_in_tiles_) line_up(task);
-  if (task.is_inferred_)
-    for (const Access& access : task.work_->accesses())
-      conflicts_.add(task, access.addresses, access.writes(), [&](Task& earlier) { follow(task, earlier); });
+  if (task.work_->runs_in_tiles) line_up(task);
+  if (task.is_inferred_) infer_order(task);
   if (task.unmet_conflicts_ == 0)
     make_ready(task, effects);
   else
     offer_to_follow(task, effects);
+}
+
+void Graph::infer_order(Task& task) {
+  const std::span accesses = task.work_->accesses();
+  const auto add = [&](const Access& access) {
+    conflicts_.add(task, access.addresses, access.writes(), [&](Task& earlier) { follow(task, earlier); });
+  };
+  if (task.recorded_)
+    for (const std::uint32_t index : task.recorded_->outer_accesses) add(accesses[index]);
+  else
+    for (const Access& access : accesses) add(access);
 }
 
 // Also ends the tasks that this frees but that have failed meanwhile.

@@ -15,6 +15,8 @@
 
 namespace heddle::runtime {
 
+class Recording;
+
 using FailurePtr = std::shared_ptr<const Failure>;
 
 // A task is held until its explicit waits are met. Only then is it admitted, and ordered after the admitted tasks of
@@ -33,12 +35,12 @@ class Graph {
     SmallVector<Task*, 2> followers;  // Likewise if they are run on their followed node, or else passed to `hand_back`.
     Verdicts verdicts;                // Not the graph's own: what the dispatcher made of those two.
     std::vector<Notice> notices;      // To be called in this order.
-    std::vector<Ref<Task>> awaited;   // Done, with threads asleep on them.
-    std::vector<WorkPtr> never_run;   // To be destroyed without the lock, since that may call release hooks.
+    SmallVector<Ref<Task>, 1> awaited;  // Done, with threads asleep on them.
+    std::vector<WorkPtr> never_run;     // To be destroyed without the lock, since that may call release hooks.
   };
 
   struct Chain {
-    SmallVector<Work*, 16> followers;  // As for Work::take_on. They stay as they are until the head has ended.
+    SmallVector<Task*, 16> followers;  // As for Work::take_on. They stay as they are until the head has ended.
     bool may_grow = false;             // By tasks that have yet to be submitted.
   };
 
@@ -50,6 +52,9 @@ class Graph {
 
   void add(Sequence& sequence, Task& task, Role role, Sequence::Waits waits, Effects& effects);
   void add(Sequence& sequence, Task& task, const Links& links, Effects& effects);
+  // A task for each step, and perhaps one more. In recording.cpp.
+  void add(Sequence& sequence, std::span<const Ref<Task>> tasks, const Recording& recording, Sequence::Waits waits,
+           Effects& effects);
   static void start(Task& task, Effects& effects);
   void end(Task& task, const FailurePtr& failure, Effects& effects);
   void settle(Gate& gate, FailurePtr failure, Effects& effects);
@@ -101,6 +106,7 @@ class Graph {
   void advance(Task& task, Effects& effects);
   void advance_ordered(Sequence& sequence, Effects& effects);
   void admit(Task& task, Effects& effects);
+  void infer_order(Task& task);
   void mark_ended(Task& task, Effects& effects);
   void retire(Task& task, Effects& effects);
   void conclude(Task& task, Effects& effects);

@@ -4,6 +4,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <random>
+
+#include "runtime/recording.h"
 #include "runtime/test_rig.h"
 
 namespace heddle::runtime {
@@ -34,6 +37,18 @@ class GraphTest : public testing::Test {
     return add(to, touching({}), waits, role);
   }
 
+  std::vector<Task*> replay(Sequence& to, const std::vector<std::vector<Use>>& steps, const Waits& waits = {}) {
+    recording = make_ref<Recording>();
+    std::vector<Task*> replayed;
+    for (const std::vector<Use>& uses : steps) {
+      recording->add(touching(uses), {});
+      replayed.push_back(tasks_.emplace_back(Graph::make_task(runtime_, touching(uses))).get());
+    }
+    recording->close();
+    graph.add(to, std::span(tasks_).last(steps.size()), *recording, waits, effects);
+    return replayed;
+  }
+
   Use reads(std::size_t begin, std::size_t end) { return {{{*data, begin}, end - begin}, Mode::read}; }
   Use writes(std::size_t begin, std::size_t end) { return {{{*data, begin}, end - begin}, Mode::update}; }
 
@@ -61,6 +76,7 @@ class GraphTest : public testing::Test {
 
   Graph graph;
   Graph::Effects effects;
+  Ref<Recording> recording;
   Ref<Handle> data = Handle::allocate(100);
 
  private:
@@ -276,6 +292,52 @@ TEST_F(GraphTest, ALongSequenceBrakesOnlyWhileItCanGoOnAlone) {
   EXPECT_EQ(Graph::brake(queue), nullptr);
   open(go);
   EXPECT_NE(Graph::brake(queue), nullptr);
+}
+
+TEST_F(GraphTest, AReplayLooksUpOnlyItsFirstAndLastUses) {
+  std::vector<std::vector<Use>> steps;
+  for (std::size_t step = 0; step < 100; ++step)
+    steps.push_back({reads(step % 2, step % 2 + 1), writes(1 - step % 2, 2 - step % 2), reads(50, 100)});
+  replay(sequence(), steps);
+  for (const RecordedStep& step : recording->steps().subspan(2, 96)) EXPECT_THAT(step.outer_accesses, IsEmpty());
+}
+
+TEST_F(GraphTest, WithAReplayATaskIsReadyJustWhenAllThatItConflictsWithHaveEnded) {
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
+  const auto any_use = [&] {
+    const std::size_t begin = random() % 4, end = begin + 1 + random() % 2;
+    return random() % 3 == 0 ? writes(begin, end) : reads(begin, end);
+  };
+  const auto conflict = [](const Task* one, const Task* other) {
+    for (const Access& a : one->work().accesses())
+      for (const Access& b : other->work().accesses())
+        if ((a.writes() || b.writes()) && a.addresses.begin < b.addresses.end && b.addresses.begin < a.addresses.end)
+          return true;
+    return false;
+  };
+  for (int trial = 0; trial < 300; ++trial) {
+    Sequence& queue = sequence();
+    std::vector<std::vector<Use>> steps(8);
+    for (std::vector<Use>& uses : steps) uses = {any_use(), any_use()};
+    Gate* start = gate();
+    std::vector<Task*> left{add(queue, {any_use()}), add(queue, {any_use()})};
+    std::ranges::copy(replay(queue, steps, trial % 2 == 0 ? Waits{start} : Waits{}), std::back_inserter(left));
+    for (int later = 0; later < 3; ++later) left.push_back(add(queue, {any_use()}));
+    open(start);
+
+    for (std::vector<Task*> offered; !left.empty();) {
+      std::ranges::copy(ready(), std::back_inserter(offered));
+      std::vector<Task*> free;
+      for (auto task = left.begin(); task != left.end(); ++task)
+        if (std::none_of(left.begin(), task, [&](const Task* earlier) { return conflict(earlier, *task); }))
+          free.push_back(*task);
+      ASSERT_THAT(offered, testing::UnorderedElementsAreArray(free)) << "trial " << trial;
+      Task* next = free[random() % free.size()];
+      run(next);
+      std::erase(offered, next);
+      std::erase(left, next);
+    }
+  }
 }
 
 }  // namespace

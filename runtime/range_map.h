@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "runtime/range.h"
+#include "runtime/recycled.h"
 
 namespace heddle::runtime {
 
@@ -59,7 +60,8 @@ class RangeMap {
     Value value;
     bool operator==(const Segment&) const = default;
   };
-  using Segments = std::map<std::uint64_t, Segment>;  // By their ends.
+  // By their ends.
+  using Segments = std::map<std::uint64_t, Segment, std::less<>, Recycler<std::pair<const std::uint64_t, Segment>>>;
   using Iterator = typename Segments::iterator;
 
   // Makes a segment that starts where `range` does and ends within it. `at` is the first to end after that start.

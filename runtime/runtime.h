@@ -73,6 +73,7 @@ class Runtime {
   CpuTasks route(Graph::Effects& effects);
   void dispatch(Graph::Effects& effects, CpuTasks& planned);
   void plan(Task& task, CpuTasks& planned, Graph::Effects& effects);
+  bool keep_on_host(Task& task);
   void await_callbacks();
 
   MakeProcessor make_processor_;

@@ -4,9 +4,11 @@
 #include <boost/container/small_vector.hpp>
 #include <cstddef>
 
+#include "runtime/recycled.h"
+
 namespace heddle::runtime {
 
 template <class T, std::size_t inline_count>
-using SmallVector = boost::container::small_vector<T, inline_count>;
+using SmallVector = boost::container::small_vector<T, inline_count, Recycler<T>>;
 
 }  // namespace heddle::runtime

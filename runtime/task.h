@@ -23,6 +23,7 @@ namespace heddle::runtime {
 
 class Runtime;
 class Sequence;
+struct RecordedStep;
 
 // States only rise. In an ordered sequence a task is reported as running or later only once all before it are done,
 // whenever it really ran.
@@ -63,7 +64,7 @@ struct Times {
   Clock::time_point queued, submitted, started, ended;
 };
 
-class Task : public RefCounted {
+class Task : public RefCounted, public Recycled {
  public:
   // Is given the state that was asked for, or `failed`.
   using Callback = std::function<void(State)>;
@@ -140,14 +141,15 @@ class Task : public RefCounted {
   std::atomic<std::uint32_t> chain_behind_ = 0;  // As Graph::measure_chain last found it.
   std::uint32_t unmet_waits_ = 0;
   std::uint32_t unmet_conflicts_ = 0;
-  std::uint32_t queued_conflicts_ = 0;  // Those of the unmet that are queued on followed_node_.
-  std::uint64_t number_ = 0;            // Its place in its sequence.
-  Sequence* sequence_ = nullptr;        // May dangle once the task is done.
-  std::uint64_t reports_seen_ = 0;      // If linked: how many reports came before it.
+  std::uint32_t queued_conflicts_ = 0;      // Those of the unmet that are queued on followed_node_.
+  std::uint64_t number_ = 0;                // Its place in its sequence.
+  Sequence* sequence_ = nullptr;            // May dangle once the task is done.
+  std::uint64_t reports_seen_ = 0;          // If linked: how many reports came before it.
+  const RecordedStep* recorded_ = nullptr;  // If that gives its order. Its work keeps it alive.
   boost::intrusive::list_member_hook<> in_sequence_;
   WorkPtr work_;
-  SmallVector<Task*, 2> conflicting_;  // Wait for it to end.
-  std::vector<Ref<Task>> waiting_;     // Wait for it to be done.
+  SmallVector<Task*, 2> conflicting_;                    // Wait for it to end.
+  std::vector<Ref<Task>, Recycler<Ref<Task>>> waiting_;  // Wait for it to be done.
   std::vector<Watcher> watchers_;
   std::vector<Ref<Exclusion>> exclusions_;
   std::shared_ptr<const Failure> failure_;

@@ -46,11 +46,10 @@ struct CpuPlan {
 
 // On its own, work that does nothing but make its accesses valid where it is placed. Implementations report a failure
 // by throwing a std::exception.
-class Work {
+class Work : public Recycled {
  public:
   Work() = default;
   Work(const Work&) = delete;
-  Work& operator=(const Work&) = delete;
   virtual ~Work() = default;
 
   enum class Affinity {
@@ -79,8 +78,11 @@ class Work {
   // With one part: it needs a core to itself, whose number is put here before the part runs.
   bool needs_core = false;
   std::uint32_t core = 0;
-  // It fills the cores, and may be quicker together with more such work: see take_on. Only where the host is alone.
+  // It fills the cores, and may be quicker together with more such work: see take_on.
   bool runs_in_tiles = false;
+
+  // The same work, to be submitted in its place; this one then never is. Only work that can be recorded has it.
+  virtual std::unique_ptr<Work> again() const { return nullptr; }
 
   // Called once on the submitting thread, for slow preparations such as generating code.
   virtual void prepare(NodeSet /*candidates*/) {}
@@ -111,9 +113,12 @@ class Work {
   virtual std::uint64_t slabs() const { return 1; }
   virtual std::unique_ptr<Work> piece(Range /*slabs*/) const { return nullptr; }
 
+ protected:
+  Work& operator=(const Work&) = default;  // For `again`.
+
  private:
   SmallVector<Access, 4> accesses_;
-  std::vector<Ref<RefCounted>> owners_;
+  SmallVector<Ref<RefCounted>, 1> owners_;
 };
 
 using WorkPtr = std::unique_ptr<Work>;

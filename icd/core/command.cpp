@@ -5,22 +5,10 @@
 #include "icd/core/command_buffer.h"
 #include "icd/core/event.h"
 #include "machine/code_ahead.h"
-#include "runtime/batch.h"
 
 namespace heddle::icd {
 
 using runtime::Mode;
-
-namespace {
-
-runtime::WorkPtr work_for(const machine::Launch& launch) {
-  runtime::WorkPtr work = machine::launch(launch);
-  // With SVM atomics, a kernel can wait for the thread that enqueued it.
-  work->may_block |= launch.uses_host_pointers;
-  return work;
-}
-
-}  // namespace
 
 Command::Command(Queue& queue, cl_command_type type, const Events& events, cl_int invalid_wait)
     : queue_(queue), type_(type), result_(events.result) {
@@ -32,18 +20,13 @@ Command::Command(Queue& queue, cl_command_type type, const Events& events, cl_in
 
 Command::Command(CommandBuffer& recording) : queue_(recording.queue()), recording_(&recording) {}
 
-template <class Make>
-void Command::submit_or_record(Make make, cl_bool blocking) {
-  if (recording_) return recording_->add(std::move(make), {kept_.data(), kept_.size()});
-  submit(make(), blocking);
-}
-
 Memory& Command::use(Memory& memory) {
   if (memory.parent() || recording_) kept_.push_back(&memory);
   return memory;
 }
 
 void Command::submit(runtime::WorkPtr work, cl_bool blocking) {
+  if (recording_) return recording_->add(std::move(work), {kept_.data(), kept_.size()});
   for (RefCounted* owner : kept_) work->keep_alive(Ref(owner));
   Ref<runtime::Task> task = queue_.sequence().submit(std::move(work), waits());
   if (blocking && task->wait() == runtime::State::failed)
@@ -57,11 +40,11 @@ void Command::submit_nothing(cl_bool blocking) {
 
 void Command::submit_copy(Slice from, Location to, cl_bool blocking) {
   if (from.bytes == 0) return submit_nothing(blocking);
-  submit_or_record([=] { return machine::copy(from.start, to, from.bytes); }, blocking);
+  submit(machine::copy(from.start, to, from.bytes), blocking);
 }
 
 void Command::submit_copy(const Region& from, const Region& to, cl_bool blocking) {
-  submit_or_record([=] { return machine::copy(from.box(), to.box(), from.size); }, blocking);
+  submit(machine::copy(from.box(), to.box(), from.size), blocking);
 }
 
 void Command::submit_fill(Slice to, std::size_t position, const void* pattern, std::size_t pattern_bytes) {
@@ -75,24 +58,15 @@ void Command::submit_fill(Slice to, std::size_t position, const void* pattern, s
 }
 
 void Command::submit_fill(const Region& to, std::span<const std::byte> pattern) {
-  using Pattern = runtime::SmallVector<std::byte, sizeof(cl_long16)>;
-  submit_or_record([to, copy = Pattern(pattern.begin(), pattern.end())] {
-    return machine::fill(to.box(), to.size, {copy.data(), copy.size()});
-  });
+  submit(machine::fill(to.box(), to.size, pattern));
 }
 
 void Command::submit_launch(machine::Launch& launch) {
   if (launch.uses_host_pointers) use_svm();
-  if (recording_) {
-    kept_.push_back(&launch.program);
-    return submit_or_record([launch, block = std::vector(launch.block.begin(), launch.block.end()),
-                             bindings = std::vector(launch.bindings.begin(), launch.bindings.end())] {
-      return work_for({launch.program, launch.kernel, block, bindings, launch.uses_host_pointers});
-    });
-  }
+  if (recording_) return submit(machine::launch(launch));
   const Ref<runtime::Task> code = machine::generate_code_ahead(launch, queue_.sequence().workers());
   if (code) waits_.push_back(code.get());
-  submit(work_for(launch));
+  submit(machine::launch(launch));
 }
 
 void* Command::submit_map(Memory& memory, const Region& region, cl_map_flags flags, cl_bool blocking) {
@@ -118,21 +92,9 @@ void Command::submit_marker() { hand_out_event(queue_.sequence().marker(waits())
 
 void Command::submit_barrier() { hand_out_event(queue_.sequence().barrier(waits())); }
 
-// All that may throw comes first. An in-order queue keeps the commands' order itself, and overlaps them where it can.
 void Command::replay(CommandBuffer& buffer) {
-  runtime::Sequence& sequence = queue_.sequence();
-  runtime::Batch batch(runtime::LinkedTasks(sequence).runtime());
-  std::vector<Ref<runtime::Task>> tasks;
-  for (const CommandBuffer::MakeWork& make : buffer.commands()) {
-    runtime::WorkPtr work = make();
-    work->keep_alive(Ref<RefCounted>(&buffer));
-    work->prepare(sequence.workers().nodes);
-    tasks.push_back(batch.make_task(std::move(work)));
-  }
-  if (result_ || tasks.empty()) tasks.push_back(batch.make_task(std::make_unique<runtime::Work>()));
-  batch.add_series(sequence, tasks, waits(), (queue_.flags() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0);
-  batch.start(true);
-  if (result_) *result_ = hand_out(*make_ref<Event>(queue_, type_, tasks.back(), tasks.front()));
+  auto [first, last] = buffer.recording().replay(queue_.sequence(), waits(), result_ != nullptr);
+  if (result_) *result_ = hand_out(*make_ref<Event>(queue_, type_, std::move(last), std::move(first)));
 }
 
 void Command::hand_out_event(Ref<runtime::Task> task) {

@@ -47,8 +47,6 @@ class Command {
   void replay(CommandBuffer& buffer);
 
  private:
-  template <class Make>
-  void submit_or_record(Make make, cl_bool blocking = CL_FALSE);
   runtime::Sequence::Waits waits() const { return {waits_.data(), waits_.size()}; }
   void hand_out_event(Ref<runtime::Task> task);
 

@@ -2,12 +2,12 @@
 #pragma once
 
 #include <atomic>
-#include <functional>
 #include <mutex>
 #include <span>
 #include <vector>
 
 #include "icd/core/queue.h"
+#include "runtime/recording.h"
 
 namespace heddle::icd {
 
@@ -19,8 +19,6 @@ inline constexpr cl_command_buffer_info_khr command_buffer_context_query = 0x129
 // Commands are replayed in the order of their recording, which meets every synchronisation point.
 class CommandBuffer final : public ContextObject<cl_command_buffer_khr> {
  public:
-  using MakeWork = std::function<runtime::WorkPtr()>;
-
   CommandBuffer(Queue& queue, std::vector<cl_properties> properties)
       : ContextObject(queue.context()), queue_(&queue), properties_(std::move(properties)) {}
 
@@ -33,22 +31,22 @@ class CommandBuffer final : public ContextObject<cl_command_buffer_khr> {
   cl_sync_point_khr new_sync_point() { return ++last_point_; }
 
   // `used` is kept alive.
-  void add(MakeWork make, std::span<RefCounted* const> used) {
+  void add(runtime::WorkPtr work, std::span<RefCounted* const> used) {
     const std::lock_guard lock(mutex_);
     require_recording();
-    for (RefCounted* object : used) used_.emplace_back(object);
-    commands_.push_back(std::move(make));
+    recording_->add(std::move(work), used);
   }
 
   void finalise() {
     const std::lock_guard lock(mutex_);
     require_recording();
+    recording_->close();
     is_finalised_ = true;
   }
 
-  std::span<const MakeWork> commands() const {
+  runtime::Recording& recording() const {
     require(is_finalised_, CL_INVALID_OPERATION, "the command-buffer has not been finalised");
-    return commands_;
+    return *recording_;
   }
 
  private:
@@ -57,8 +55,7 @@ class CommandBuffer final : public ContextObject<cl_command_buffer_khr> {
   std::atomic<cl_sync_point_khr> last_point_ = 0;
   std::atomic<bool> is_finalised_ = false;
   std::mutex mutex_;  // Guards what follows, until that is finalised.
-  std::vector<Ref<RefCounted>> used_;
-  std::vector<MakeWork> commands_;
+  const Ref<runtime::Recording> recording_ = make_ref<runtime::Recording>();
 };
 
 }  // namespace heddle::icd

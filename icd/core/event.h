@@ -10,7 +10,7 @@
 
 namespace heddle::icd {
 
-class Event final : public ContextObject<cl_event> {
+class Event final : public ContextObject<cl_event>, public runtime::Recycled {
  public:
   // A command of several tasks starts with `first`.
   Event(Queue& queue, cl_command_type type, Ref<runtime::Task> task, Ref<runtime::Task> first = {});

@@ -82,6 +82,7 @@ class Coherence {
 
   // These are in coherence_home.cpp. A task on the host uses its handles from its first gather until it ends.
   void use_on_host(const Work& work, bool is_in_use);
+  bool has_host_limit() const { return host_limit_.has_value(); }
   bool is_host_full() const { return host_limit_ && host_bytes_ > *host_limit_; }
   bool is_spilling() const { return is_spilling_; }
   // Frees what it can if the host is full, and begins to move more away. What it returns is to be passed to
