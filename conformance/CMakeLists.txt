@@ -15,6 +15,7 @@ endfunction()
 
 conformance_run(cpu * HEDDLE_DEVICES=cpu)
 conformance_run(footprints * HEDDLE_DEVICES=cpu HEDDLE_CHECK=footprints HEDDLE_SIMD=none HEDDLE_TILE=always)
+conformance_run(checked * HEDDLE_DEVICES=cpu HEDDLE_CHECK=kernels) # Right kernels raise no alarm.
 if(TARGET heddle_standin)
   set(standin LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/standin)
   set(several_nodes *Sequences.*:Ordering.*:Events.*:Buffers.*:Images.*:Svm.*:Heddle.*)

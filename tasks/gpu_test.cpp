@@ -126,6 +126,8 @@ TEST_F(Gpus, DeviceMemoryCanBeAHomeButAHostPointerCannotPassForIt) {
   EXPECT_REFUSED(Ints(device_memory(node(1), address, 4)), "not an allocation on cuda0");
   {
     const Ints data(device_memory(gpu.node(), address + 1, 3));
+    EXPECT_REFUSED(Ints(device_memory(gpu.node(), address, 2)), "another handle already wraps");
+    const Ints beside(device_memory(gpu.node(), address, 1));
     for (std::size_t turn = 0; turn < 3; ++turn) kernels().shift.on(node(turn))(data, 10);
   }
   on_gpu([&] {

@@ -106,6 +106,7 @@ Root::Root(const Storage& storage, const Element& element, const Geometry& geome
   tasks::throw_failure_of(*copy);
   require(is_device_memory, "the {} bytes at {} are not an allocation on {}; is that a host pointer?", storage.bytes,
           storage.address, library.worker_of(runtime::NodeId(static_cast<std::uint32_t>(storage.node))).name());
+  claim_memory(1);
 }
 
 Root::~Root() {
@@ -115,6 +116,7 @@ Root::~Root() {
 }
 
 // Counts the handles that wrap each byte: const ones as 1, and any other as -1. Refuses a count that would be mixed.
+// CUDA gives the host and every GPU addresses of their own.
 void Root::claim_memory(int change) {
   struct Claims {
     runtime::RangeMap<int> counts;
@@ -123,7 +125,7 @@ void Root::claim_memory(int change) {
   static Claims& claims = *new Claims;
   const auto for_each_range = [&](auto visit) {
     for_each_run(whole, [&](Slice run) {
-      const auto first = reinterpret_cast<std::uintptr_t>(run.start.host());
+      const auto first = reinterpret_cast<std::uintptr_t>(storage.address) + run.start.offset();
       visit(runtime::Range{first, first + run.bytes});
     });
   };
@@ -243,7 +245,7 @@ void Root::release(bool is_explicit) {
   if (!std::exchange(releasing_, {})) return;  // Another thread has done the rest.
   order = {};
   lock.unlock();
-  if (storage.kind == Kind::host) claim_memory(-1);
+  if (storage.kind == Kind::host || storage.kind == Kind::device) claim_memory(-1);
   home = {};
   if (is_explicit) tasks::throw_failure_of(*last);
 }

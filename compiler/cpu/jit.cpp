@@ -12,6 +12,7 @@
 #include "compiler/cpu/host.h"
 #include "compiler/footprint/watch.h"
 #include "compiler/ir/context.h"
+#include "support/memory_reserve.h"
 
 namespace heddle::compiler {
 namespace {
@@ -61,7 +62,13 @@ JitLibrary::JitLibrary() : library_(session().getExecutionSession().createBareJI
   library_.addGenerator(std::make_unique<HostFunctions>());
 }
 
-JitLibrary::~JitLibrary() { llvm::consumeError(library_.getExecutionSession().removeJITDylib(library_)); }
+JitLibrary::~JitLibrary() {
+  try {
+    require_memory_reserve();
+    llvm::consumeError(library_.getExecutionSession().removeJITDylib(library_));
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): unloading takes memory, so the code stays.
+  }
+}
 
 void JitLibrary::add(llvm::StringRef object) {
   if (checking::load_if_debuggable(library_, object)) return;

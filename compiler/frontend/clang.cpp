@@ -98,13 +98,15 @@ class Limits final : public clang::PPCallbacks {
 
  private:
   void step() {
-    if (++steps_ > most_preprocessing_steps)
-      throw Error(fmt::format("the source takes over {} steps to preprocess", most_preprocessing_steps));
+    if (++steps_ > most_preprocessing_steps || steps_ - steps_at_token_ > most_steps_to_a_token)
+      throw Error(fmt::format("the source takes too many steps to preprocess: the limits are {}, and {} for one token",
+                              most_preprocessing_steps, most_steps_to_a_token));
     if (stack_start_ > stack_position() + most_parser_stack_bytes) throw Error("the source is nested too deeply");
   }
 
   void parse(const clang::Token& token) {
     namespace tok = clang::tok;
+    steps_at_token_ = steps_;
     if (tokens_ > most_tokens) throw Error(fmt::format("the source has over {} tokens once preprocessed", most_tokens));
     if (initialiser_depth_ != 0 || (follows_equal_ && token.is(tok::l_brace))) {
       if (token.isOneOf(tok::l_brace, tok::l_paren, tok::l_square)) ++initialiser_depth_;
@@ -123,6 +125,7 @@ class Limits final : public clang::PPCallbacks {
 
   const std::uintptr_t stack_start_ = stack_position();
   std::size_t steps_ = 0;
+  std::size_t steps_at_token_ = 0;
   std::size_t tokens_ = 0;
   std::size_t expression_tokens_ = 0;
   int initialiser_depth_ = 0;  // The brackets that are open since a "= {".

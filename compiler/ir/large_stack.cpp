@@ -8,6 +8,7 @@
 #include <system_error>
 
 #include "compiler/compiler.h"
+#include "support/memory_reserve.h"
 
 namespace heddle::compiler {
 namespace {
@@ -44,6 +45,7 @@ int start(pthread_t& thread, Work work) {
 
 void run_on_large_stack(llvm::function_ref<void()> work) {
   if (is_on_large_stack) return work();
+  require_memory_reserve();
   std::exception_ptr error;
   pthread_t thread{};
   const int failure = start(thread, [&] {

@@ -5,8 +5,8 @@
 #include <type_traits>
 
 #include "icd/core/command.h"
-#include "icd/core/memory_reserve.h"
 #include "icd/core/object.h"
+#include "support/memory_reserve.h"
 
 namespace heddle::icd {
 
@@ -28,7 +28,10 @@ cl_int guarded(const char* call, Handle subject, Body body) noexcept {
 template <class Handle, class Body>
 auto guarded(const char* call, Handle subject, cl_int* status, Body body) noexcept {
   std::invoke_result_t<Body, ObjectOf<Handle>&> result = nullptr;
-  const cl_int code = guarded(call, subject, [&](ObjectOf<Handle>& object) { result = body(object); });
+  const cl_int code = guarded(call, subject, [&](ObjectOf<Handle>& object) {
+    require_memory_reserve();
+    result = body(object);
+  });
   if (status) *status = code;
   return result;
 }

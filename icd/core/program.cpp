@@ -160,6 +160,7 @@ std::vector<Build> Program::begin(const Devices& devices, const std::string& opt
 BuildResult Program::run(const Devices& devices, const std::string& options, const Step& make_binary) {
   BuildResult result;
   Loader loader;
+  std::exception_ptr no_memory;
   for (Build& build : begin(devices, options)) {
     Outcome outcome = Outcome::failure;
     try {
@@ -168,6 +169,8 @@ BuildResult Program::run(const Devices& devices, const std::string& options, con
       const bool is_executable = made.product && made.product->type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
       outcome = is_executable ? loader.load(build, made.product) : made.outcome;
       if (outcome == Outcome::success) build.binary = made.product;
+    } catch (const std::bad_alloc&) {
+      no_memory = std::current_exception();
     } catch (const std::exception& error) {
       build.log += error.what();
     }
@@ -176,6 +179,7 @@ BuildResult Program::run(const Devices& devices, const std::string& options, con
     const std::lock_guard lock(mutex_);
     builds_[index_of(*build.device)] = std::move(build);
   }
+  if (no_memory) std::rethrow_exception(no_memory);
   return result;
 }
 

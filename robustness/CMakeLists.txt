@@ -1,0 +1,24 @@
+# Tests of Heddle under stress, faults and buggy kernels, through the OpenCL API.
+set(settings OCL_ICD_VENDORS=${PROJECT_BINARY_DIR}/vendors HEDDLE_CACHE=0)
+heddle_test_program(robustness_test LIBRARIES OpenCL::OpenCL ${CMAKE_DL_LIBS}
+  SOURCES ../conformance/harness/harness.cpp faults.cpp faults_test.cpp kernel_bugs_test.cpp limits_test.cpp
+          stress_test.cpp)
+set_target_properties(robustness_test PROPERTIES ENABLE_EXPORTS ON) # For the functions that faults.cpp replaces.
+target_compile_definitions(robustness_test PRIVATE HEDDLE_COMPILER_LIBRARY="$<TARGET_FILE:heddle_compiler>")
+add_dependencies(robustness_test heddle)
+
+# robustness_run(NAME FILTER [NAME=VALUE...])
+function(robustness_run name filter)
+  add_test(NAME robustness_${name} COMMAND robustness_test --gtest_brief=1 --gtest_filter=${filter})
+  set_tests_properties(robustness_${name} PROPERTIES TIMEOUT 600 ENVIRONMENT "${settings};${ARGN}")
+endfunction()
+
+robustness_run(cpu -KernelBugs.* HEDDLE_DEVICES=cpu)
+robustness_run(checked KernelBugs.* HEDDLE_DEVICES=cpu HEDDLE_CHECK=kernels)
+if(TARGET heddle_standin)
+  robustness_run(gpus Stress.* LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/standin STANDIN_GPUS=2 HEDDLE_SCHEDULER=random)
+endif()
+
+if(HEDDLE_SANITIZE MATCHES address)
+  add_subdirectory(fuzz)
+endif()

@@ -1,0 +1,24 @@
+# libFuzzer targets for our parsers. Each compiles its own copy of the parser, which reports coverage.
+find_package(nlohmann_json REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
+
+# heddle_fuzzer(NAME SOURCES file... [LIBRARIES target...]): builds bin/fuzz_NAME. CTest gives it a short, seeded run.
+function(heddle_fuzzer name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  list(TRANSFORM arg_SOURCES PREPEND ${PROJECT_SOURCE_DIR}/)
+  add_executable(fuzz_${name} ${name}.cpp ${arg_SOURCES})
+  target_include_directories(fuzz_${name} SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+  target_compile_options(fuzz_${name} PRIVATE -O1 -fsanitize=fuzzer)
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  target_link_libraries(fuzz_${name} PRIVATE fmt::fmt ${arg_LIBRARIES})
+  add_test(NAME fuzz_${name} COMMAND fuzz_${name} -seed=1 -runs=5000 -dict=${CMAKE_CURRENT_SOURCE_DIR}/words.dict)
+endfunction()
+
+heddle_fuzzer(binary SOURCES icd/core/binary.cpp icd/core/error.cpp LIBRARIES ZLIB::ZLIB)
+heddle_fuzzer(cache_entry SOURCES compiler/cache/disk_cache.cpp LIBRARIES LLVMSupport)
+heddle_fuzzer(models SOURCES runtime/model_file.cpp runtime/models.cpp runtime/timings.cpp
+              LIBRARIES heddle_support nlohmann_json::nlohmann_json)
+heddle_fuzzer(options SOURCES compiler/frontend/options.cpp LIBRARIES LLVMSupport)
+heddle_fuzzer(printf SOURCES compiler/builtins/printf_format.cpp)
+heddle_fuzzer(settings SOURCES support/settings.cpp LIBRARIES heddle_support)
