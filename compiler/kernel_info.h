@@ -42,6 +42,7 @@ struct KernelInfo {
   std::size_t block_bytes = 0;    // The size of its launch block.
   std::size_t local_bytes = 0;    // Its own local variables, which come first in local memory.
   std::size_t private_bytes = 0;  // A work-item's variables that live in memory.
+  unsigned lane_dimension = 0;    // The one along which its accesses lie side by side.
   bool needs_uniform_groups = true;
   // Whether it can tell how the range is cut into work-groups: by ids, sizes, barriers or local memory.
   bool sees_groups = false;

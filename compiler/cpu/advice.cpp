@@ -51,12 +51,18 @@ bool is_influential(const Instruction& field, const llvm::LoopInfo& loops) {
 }  // namespace
 
 void advise_on_tuning(llvm::Function& work_item, Advice& advice) {
-  advice.instructions = work_item.getInstructionCount();
+  for (const Instruction& instruction : llvm::instructions(work_item)) {
+    const bool is_access = llvm::isa<llvm::LoadInst, llvm::StoreInst>(instruction);
+    const llvm::Type* type = is_access ? llvm::getLoadStoreType(&instruction) : instruction.getType();
+    const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(type);
+    const unsigned components = vector ? vector->getNumElements() : 1;
+    advice.instructions += is_access ? components * components : components;  // An access is a transposition.
+  }
   const auto is_inexact = [](const llvm::Function& function) {
     return llvm::any_of(llvm::instructions(function), may_round_differently);
   };
-  if (advice.instructions > most_instructions_to_tune || llvm::any_of(*work_item.getParent(), is_inexact)) {
-    advice.widths = {advice.widths.front()};
+  if (work_item.getInstructionCount() > most_instructions_to_tune || llvm::any_of(*work_item.getParent(), is_inexact)) {
+    advice.forms = {advice.forms.front()};
     return;
   }
   const llvm::DominatorTree dominators(work_item);

@@ -33,25 +33,31 @@ Specialisation specialise(const KernelInfo& kernel, const LaunchHeader& launch) 
     specialisation.small_ids &= launch.global_offset[d] + launch.global_size[d] <= small_id_limit;
   }
   if (kernel.sees_groups && groups_are_alike) specialisation.local_size = launch.local_size;
-  specialisation.by_group =
-      kernel.sees_groups && (kernel.shares_in_groups || !groups_are_alike || launch.local_size[0] >= least_row_to_keep);
+  specialisation.by_group = kernel.sees_groups && (kernel.shares_in_groups || !groups_are_alike ||
+                                                   launch.local_size[kernel.lane_dimension] >= least_row_to_keep);
   const Extent& extent = packed_extent(specialisation, launch);
   const auto* wide = std::ranges::find_if(extent, [](std::uint64_t size) { return size >= least_lanes; });
-  if (wide != extent.end()) specialisation.lane_dimension = static_cast<unsigned>(wide - extent.begin());
+  if (extent[kernel.lane_dimension] >= std::clamp<std::uint64_t>(extent[0], least_lanes, least_row_to_keep))
+    specialisation.lane_dimension = kernel.lane_dimension;
+  else if (wide != extent.end())
+    specialisation.lane_dimension = static_cast<unsigned>(wide - extent.begin());
   return specialisation;
 }
 
-Packing pack(const LaunchHeader& launch, const Specialisation& specialisation, unsigned best_lanes) {
+Packing pack(const LaunchHeader& launch, const Specialisation& specialisation, Form best) {
   const Extent& extent = packed_extent(specialisation, launch);
   const std::uint64_t row = extent[specialisation.lane_dimension];
-  unsigned lanes = best_lanes;
-  if (lanes == 1 || row < least_lanes) return {};
-  if (!specialisation.by_group && (volume(extent) < lanes * wanted_packs || row < lanes))
-    lanes = std::min(lanes, narrow_lanes);
-  if (!specialisation.by_group) return {lanes, true, row % lanes != 0};
-  if (!specialisation.local_size) return {std::min(lanes, narrow_lanes), true, true};
+  const std::uint64_t height = extent[dimension_order(specialisation)[1]];
+  auto [lanes, rows] = best;
+  if (lanes < least_lanes || row < least_lanes) return {};
+  if (!specialisation.by_group) {
+    if (height < rows * wanted_packs) rows = 1;
+    if (volume(extent) < lanes * wanted_packs || row < lanes) lanes = std::min(lanes, narrow_lanes);
+    return {lanes, rows, true, row % lanes != 0};
+  }
+  if (!specialisation.local_size) return {std::min(lanes, narrow_lanes), 1, true, true};
   while (lanes / 2 >= row || (lanes > narrow_lanes && row % lanes != 0)) lanes /= 2;
-  return {lanes, row >= lanes, row % lanes != 0};
+  return {lanes, static_cast<unsigned>(std::gcd(rows, height)), row >= lanes, row % lanes != 0};
 }
 
 std::uint64_t count_packs(const LaunchHeader& launch, const Specialisation& specialisation, unsigned lanes) {

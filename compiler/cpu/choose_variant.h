@@ -8,7 +8,7 @@ namespace heddle::compiler {
 
 Specialisation specialise(const KernelInfo& kernel, const LaunchHeader& launch);
 
-Packing pack(const LaunchHeader& launch, const Specialisation& specialisation, unsigned best_lanes);
+Packing pack(const LaunchHeader& launch, const Specialisation& specialisation, Form best);
 
 // The packs in a work-group or, if the specialisation is not by group, in the launch.
 std::uint64_t count_packs(const LaunchHeader& launch, const Specialisation& specialisation, unsigned lanes);

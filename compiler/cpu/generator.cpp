@@ -1,8 +1,7 @@
 #include "compiler/cpu/generator.h"
 
-#include <fmt/format.h>
-
 #include "compiler/check/debug_lines.h"
+#include "compiler/cpu/forms.h"
 #include "compiler/frontend/units.h"
 #include "compiler/ir/large_stack.h"
 
@@ -53,7 +52,8 @@ Advice Generator::advice(const Specialisation& specialisation) {
 }
 
 LoadedCode Generator::load(const Specialisation& specialisation, const Packing& packing) {
-  const CacheKey key = key_of(specialisation).add(packing.lanes).add(packing.has_full_packs).add(packing.has_tail);
+  const CacheKey key =
+      key_of(specialisation).add(packing.lanes).add(packing.rows).add(packing.has_full_packs).add(packing.has_tail);
   const std::string symbol = kernel_.name + "." + key.digest();
   const DiskCache::Fields entry =
       find_or_make(store_, key, [&](Host& host) { return generate(specialisation, packing, symbol, host); });
@@ -85,9 +85,7 @@ DiskCache::Fields Generator::generate(const Specialisation& specialisation, cons
                                       const std::string& symbol, Host& host) {
   const PreparedKernel& work_item = prepared(specialisation, host);
   Dump dump(configuration().dump_folder, kernel_.name + "-cpu");
-  dump.text("width.txt",
-            fmt::format("{}: {} work-items a pack in this launch; the first choice is {} ({})\n", kernel_.name,
-                        packing.lanes, work_item.advice.widths.front(), work_item.width_reason));
+  dump.text("width.txt", describe_packing(kernel_, work_item, packing));
   const LaunchModule launch = build_launch(work_item, kernel_, packing, host, dump);
   launch.entry->setName(symbol);
   checking::describe_new_functions(*launch.module, kernel_.name);

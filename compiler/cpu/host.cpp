@@ -37,9 +37,10 @@ Host::Host(SimdLimit limit) {
              .registers = 32,
              .has_mask_registers = true,
              .has_masked_words = true,
-             .has_gathers = true};
+             .has_gathers = true,
+             .has_permutes = true};
   else if (has("+avx2,+fma"))
-    simd_ = {.register_bits = 256, .has_masked_words = true, .has_gathers = has("+fast-gather")};
+    simd_ = {.register_bits = 256, .has_masked_words = true, .has_gathers = has("+fast-gather"), .has_permutes = true};
   else if (builder.getTargetTriple().isAArch64())
     simd_.registers = 32;
   simd_.has_fma = has("+fma") || builder.getTargetTriple().isAArch64();

@@ -16,7 +16,8 @@ constexpr std::uint64_t band_rows = 32;
 
 class PartLoops {
  public:
-  PartLoops(llvm::Module& module, const PackedKernel& kernel) : kernel_(kernel), builder_(module.getContext()) {
+  PartLoops(llvm::Module& module, const PackedKernel& kernel)
+      : kernel_(kernel), builder_(module.getContext()), order_(dimension_order(kernel.specialisation)) {
     llvm::Type* index = builder_.getInt64Ty();
     auto* type = llvm::FunctionType::get(
         builder_.getVoidTy(),
@@ -27,8 +28,6 @@ class PartLoops {
     describe_launch_block(*function_->getArg(0), kernel.info.block_bytes);
     function_->addParamAttr(1, llvm::Attribute::NoAlias);
     function_->addParamAttr(2, llvm::Attribute::NoAlias);
-    const unsigned along = kernel.specialisation.lane_dimension;
-    order_ = {along, along == 0 ? 1U : 0U, along == 2 ? 1U : 2U};
   }
 
   llvm::Function& build() {
@@ -56,7 +55,7 @@ class PartLoops {
   Value* multiply(Value* a, Value* b) { return builder_.CreateNUWMul(a, b); }
   Value* least(Value* a, Value* b) { return builder_.CreateBinaryIntrinsic(llvm::Intrinsic::umin, a, b); }
   Value* packs_for(Value* items) {
-    return builder_.CreateUDiv(add(items, number(kernel_.lanes - 1)), number(kernel_.lanes));
+    return builder_.CreateUDiv(add(items, number(kernel_.form.lanes - 1)), number(kernel_.form.lanes));
   }
   llvm::BasicBlock* new_block(const char* name) {
     return llvm::BasicBlock::Create(builder_.getContext(), name, function_);
@@ -120,7 +119,7 @@ class PartLoops {
   }
 
   // Runs items [begin, end) of a row; `begin` is a whole number of packs. `first_frame` is null if all share one.
-  void run_row(const PackedRegion& region, const Triple& origin, Triple item, Value* begin, Value* end,
+  void run_row(const PackFunctions& packs, const Triple& origin, Triple item, Value* begin, Value* end,
                Value* first_frame) {
     const auto call = [&](llvm::Function* pack, Value* first, Value* active) {
       item[order_[0]] = first;
@@ -128,23 +127,38 @@ class PartLoops {
         arguments_[local_id_parameters + d] = item[d];
         arguments_[global_id_parameters + d] = add(origin[d], item[d]);
       }
-      Value* frame = first_frame ? add(first_frame, builder_.CreateUDiv(first, number(kernel_.lanes))) : number(0);
+      Value* frame = first_frame ? add(first_frame, builder_.CreateUDiv(first, number(kernel_.form.lanes))) : number(0);
       arguments_[frame_parameter] =
           builder_.CreatePtrAdd(function_->getArg(2), multiply(frame, number(kernel_.frame.bytes())));
       arguments_[active_lanes_parameter] = builder_.CreateTrunc(active, builder_.getInt32Ty());
       builder_.CreateCall(pack, arguments_);
     };
-    Value* full_end = builder_.CreateAnd(end, ~std::uint64_t{kernel_.lanes - 1});
-    if (region.full_pack)
+    Value* full_end = builder_.CreateAnd(end, ~std::uint64_t{kernel_.form.lanes - 1});
+    if (packs.full_pack)
       loop(begin, full_end, [&](Value* first) {
-        call(region.full_pack, first, number(kernel_.lanes));
-        return add(first, number(kernel_.lanes));
+        call(packs.full_pack, first, number(kernel_.form.lanes));
+        return add(first, number(kernel_.form.lanes));
       });
-    if (region.tail)
+    if (packs.tail)
       loop(full_end, end, [&](Value* first) {
-        call(region.tail, first, builder_.CreateSub(end, first));
+        call(packs.tail, first, builder_.CreateSub(end, first));
         return end;
       });
+  }
+
+  // Covers rows [begin, end), with as many at once as the region's code takes.
+  void for_each_row(const PackedRegion& region, Value* begin, Value* end,
+                    llvm::function_ref<void(const PackFunctions&, Value*)> body) {
+    if (region.jammed) {
+      Value* rows = number(kernel_.form.rows);
+      Value* rest = builder_.CreateSub(end, builder_.CreateURem(builder_.CreateSub(end, begin), rows));
+      loop(begin, rest, [&](Value* row) {
+        body(region.jammed, row);
+        return add(row, rows);
+      });
+      begin = rest;
+    }
+    if (region.one_row) count(begin, end, [&](Value* row) { body(region.one_row, row); });
   }
 
   void run_packs() {
@@ -152,18 +166,21 @@ class PartLoops {
     const Triple offset = header(offsetof(LaunchHeader, global_offset));
     Value* part_items = function_->getArg(5);
     Value* columns = builder_.CreateUDiv(add(size[order_[0]], builder_.CreateSub(part_items, number(1))), part_items);
-    const auto run_parts = [&](Value* begin, Value* end, Value* row, Value* layer) {
-      Triple item;
-      item[order_[1]] = row;
-      item[order_[2]] = layer;
-      run_row(kernel_.regions.front(), offset, item, multiply(begin, part_items),
-              least(multiply(end, part_items), size[order_[0]]), nullptr);
-    };
-    for_each_band(columns, size[order_[1]], kernel_.rows_share_data ? band_rows : 1, [&](const Band& band) {
-      if (!kernel_.rows_share_data) return run_parts(band.begin, band.end, band.row, band.layer);
+    const PackedRegion& region = kernel_.regions.front();
+    const bool has_bands = kernel_.rows_share_data || region.jammed;
+    for_each_band(columns, size[order_[1]], has_bands ? band_rows : 1, [&](const Band& band) {
+      const auto run_parts = [&](const PackFunctions& packs, Value* begin, Value* end, Value* row) {
+        Triple item;
+        item[order_[1]] = row;
+        item[order_[2]] = band.layer;
+        run_row(packs, offset, item, multiply(begin, part_items), least(multiply(end, part_items), size[order_[0]]),
+                nullptr);
+      };
+      if (!has_bands) return run_parts(region.one_row, band.begin, band.end, band.row);
       count(band.begin, band.end, [&](Value* column) {
-        count(band.row, add(band.row, band.height),
-              [&](Value* row) { run_parts(column, add(column, number(1)), row, band.layer); });
+        for_each_row(region, band.row, add(band.row, band.height), [&](const PackFunctions& packs, Value* row) {
+          run_parts(packs, column, add(column, number(1)), row);
+        });
       });
     });
   }
@@ -209,19 +226,19 @@ class PartLoops {
   void run_region(const PackedRegion& region, const Triple& origin, const Triple& size) {
     Triple item;
     count(number(0), size[order_[2]], [&](Value* layer) {
-      count(number(0), size[order_[1]], [&](Value* row) {
+      for_each_row(region, number(0), size[order_[1]], [&](const PackFunctions& packs, Value* row) {
         item[order_[1]] = row;
         item[order_[2]] = layer;
         Value* first_frame = multiply(add(multiply(layer, size[order_[1]]), row), packs_for(size[order_[0]]));
-        run_row(region, origin, item, number(0), size[order_[0]], kernel_.regions.size() > 1 ? first_frame : nullptr);
+        run_row(packs, origin, item, number(0), size[order_[0]], kernel_.regions.size() > 1 ? first_frame : nullptr);
       });
     });
   }
 
   const PackedKernel& kernel_;
   llvm::IRBuilder<> builder_;
+  const std::array<unsigned, 3> order_;
   llvm::Function* function_;
-  std::array<unsigned, 3> order_;  // The dimensions, from the innermost loop out.
   std::vector<Value*> arguments_;
 };
 

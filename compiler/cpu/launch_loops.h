@@ -11,16 +11,23 @@
 
 namespace heddle::compiler {
 
-struct PackedRegion {
+struct PackFunctions {
   llvm::Function* full_pack = nullptr;  // Null where the packing has none.
   llvm::Function* tail = nullptr;
+
+  explicit operator bool() const { return full_pack || tail; }
+};
+
+struct PackedRegion {  // It has the functions for one row at a time, for several, or both.
+  PackFunctions one_row;
+  PackFunctions jammed;
   std::vector<unsigned> successors;
 };
 
 struct PackedKernel {
   const KernelInfo& info;
   Specialisation specialisation;
-  unsigned lanes = 1;
+  Form form;
   std::vector<PackedRegion> regions;
   std::uint64_t carried_bytes = 0;
   Frame frame;
@@ -30,7 +37,7 @@ struct PackedKernel {
 
 // A part is a work-group; or, if the specialisation is not by group, some packs of a row, whatever the local size.
 // Scratch memory holds the local memory, then the frames: one for each pack of a group if there are barriers, or else
-// one.
+// one for each row that runs at once.
 llvm::Function& build_launch_loops(llvm::Module& module, const PackedKernel& kernel);
 
 }  // namespace heddle::compiler

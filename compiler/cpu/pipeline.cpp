@@ -3,6 +3,7 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include "compiler/cpu/forms.h"
 #include "compiler/cpu/launch_loops.h"
 #include "compiler/cpu/lower_operations.h"
 #include "compiler/cpu/prefetch.h"
@@ -17,8 +18,9 @@
 #include "compiler/kernel/entry.h"
 #include "compiler/simd/lane.h"
 #include "compiler/simd/memory_order.h"
+#include "compiler/simd/row_walks.h"
 #include "compiler/simd/widen.h"
-#include "compiler/simd/width.h"
+#include "support/arithmetic.h"
 
 namespace heddle::compiler {
 namespace {
@@ -26,7 +28,7 @@ namespace {
 // Not LLVM's standard pipeline: jump threading, partial redundancy elimination, partial unrolling and wide counters
 // all help one work-item, and cost a pack its uniform branches, strides or lanes.
 constexpr llvm::StringLiteral work_item_passes =
-    "cgscc(function-attrs),function(infer-address-spaces,instcombine<no-verify-fixpoint>,simplifycfg,"
+    "cgscc(function-attrs),function(sroa,infer-address-spaces,instcombine<no-verify-fixpoint>,simplifycfg,"
     "loop-mssa(loop-rotate,licm),instcombine<no-verify-fixpoint>,loop(narrow-indvars,loop-deletion),"
     "loop-unroll<O3;no-partial;no-runtime;no-peeling;no-upperbound>,sroa,gvn<no-pre;no-load-pre>,memcpyopt,"
     "correlated-propagation,instcombine<no-verify-fixpoint>,loop-mssa(licm),dse,adce,simplifycfg)";
@@ -38,19 +40,12 @@ constexpr llvm::StringLiteral launch_passes =
 
 llvm::Function& work_item_of(llvm::Module& module) { return *module.getFunction(work_item_name); }
 
-Widths best_widths(const llvm::Module& to_widen, const SimdHardware& hardware, bool always_vectorise) {
-  const std::unique_ptr<llvm::Module> trial = llvm::CloneModule(to_widen);
-  Frame frame;
-  place_private_variables(work_item_of(*trial), hardware.word_lanes(), frame);
-  canonicalise(work_item_of(*trial));
-  return choose_widths(work_item_of(*trial), hardware, always_vectorise);
-}
-
 // Whether every row loads the same data in a loop, as the rows of a matrix product do from the right-hand matrix.
 bool rows_share_data(llvm::Function& work_item, const Specialisation& specialisation) {
-  const llvm::Argument* row = work_item.getArg(global_id_parameters + 1);
-  if (specialisation.by_group || specialisation.lane_dimension != 0 || row->use_empty()) return false;
-  const Divergence divergence(work_item, {row, work_item.getArg(local_id_parameters + 1)});
+  const unsigned down = dimension_order(specialisation)[1];
+  const llvm::Argument* row = work_item.getArg(global_id_parameters + down);
+  if (specialisation.by_group || row->use_empty()) return false;
+  const Divergence divergence(work_item, {row, work_item.getArg(local_id_parameters + down)});
   return llvm::any_of(llvm::instructions(work_item), [&](const llvm::Instruction& instruction) {
     const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
     return load && load->getPointerAddressSpace() == global_space &&
@@ -59,20 +54,36 @@ bool rows_share_data(llvm::Function& work_item, const Specialisation& specialisa
   });
 }
 
-PackedRegion pack_region(const Region& region, const Packing& packing, const SimdHardware& hardware) {
+PackFunctions make_packs(llvm::Function& scalar, const Packing& packing, const SimdHardware& hardware) {
+  if (packing.lanes == 1) {
+    for (llvm::CallInst* lane : calls_in(scalar, lane_marker)) replace_and_erase(*lane, lane->getArgOperand(0));
+    return {&scalar};
+  }
+  PackFunctions packs;
+  const Divergence divergence(scalar);
+  if (packing.has_full_packs) packs.full_pack = &widen(scalar, divergence, hardware, packing.lanes, nullptr);
+  if (packing.has_tail)
+    packs.tail = &widen(scalar, divergence, hardware, packing.lanes, scalar.getArg(active_lanes_parameter));
+  return packs;
+}
+
+PackedRegion pack_region(const Region& region, const PackedKernel& kernel, bool has_barriers, const Packing& packing,
+                         const SimdHardware& hardware) {
   llvm::Function& scalar = *region.function;
   scalar.addFnAttr(llvm::Attribute::AlwaysInline);
   scalar.removeParamAttr(block_parameter, llvm::Attribute::NoAlias);  // The caller says so, at no cost in metadata.
   PackedRegion packed{.successors = region.successors};
-  if (packing.lanes == 1) {
-    for (llvm::CallInst* lane : calls_in(scalar, lane_marker)) replace_and_erase(*lane, lane->getArgOperand(0));
-    packed.full_pack = &scalar;
-    return packed;
+  const Specialisation& specialisation = kernel.specialisation;
+  if (packing.rows > 1) {
+    const std::uint64_t frames_in_a_row =
+        has_barriers ? divide_up(specialisation.local_size->at(specialisation.lane_dimension), packing.lanes) : 1;
+    const auto steps = row_steps(specialisation, frames_in_a_row * kernel.frame.bytes());
+    if (!has_barriers || rows_share_loads(scalar, steps) || waits_on_latency(scalar))
+      if (llvm::Function* jammed = jam_rows(scalar, steps, packing.rows, !has_barriers))
+        packed.jammed = make_packs(*jammed, packing, hardware);
   }
-  const Divergence divergence(scalar);
-  if (packing.has_full_packs) packed.full_pack = &widen(scalar, divergence, hardware, packing.lanes, nullptr);
-  if (packing.has_tail)
-    packed.tail = &widen(scalar, divergence, hardware, packing.lanes, scalar.getArg(active_lanes_parameter));
+  // A group's rows are a whole number of jams; those of a band may not be.
+  if (!packed.jammed || !specialisation.by_group) packed.one_row = make_packs(scalar, packing, hardware);
   return packed;
 }
 
@@ -85,6 +96,7 @@ PreparedKernel prepare_kernel(const llvm::Module& alone, const KernelInfo& kerne
   settle_contraction(module, host.simd());
   llvm::Function& entry = make_entry(module, kernel, dump, configuration.checks_kernels);
   if (configuration.reports_accesses) footprint::report_accesses(module);
+  forget_volatile_ids(entry);
   prepared.sub_group_bytes = emulate_sub_groups(entry);
   llvm::Function& work_item = make_work_item(entry, specialisation);
   host.adopt(module);
@@ -99,14 +111,12 @@ PreparedKernel prepare_kernel(const llvm::Module& alone, const KernelInfo& kerne
   } else if (configuration.simd != SimdLimit::none) {
     prepared.to_widen = llvm::CloneModule(module);
     llvm::Function& to_widen = work_item_of(*prepared.to_widen);
+    unroll_row_walks(to_widen, *host.machine());
     run_passes(to_widen, "load-store-vectorizer", host.machine());
     // With no target, all the masked accesses by which that pass bridges gaps are split again.
     run_passes(to_widen, "scalarize-masked-mem-intrin,scalarizer,instsimplify,early-cse,adce");
     dump.after("scalarise", *prepared.to_widen);
-    Widths widths = best_widths(*prepared.to_widen, host.simd(), configuration.always_vectorise);
-    if (!configuration.always_vectorise) allow_for_vector_types(work_item, host.simd(), widths);
-    llvm::copy(widths.lanes, prepared.advice.widths.begin());
-    prepared.width_reason = widths.reason;
+    choose_forms(prepared, host.simd(), configuration.always_vectorise);
   }
   advise_on_tuning(work_item, prepared.advice);
   return prepared;
@@ -120,13 +130,18 @@ LaunchModule build_launch(const PreparedKernel& prepared, const KernelInfo& kern
   place_private_variables(work_item_of(module), packing.lanes, frame);
   const Regions split = split_into_regions(work_item_of(module), packing.lanes, frame);
   launch.frames.fixed_bytes = prepared.sub_group_bytes + frame.alignment().value();
-  (split.regions.size() > 1 ? launch.frames.bytes_per_pack : launch.frames.fixed_bytes) += frame.bytes();
+  const bool has_barriers = split.regions.size() > 1;
+  if (has_barriers)
+    launch.frames.bytes_per_pack = frame.bytes();
+  else
+    launch.frames.fixed_bytes += packing.rows * frame.bytes();
   dump.after("regions", module);
 
-  PackedKernel packed{kernel, prepared.specialisation, packing.lanes, {}, split.carried_bytes, frame};
+  PackedKernel packed{kernel, prepared.specialisation, {packing.lanes, packing.rows}, {}, split.carried_bytes, frame};
   packed.sub_group_bytes = prepared.sub_group_bytes;
   packed.rows_share_data = rows_share_data(*split.regions.front().function, prepared.specialisation);
-  for (const Region& region : split.regions) packed.regions.push_back(pack_region(region, packing, host.simd()));
+  for (const Region& region : split.regions)
+    packed.regions.push_back(pack_region(region, packed, has_barriers, packing, host.simd()));
   launch.entry = &build_launch_loops(module, packed);
   host.adopt(module);
   lower_operations(module, host.simd());
@@ -135,7 +150,8 @@ LaunchModule build_launch(const PreparedKernel& prepared, const KernelInfo& kern
 
   run_passes(module, "function(sroa,adce)", host.machine());
   for (const PackedRegion& region : packed.regions)
-    for (llvm::Function* pack : {region.full_pack, region.tail})
+    for (llvm::Function* pack :
+         {region.one_row.full_pack, region.one_row.tail, region.jammed.full_pack, region.jammed.tail})
       if (pack && packing.lanes > 1) keep_memory_order(*pack, packing.lanes);
   run_passes(module, launch_passes, host.machine());
   for (llvm::Function& function : module)

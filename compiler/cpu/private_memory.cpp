@@ -126,6 +126,21 @@ void limit_alignments(llvm::Value& pointer, llvm::Align alignment, llvm::SmallPt
 
 }  // namespace
 
+void forget_volatile_ids(llvm::Function& entry) {
+  for (llvm::Instruction& instruction : entry.getEntryBlock()) {
+    auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction);
+    if (!store || !store->getValueOperand()->getType()->isIntegerTy()) continue;
+    auto* variable = llvm::dyn_cast<llvm::AllocaInst>(store->getPointerOperand());
+    const auto leaves_it_alone = [&](const llvm::User* user) {
+      return user == store || llvm::isa<llvm::LoadInst, llvm::LifetimeIntrinsic>(user);
+    };
+    if (!variable || !llvm::all_of(variable->users(), leaves_it_alone)) continue;
+    store->setVolatile(false);
+    for (llvm::User* user : variable->users())
+      if (auto* load = llvm::dyn_cast<llvm::LoadInst>(user)) load->setVolatile(false);
+  }
+}
+
 void place_private_variables(llvm::Function& work_item, unsigned lanes, Frame& frame) {
   std::vector<llvm::AllocaInst*> variables;
   for (llvm::Instruction& instruction : llvm::instructions(work_item))

@@ -11,4 +11,8 @@ namespace heddle::compiler {
 // index gives a contiguous access. Other variables lie whole, one lane's after another's. Also lowers is_private.
 void place_private_variables(llvm::Function& work_item, unsigned lanes, Frame& frame);
 
+// `volatile int id = get_local_id(0)` steers a GPU's compiler, and would hide the id's stride. An integer that is set
+// once, at the start, and whose address goes nowhere, stops being volatile.
+void forget_volatile_ids(llvm::Function& entry);
+
 }  // namespace heddle::compiler

@@ -26,9 +26,9 @@ TunedVariant::TunedVariant(Workshop& workshop, Specialisation specialisation)
     : workshop_(workshop),
       specialisation_(std::move(specialisation)),
       advice_(workshop.generator.advice(specialisation_)),
-      width_(advice_.widths.front()) {
+      form_(advice_.forms.front()) {
   meter_.is_on =
-      advice_.widths[1] != 0 || (specialisation_.constants.empty() && advice_.influential.front().bytes != 0);
+      advice_.forms[1].lanes != 0 || (specialisation_.constants.empty() && advice_.influential.front().bytes != 0);
   wait_before_next_try();
 }
 
@@ -40,11 +40,11 @@ CpuCode TunedVariant::code(const LaunchHeader& launch, std::span<const std::byte
     if (TunedVariant* refinement = refinement_for(block)) return refinement->code(launch, block);
   }
 
-  const Packing packing = packing_for(launch, width_);
+  const Packing packing = packing_for(launch, form_);
   MeteredRunner& runner = runner_for(packing);
   std::array codes = {std::pair(packing.lanes, runner.code.frames), std::pair(packing.lanes, runner.code.frames)};
   if (Race* race = race_; race && &race->champion == &runner) {
-    const Packing other = packing_for(launch, challenger_width_);
+    const Packing other = packing_for(launch, challenger_form_);
     const Code* challenger = find_code(other);
     if (challenger && &challenger->runner == &race->challenger) {
       codes[1] = {other.lanes, race->challenger.code.frames};
@@ -56,7 +56,7 @@ CpuCode TunedVariant::code(const LaunchHeader& launch, std::span<const std::byte
 
 bool TunedVariant::has_code(const LaunchHeader& launch, std::span<const std::byte> block) const {
   const TunedVariant* refinement = refinement_for(block);
-  return refinement ? refinement->has_code(launch, block) : find_code(packing_for(launch, width_)) != nullptr;
+  return refinement ? refinement->has_code(launch, block) : find_code(packing_for(launch, form_)) != nullptr;
 }
 
 TunedVariant* TunedVariant::refinement_for(std::span<const std::byte> block) const {
@@ -67,8 +67,8 @@ TunedVariant* TunedVariant::refinement_for(std::span<const std::byte> block) con
   return found ? found->get() : nullptr;
 }
 
-Packing TunedVariant::packing_for(const LaunchHeader& launch, unsigned width) const {
-  return pack(launch, specialisation_, width);
+Packing TunedVariant::packing_for(const LaunchHeader& launch, Form form) const {
+  return pack(launch, specialisation_, form);
 }
 
 TunedVariant::Code* TunedVariant::find_code(const Packing& packing) const {
@@ -135,11 +135,11 @@ bool TunedVariant::refine(std::span<const std::byte> block) {
 }
 
 bool TunedVariant::start_race(const LaunchHeader& launch) {
-  Code* champion = find_code(packing_for(launch, width_));
+  Code* champion = find_code(packing_for(launch, form_));
   if (!champion) return true;  // A later launch will have run it.
-  while (widths_tried_ < advice_.widths.size() && advice_.widths[widths_tried_] != 0) {
-    challenger_width_ = advice_.widths[widths_tried_++];
-    const Packing other = packing_for(launch, challenger_width_);
+  while (forms_tried_ < advice_.forms.size() && advice_.forms[forms_tried_].lanes != 0) {
+    challenger_form_ = advice_.forms[forms_tried_++];
+    const Packing other = packing_for(launch, challenger_form_);
     if (find_code(other)) continue;
     Code& challenger = codes_.add(other, workshop_.generator.load(specialisation_, other), meter_);
     race_ = &races_.emplace_front(champion->runner, challenger.runner);
@@ -149,7 +149,7 @@ bool TunedVariant::start_race(const LaunchHeader& launch) {
 }
 
 void TunedVariant::settle_race() {
-  if (race_.exchange(nullptr)->challenger_has_won().value_or(false)) width_ = challenger_width_.load();
+  if (race_.exchange(nullptr)->challenger_has_won().value_or(false)) form_ = challenger_form_.load();
 }
 
 void TunedVariant::wait_before_next_try() {

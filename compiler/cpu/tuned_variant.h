@@ -12,7 +12,7 @@ namespace heddle::compiler {
 
 // Once its code has run for about as long as compiling it again would take, a variant tries one improvement:
 // a refinement, in which the influential arguments that have not been changing are constants; or else a race against
-// another pack width. So tuning costs at most about the time already spent, and a bounded number of builds.
+// another form. So tuning costs at most about the time already spent, and a bounded number of builds.
 class TunedVariant {
  public:
   struct Workshop {    // What all of a kernel's variants share.
@@ -40,7 +40,7 @@ class TunedVariant {
   };
 
   TunedVariant* refinement_for(std::span<const std::byte> block) const;
-  Packing packing_for(const LaunchHeader& launch, unsigned width) const;
+  Packing packing_for(const LaunchHeader& launch, Form form) const;
   Code* find_code(const Packing& packing) const;
   MeteredRunner& runner_for(const Packing& packing);
   CpuCode plan(const LaunchHeader& launch, CpuRunner& runner,
@@ -56,7 +56,7 @@ class TunedVariant {
 
   const Specialisation specialisation_;
   const Advice advice_;
-  std::atomic<unsigned> width_;
+  std::atomic<Form> form_;
   Published<Code> codes_;
   Published<std::unique_ptr<TunedVariant>> refinements_;
 
@@ -64,10 +64,10 @@ class TunedVariant {
   std::atomic<std::int64_t> next_try_at_ = 0;  // On the meter.
   std::atomic<std::uint32_t> launches_ = 0;
   std::array<History, std::tuple_size_v<decltype(Advice::influential)>> histories_;
-  std::size_t widths_tried_ = 1;
+  std::size_t forms_tried_ = 1;
   std::forward_list<Race> races_;
   std::atomic<Race*> race_ = nullptr;
-  std::atomic<unsigned> challenger_width_ = 0;
+  std::atomic<Form> challenger_form_;
 };
 
 }  // namespace heddle::compiler

@@ -36,9 +36,21 @@ struct Specialisation {
   bool operator==(const Specialisation&) const = default;
 };
 
-// How a row of work-items is cut into packs.
+// The dimensions, from the one that lanes lie along to the one that changes most slowly.
+inline std::array<unsigned, 3> dimension_order(const Specialisation& specialisation) {
+  const unsigned along = specialisation.lane_dimension;
+  return {along, along == 0 ? 1U : 0U, along == 2 ? 1U : 2U};
+}
+
+struct Form {  // How many work-items run at once.
+  std::uint32_t lanes = 0;
+  std::uint32_t rows = 1;  // See jam_rows.
+};
+
+// How a launch is cut into packs.
 struct Packing {
   unsigned lanes = 1;
+  unsigned rows = 1;
   bool has_full_packs = true;
   bool has_tail = false;  // A last pack with idle lanes.
 

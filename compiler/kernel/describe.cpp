@@ -12,6 +12,7 @@
 #include "compiler/ir/passes.h"
 #include "compiler/ir/uses.h"
 #include "compiler/kernel/access.h"
+#include "compiler/kernel/lane_dimension.h"
 #include "compiler/kernel/local_memory.h"
 #include "compiler/primitives.h"
 
@@ -176,6 +177,7 @@ std::vector<KernelInfo> describe_kernels(llvm::Module& module) {
   for (KernelInfo& kernel : kernels) {
     const llvm::Function& function = *module.getFunction(kernel.name);
     kernel.private_bytes = private_bytes(function);
+    kernel.lane_dimension = best_lane_dimension(function);
     if (kernel.private_bytes > most_variable_bytes)
       throw Error(
           fmt::format("'{}' has more than {} MiB of private variables", kernel.name, most_variable_bytes >> 20));

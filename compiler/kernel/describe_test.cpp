@@ -18,6 +18,24 @@ std::string accesses(std::string_view source) {
 
 auto fails_with(const char* text) { return testing::ThrowsMessage<Error>(testing::HasSubstr(text)); }
 
+TEST(LaneDimension, IsTheOneAlongWhichAccessesLieSideBySide) {
+  const auto dimension = [](std::string_view statement) {
+    return build(fmt::format(R"(int at(int row, int column, int n) {{ return mad24(row, n, column); }}
+                                kernel void k(global int* a, global int* b, int n) {{
+                                  const int x = get_global_id(0), y = get_global_id(1), z = get_global_id(2);
+                                  {}
+                                }})",
+                             statement))
+        ->kernels()
+        .front()
+        .lane_dimension;
+  };
+  EXPECT_EQ(dimension("a[at(y, x, n)] = b[at(z, x, n)];"), 0);
+  EXPECT_EQ(dimension("a[at(x, y, n)] = b[at(z, y, n)];"), 1);
+  EXPECT_EQ(dimension("a[(x * n + y) * n + z] = 1;"), 2);
+  EXPECT_EQ(dimension("a[at(x, y, n)] = b[at(y, x, n) + z * n];"), 0);
+}
+
 TEST(Accesses, ComeFromTheCodeAndNotFromConst) {
   EXPECT_EQ(accesses(R"(kernel void k(global int* a, global const int* b, global int* c, global int* unused) {
                           *(global int*)b = a[1];

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
+#include <sys/mman.h>
 
 #include <random>
 
@@ -19,6 +20,62 @@ Words output_of(const GeneratedKernel& kernel, SimdLimit simd, std::uint32_t see
       "-w");
   for (const std::uint32_t u : {seed % 8, seed % 8, (seed + 3) % 8}) run(*program, kernel.range, {&input, &output, u});
   return output;
+}
+
+// `in` is a page between two that cannot be read.
+void expect_results_of_scalar_code(std::string_view body, const Range& range) {
+  constexpr std::size_t page = 4096;
+  auto* pages = static_cast<std::uint32_t*>(mmap(nullptr, 3 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  const std::span in(pages + page / sizeof *pages, page / sizeof *pages);
+  ASSERT_EQ(mprotect(in.data(), page, PROT_READ | PROT_WRITE), 0);
+  std::ranges::generate(in, std::mt19937());
+  const auto output = [&](SimdLimit simd) {
+    const std::string source = fmt::format(R"(kernel void k(global const uint* in, global uint* out, uint five) {{
+                                                const int x = get_global_id(0), y = get_global_id(1);
+                                                out += y * get_global_size(0) + x;
+                                                {}
+                                              }})",
+                                           body);
+    Words out(range.global[0] * range.global[1]);
+    run(*build(source, {.simd = simd, .tuning_patience = 1e6, .always_vectorise = true}), range, {in, &out, 5U});
+    return out;
+  };
+  const Words expected = output(SimdLimit::none);
+  for (const SimdLimit simd : {SimdLimit::widest, SimdLimit::avx2}) EXPECT_TRUE(output(simd) == expected) << body;
+  munmap(pages, 3 * page);
+}
+
+TEST(Vectoriser, LoadsNothingBeyondTheEndsOfABufferForLanesThatLieClose) {
+  for (const char* body :
+       {"*out = in[x ^ five] + in[1023 - x / 3] + ((global const uchar*)in)[4095 - x * 3 / 2];",
+        "if (x > 1) *out = in[(uint)(x + x / 64 * 64) / 2 - 1] + ((global const ulong*)in)[(uint)(x - 1) / 2];",
+        "for (int i = 0; i < five; ++i) if (x % 64 >= 16 + i) *out += in[(x % 64 < 16 ? 1 << 20 : x) ^ i];"})
+    expect_results_of_scalar_code(body, {{1024, 1, 1}, {64, 1, 1}});
+}
+
+TEST(Vectoriser, RunsRowsTogetherThroughGuardsBranchesAndBarriers) {
+  const char* loop = "for (int i = 0; i < five; ++i) sum = sum * 3 + in[i * 40 + x] * in[y + i];";
+  expect_results_of_scalar_code(fmt::format("if (x + y > 290 || y == 7) return; uint sum = 0; {} *out = sum;", loop),
+                                {{37, 283, 1}, {1, 1, 1}});
+  expect_results_of_scalar_code(fmt::format(R"(local uint tile[8][8];
+                                               uint sum = y, table[4] = {{1, 2, 3, x}};
+                                               for (int turn = 0; turn < five; ++turn) {{
+                                                 {0}
+                                                 if ((x + y + turn) % 3) table[sum & 3] += in[sum % 64];
+                                                 barrier(CLK_LOCAL_MEM_FENCE);
+                                                 tile[y % 8][x % 8] = sum + table[turn & 3];
+                                                 barrier(CLK_LOCAL_MEM_FENCE);
+                                                 for (int i = 0; i < five; ++i) sum += tile[i][x % 8];
+                                               }}
+                                               *out = sum;)",
+                                            loop),
+                                {{16, 16, 1}, {8, 8, 1}});
+}
+
+TEST(Vectoriser, PacksAlongTheSecondDimensionWhereThatIsContiguous) {
+  expect_results_of_scalar_code(
+      "uint sum = 0; for (int i = 0; i < five; ++i) sum += in[x * 21 + y + i] * in[(x + i) * 20 + y]; *out = sum;",
+      {{6, 21, 1}, {3, 7, 1}});
 }
 
 TEST(Vectoriser, GivesTheResultsOfScalarCodeOnGeneratedKernels) {

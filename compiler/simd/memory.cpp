@@ -4,6 +4,8 @@
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
 #include "compiler/simd/per_lane.h"
+#include "compiler/simd/places.h"
+#include "compiler/simd/window.h"
 
 namespace heddle::compiler {
 namespace {
@@ -53,9 +55,11 @@ class MemoryAccess {
     if (shape_.is_uniform()) return store_last_lane();
     const bool leaves_gaps = is_store_ && spacing_ > elements_.count;
     if (!is_block_access(access_, shape_) || (leaves_gaps && !pack_.hardware.has_mask_registers))
-      return elements_.count > 1 || has_known_places() ? lane_by_lane() : scattered();
+      return nearby_or([&] { return elements_.count > 1 || has_known_places() ? lane_by_lane() : scattered(); });
 
-    const auto rarely = [&] { return has_scattered_instruction() ? scattered() : per_lane(); };
+    const auto rarely = [&] {
+      return nearby_or([&] { return has_scattered_instruction() ? scattered() : per_lane(); });
+    };
     const auto masked = [&] { return block(true); };
     const auto whole = [&] { return block(leaves_gaps); };
     llvm::Value* holds = pack_.holds(address_);
@@ -78,6 +82,12 @@ class MemoryAccess {
   llvm::Value* element_address(llvm::Value* address, std::int64_t index) {
     index += elements_.skipped;
     return index == 0 ? address : builder_.CreateGEP(elements_.type, address, builder_.getInt64(std::uint64_t(index)));
+  }
+
+  Leaves nearby_or(llvm::function_ref<Leaves()> otherwise) {
+    const bool is_whole = elements_.count == leaf_types(access_.getType()).size();
+    if (is_store_ || !is_whole || !pack_.window_loads.contains(&access_)) return otherwise();
+    return load_from_window(pack_, llvm::cast<llvm::LoadInst>(access_), otherwise);
   }
 
   Leaves per_lane() {
@@ -116,46 +126,71 @@ class MemoryAccess {
     return builder_.CreateSelect(pack_.mask, addresses, pack_.splat(harmless));
   }
 
-  // One access for each lane, and a transposition: quicker than a gather for each element.
-  Leaves lane_by_lane() {
-    llvm::Value* addresses = has_known_places() ? nullptr : addresses_or_harmless();
-    const unsigned count = elements_.count;
-    const unsigned padded = llvm::bit_ceil(count);
-    llvm::Value* all =
-        is_store_ ? llvm::concatenateVectors(builder_, stored_.size() > 1 ? stored_ : Leaves(2, stored_[0])) : nullptr;
-    Leaves loaded;
-    for (unsigned lane = 0; lane < pack_.lanes; ++lane) {
-      llvm::Value* place =
-          addresses ? builder_.CreateExtractElement(addresses, lane)
-                    : builder_.CreatePtrAdd(pack_.first(address_),
-                                            builder_.getInt64(static_cast<std::uint64_t>(shape_.stride * lane)));
-      if (is_store_) {
-        builder_.CreateAlignedStore(builder_.CreateShuffleVector(all, llvm::createStrideMask(lane, pack_.lanes, count)),
-                                    place, alignment_);
-      } else {
-        llvm::Value* own =
-            builder_.CreateAlignedLoad(llvm::FixedVectorType::get(elements_.type, count), place, alignment_);
-        loaded.push_back(builder_.CreateShuffleVector(own, llvm::createSequentialMask(0, count, padded - count)));
-      }
+  Leaves lane_addresses() {
+    const std::optional<Places> places = is_store_ && !pack_.is_full() ? std::nullopt : places_of(pack_, address_);
+    llvm::Value* all = has_known_places() ? nullptr
+                       : places           ? places->loadable_offsets(pack_)
+                                          : addresses_or_harmless();
+    Leaves addresses;
+    for (std::int64_t lane = 0; lane < pack_.lanes; ++lane) {
+      llvm::Value* own =
+          all ? builder_.CreateExtractElement(all, std::uint64_t(lane))
+              : builder_.CreatePtrAdd(pack_.first(address_), builder_.getInt64(std::uint64_t(shape_.stride * lane)));
+      addresses.push_back(all && places ? places->at(builder_, own) : own);
     }
-    if (is_store_) return {};
-    all = llvm::concatenateVectors(builder_, loaded);
+    return addresses;
+  }
+
+  // One access for each lane, and a transposition: quicker than a gather for each element. Bytes move as words.
+  Leaves lane_by_lane() {
+    const unsigned bytes = elements_.count * elements_.bytes;
+    const bool as_words = elements_.bytes < 4 && bytes % 4 == 0;
+    llvm::Type* type = as_words ? builder_.getInt32Ty() : elements_.type;
+    const unsigned count = as_words ? bytes / 4 : elements_.count;
+    const unsigned padded = llvm::bit_ceil(count);
+    if (is_store_) {
+      const Leaves stored = as_words ? regroup(pack_, stored_, type) : stored_;
+      llvm::Value* all = llvm::concatenateVectors(builder_, stored.size() > 1 ? stored : Leaves(2, stored[0]));
+      for (auto [lane, place] : llvm::enumerate(lane_addresses()))
+        builder_.CreateAlignedStore(
+            builder_.CreateShuffleVector(all, llvm::createStrideMask(unsigned(lane), pack_.lanes, count)), place,
+            alignment_);
+      return {};
+    }
+    Leaves loaded;
+    for (llvm::Value* place : lane_addresses()) {
+      llvm::Value* own = builder_.CreateAlignedLoad(llvm::FixedVectorType::get(type, count), place, alignment_);
+      loaded.push_back(builder_.CreateShuffleVector(own, llvm::createSequentialMask(0, count, padded - count)));
+    }
+    llvm::Value* all = llvm::concatenateVectors(builder_, loaded);
     Leaves leaves;
     for (unsigned index = 0; index < count; ++index)
       leaves.push_back(builder_.CreateShuffleVector(all, llvm::createStrideMask(index, padded, pack_.lanes)));
-    return leaves;
+    return as_words ? regroup(pack_, leaves, elements_.type) : leaves;
+  }
+
+  Leaves load_in_turn(const Places& places) {
+    llvm::Value* loaded = llvm::PoisonValue::get(pack_.vector_of(elements_.type));
+    for (auto [lane, address] : llvm::enumerate(places.of_each_lane(pack_)))
+      loaded = builder_.CreateInsertElement(
+          loaded, builder_.CreateAlignedLoad(elements_.type, element_address(address, 0), alignment_), lane);
+    return {loaded};
   }
 
   Leaves scattered() {
-    llvm::Value* addresses = has_scattered_instruction() ? pack_.leaves(address_).front() : addresses_or_harmless();
+    const std::optional<Places> places = places_of(pack_, address_);
+    if (!has_scattered_instruction() && !is_store_ && places && places->are_narrow()) return load_in_turn(*places);
+    llvm::Value* addresses = !has_scattered_instruction() ? addresses_or_harmless()
+                             : places                     ? places->addresses(builder_)
+                                                          : pack_.leaves(address_).front();
     llvm::Value* mask = has_scattered_instruction() ? pack_.mask : nullptr;
     Leaves leaves;
     for (unsigned index = 0; index < elements_.count; ++index) {
-      llvm::Value* places = element_address(addresses, index);
+      llvm::Value* own = element_address(addresses, index);
       if (is_store_)
-        builder_.CreateMaskedScatter(stored_[index], places, alignment_, mask);
+        builder_.CreateMaskedScatter(stored_[index], own, alignment_, mask);
       else
-        leaves.push_back(builder_.CreateMaskedGather(pack_.vector_of(elements_.type), places, alignment_, mask));
+        leaves.push_back(builder_.CreateMaskedGather(pack_.vector_of(elements_.type), own, alignment_, mask));
     }
     return leaves;
   }

@@ -56,7 +56,7 @@ class Widener : public llvm::InstVisitor<Widener, Leaves> {
     return leaf_by_leaf(select, [&](Operands in, llvm::Type*) { return builder_.CreateSelect(in[0], in[1], in[2]); });
   }
   Leaves visitCastInst(llvm::CastInst& cast) {
-    if (leaf_types(cast.getSrcTy()).size() != leaf_types(cast.getDestTy()).size()) return regroup_bits(cast);
+    if (leaf_types(cast.getSrcTy()).size() != leaf_types(cast.getDestTy()).size()) return cast_bits(cast);
     return leaf_by_leaf(
         cast, [&](Operands in, llvm::Type* type) { return builder_.CreateCast(cast.getOpcode(), in[0], type); });
   }
@@ -142,25 +142,11 @@ class Widener : public llvm::InstVisitor<Widener, Leaves> {
   }
 
   // A bit cast between types with elements of different sizes, such as as_uchar4(uint).
-  Leaves regroup_bits(llvm::CastInst& cast) {
+  Leaves cast_bits(llvm::CastInst& cast) {
     const unsigned from_bits = cast.getSrcTy()->getScalarSizeInBits();
     const unsigned to_bits = cast.getDestTy()->getScalarSizeInBits();
     if (std::max(from_bits, to_bits) % std::min(from_bits, to_bits) != 0) return run_per_lane(pack_, cast);
-    Leaves from = pack_.leaves(cast.getOperand(0));
-    for (llvm::Value*& leaf : from) leaf = builder_.CreateBitCast(leaf, pack_.vector_of(builder_.getIntNTy(from_bits)));
-    llvm::Type* integers = pack_.vector_of(builder_.getIntNTy(to_bits));
-    Leaves leaves;
-    for (unsigned start = 0; start < from.size() * from_bits; start += to_bits) {
-      llvm::Value* bits =
-          builder_.CreateZExtOrTrunc(builder_.CreateLShr(from[start / from_bits], start % from_bits), integers);
-      for (unsigned shift = from_bits; shift < to_bits; shift += from_bits) {
-        llvm::Value* part =
-            builder_.CreateFreeze(from[(start + shift) / from_bits]);  // The fourth of a 3-vector is poison.
-        bits = builder_.CreateOr(bits, builder_.CreateShl(builder_.CreateZExt(part, integers), shift));
-      }
-      leaves.push_back(builder_.CreateBitCast(bits, pack_.vector_of(cast.getDestTy()->getScalarType())));
-    }
-    return leaves;
+    return regroup(pack_, pack_.leaves(cast.getOperand(0)), cast.getDestTy()->getScalarType());
   }
 
   // Ids that fit in 32 bits are made at that width, so that LLVM can keep what follows narrow.

@@ -47,6 +47,26 @@ llvm::Value* put_together(llvm::IRBuilder<>& builder, llvm::Type* type, llvm::Ar
   return whole;
 }
 
+Leaves regroup(Pack& pack, Leaves from, llvm::Type* element) {
+  llvm::IRBuilder<>& builder = pack.builder;
+  const unsigned from_bits = from.front()->getType()->getScalarSizeInBits();
+  const unsigned to_bits = element->getScalarSizeInBits();
+  for (llvm::Value*& leaf : from) leaf = builder.CreateBitCast(leaf, pack.vector_of(builder.getIntNTy(from_bits)));
+  llvm::Type* integers = pack.vector_of(builder.getIntNTy(to_bits));
+  Leaves leaves;
+  for (unsigned start = 0; start < from.size() * from_bits; start += to_bits) {
+    llvm::Value* bits =
+        builder.CreateZExtOrTrunc(builder.CreateLShr(from[start / from_bits], start % from_bits), integers);
+    for (unsigned shift = from_bits; shift < to_bits; shift += from_bits) {
+      llvm::Value* part =
+          builder.CreateFreeze(from[(start + shift) / from_bits]);  // The fourth of a 3-vector is poison.
+      bits = builder.CreateOr(bits, builder.CreateShl(builder.CreateZExt(part, integers), shift));
+    }
+    leaves.push_back(builder.CreateBitCast(bits, pack.vector_of(element)));
+  }
+  return leaves;
+}
+
 Pack::Pack(llvm::Function& function, const Divergence& divergence, const SimdHardware& hardware, unsigned lanes)
     : builder(function.getContext()), divergence(divergence), hardware(hardware), lanes(lanes), function_(function) {
   builder.SetInsertPoint(new_block("start"));

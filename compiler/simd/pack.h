@@ -2,6 +2,7 @@
 #pragma once
 
 #include <llvm/ADT/DenseMap.h>
+#include <llvm/ADT/DenseSet.h>
 #include <llvm/IR/IRBuilder.h>
 
 #include <vector>
@@ -33,7 +34,8 @@ class Pack {
   const Divergence& divergence;
   const SimdHardware& hardware;
   const unsigned lanes;
-  llvm::Value* mask = nullptr;  // The active lanes of the block being built; never none.
+  llvm::Value* mask = nullptr;                      // The active lanes of the block being built; never none.
+  llvm::DenseSet<const llvm::Value*> window_loads;  // See choose_window_loads.
 
   // These take values of the scalar function.
   void define(const llvm::Value* original, PackValue value) { values_[original] = std::move(value); }
@@ -64,5 +66,8 @@ class Pack {
   llvm::DenseMap<const llvm::Value*, PackValue> values_;
   std::vector<llvm::Value*> spill_slots_;
 };
+
+// The same bits of each lane as leaves of another element type. One of the two sizes divides the other.
+Leaves regroup(Pack& pack, Leaves from, llvm::Type* element);
 
 }  // namespace heddle::compiler

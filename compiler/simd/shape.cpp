@@ -3,6 +3,7 @@
 #include <llvm/IR/GetElementPtrTypeIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/PatternMatch.h>
 
 #include "compiler/ir/address_space.h"
 #include "compiler/ir/uses.h"
@@ -84,6 +85,37 @@ Derivation derive_monotone(const Instruction& instruction, ShapeOf shape_of, boo
   return with_rule(strided(stride, *instruction.getType(), true, !is_signed), StrideRule::monotone, operand, is_signed);
 }
 
+// Whether a mask probably has its low bits set, rather than clear; nothing if they are known to be mixed.
+std::optional<bool> guess_low_bits(const llvm::Value* mask, unsigned opcode, std::int64_t stride) {
+  using namespace llvm::PatternMatch;
+  if (const llvm::APInt* number = constant(mask)) {
+    const auto magnitude = static_cast<std::uint64_t>(std::abs(stride));
+    const std::uint64_t moving = llvm::bit_ceil(magnitude * least_likely_period / 2) - (magnitude & -magnitude);
+    const std::uint64_t set = static_cast<std::uint64_t>(number->getSExtValue()) & moving;
+    return set == 0 || set == moving ? std::optional(set != 0) : std::nullopt;
+  }
+  return opcode == Instruction::And && !match(mask, m_Neg(m_Value())) && !match(mask, m_Not(m_Value())) &&
+         !match(mask, m_Shl(m_Value(), m_Value()));
+}
+
+// For `&`, `|` and `^` with a uniform operand, which keep, fix or flip the bits that differ between lanes.
+Derivation derive_bitwise(const llvm::BinaryOperator& operation, ShapeOf shape_of) {
+  const unsigned operand = shape_of(operation.getOperand(0)).is_uniform() ? 1 : 0;
+  const Shape source = shape_of(operation.getOperand(operand));
+  const llvm::Value* mask = operation.getOperand(1 - operand);
+  const llvm::Type& type = *operation.getType();
+  const unsigned opcode = operation.getOpcode();
+  if (!shape_of(mask).is_uniform()) return unknown;
+  if (opcode == Instruction::Xor && constant(mask) && constant(mask)->isAllOnes())
+    return strided(-stride_of(source), type, source.checked, source.may_wrap);
+  const std::optional<bool> are_set = guess_low_bits(mask, opcode, source.stride);
+  if (!are_set) return unknown;
+  const bool keeps = *are_set == (opcode == Instruction::And);
+  const llvm::APInt stride = stride_of(source) * std::uint64_t(keeps ? 1 : opcode == Instruction::Xor ? -1 : 0);
+  return with_rule(strided(stride, type, true, true), *are_set ? StrideRule::set_bits : StrideRule::clear_bits, operand,
+                   false);
+}
+
 Derivation derive_arithmetic(const llvm::BinaryOperator& operation, ShapeOf shape_of) {
   const Shape left = shape_of(operation.getOperand(0));
   const Shape right = shape_of(operation.getOperand(1));
@@ -98,7 +130,7 @@ Derivation derive_arithmetic(const llvm::BinaryOperator& operation, ShapeOf shap
     case Instruction::Add: return linear(stride_of(left) + stride_of(right), operation.hasNoSignedWrap());
     case Instruction::Sub: return linear(stride_of(left) - stride_of(right), operation.hasNoSignedWrap());
     case Instruction::Or:
-      if (!llvm::cast<llvm::PossiblyDisjointInst>(operation).isDisjoint()) return unknown;
+      if (!llvm::cast<llvm::PossiblyDisjointInst>(operation).isDisjoint()) return derive_bitwise(operation, shape_of);
       return linear(stride_of(left) + stride_of(right), true);
     case Instruction::Mul:
       return number ? linear(stride_of(left) * number->sextOrTrunc(64), operation.hasNoSignedWrap()) : unknown;
@@ -113,8 +145,7 @@ Derivation derive_arithmetic(const llvm::BinaryOperator& operation, ShapeOf shap
       return derive_monotone(operation, shape_of, opcode == Instruction::AShr, divides ? divisor : 0);
     }
     case Instruction::And:
-      if (number && (!number->isMask() || number->ult(least_likely_period - 1))) return unknown;
-      return derive_monotone(operation, shape_of, false, 1);
+    case Instruction::Xor: return derive_bitwise(operation, shape_of);
     case Instruction::SRem:
     case Instruction::URem:
       return has_short_period ? unknown : derive_monotone(operation, shape_of, opcode == Instruction::SRem, 1);

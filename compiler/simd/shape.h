@@ -29,11 +29,13 @@ Shape either(const Shape& a, const Shape& b);
 
 // Why an instruction keeps a stride, which decides how code finds its first lane and tests a likely stride.
 enum class StrideRule {
-  linear,     // It holds whenever the operands' strides do.
-  extension,  // It holds unless the operand wraps.
-  monotone,   // It holds if the operand does not wrap, and the first and last lanes agree with it.
-  choice,     // A select, which holds if every lane takes the side with the stride.
-  observed,   // A hinted load, whose lanes are compared.
+  linear,      // It holds whenever the operands' strides do.
+  extension,   // It holds unless the operand wraps.
+  monotone,    // It holds if the operand does not wrap, and the first and last lanes agree with it.
+  set_bits,    // It holds if the bits that differ between lanes are all set in the other operand...
+  clear_bits,  // ...or all clear.
+  choice,      // A select, which holds if every lane takes the side with the stride.
+  observed,    // A hinted load, whose lanes are compared.
 };
 
 struct Derivation {

@@ -40,12 +40,21 @@ llvm::Value* ends_agree(Pack& pack, llvm::Instruction& instruction, unsigned ope
   llvm::IRBuilder<>& builder = pack.builder;
   llvm::Value* source = instruction.getOperand(operand);
   llvm::Value* last = evaluate(pack, instruction, source, builder.CreateAdd(pack.first(source), span(pack, source)));
-  llvm::Value* agree = builder.CreateICmpEQ(builder.CreateSub(last, first), span(pack, &instruction));
-  if (instruction.getOpcode() != llvm::Instruction::And) return agree;
-  // `x & m` is a remainder only if m is one less than a power of two.
-  llvm::Value* bits = pack.first(instruction.getOperand(1 - operand));
-  llvm::Value* above = builder.CreateAdd(bits, llvm::ConstantInt::get(bits->getType(), 1));
-  return builder.CreateAnd(agree, builder.CreateIsNull(builder.CreateAnd(bits, above)));
+  return builder.CreateICmpEQ(builder.CreateSub(last, first), span(pack, &instruction));
+}
+
+// The lanes share every bit above the highest in which the two ends differ, and every bit below the stride's lowest.
+llvm::Value* mask_covers_lanes(Pack& pack, llvm::Instruction& instruction, const Derivation& derivation) {
+  llvm::IRBuilder<>& builder = pack.builder;
+  llvm::Value* source = instruction.getOperand(derivation.operand);
+  llvm::Value* mask = pack.first(instruction.getOperand(1 - derivation.operand));
+  if (derivation.rule == StrideRule::clear_bits) mask = builder.CreateNot(mask);
+  const auto stride = static_cast<std::uint64_t>(pack.divergence.shape(source).stride);
+  mask = builder.CreateOr(mask, (stride & -stride) - 1);
+  llvm::Value* above = builder.CreateAdd(mask, llvm::ConstantInt::get(mask->getType(), 1));
+  llvm::Value* first = pack.first(source);
+  return builder.CreateICmpULE(builder.CreateXor(first, builder.CreateAdd(first, span(pack, source))),
+                               builder.CreateAnd(mask, builder.CreateNot(above)));
 }
 
 void follow_choice(Pack& pack, llvm::SelectInst& select, unsigned operand, PackValue& value) {
@@ -90,6 +99,8 @@ void follow_stride(Pack& pack, llvm::Instruction& instruction, PackValue& value)
   const auto require = [&](llvm::Value* condition) { value.holds = builder.CreateAnd(condition, value.holds); };
   for (const llvm::Value* operand : instruction.operand_values()) require(pack.holds(operand));
   if (derivation.rule == StrideRule::linear) return;
+  if (derivation.rule == StrideRule::set_bits || derivation.rule == StrideRule::clear_bits)
+    return require(mask_covers_lanes(pack, instruction, derivation));
   require(does_not_wrap(pack, instruction.getOperand(derivation.operand), derivation.is_signed));
   if (derivation.rule == StrideRule::monotone) require(ends_agree(pack, instruction, derivation.operand, value.first));
 }

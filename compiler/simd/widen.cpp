@@ -4,6 +4,7 @@
 #include "compiler/simd/operations.h"
 #include "compiler/simd/pack.h"
 #include "compiler/simd/strides.h"
+#include "compiler/simd/window.h"
 
 namespace heddle::compiler {
 namespace {
@@ -162,6 +163,7 @@ llvm::Function& widen(llvm::Function& scalar, const Divergence& divergence, cons
                                       scalar.getName() + (active_lanes ? ".tail" : ".pack"), scalar.getParent());
   wide->copyAttributesFrom(&scalar);
   Pack pack(*wide, divergence, hardware, lanes);
+  pack.window_loads = choose_window_loads(scalar, divergence, hardware);
   for (auto [original, argument] : llvm::zip_equal(scalar.args(), wide->args()))
     pack.define(&original, {.first = &argument});
   llvm::Value* mask = pack.splat(pack.builder.getTrue());

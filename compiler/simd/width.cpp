@@ -70,7 +70,10 @@ Cost cost_of(const llvm::Instruction& instruction, const Divergence& divergence,
   if (is_block_access(instruction, divergence.shape(address)))
     return {lanes * (in_loop && llvm::getLoadStoreAddressSpace(&instruction) == global_space ? 4 : 0.5),
             std::min(elements * elements, 16.0)};
-  return {lanes * 0.5, lanes * (divergence.shape(address).is_strided() ? 1 : 2) + elements * elements};
+  const double words =
+      std::ceil(static_cast<double>(llvm::getLoadStoreType(&instruction)->getPrimitiveSizeInBits()) / 32);
+  return {lanes * 0.5 * std::max(1.0, elements / std::max(words, 1.0)),
+          lanes * (divergence.shape(address).is_strided() ? 1 : 2) + std::min(elements, words) * words};
 }
 
 Cost cost_of(const llvm::Function& function, const Divergence& divergence, const SimdHardware& hardware) {
@@ -107,7 +110,9 @@ double register_pressure(const llvm::Loop& loop, const Divergence& divergence) {
           if (!loop.contains(defined) && !llvm::isa<llvm::PHINode>(instruction)) throughout.insert(operand);
   for (const llvm::PHINode& phi : loop.getHeader()->phis()) throughout.insert(&phi);
   double steady = 0;
-  for (const llvm::Value* value : throughout) steady += registers(value);
+  // What the loop does not change can stay in memory, as an operand.
+  for (const llvm::Value* value : throughout)
+    steady += registers(value) * (loop.contains(llvm::cast<llvm::Instruction>(value)) ? 1 : 0.25);
 
   double peak = 0;
   for (const llvm::BasicBlock* block : loop.blocks()) {
@@ -139,15 +144,16 @@ Widths choose_widths(llvm::Function& function, const SimdHardware& hardware, boo
   // Scattered accesses gain nothing from a pack of several registers, and make much code.
   const bool is_close = cost.packed * clear_gain > cost.scalar;
   Widths widths{{one_register}, is_close ? "accesses are scattered" : "the kernel is large"};
+  double pressure = 1;
+  for (const llvm::Loop* loop : loops.getLoopsInPreorder())
+    if (loop->isInnermost()) pressure = std::max(pressure, register_pressure(*loop, divergence));
   if (!is_close && function.getInstructionCount() <= most_instructions_for_wide_packs) {
     // Each turn of a loop waits for the one before, so more work-items in flight hide that latency.
-    double pressure = 1;
-    for (const llvm::Loop* loop : loops.getLoopsInPreorder())
-      if (loop->isInnermost()) pressure = std::max(pressure, register_pressure(*loop, divergence));
     const unsigned fitting = llvm::bit_floor(std::clamp(static_cast<unsigned>(hardware.registers / pressure), 1U, 4U));
     widths = loops.empty() ? Widths{{one_register, one_register * 2}, "the kernel has no loop"}
                            : Widths{{one_register * fitting}, "as many as the registers hold"};
   }
+  widths.fitting = hardware.registers / pressure;
   const unsigned first = widths.lanes.front();
   if (is_close) widths.lanes.push_back(1);
   if (!loops.empty() && first < max_lanes) widths.lanes.push_back(is_close ? first * 4 : first * 2);

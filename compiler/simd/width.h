@@ -12,6 +12,7 @@ namespace heddle::compiler {
 struct Widths {
   llvm::SmallVector<unsigned, 4> lanes;  // The likeliest to be quickest, then up to three that may beat it.
   std::string reason;                    // For the first.
+  double fitting = 1;                    // How many packs of one register's width the registers hold in its loops.
 };
 
 // `function` is canonical, and has its vector types split and no variables in memory.

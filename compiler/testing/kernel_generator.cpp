@@ -32,7 +32,9 @@ const Choices expressions = {"($E + $E)",
                              "table[$E & 7]",
                              "(uint)((global const uchar*)in)[$I]",
                              "(uint)((global const ushort*)in)[$I]",
+                             "(uint)(((global const ulong*)in)[$I] >> 9)",
                              "sum(vload4($I, in))",
+                             "sum(convert_uint4(((global const uchar4*)in)[$I]))",
                              "sum((uint4)(vload3($I, in), $E))",
                              "sum(q.wzyx * $E)",
                              "(uint)as_uchar4($E).z",
@@ -66,6 +68,15 @@ const Choices indices = {"id",
                          "(char)id + 128",
                          "min((uint)(id - $K), 99u)",
                          "$V % count",
+                         "id ^ $K",
+                         "id ^ (u << 4)",
+                         "id | (u << 5)",
+                         "(id ^ 63) + (id & -(1 << u))",
+                         "2 * id - (id & ((1 << u) - 1))",
+                         "(uint)x / 2 + u",
+                         "(int)(x * 0.7f) + $K",
+                         "(size_t)id * 3 / 2",
+                         "x + $K",
                          "cursor % 512"};
 const Choices places = {"id",
                         "count + id",
@@ -85,6 +96,9 @@ const Choices simple_statements = {
     "vstore4(q, id, out + 12 * count);",
     "vstore4(max(vload4(id, in) * $E, vload4($I, in)) + (uint4)(u, 1, 2, 3), id, out + 12 * count);",
     "cursor += width;",
+    "for (int $N = 0; $n < u * 3; ++$n) $V = $V * 3 + in[x * 9 + $n] * in[y + $n];",
+    "for (int $N = 0; $n < u * 5; ++$n) $V = $V * 5 + ((global const uchar*)in)[id * 33 + $n];",
+    "for (int $N = 0; $n < u; ++$n) $V += in[$n * 64 + x] ^ y;",
     "((global uchar*)(out + 16 * count))[id] = $E;",
     "atomic_add(out + 17 * count, $E);",
     "atomic_xor(out + 17 * count + 1 + $E % 4, $E);",
@@ -134,10 +148,9 @@ class Generator {
   GeneratedKernel kernel() {
     const bool has_groups = below(2) == 0;
     const std::uint64_t row = std::array{4U, 8U, 16U, 19U, 32U, 64U, 67U, 128U}[below(8)];
-    const std::uint64_t rows = 1 + below(2);
-    Range range{{row * (has_groups ? 2 : 1 + below(6)), rows * (has_groups ? 2 : 8), 1},
-                {row, rows, 1},
-                {below(3), below(2), 0}};
+    const std::uint64_t rows = row < 64 ? 1 + below(4) : 1 + below(2);
+    const std::uint64_t height = has_groups ? 2 : row < 32 && below(2) == 0 ? 130 : 8;  // Tall enough to jam rows.
+    Range range{{row * (has_groups ? 2 : 1 + below(6)), rows * height, 1}, {row, rows, 1}, {below(3), below(2), 0}};
     const std::string group_names = has_groups ? R"(local uint tile[256];
   const uint size = get_local_size(0) * get_local_size(1), lid = get_local_id(1) * get_local_size(0) + get_local_id(0);)"
                                                : "";

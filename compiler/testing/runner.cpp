@@ -19,6 +19,10 @@ std::vector<Line> memory(std::size_t bytes) {
   return {divide_up(bytes + 1, max_alignment), line};
 }
 
+std::uint64_t bits_of(std::uint32_t number) { return number; }
+std::uint64_t bits_of(std::span<std::uint32_t> buffer) { return reinterpret_cast<std::uintptr_t>(buffer.data()); }
+std::uint64_t bits_of(Words* buffer) { return bits_of(*buffer); }
+
 }  // namespace
 
 std::shared_ptr<Executable> build(std::string_view source, const Configuration& configuration,
@@ -43,9 +47,7 @@ void run(Executable& program, const Range& range, const std::vector<Argument>& a
   auto* block = reinterpret_cast<std::byte*>(lines.data());
   std::memcpy(block, &header, sizeof header);
   for (std::size_t i = 0; i < arguments.size(); ++i) {
-    const auto* buffer = std::get_if<Words*>(&arguments[i]);
-    const std::uint64_t value =
-        buffer ? reinterpret_cast<std::uintptr_t>((*buffer)->data()) : std::get<std::uint32_t>(arguments[i]);
+    const std::uint64_t value = std::visit([](auto argument) { return bits_of(argument); }, arguments[i]);
     std::memcpy(block + kernel.arguments.at(i).offset, &value, kernel.arguments[i].size);
   }
 

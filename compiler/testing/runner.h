@@ -22,7 +22,7 @@ struct Range {
 };
 
 using Words = std::vector<std::uint32_t>;
-using Argument = std::variant<Words*, std::uint32_t>;
+using Argument = std::variant<Words*, std::span<std::uint32_t>, std::uint32_t>;
 
 // Runs the program's first kernel, a few parts at a time.
 void run(Executable& program, const Range& range, const std::vector<Argument>& arguments);
