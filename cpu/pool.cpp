@@ -74,7 +74,7 @@ void Pool::offer(const CpuTask& job) {
   if (job.task->work().may_block || !has_stack_for_kernels()) return post(job);
   if (is_tiny(job.plan) && !job.task->work().needs_core && job.plan.scratch_bytes <= tuning::stack_scratch_bytes) {
     alignas(runtime::HostBlock::alignment) std::array<std::byte, tuning::stack_scratch_bytes> scratch;
-    return runtime_.post(run_alone(job, scratch.data()));
+    return runtime_.post(run_alone(job, std::nullopt, scratch.data()));
   }
   const CoreRange cores = job.task->cores();
   if (!is_tiny(job.plan) && !is_brief_together(job.plan, cores)) return post(job);

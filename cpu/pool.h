@@ -63,7 +63,7 @@ class Pool final : public runtime::Processor {
 
   // In pool_run.cpp: running one task. These are called without the lock.
   runtime::CpuTasks run(const runtime::CpuTask& job, SeatId seat);
-  runtime::CpuTasks run_alone(const runtime::CpuTask& job, std::byte* scratch);
+  runtime::CpuTasks run_alone(const runtime::CpuTask& job, std::optional<SeatId> seat, std::byte* scratch);
   runtime::CpuTasks lead(const runtime::CpuTask& job, SeatId seat, std::uint32_t width);
   runtime::CpuTasks assist(Team& team, SeatId seat);
   bool recruit(Team& team, std::uint32_t width, bool may_wake, Lock& lock);

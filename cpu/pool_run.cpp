@@ -5,6 +5,7 @@
 #include "cpu/thread_state.h"
 #include "cpu/tuning.h"
 #include "runtime/attempt.h"
+#include "runtime/trace/tracer.h"
 #include "support/arithmetic.h"
 
 namespace heddle::cpu {
@@ -38,11 +39,11 @@ CpuTasks Pool::run(const CpuTask& given, SeatId seat) {
   if (!memory) return runtime_.end(*job.task, std::make_exception_ptr(std::bad_alloc()));
   if (job.task->work().needs_core) job.task->work().core = seat.index();
   const std::uint32_t width = useful_width(job.plan, job.task->cores().count);
-  return width > 1 ? lead(job, seat, width) : run_alone(job, memory);
+  return width > 1 ? lead(job, seat, width) : run_alone(job, seat, memory);
 }
 
 // Times a sample first. If the task is far longer than was expected, the rest is returned as a task to be shared.
-CpuTasks Pool::run_alone(const CpuTask& job, std::byte* scratch) {
+CpuTasks Pool::run_alone(const CpuTask& job, std::optional<SeatId> seat, std::byte* scratch) {
   constexpr std::uint64_t sample_fraction = 16;
   runtime_.start(*job.task);
   if (job.plan.parts == 0) return end(job, {}, nullptr);
@@ -56,13 +57,15 @@ CpuTasks Pool::run_alone(const CpuTask& job, std::byte* scratch) {
     busy = Clock::now() - began;
   };
 
-  run_parts(job.first_part, sample);
-  if (error || rest == 0) return end(job, busy, error);
-  if (busy > tuning::worth_waking && rest > 1 && job.task->cores().count > 1) {
-    const Duration expected = busy * static_cast<Duration::rep>(rest / sample);
-    return {{job.task, {rest, job.plan.scratch_bytes, expected}, job.first_part + sample}};
+  {
+    const runtime::Span span(job.task->work(), seat ? std::optional(seat->index()) : std::nullopt);
+    run_parts(job.first_part, sample);
+    if (!error && busy > tuning::worth_waking && rest > 1 && job.task->cores().count > 1) {
+      const Duration expected = busy * static_cast<Duration::rep>(rest / sample);
+      return {{job.task, {rest, job.plan.scratch_bytes, expected}, job.first_part + sample}};
+    }
+    if (!error && rest != 0) run_parts(job.first_part + sample, rest);
   }
-  run_parts(job.first_part + sample, rest);
   return end(job, busy, error);
 }
 
@@ -115,8 +118,10 @@ bool Pool::repays_waking(const CpuPlan& plan, Clock::time_point now) {
 void Pool::run_share(Team& team, SeatId seat, Clock::time_point began, bool may_grow) {
   const ShareOrder order = share_order(seat, team.leader, team.cores, team.shares.count(), numa_nodes_);
   std::byte* memory = scratch_[seat.index()].data();
+  std::optional<runtime::Span> span;
   const DefaultFloatMode float_mode;
   team.shares.take_all(order, [&](std::uint64_t first, std::uint64_t end) {
+    if (runtime::tracer && !span) span.emplace(*team.work, seat.index());
     if (const std::exception_ptr error = attempt([&] { team.work->run_parts(first, end, memory); })) {
       const Lock lock(lock_);
       team.error = error;

@@ -1,5 +1,6 @@
 #include "cuda/gpus.h"
 
+#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -226,6 +227,21 @@ std::vector<GpuDescription> find_gpus() {
       warn(fmt::format("cannot list the GPUs: {}", error.what()));
   }
   return gpus;
+}
+
+std::string why_no_gpu() try {
+  if (!dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL))
+    return fmt::format("NVIDIA's driver does not load: {}", dlerror());
+  if (!driver()) return "NVIDIA's driver is older than CUDA 12.0";
+  call(&Driver::init, 0U);
+  int count = 0;
+  call(&Driver::device_count, &count);
+  if (count == 0) return "NVIDIA's driver lists none; see CUDA_VISIBLE_DEVICES";
+  for (int ordinal = 0; ordinal < count; ++ordinal) describe(ordinal, count);
+  return fmt::format("each is older than sm_{}", min_compute_capability);
+} catch (const DriverError& error) {
+  if (error.result() == CUDA_ERROR_STUB_LIBRARY) return "libcuda.so.1 is the toolkit's stub; see LD_LIBRARY_PATH";
+  return error.what() + std::string(error.result() == CUDA_ERROR_NO_DEVICE ? "; see CUDA_VISIBLE_DEVICES" : "");
 }
 
 std::unique_ptr<runtime::Accelerator> open_gpu(const GpuDescription& description) {

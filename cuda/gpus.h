@@ -24,6 +24,9 @@ struct GpuDescription {
 // Loads and initialises the driver. With no driver, no device or any error, there are no GPUs.
 std::vector<GpuDescription> find_gpus();
 
+// Once find_gpus has found none: the reason, for a user.
+std::string why_no_gpu();
+
 // Its context is made when it is first given work. Its kernels are PTX, whose parameters are a launch block.
 std::unique_ptr<runtime::Accelerator> open_gpu(const GpuDescription& description);
 

@@ -22,6 +22,7 @@ class KernelWork final : public TiledWork {
   KernelWork(const KernelWork& whole, runtime::Range slabs);
   ~KernelWork() override;
 
+  std::string_view name() const override { return info_.name; }
   runtime::WorkPtr again() const override;
   void prepare(runtime::NodeSet candidates) override;
   runtime::NodeSet ruled_out() const override;

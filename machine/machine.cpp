@@ -11,6 +11,7 @@
 #include "machine/hardware.h"
 #include "runtime/model_file.h"
 #include "runtime/runtime.h"
+#include "runtime/trace/tracer.h"
 #include "support/log.h"
 #include "support/settings.h"
 
@@ -41,7 +42,22 @@ runtime::Models& models() {
   return *learned;
 }
 
+// Again in a forked child, where the parent's may be locked, and holds what the parent will write.
+void start_tracer() {
+  if (!settings().stats && settings().trace_file.empty() && settings().graph_file.empty()) return;
+  static const auto* const options = [] {
+    const auto fixed = [](const std::string& file) { return file.empty() ? "" : std::filesystem::absolute(file); };
+    auto* made = new runtime::Tracer::Options{fixed(settings().trace_file), fixed(settings().graph_file)};
+    for (std::uint32_t node = 0; node < hardware().nodes(); ++node)
+      made->nodes.push_back(worker_name(runtime::NodeId{node}));
+    return made;
+  }();
+  runtime::tracer = new runtime::Tracer(*options);
+}
+
 Runtime* start_runtime() {
+  start_tracer();
+  if (runtime::tracer) runtime::tracer->open_files();
   const auto bind_near_gpu = [](runtime::NodeId node) {
     if (node.index() < hardware().local_nodes())
       cpu::bind_thread_near(hardware().cpu, hardware().gpus[node.index() - 1].bus_id);
@@ -61,6 +77,7 @@ Runtime* start_runtime() {
   pthread_atfork([] { started_runtime.load()->before_fork(); }, [] { started_runtime.load()->after_fork_in_parent(); },
                  [] {
                    is_forked_child = true;
+                   start_tracer();
                    started_runtime.load()->after_fork_in_child();
                  });
   // After cuInit, and so run before the driver's own handler.
@@ -77,9 +94,11 @@ Runtime& process_runtime() {
 }
 
 // Runs after the program's exit handlers, so their tasks count too.
-[[gnu::destructor]] void print_statistics() {
+[[gnu::destructor]] void report_at_exit() {
+  if (runtime::tracer) runtime::tracer->flush();
   Runtime* runtime = started_runtime;
   if (!runtime || is_forked_child || !settings().stats) return;
+  for (const std::string& line : runtime::tracer->summary()) print_message(line);
   std::uint32_t node = 0;
   std::uint64_t moved = 0;
   for (const auto& [tasks, bytes_in, bytes_out, bytes_from_peers, bytes_evacuated] : runtime->statistics()) {

@@ -115,6 +115,10 @@ class BoxWork : public TiledWork {
 
 class CopyWork final : public BoxWork {
  public:
+  std::string_view name() const override {
+    return !from_.start.handle() ? "write" : accesses().front().handle ? "copy" : "read";
+  }
+
   CopyWork(const Box& from, const Box& to, BoxSize size)
       : BoxWork(to, size, is_dense(from, size) && is_dense(to, size), 1), from_(from) {
     add_access(bounds(from, size), Mode::read);
@@ -143,6 +147,8 @@ class CopyWork final : public BoxWork {
 
 class FillWork final : public BoxWork {
  public:
+  std::string_view name() const override { return "fill"; }
+
   FillWork(const Box& to, BoxSize size, std::span<const std::byte> pattern)
       : BoxWork(to, size, is_dense(to, size), pattern.size()) {
     const bool is_uniform = std::ranges::count(pattern, pattern[0]) == std::ssize(pattern);
@@ -182,6 +188,8 @@ class FillWork final : public BoxWork {
 
 class FunctionWork final : public Work {
  public:
+  std::string_view name() const override { return "host function"; }
+
   explicit FunctionWork(std::function<void()> function) : function_(std::move(function)) {
     is_fence = true;
     may_block = true;
@@ -214,6 +222,8 @@ class MeasurableWork final : public Work {
 // Does nothing, and says that this is slow on the CPU: so its data goes to a GPU, if its sequence has one.
 class MigrationWork final : public Work {
  public:
+  std::string_view name() const override { return "migrate"; }
+
   MigrationWork() { affinity = Affinity::compute; }
 
   std::optional<Duration> expected_on(runtime::NodeId node) const override {

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "machine/chain_planning.h"
+#include "runtime/trace/tracer.h"
 #include "support/settings.h"
 
 namespace heddle::machine {
@@ -100,6 +101,7 @@ void TiledChain::run(std::uint64_t first, std::uint64_t end, std::byte* scratch)
       const TilePlan::Step step = ready.back();
       ready.pop_back();
       const Member& member = members_[step / tiles];
+      const runtime::Span span(*member.work);
       member.work->run_slabs(member.slabs_of(step % tiles, tiles), scratch);
       for (const TilePlan::Step next : plan_->successors[step] | std::views::reverse)
         if (predecessors_ended_[next].fetch_add(1, std::memory_order_acq_rel) + 1 == plan_->predecessors[next])

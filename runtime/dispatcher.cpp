@@ -9,6 +9,7 @@
 
 #include "runtime/attempt.h"
 #include "runtime/graph.h"
+#include "runtime/trace/tracer.h"
 #include "support/log.h"
 
 namespace heddle::runtime {
@@ -140,6 +141,7 @@ void Dispatcher::place(Task& task, Range slabs, NodeSet refused, Verdicts& verdi
         steals() && task.work().affinity == Work::Affinity::compute ? usable_nodes(task, refused) : NodeSet();
     return enqueue(job, plan.parts[0].node, plan.parts[0].booking, verdicts);
   }
+  if (tracer) tracer->remark(task.work(), "split into pieces; the estimates are for running it whole");
   Whole& whole = wholes_[&task];
   whole.pieces_left = plan.parts.size();
   whole.rest = plan.rest;
@@ -184,6 +186,7 @@ void Dispatcher::withdraw(Job& job) {
 void Dispatcher::give_up(Job& job, const std::string& reason, Verdicts& verdicts) {
   Task& task = job.task;
   warn(fmt::format("{} cannot take a task, which will run elsewhere: {}", accelerator(task.node_).name(), reason));
+  if (tracer) tracer->remark(task.work(), fmt::format("{} refused it: {}", accelerator(task.node_).name(), reason));
   withdraw(job);
   if (job.is_follower) return fail(job, reason, verdicts);
   const NodeSet refused = job.refused.set(task.node_.index());
@@ -219,6 +222,7 @@ bool Dispatcher::steal(NodeId thief, Verdicts& verdicts) {
   if (thief == host_node && is_held_back(*loot)) return false;
   Booking booking = loot->booking;
   booking.cores = std::clamp(loot->task.work().max_cores, 1U, planner_.cores_of(thief, loot->task.cores().count));
+  if (tracer) tracer->remark(loot->task.work(), "stolen by an idle worker");
   withdraw(*loot);
   loot->movable_to.reset();
   enqueue(*loot, thief, booking, verdicts);

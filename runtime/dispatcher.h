@@ -60,6 +60,7 @@ class Dispatcher {
     Booking booking;
     Pins pins;
     std::optional<Duration> device_time;
+    Clock::time_point issued;  // If it is traced.
   };
 
   // A task whose pieces run in its place.
@@ -105,7 +106,7 @@ class Dispatcher {
   bool open(NodeId node);
   void call(NodeId node);
   void settle(Lock& lock, Verdicts& verdicts);
-  void send_transfers();
+  void send_transfers(const std::shared_ptr<Traced>& cause = nullptr);
   void end_transfer(const Transfer& transfer, bool has_arrived, const std::exception_ptr& error, Duration time);
   void move(Job& job, Job::Stage stage);
   void gather(Job& job, Verdicts& verdicts);

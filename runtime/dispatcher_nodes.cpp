@@ -5,6 +5,7 @@
 #include "runtime/dispatcher.h"
 #include "runtime/runtime.h"
 #include "runtime/stream.h"
+#include "runtime/trace/tracer.h"
 
 namespace heddle::runtime {
 namespace {
@@ -63,7 +64,7 @@ void Dispatcher::settle(Lock& lock, Verdicts& verdicts) {
   if (!verdicts.empty()) runtime_.carry_out(std::exchange(verdicts, {}));
 }
 
-void Dispatcher::send_transfers() {
+void Dispatcher::send_transfers(const std::shared_ptr<Traced>& cause) {
   for (Transfer& taken : coherence_.take_transfers()) {
     if (is_closing_) break;
     const bool is_local = !coherence_.remote(taken.carrier());
@@ -73,7 +74,8 @@ void Dispatcher::send_transfers() {
     lanes_->post(
         transfer.carrier(), transfer.route() == Route::download ? Lane::outward : Lane::inward,
         [this, shared, is_local] { shared->second = !(is_local && drops_transfers_) && shared->first.run(); },
-        [this, shared](const std::exception_ptr& error, Duration time) {
+        [this, shared, cause](const std::exception_ptr& error, Duration time) {
+          if (tracer && shared->second) tracer->transferred(shared->first, time, cause);
           end_transfer(shared->first, shared->second, error, time);
         });
   }
@@ -125,7 +127,10 @@ void Dispatcher::move(Job& job, Job::Stage stage) {
 
 void Dispatcher::gather(Job& job, Verdicts& verdicts) {
   const NodeId node = job.task.node_;
-  switch (coherence_.gather(job.task.work(), node, &job.awaits_others)) {
+  if (tracer) send_transfers();  // So that those which follow are known to be this job's.
+  const Coherence::Gathered gathered = coherence_.gather(job.task.work(), node, &job.awaits_others);
+  if (tracer) send_transfers(job.task.work().traced);
+  switch (gathered) {
     case Coherence::Gathered::not_yet: return;
     case Coherence::Gathered::lost: return fail(job, coherence_.describe_loss(job.task.work()), verdicts);
     case Coherence::Gathered::all: break;
@@ -260,6 +265,7 @@ void Dispatcher::issue(Job& job, Lock& lock) {
   lock.unlock();
 
   runtime_.start(task);
+  if (tracer) job.issued = Clock::now();
   std::exception_ptr error;
   std::optional<std::string> refusal;
   try {
@@ -301,6 +307,7 @@ void Dispatcher::complete(Job& job, Duration time, std::exception_ptr error,
     give_up(job, *refusal, verdicts);
     return settle(lock, verdicts);
   }
+  if (tracer) tracer->ran(task.work(), node, planner_.cores_of(node, 0), job.issued, time);
   if (!error) error = attempt([&] { task.work().finish_on_accelerator({node, accelerator(node), job.pins}, time); });
   runtime_.carry_out({{Verdict::Kind::end, &task, error}});
 }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "runtime/recording.h"
+#include "runtime/trace/tracer.h"
 
 namespace heddle::runtime {
 namespace {
@@ -42,6 +43,7 @@ Ref<Task> Graph::make_task(Runtime& runtime, WorkPtr work) {
 Ref<Task> Graph::make_piece(Task& whole, WorkPtr work) {
   Ref<Task> piece = make_task(whole.runtime_, std::move(work));
   piece->whole_ = &whole;
+  piece->work_->traced = whole.traced_;
   piece->sequence_ = whole.sequence_;
   piece->number_ = whole.number_;
   piece->cores_ = whole.cores_;
@@ -58,6 +60,7 @@ void Graph::add(Sequence& sequence, Task& task, Role role, Sequence::Waits waits
 void Graph::enter(Sequence& sequence, Task& task) {
   task.sequence_ = &sequence;
   task.number_ = ++sequence.submitted_;
+  if (tracer) task.work_->traced = task.traced_ = tracer->submit(task.work_->name());
   if (!is_brief(*task.work_, sequence.workers_)) sequence.last_lengthy_ = task.number_;
   task.cores_ = sequence.workers_.cores;
   task.priority_ = std::int64_t{sequence.options_.priority} + task.work_->priority;
@@ -183,6 +186,7 @@ void Graph::make_ready(Task& task, Effects& effects) {
 }
 
 void Graph::wait_for(Task& task, Task& earlier) {
+  if (tracer) tracer->wait(task.traced_, earlier.traced_);
   const bool is_implied = task.ordered_ && earlier.sequence_ == task.sequence_;
   if (is_implied || is_done(earlier.state())) {
     if (earlier.failure_ && !task.failure_) task.failure_ = inherited_from(earlier.failure_);
@@ -261,6 +265,7 @@ void Graph::admit(Task& task, Effects& effects) {
 }
 
 void Graph::infer_order(Task& task) {
+  if (tracer) tracer->infer(*task.work_);
   const std::span accesses = task.work_->accesses();
   const auto add = [&](const Access& access) {
     conflicts_.add(task, access.addresses, access.writes(), [&](Task& earlier) { follow(task, earlier); });
@@ -278,6 +283,7 @@ void Graph::mark_ended(Task& task, Effects& effects) {
     Task& ended = *ending.back();
     ending.pop_back();
     ended.stage_ = Task::Stage::ended;
+    if (tracer) tracer->end(ended.traced_, ended.failure_ != nullptr);
     --admitted_;
     if (ended.work_) effects.never_run.push_back(std::move(ended.work_));
     if (&ended != &task) agenda_.emplace_back(&ended);

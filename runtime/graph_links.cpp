@@ -4,6 +4,8 @@
 
 #include "runtime/graph.h"
 
+#include "runtime/trace/tracer.h"
+
 namespace heddle::runtime {
 
 void Graph::add(Sequence& sequence, Task& task, const Links& links, Effects& effects) {
@@ -19,6 +21,7 @@ void Graph::add(Sequence& sequence, Task& task, const Links& links, Effects& eff
   }
 
   for (const Ref<Task>& earlier : links.follows) {
+    if (tracer) tracer->wait(task.traced_, earlier->traced_);
     if (earlier->has_ended() || is_done(earlier->state())) {
       if (!task.failure_ && passes_failure(*earlier, task)) task.failure_ = earlier->failure_;
     } else if (earlier->sequence_ == &sequence) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/data/coherence.h"
+#include "runtime/trace/tracer.h"
 
 namespace heddle::runtime {
 
@@ -12,6 +13,8 @@ Handle::Handle(HostBlock block, std::span<std::byte> memory, Origin origin)
 Handle::~Handle() {
   // First, since the hook may free the host's copy, which a transfer may be using.
   if (replicas_) replicas_->coherence.forget(*replicas_);
+  if (const auto first = reinterpret_cast<std::uintptr_t>(host()); tracer && owns_host())
+    tracer->forget({first, first + size()});
   if (release_hook_) release_hook_();
 }
 

@@ -7,6 +7,7 @@
 
 #include "runtime/dispatcher.h"
 #include "runtime/serial_thread.h"
+#include "runtime/trace/tracer.h"
 #include "support/log.h"
 
 namespace heddle::runtime {
@@ -96,6 +97,7 @@ CpuTasks Runtime::end(Task& task, const std::exception_ptr& error) {
 }
 
 void Runtime::record_end(Task& task, const std::exception_ptr& error, Graph::Effects& effects) {
+  if (tracer) tracer->flush_if_full();
   const bool is_piece = task.whole_ != nullptr;
   if (is_piece) {  // For the slabs that have yet to be placed.
     const Lock lock(lock_);
@@ -202,6 +204,7 @@ State Runtime::wait(Task& task, bool with_earlier) {
 // Programs tend to assume that a task's callbacks have run once it has been waited for. But a callback may need a
 // mutex that the waiter holds, so the wait for them is short.
 void Runtime::await_callbacks() {
+  if (tracer) tracer->flush();  // So that a crash loses nothing that the program has waited for.
   if (!has_watchers_) return;
   Lock lock(lock_);  // Whoever reported the task done has then posted them.
   SerialThread* callbacks = callbacks_.get();

@@ -154,6 +154,7 @@ class Task : public RefCounted, public Recycled {
   std::vector<Ref<Exclusion>> exclusions_;
   std::shared_ptr<const Failure> failure_;
   Times times_;
+  std::shared_ptr<Traced> traced_;
 };
 
 // The tasks that a thread may run while it waits for one: those that it would have to wait for anyway.

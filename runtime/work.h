@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "runtime/clock.h"
@@ -18,6 +19,7 @@
 namespace heddle::runtime {
 
 class Stream;
+struct Traced;
 
 enum class Mode {
   read,
@@ -80,6 +82,11 @@ class Work : public Recycled {
   std::uint32_t core = 0;
   // It fills the cores, and may be quicker together with more such work: see take_on.
   bool runs_in_tiles = false;
+  // Its task's record, from its submission on. Null unless there is a tracer.
+  std::shared_ptr<Traced> traced;
+
+  // For traces.
+  virtual std::string_view name() const { return accesses_.empty() ? "marker" : "access"; }
 
   // The same work, to be submitted in its place; this one then never is. Only work that can be recorded has it.
   virtual std::unique_ptr<Work> again() const { return nullptr; }

@@ -27,20 +27,20 @@ std::string normalised(std::string_view text) {
 struct Reader {
   const std::function<const char*(const char*)>& lookup;
   std::vector<std::string>& complaints;
+  std::vector<std::pair<std::string, std::string>>& values;
 
   template <class Value>
   void choice(const char* name, Value& setting, std::initializer_list<std::pair<std::string_view, Value>> choices) {
     const char* given = lookup(name);
     const std::string word = normalised(given ? given : "");
-    if (word.empty()) return;
     std::vector<std::string_view> valid;
     for (const auto& [spelling, value] : choices) {
-      if (spelling == word) {
-        setting = value;
-        return;
-      }
+      if (spelling == word) setting = value;
       valid.push_back(spelling);
     }
+    for (const auto& [spelling, value] : choices)
+      if (value == setting) values.emplace_back(name, spelling);
+    if (word.empty() || values.back().second == word) return;
     complaints.push_back(
         fmt::format("{}='{}' is not known and is ignored; valid values: {}", name, given, fmt::join(valid, ", ")));
   }
@@ -48,17 +48,18 @@ struct Reader {
   void count(const char* name, std::optional<std::uint32_t>& setting, std::uint32_t least, std::uint32_t most) {
     const char* given = lookup(name);
     const std::string word = normalised(given ? given : "");
-    if (word.empty()) return;
     std::uint32_t value = 0;
     const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value);
     if (error == std::errc() && end == word.data() + word.size() && value >= least && value <= most)
       setting = value;
-    else
+    else if (!word.empty())
       complaints.push_back(fmt::format("{}='{}' is ignored; valid values: {} to {}", name, given, least, most));
+    values.emplace_back(name, setting ? std::to_string(*setting) : "");
   }
 
-  void path(const char* name, std::string& setting) const {
+  void path(const char* name, std::string& setting) {
     if (const char* given = lookup(name)) setting = given;
+    values.emplace_back(name, setting);
   }
 };
 
@@ -74,7 +75,7 @@ std::string cache_folder(const std::function<const char*(const char*)>& lookup) 
 ParsedSettings parse_settings(const std::function<const char*(const char*)>& lookup) {
   ParsedSettings parsed;
   Settings& settings = parsed.settings;
-  Reader read{lookup, parsed.complaints};
+  Reader read{lookup, parsed.complaints, parsed.values};
   read.choice("HEDDLE_DEVICES", settings.devices,
               {{"machine", DeviceChoice::machine},
                {"separate", DeviceChoice::separate},
@@ -107,6 +108,8 @@ ParsedSettings parse_settings(const std::function<const char*(const char*)>& loo
   read.count("HEDDLE_MEMORY", settings.memory_mebibytes, 1, std::numeric_limits<std::uint32_t>::max());
   read.path("HEDDLE_CLUSTER", settings.cluster);
   if (settings.check == Check::kernels) settings.tiling = Tiling::never;  // A bug fails its own launch.
+  read.path("HEDDLE_TRACE", settings.trace_file);
+  read.path("HEDDLE_GRAPH", settings.graph_file);
   read.path("HEDDLE_DUMP", settings.dump_folder);
   bool use_cache = true;
   read.choice("HEDDLE_CACHE", use_cache, {{"0", false}, {"1", true}});

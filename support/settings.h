@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "support/placement.h"
@@ -38,6 +39,8 @@ struct Settings {
   Check check = Check::off;
   std::optional<std::uint32_t> memory_mebibytes;  // For buffers, on each host of a cluster.
   std::string cluster;  // The run whose other hosts to use, as `heddle run` names it; empty for none.
+  std::string trace_file;
+  std::string graph_file;
   std::string dump_folder;
   std::string cache_folder;  // Empty for no cache.
 };
@@ -45,6 +48,8 @@ struct Settings {
 struct ParsedSettings {
   Settings settings;
   std::vector<std::string> complaints;  // One for each unknown value, whose setting keeps its default.
+  // Each variable, with its value in force. That is empty for a count or a path that is not given.
+  std::vector<std::pair<std::string, std::string>> values;
 };
 
 // `lookup` gives a variable's value, or null.

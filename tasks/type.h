@@ -103,6 +103,7 @@ class TypedWork final : public runtime::Work {
   // Submits the task that has this work. There is a use for each parameter, which is empty for a value.
   void submit(Submission& submission, runtime::Task& task, Request request);
 
+  std::string_view name() const override { return plan.type->name; }
   runtime::CpuPlan plan_for_cpu() override;
   void run_parts(std::uint64_t first, std::uint64_t end, std::byte* scratch) override;
   void finish_on_cpu(runtime::Duration time) override;
