@@ -15,6 +15,8 @@ using runtime::NodeSet;
 
 constexpr std::uint64_t mebibyte = 1 << 20;
 constexpr double nvlink_rate = 100;
+constexpr double ethernet_rate = 3;
+constexpr Duration round_trip = std::chrono::microseconds(300);  // Most of it is the ranks' sleeps between polls.
 
 double real(std::uint64_t count) { return static_cast<double>(count); }
 
@@ -35,6 +37,16 @@ Machine like_gpus(std::uint32_t cores, std::size_t gpus, double peer_rate) {
       .gpus = std::vector(gpus, Gpu{"fast", 7000, 800, 32768 * mebibyte}),
       .memory_rate = std::min(200.0, 5.0 * cores),
       .peer_rate = peer_rate};
+}
+
+Machine like_hosts(std::uint32_t hosts) {
+  Machine machine = like_gpus(32, 0, ethernet_rate);
+  for (std::uint32_t host = 1; host < hosts; ++host)
+    machine.gpus.push_back(
+        {.name = "CPU",
+         .memory_bytes = 262144 * mebibyte,
+         .remote = runtime::Remote{runtime::HostId(host), true, machine.cores, round_trip, ethernet_rate}});
+  return machine;
 }
 
 std::vector<Machine> machines() {
@@ -146,9 +158,8 @@ Job vector_sum() {
   return job;
 }
 
-Job matrix_product() {
+Job matrix_product(std::uint64_t side) {
   Job job{"Matrix product"};
-  constexpr std::uint64_t side = 32768;
   const auto matrix = [&] { return job.add_buffer(side * side * 4); };
   const BufferId product = matrix();
   job.steps.push_back({.kernel = "product",
@@ -161,6 +172,41 @@ Job matrix_product() {
 
 std::vector<Job> jobs() { return {cholesky(), pipeline(), stencil(), mixed_bag(), vector_sum()}; }
 
+Job stencil_in_place(int steps, std::uint64_t side) {
+  Job job = stencil(steps, side);
+  job.steps.pop_back();
+  job.steps.front().uses.erase(job.steps.front().uses.begin());
+  return job;
+}
+
+Job bag(int tasks, Duration time_on_a_host, std::uint64_t bytes) {
+  const Machine host = like_hosts(1);
+  Job job{"Bag"};
+  for (int task = 0; task < tasks; ++task) {
+    const BufferId buffer = job.add_buffer(bytes);
+    job.steps.push_back({.kernel = "task",
+                         .uses = {{buffer, update}},
+                         .flops = static_cast<double>(time_on_a_host.count()) * host.core_flops * host.cores});
+    read_back(job, buffer);
+  }
+  return job;
+}
+
+std::vector<Job> cluster_jobs() {
+  using namespace std::chrono_literals;
+  const auto named = [](const char* name, Job job) {
+    job.name = name;
+    return job;
+  };
+  return {named("Stencil of 131,072², in place", stencil_in_place(100, 131072)),
+          named("Stencil of 32,768², in place", stencil_in_place(100, 32768)),
+          named("Stencil of 32,768², sent and read back", stencil(300, 32768)),
+          named("Matrix product of 131,072²", matrix_product(131072)),
+          named("Matrix product of 32,768²", matrix_product(32768)),
+          named("Bag of 2,000 tasks of 100 ms on 1 MiB", bag(2000, 100ms, mebibyte)),
+          named("Bag of 2,000 tasks of 2 ms on 4 KiB", bag(2000, 2ms, 4096))};
+}
+
 Comparison compare(const Machine& machine, const Job& job) {
   const double whole_machine = makespan(machine, job, NodeSet().set());
   // The first GPU is the fastest.
@@ -171,6 +217,10 @@ Comparison compare(const Machine& machine, const Job& job) {
 double speed_up_on_four(const Job& job) {
   const Machine machine = like_gpus(64, 4);
   return makespan(machine, job, 0b00010) / makespan(machine, job, 0b11110);
+}
+
+double speed_up_on_hosts(const Job& job, std::uint32_t hosts) {
+  return makespan(like_hosts(1), job, NodeSet().set()) / makespan(like_hosts(hosts), job, NodeSet().set());
 }
 
 }  // namespace heddle::simulation

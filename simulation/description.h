@@ -4,9 +4,11 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "runtime/accelerator.h"
 #include "runtime/work.h"
 #include "support/id.h"
 
@@ -20,6 +22,7 @@ struct Gpu {
   double flops;
   double memory_rate;
   std::uint64_t memory_bytes;
+  std::optional<runtime::Remote> remote;  // Then it is the CPU of another host, and is like this one's.
 };
 
 struct Machine {
@@ -70,9 +73,9 @@ struct Job {
 
 inline Duration nanoseconds(double count) { return Duration(static_cast<Duration::rep>(count)); }
 
-// On `cores` cores of the host, or on an accelerator. It is bound by arithmetic or by memory.
+// On `cores` cores of a host, or on a GPU. It is bound by arithmetic or by memory.
 inline Duration run_time(const Machine& machine, const Step& step, runtime::NodeId node, std::uint32_t cores) {
-  if (node == runtime::host_node)
+  if (node == runtime::host_node || machine.gpus[node.index() - 1].remote)
     return nanoseconds(std::max(step.flops / (machine.core_flops * cores),
                                 step.bytes / std::min(machine.memory_rate, machine.core_memory_rate * cores)));
   const Gpu& gpu = machine.gpus[node.index() - 1];

@@ -16,6 +16,14 @@ using runtime::NodeId;
 constexpr Duration wake_time = 10us;    // For a sleeping thread to run.
 constexpr Duration issue_time = 5us;    // For the dispatcher and the driver to queue a launch.
 constexpr Duration launch_delay = 5us;  // From then until an idle GPU starts it.
+// For the program's process to plan a task or a transfer on another host, order it and hear of its end.
+constexpr Duration order_time = 50us;
+
+std::uint64_t bytes_in(runtime::Accelerator::Ranges ranges) {
+  std::uint64_t bytes = 0;
+  for (const runtime::Range range : ranges) bytes += range.size();
+  return bytes;
+}
 
 class VirtualLanes final : public runtime::Lanes {
  public:
@@ -101,34 +109,59 @@ void Timeline::run_until(Time time) {
   now_ = time;
 }
 
+Time VirtualGpu::give_order() { return home_.free = std::max(home_.free, timeline_.blocked_until) + order_time; }
+
+void VirtualGpu::start_timing() {
+  timed_from_ = std::max(queue_free_, remote() ? give_order() + remote()->round_trip / 2 : timeline_.blocked_until);
+}
+
 void VirtualGpu::launch(Duration time) {
   timeline_.blocked_until += issue_time;
-  queue_free_ = std::max(queue_free_, timeline_.blocked_until + launch_delay) + kernel_overhead + time;
+  queue_free_ = std::max(timed_from_, timeline_.blocked_until + launch_delay) + kernel_overhead + time;
+}
+
+void VirtualGpu::mark() {
+  const Duration time = queue_free_ - timed_from_;
+  if (remote())
+    marks_.emplace_back(queue_free_ + remote()->round_trip / 2, time * remote()->cores);
+  else
+    marks_.emplace_back(queue_free_, time);
 }
 
 std::optional<DeviceAddress> VirtualGpu::allocate(std::size_t bytes) {
   if (used_bytes_ + bytes > capacity()) return std::nullopt;
+  if (remote()) timeline_.blocked_until = give_order() + remote()->round_trip;
   used_bytes_ += bytes;
   blocks_.emplace(next_address_, bytes);
   return std::exchange(next_address_, next_address_ + bytes);
 }
 
 void VirtualGpu::carry(Ranges ranges, double rate, Time& link_free) {
-  std::uint64_t bytes = 0;
-  for (const runtime::Range range : ranges) bytes += range.size();
-  timeline_.blocked_until = link_free = std::max(link_free, timeline_.now()) + transfer_time(bytes, rate);
+  timeline_.blocked_until = link_free = std::max(link_free, timeline_.now()) + transfer_time(bytes_in(ranges), rate);
+}
+
+// It takes its turn on each of the two links.
+void VirtualGpu::send(Ranges ranges, int round_trips, Time& senders_link, Time& receivers_link) {
+  const Time ordered = give_order();
+  const Duration on_the_wire = nanoseconds(static_cast<double>(bytes_in(ranges)) / remote()->bytes_per_nanosecond);
+  for (Time* link : {&senders_link, &receivers_link}) *link = std::max(*link, ordered) + on_the_wire;
+  timeline_.blocked_until = std::max(senders_link, receivers_link) + round_trips * remote()->round_trip;
 }
 
 void VirtualGpu::upload(const std::byte* /*from*/, DeviceAddress /*to*/, Ranges ranges) {
+  if (remote()) return send(ranges, 1, home_.outward_free, inward_free_);
   carry(ranges, machine_.link_rate, inward_free_);
 }
 
 void VirtualGpu::download(DeviceAddress /*from*/, std::byte* /*to*/, Ranges ranges) {
+  if (remote()) return send(ranges, 1, outward_free_, home_.inward_free);
   carry(ranges, machine_.link_rate, outward_free_);
 }
 
 void VirtualGpu::fetch(Accelerator& other, DeviceAddress /*from*/, DeviceAddress /*to*/, Ranges ranges) {
-  carry(ranges, machine_.peer_rate, static_cast<VirtualGpu&>(other).outward_free_);
+  Time& senders_link = static_cast<VirtualGpu&>(other).outward_free_;
+  if (remote()) return send(ranges, 2, senders_link, inward_free_);
+  carry(ranges, machine_.peer_rate, senders_link);
 }
 
 std::optional<Duration> VirtualGpu::await_mark() {

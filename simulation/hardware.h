@@ -32,10 +32,18 @@ class Timeline {
   std::multimap<Time, std::function<void()>> events_;
 };
 
+// What the other hosts share: the one process that gives them orders, and its host's link.
+struct Home {
+  Time free;
+  Time inward_free;
+  Time outward_free;
+};
+
+// Or another host's CPU, which then runs one task at a time on all its cores.
 class VirtualGpu final : public runtime::Accelerator {
  public:
-  VirtualGpu(Timeline& timeline, const Machine& machine, const Gpu& gpu)
-      : timeline_(timeline), machine_(machine), gpu_(gpu) {}
+  VirtualGpu(Timeline& timeline, const Machine& machine, const Gpu& gpu, Home& home)
+      : timeline_(timeline), home_(home), machine_(machine), gpu_(gpu) {}
 
   void launch(Duration time);
 
@@ -43,6 +51,7 @@ class VirtualGpu final : public runtime::Accelerator {
   std::uint64_t capacity() const override { return gpu_.memory_bytes; }
   bool is_usable() const override { return true; }
   bool can_fetch_from(const Accelerator& /*other*/) const override { return machine_.peer_rate > 0; }
+  const runtime::Remote* remote() const override { return gpu_.remote ? &*gpu_.remote : nullptr; }
   std::optional<runtime::DeviceAddress> allocate(std::size_t bytes) override;
   void free(runtime::DeviceAddress address) override { used_bytes_ -= blocks_.extract(address).mapped(); }
   std::unique_ptr<runtime::DeviceKernel> load(const std::string&, const std::string&) override { refuse(); }
@@ -52,15 +61,18 @@ class VirtualGpu final : public runtime::Accelerator {
   void upload(const std::byte* from, runtime::DeviceAddress to, Ranges ranges) override;
   void download(runtime::DeviceAddress from, std::byte* to, Ranges ranges) override;
   void fetch(Accelerator& other, runtime::DeviceAddress from, runtime::DeviceAddress to, Ranges ranges) override;
-  void start_timing() override { timed_from_ = std::max(queue_free_, timeline_.blocked_until); }
-  void mark() override { marks_.emplace_back(queue_free_, queue_free_ - timed_from_); }
+  void start_timing() override;
+  void mark() override;
   std::optional<Duration> await_mark() override;
 
  private:
   [[noreturn]] static void refuse() { throw runtime::Declined("a simulated GPU only launches"); }
   void carry(Ranges ranges, double rate, Time& link_free);
+  void send(Ranges ranges, int round_trips, Time& senders_link, Time& receivers_link);
+  Time give_order();
 
   Timeline& timeline_;
+  Home& home_;
   const Machine& machine_;
   const Gpu& gpu_;
   std::map<runtime::DeviceAddress, std::size_t> blocks_;

@@ -86,10 +86,11 @@ Simulator::Simulator(Machine machine, const Options& options)
 
 Outcome Simulator::run(const Job& job, NodeSet nodes) {
   Timeline timeline;
+  Home home;
   Offload offload{
       .policy = options_.policy, .splitting = options_.splitting, .models = &models_, .lanes = virtual_lanes(timeline)};
   for (const Gpu& gpu : machine_.gpus)
-    offload.accelerators.push_back(std::make_unique<VirtualGpu>(timeline, machine_, gpu));
+    offload.accelerators.push_back(std::make_unique<VirtualGpu>(timeline, machine_, gpu, home));
   Runtime runtime([&](Runtime& owner) { return virtual_cores(timeline, owner, machine_.cores); }, std::move(offload));
 
   Run run{machine_, job, models_, noise_};

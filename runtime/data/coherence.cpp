@@ -13,6 +13,7 @@ namespace {
 constexpr std::uint32_t max_failures_in_a_row = 3;
 // Less than this takes about as long to ask for as to send.
 constexpr std::uint64_t least_relayed_bytes = 1 << 20;
+constexpr std::uint64_t relayed_parts = 16;
 
 NodeId first_of(const NodeSet& nodes) { return NodeId{static_cast<std::uint32_t>(nodes._Find_first())}; }
 
@@ -84,10 +85,15 @@ NodeId Coherence::least_busy(const NodeSet& sources, NodeId to) const {
   return best;
 }
 
-// Bytes that many hosts need spread as a tree: each that has them sends them to one more at a time.
-bool Coherence::is_better_relayed(const Move& move, const Validity::State& state) const {
-  return remote(move.to) && is_between_hosts(move.from, move.to) && sends_[move.from.index()] != 0 &&
-         move.range.size() >= least_relayed_bytes && (state.incoming & remote_nodes_).any();
+// Bytes that several hosts need spread as a tree, in parts: a host takes one part at a time, and from a holder that is
+// not sending if one is to be expected. Returns whether the move, perhaps shortened, should begin now.
+bool Coherence::pace(Move& move, const Validity::State& state, std::uint64_t part_bytes, bool& is_receiving) const {
+  if (!remote(move.to) || !is_between_hosts(move.from, move.to) || move.range.size() < least_relayed_bytes) return true;
+  const NodeSet others = NodeSet(remote_nodes_).reset(move.to.index());
+  if (((state.promised | state.incoming) & others).none()) return true;
+  if (is_receiving || (sends_[move.from.index()] != 0 && (state.incoming & others).any())) return false;
+  if (move.range.size() >= 2 * part_bytes) move.range.end = move.range.begin + part_bytes;
+  return is_receiving = true;
 }
 
 // The next step that brings bytes to a node which lacks them. Nothing if they are lost.
@@ -154,6 +160,11 @@ Coherence::Gathered Coherence::gather(const Work& work, NodeId node, bool* await
     if (!access.handle) continue;
     Replicas& replicas = replicas_of(*access.handle);
     SmallVector<Move, 4> moves;
+    const std::uint64_t part_bytes = std::max(least_relayed_bytes, access.addresses.size() / relayed_parts);
+    bool is_receiving = false;
+    if (remote(node))
+      replicas.validity.for_each(
+          access.offsets(), [&](Range, const Validity::State& state) { is_receiving |= state.incoming[node.index()]; });
     replicas.validity.for_each(access.offsets(), [&](Range range, const Validity::State& state) {
       if (!must_wait(state, access, node)) return;
       gathered = std::max(gathered, Gathered::not_yet);
@@ -161,8 +172,8 @@ Coherence::Gathered Coherence::gather(const Work& work, NodeId node, bool* await
         is_held_up |= !state.incoming[node.index()];
         return;
       }
-      const std::optional<Move> move = next_move(range, state, node);
-      const bool can_begin = move && !state.incoming[move->to.index()] && !is_better_relayed(*move, state);
+      std::optional<Move> move = next_move(range, state, node);
+      const bool can_begin = move && !state.incoming[move->to.index()] && pace(*move, state, part_bytes, is_receiving);
       if (!move) gathered = Gathered::lost;
       if (can_begin) moves.push_back(*move);
       is_held_up |= !can_begin || move->to != node;

@@ -134,7 +134,7 @@ class Coherence {
   std::optional<Move> next_move(Range range, const Validity::State& state, NodeId node) const;
   bool is_between_hosts(NodeId from, NodeId to) const;
   NodeId least_busy(const NodeSet& sources, NodeId to) const;
-  bool is_better_relayed(const Move& move, const Validity::State& state) const;
+  bool pace(Move& move, const Validity::State& state, std::uint64_t part_bytes, bool& is_receiving) const;
   void begin(Replicas& replicas, Move move, bool is_write_back);
 
   Room make_room(const Hull& hull, Range wanted, NodeId node, Pins& pins, Lock& lock);

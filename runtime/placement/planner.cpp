@@ -60,6 +60,9 @@ Option Planner::option(const Request& request, const Work& work, NodeId node) {
   option.transfer = links_.time(option.demand, node);
   if (option.demand.from_host != 0 && option.demand.bytes_held == 0)
     option.way_back = links_.time(Route::download, node, option.demand.bytes_written);
+  if (const Remote* remote = coherence_.remote(node))
+    option.on_shared_link = LinkSpeeds::on_the_wire(
+        *remote, option.demand.from_host + (option.way_back > 0us ? option.demand.bytes_written : 0));
   const std::optional<Duration> run = work.expected_on(node);
   option.is_guess = !run;
   option.run = run ? *run / option.cores : untimed_run;

@@ -67,6 +67,9 @@ class Planner {
   struct Estimate {
     Plan plan;
     Duration finish{};
+    Duration on_shared_link{};
+    Duration longest_remote_run{};
+    int remote_pieces = 0;
   };
 
   Duration latency(const Request& request, const Option& option) const;
@@ -76,6 +79,7 @@ class Planner {
   static Booking booking(const Request& request, const Option& option);
 
   // These are in splitting.cpp.
+  static Duration finish_over_network(const Estimate& estimate, Duration whole_on_link);
   std::optional<Plan> split(const Request& request, Options options, const Option& whole);
   std::optional<Plan> start_with_a_few(const Request& request, NodeId node);
   std::optional<Plan> split_if_it_pays(const Request& request, Options options, const Option& whole);

@@ -15,8 +15,9 @@ struct Option {
   Demand demand;
   Backlog::Wait wait;
   Duration transfer{};
-  Duration way_back{};  // For its results, if it takes its data from the host.
-  Duration run{};       // On `cores` cores.
+  Duration way_back{};        // For its results, if it takes its data from the host.
+  Duration on_shared_link{};  // The part of those two for which it takes this host's link to the others.
+  Duration run{};             // On `cores` cores.
   std::uint32_t cores = 1;
   bool is_guess = false;  // Such work has not been timed there.
 

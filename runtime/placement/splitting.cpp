@@ -1,5 +1,7 @@
 // When divisible work is cut, and where.
 #include <algorithm>
+#include <bit>
+#include <cmath>
 
 #include "runtime/placement/planner.h"
 #include "support/arithmetic.h"
@@ -12,6 +14,8 @@ using namespace std::chrono_literals;
 // Pieces end through the host, where whole launches would follow one another on a GPU's queue.
 constexpr Duration split_overhead = 20us;
 constexpr Duration least_piece = 25us;
+// This process takes about this long over a piece for another host and its transfers, one piece after another.
+constexpr Duration remote_piece_time = 150us;
 // A cut must be expected to beat the whole, or the cut before it, by this much.
 constexpr double least_gain = 1.05;
 constexpr std::size_t remembered_cuts = 16;
@@ -31,6 +35,10 @@ Range nth_of(Range slabs, std::uint64_t index, std::uint64_t count) {
     return slabs.begin + slabs.size() / count * at + std::min(at, slabs.size() % count);
   };
   return {boundary(index), boundary(index + 1)};
+}
+
+Duration geometric_mean(Duration one, Duration other) {
+  return Duration(std::llround(std::sqrt(static_cast<double>(one.count()) * static_cast<double>(other.count()))));
 }
 
 bool is_for(const Cut& cut, Range slabs) {
@@ -71,7 +79,8 @@ std::optional<Planner::Plan> Planner::split(const Request& request, Options opti
 
 std::optional<Planner::Plan> Planner::start_with_a_few(const Request& request, NodeId node) {
   if (request.slabs.size() < host_probe_fraction) return std::nullopt;
-  const std::uint64_t fraction = node == host_node ? host_probe_fraction : accelerator_probe_fraction;
+  const bool is_cpu = node == host_node || (coherence_.remote(node) && coherence_.remote(node)->is_cpu);
+  const std::uint64_t fraction = is_cpu ? host_probe_fraction : accelerator_probe_fraction;
   const Range first{request.slabs.begin, request.slabs.begin + divide_up(request.slabs.size(), fraction)};
   const Range rest{first.end, request.slabs.end};
   std::optional<Estimate> both = estimate(request, {{node, first}, {host_node, rest}});
@@ -81,22 +90,38 @@ std::optional<Planner::Plan> Planner::start_with_a_few(const Request& request, N
   return std::move(both->plan);
 }
 
+// Pieces on other hosts share this process and this host's link. What all of them need crosses it once for each
+// doubling, as they pass it on.
+Duration Planner::finish_over_network(const Estimate& estimate, Duration whole_on_link) {
+  const auto doublings = std::bit_width(static_cast<unsigned>(estimate.remote_pieces));
+  const Duration on_link = std::min(estimate.on_shared_link, whole_on_link * doublings);
+  return std::max(estimate.finish, on_link + estimate.longest_remote_run) + estimate.remote_pieces * remote_piece_time;
+}
+
 std::optional<Planner::Plan> Planner::split_if_it_pays(const Request& request, Options options, const Option& whole) {
   // A node that has plenty to do is better left to it: pieces move more data than whole tasks.
   std::vector<Taker> by_speed;
   std::vector<Taker> with_transfers;
   NodeSet takers;
+  const auto remotes =
+      std::ranges::count_if(options, [&](const Option& option) { return coherence_.remote(option.node); });
+  Duration whole_on_link{};
   for (const Option& option : options) {
     if (option.wait.for_worker > whole.run / 2) continue;
     if (option.is_guess && option.node == host_node) continue;
     const Duration run = std::max(option.is_guess ? whole.run : option.run, Duration(1));
     by_speed.push_back({option.node, option.wait.for_worker, run});
-    with_transfers.push_back(
-        {option.node, option.wait.for_worker, run + option.spread(option.transfer + option.way_back)});
+    const Duration moving =
+        option.transfer + option.way_back + option.on_shared_link * std::max<std::ptrdiff_t>(remotes - 1, 0);
+    with_transfers.push_back({option.node, option.wait.for_worker, run + option.spread(moving)});
+    whole_on_link = std::max(whole_on_link, option.spread(option.on_shared_link));
     takers.set(option.node.index());
   }
   if (by_speed.size() < 2) return std::nullopt;
-  const Balance ideal = balance(by_speed, request.slabs, least_piece);
+  // With shorter pieces, one more would add more of this process's time than it saved.
+  const Duration least =
+      remotes == 0 ? least_piece : std::max(least_piece, geometric_mean(whole.run, remote_piece_time));
+  const Balance ideal = balance(by_speed, request.slabs, least);
   auto to_beat = whole.finish_in_the_long_run() / least_gain - split_overhead;
   if (ideal.cut.size() < 2 || ideal.finish > to_beat) return std::nullopt;
 
@@ -110,14 +135,15 @@ std::optional<Planner::Plan> Planner::split_if_it_pays(const Request& request, O
     if (cut.size() > 1 && std::ranges::find(cuts, cut) == cuts.end()) cuts.push_back(cut);
   };
   consider(ideal.cut);
-  if (takers[host_node.index()]) consider(balance(std::span(by_speed).subspan(1), request.slabs, least_piece).cut);
-  consider(balance(with_transfers, request.slabs, least_piece).cut);
+  if (takers[host_node.index()]) consider(balance(std::span(by_speed).subspan(1), request.slabs, least).cut);
+  consider(balance(with_transfers, request.slabs, least).cut);
 
   std::optional<Plan> best;
   const Cut* best_cut = nullptr;
   for (const Cut& cut : cuts) {
     std::optional<Estimate> estimated = estimate(request, cut);
     if (!estimated) break;  // The others would be illegal too.
+    estimated->finish = finish_over_network(*estimated, whole_on_link);
     if (estimated->finish > to_beat) continue;
     best = std::move(estimated->plan);
     best_cut = &cut;
@@ -127,7 +153,12 @@ std::optional<Planner::Plan> Planner::split_if_it_pays(const Request& request, O
   if (!best) return std::nullopt;
   remember(*best_cut);
   Cut with_edges;
-  for (const Part& part : best->parts) add_with_edges(request, part, with_edges);
+  const Duration cost_of_edges = std::ssize(best->parts) * remote_piece_time;
+  for (const Part& part : best->parts)
+    if (coherence_.remote(part.node) && part.booking.transfer < cost_of_edges)
+      with_edges.push_back({part.node, part.slabs});
+    else
+      add_with_edges(request, part, with_edges);
   if (with_edges.size() == best->parts.size()) return best;
   std::optional<Estimate> overlapped = estimate(request, with_edges);
   return overlapped ? std::move(overlapped->plan) : std::move(best);
@@ -136,7 +167,8 @@ std::optional<Planner::Plan> Planner::split_if_it_pays(const Request& request, O
 // If only its halos have to come, the middle of the piece can run while they do.
 void Planner::add_with_edges(const Request& request, const Part& part, Cut& cut) {
   const Range slabs = part.slabs;
-  if (part.node != host_node && part.booking.transfer > 0us && part.booking.work > part.booking.transfer) {
+  if (part.node != host_node && part.booking.transfer > 0us &&
+      part.booking.work / part.booking.cores > part.booking.transfer) {
     for (std::uint64_t edge = 1; edge <= std::min(max_edge_slabs, slabs.size() / 8); edge *= 4) {
       const Range middle{slabs.begin == request.slabs.begin ? slabs.begin : slabs.begin + edge,
                          slabs.end == request.slabs.end ? slabs.end : slabs.end - edge};
@@ -202,7 +234,12 @@ bool Planner::add_pieces(const Request& request, Portion portion, Estimate& esti
     moving += count == 1 ? last.spread(last.transfer) : last.transfer;
     way_back += last.spread(last.way_back);
     running += last.run;
+    estimate.on_shared_link += last.spread(last.on_shared_link);
     estimate.plan.parts.push_back({portion.node, booking(request, last), std::move(piece), slabs});
+  }
+  if (coherence_.remote(portion.node)) {
+    estimate.remote_pieces += static_cast<int>(count);
+    estimate.longest_remote_run = std::max(estimate.longest_remote_run, running);
   }
   last.run = running;
   estimate.finish = std::max(estimate.finish, last.finish(moving) + way_back);
