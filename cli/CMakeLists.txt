@@ -1,11 +1,22 @@
 find_package(CLI11 REQUIRED)
 
-add_executable(heddle_command installation.cpp main.cpp run.cpp)
+add_executable(heddle_command cluster.cpp hosts.cpp installation.cpp main.cpp run.cpp)
 set_target_properties(heddle_command PROPERTIES OUTPUT_NAME heddle)
 file(RELATIVE_PATH lib_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 target_compile_definitions(heddle_command PRIVATE HEDDLE_VERSION="${PROJECT_VERSION}"
                            HEDDLE_LIB_FROM_BIN="${lib_from_bin}")
 target_compile_options(heddle_command PRIVATE -O0) # Nothing here is slow, but for compiling it.
-target_link_libraries(heddle_command PRIVATE CLI11::CLI11 heddle_support)
+target_link_libraries(heddle_command PRIVATE CLI11::CLI11 heddle_socket heddle_support)
 add_dependencies(heddle_command heddle)
+if(TARGET heddle-worker)
+  add_dependencies(heddle_command heddle-worker)
+endif()
 install(TARGETS heddle_command)
+
+if(HEDDLE_TESTS AND TARGET heddle-worker)
+  foreach(case hosts program death silence version)
+    add_test(NAME run_across_${case} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cluster_test.sh $<TARGET_FILE:heddle_command>
+             $<TARGET_FILE:heddle-worker> ${case})
+    set_tests_properties(run_across_${case} PROPERTIES TIMEOUT 300 ENVIRONMENT "${ranks_here}")
+  endforeach()
+endif()

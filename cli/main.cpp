@@ -26,6 +26,8 @@ void add_run(CLI::App& app, Invocation& invocation) {
   CLI::App* command = app.add_subcommand("run", "Run an OpenCL program on Heddle")->positionals_at_end();
   command->add_flag("--check", options.check, "Fail kernels that access memory out of bounds or diverge at a barrier");
   command->add_flag("--stats", options.stats, "At exit, print each kernel's time, placement and transfers");
+  CLI::Option* hosts = command->add_option("--hosts", options.hosts.list, "Also use these hosts, by mpirun: a,b,c");
+  command->add_option("--hostfile", options.hosts.file, "Also use the hosts in this file, one a line")->excludes(hosts);
   const auto* program = command->add_option("PROGRAM", options.command, "The program and its arguments")->required();
   command->callback([command, program, &invocation] {
     options.command = invocation.words_of(*command, program);

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "cli/cluster.h"
 #include "cli/installation.h"
 #include "support/log.h"
 
@@ -27,7 +28,8 @@ int run(const RunOptions& options) {
   use_only_platform(icd_library());
   if (options.check) setenv("HEDDLE_CHECK", "kernels", 1);
   if (options.stats) setenv("HEDDLE_STATS", "1", 1);
-  return become(options.command);
+  const std::vector<std::string> placement = mpirun_placement(options.hosts);
+  return placement.empty() ? become(options.command) : run_with_workers(placement, options.command);
 }
 
 }  // namespace heddle::cli

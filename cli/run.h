@@ -4,18 +4,22 @@
 #include <string>
 #include <vector>
 
+#include "cli/hosts.h"
+
 namespace heddle::cli {
 
 struct RunOptions {
   bool check = false;
   bool stats = false;
+  HostOptions hosts;
   std::vector<std::string> command;
 };
 
-// Returns only if the program cannot be started, with a shell's status: 127 if it is not found, and otherwise 126.
+// With other hosts, see run_with_workers. Otherwise it returns only if the program cannot be started, with a shell's
+// status: 127 if it is not found, and otherwise 126.
 int run(const RunOptions& options);
 
-// Likewise, with the environment as it is.
+// The latter, with the environment as it is.
 int become(std::vector<std::string> command);
 
 }  // namespace heddle::cli

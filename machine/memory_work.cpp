@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "machine/hardware.h"
 #include "machine/tiled_work.h"
+#include "runtime/host_hold.h"
 #include "runtime/stream.h"
 #include "support/arithmetic.h"
 
@@ -227,18 +229,12 @@ class MigrationWork final : public Work {
   MigrationWork() { affinity = Affinity::compute; }
 
   std::optional<Duration> expected_on(runtime::NodeId node) const override {
-    return node == runtime::host_node ? std::chrono::hours(1) : Duration{};
+    return node == runtime::host_node && !hardware().gpus.empty() ? std::chrono::hours(1) : Duration{};
   }
-};
-
-// Ends, when it goes, the hold on the host's copy that a mapping began.
-class MappingEnd final : public RefCounted {
- public:
-  explicit MappingEnd(runtime::Handle& handle) : handle_(&handle) {}
-  ~MappingEnd() override { handle_->let_go_of_host(); }
-
- private:
-  Ref<runtime::Handle> handle_;
+  // Which of the other hosts will need which bytes is not known yet.
+  runtime::NodeSet ruled_out() const override {
+    return ~(runtime::NodeSet().set() << hardware().remote_nodes.size()) << hardware().local_nodes();
+  }
 };
 
 WorkPtr hand_over(std::size_t bytes) {
@@ -272,7 +268,7 @@ WorkPtr map(Slice slice, Mode mode) {
 WorkPtr unmap(Slice slice, Mode mode) {
   const Slice written{slice.start, mode == Mode::read ? 0 : slice.bytes};
   WorkPtr work = with_accesses(hand_over(slice.bytes), {&written, 1}, mode == Mode::read ? mode : Mode::overwrite);
-  if (slice.start.handle()) work->keep_alive(make_ref<MappingEnd>(*slice.start.handle()));
+  if (slice.start.handle()) work->keep_alive(make_ref<runtime::HostHold>(*slice.start.handle()));
   return work;
 }
 

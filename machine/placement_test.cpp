@@ -5,14 +5,13 @@
 
 #include <filesystem>
 #include <fstream>
-#include <numeric>
 #include <set>
 
 #include "cuda/driver.h"
 #include "machine/machine.h"
 #include "machine/memory_work.h"
-#include "machine/testing/launches.h"
 #include "machine/testing/process.h"
+#include "machine/testing/stencil.h"
 
 namespace heddle::machine {
 namespace {
@@ -20,69 +19,13 @@ namespace {
 namespace fs = std::filesystem;
 using runtime::Handle;
 using runtime::State;
-using Values = std::vector<std::uint32_t>;
 
-constexpr std::size_t width = 64;
-constexpr std::size_t row_bytes = width * sizeof(std::uint32_t);
-
-// Made once, before any fork, and without reading the settings.
-const std::shared_ptr<compiler::Executable>& executable() {
-  static const auto made = [] {
-    const auto compiler = compiler::open_compiler({});
-    constexpr const char* source = R"(
-      kernel void smooth(global const uint* from, global uint* to, int width, int height) {
-        int x = get_global_id(0), y = get_global_id(1);
-        to[y * width + x] = from[max(y - 1, 0) * width + x] + 3 * from[y * width + x] + 5 * from[min(y + 1, height - 1) * width + x];
-      })";
-    auto loaded = compiler->load(compiler->compile(source, "", {}).product).product;
-    loaded->ptx({});
-    loaded->footprint({});
-    return loaded;
-  }();
-  return made;
-}
-
-class Stencil {
- public:
-  explicit Stencil(std::size_t height) : height_(height), expected_(width * height) {
-    std::iota(expected_.begin(), expected_.end(), 1);
-    grids_ = {Handle::allocate_copy(std::as_bytes(std::span(expected_))), Handle::allocate(row_bytes * height)};
-  }
-
-  Ref<runtime::Task> step() {
-    const Values from = expected_;
-    const auto at = [&](std::size_t row, std::size_t x) { return from[std::min(row, height_ - 1) * width + x]; };
-    for (std::size_t y = 0; y < height_; ++y)
-      for (std::size_t x = 0; x < width; ++x)
-        expected_[y * width + x] = at(y == 0 ? 0 : y - 1, x) + 3 * at(y, x) + 5 * at(y + 1, x);
-    const auto all = [](Handle& grid) { return Slice{{grid, 0}, grid.size()}; };
-    const std::vector<Argument> arguments{all(*grids_[0]), all(*grids_[1]), std::int64_t{width},
-                                          static_cast<std::int64_t>(height_)};
-    std::swap(grids_[0], grids_[1]);
-    return sequence_->submit(launch_of(*program_, {{width, height_, 1}, {width, 1, 1}}, arguments));
-  }
-
-  // Returns false if the grid cannot be read. What is read must be right.
-  bool check() {
-    Values values(expected_.size());
-    if (sequence_->submit(copy({*grids_[0], 0}, Location(values.data()), grids_[0]->size()))->wait() == State::failed)
-      return false;
-    EXPECT_TRUE(values == expected_);
-    return true;
-  }
-
- private:
-  std::size_t height_;
-  Values expected_;
-  std::array<Ref<Handle>, 2> grids_;
-  Ref<Program> program_ = make_ref<Program>(executable());
-  Ref<runtime::Sequence> sequence_ = make_sequence(devices().front().workers, {});
-};
+constexpr std::size_t row_bytes = Stencil::row_bytes;
 
 class Placement : public testing::Test {
  protected:
   void SetUp() override {
-    executable();
+    Stencil::code();
     fs::create_directories(folder);
   }
   void TearDown() override { fs::remove_all(folder); }

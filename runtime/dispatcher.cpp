@@ -9,6 +9,7 @@
 
 #include "runtime/attempt.h"
 #include "runtime/graph.h"
+#include "runtime/host_hold.h"
 #include "runtime/trace/tracer.h"
 #include "support/log.h"
 
@@ -68,8 +69,8 @@ void Dispatcher::place_follower(Task& follower, Verdicts& verdicts) {
 }
 
 bool Dispatcher::keep_on_host(Task& later) {
-  if (coherence_.has_host_limit()) return false;  // Its data could be moved away before its turn.
   const Lock lock = coherence_.lock();
+  if (coherence_.is_host_full()) return false;
   Work& work = later.work();
   Planner::Request request = request_for(later, {});
   if (!request.nodes[host_node.index()] || !coherence_.has_all(work, host_node)) return false;
@@ -81,6 +82,11 @@ bool Dispatcher::keep_on_host(Task& later) {
   }
   coherence_.record_use(work, host_node);
   work.affinity = Work::Affinity::host;
+  for (const Access& access : work.accesses()) {
+    if (!access.handle || !coherence_.has_host_limit()) continue;
+    access.handle->hold_host();  // Or its data could be moved away before its turn.
+    work.keep_alive(make_ref<HostHold>(*access.handle));
+  }
   return true;
 }
 

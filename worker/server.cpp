@@ -1,0 +1,271 @@
+#include "worker/server.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "cuda/gpus.h"
+#include "machine/hardware.h"
+#include "mpi/calls.h"
+#include "runtime/attempt.h"
+#include "runtime/lanes.h"
+#include "worker/cpu_device.h"
+
+namespace heddle::worker {
+namespace {
+
+using namespace mpi;
+using runtime::Accelerator;
+using runtime::Lane;
+
+// As the lanes know it.
+runtime::NodeId node_of(DeviceId device) { return runtime::NodeId(device.index()); }
+
+struct Program {
+  compiler::SubGroupSize sub_groups;
+  compiler::Unit unit;
+  std::mutex mutex;  // Guards the rest.
+  std::shared_ptr<compiler::Executable> executable;
+  std::map<std::pair<DeviceId, KernelName>, std::unique_ptr<runtime::DeviceKernel>> kernels;
+};
+
+// What one process of the program has here. Each of its requests holds it until that is done, so nothing is freed under
+// them when the process leaves.
+struct Session {
+  ~Session() {
+    for (const auto& [device, address] : blocks) runtime::attempt([&] { device->free(address); });
+  }
+
+  std::mutex mutex;  // Guards the rest.
+  std::set<std::pair<Accelerator*, DeviceAddress>> blocks;
+  std::map<ProgramId, std::shared_ptr<Program>> programs;
+};
+
+struct Request {
+  Message message;
+  std::shared_ptr<Session> session;
+  Accelerator& device;
+  Message answer;
+};
+
+class Server {
+ public:
+  explicit Server(Network& network);
+
+  void run() {
+    for (std::vector<pollfd> nothing; !is_stopped_; network_.rest(nothing))
+      network_.exchange([&](Message message) { take(std::move(message)); });
+  }
+
+ private:
+  using Action = void (Server::*)(Request&);
+
+  void take(Message message);
+  void post(Lane lane, const std::shared_ptr<Request>& request, Action action);
+  void answer(Request& request, const std::exception_ptr& error);
+  void run_task(const std::shared_ptr<Request>& request);
+
+  runtime::DeviceKernel& kernel(Request& request, const KernelName& name);
+  void load(Request& request) { kernel(request, request.message.take<KernelName>()); }
+  void check(Request& request);
+  void allocate(Request& request);
+  void issue(Request& request);
+  void write(Request& request);
+  void read(Request& request);
+  void fetch(Request& request);
+
+  Network& network_;
+  Calls calls_{[this](Message message) { network_.send(std::move(message)); }};
+  CpuDevice cpu_;
+  std::vector<std::unique_ptr<Accelerator>> gpus_;
+  std::vector<Accelerator*> devices_{&cpu_};
+  runtime::ThreadLanes lanes_;
+  std::map<SessionId, std::shared_ptr<Session>> sessions_;
+  bool is_stopped_ = false;
+};
+
+Server::Server(Network& network)
+    : network_(network),
+      cpu_(machine::hardware().cpu, machine::hardware().bytes_for_buffers()),
+      lanes_([](runtime::NodeId node) {
+        const machine::Hardware& hardware = machine::hardware();
+        if (node.index() != 0) cpu::bind_thread_near(hardware.cpu, hardware.gpus[node.index() - 1].bus_id);
+      }) {
+  Message offer({Kind::offer, home});
+  const auto add = [&](const std::string& model, std::uint32_t compute_units, std::uint32_t clock_mhz) {
+    const DeviceId device(static_cast<std::uint32_t>(devices_.size() - 1));
+    lanes_.open(node_of(device));
+    offer.put(Offer{network.own_host(), device, compute_units, clock_mhz, devices_.back()->capacity()})
+        .put_list(fmt::format("{}/{}", network.name(network.own_host()), devices_.back()->name()))
+        .put_list(model);
+  };
+  const machine::Hardware& hardware = machine::hardware();
+  add(hardware.cpu.model, hardware.cpu.cores, hardware.cpu.clock_mhz);
+#if HEDDLE_WITH_CUDA
+  for (const cuda::GpuDescription& gpu : hardware.gpus) {
+    devices_.push_back(gpus_.emplace_back(cuda::open_gpu(gpu)).get());
+    add(gpu.name, gpu.multiprocessors, gpu.clock_mhz);
+  }
+#endif
+  network.send(std::move(offer));
+}
+
+void Server::take(Message message) {
+  const Header header = message.header();
+  if (is_answer(header.kind)) return calls_.take_answer(std::move(message));
+  // Only the relay's messages are sure to come before its word that the session has ended.
+  const auto known = header.host == home ? sessions_.try_emplace(header.session).first : sessions_.find(header.session);
+  if (known != sessions_.end() && !known->second) known->second = std::make_shared<Session>();
+  const auto request = std::make_shared<Request>(
+      std::move(message), known != sessions_.end() ? known->second : nullptr, *devices_.at(header.device.index()),
+      Message({Kind::done, header.host, header.device, header.session, header.call}));
+  if (!request->session) return answer(*request, std::make_exception_ptr(std::runtime_error("the program has gone")));
+  Session& session = *request->session;
+  const std::scoped_lock lock(session.mutex);
+  switch (header.kind) {
+    case Kind::stop: is_stopped_ = true; return;
+    case Kind::leave: sessions_.erase(known); return;
+    case Kind::probe: return answer(*request, nullptr);
+    case Kind::program: {
+      const auto id = request->message.take<ProgramId>();
+      const auto sub_groups = request->message.take<compiler::SubGroupSize>();
+      session.programs[id] = std::make_shared<Program>(sub_groups, compiler::Unit{request->message.take_text()});
+      return;
+    }
+    case Kind::forget_program: session.programs.erase(request->message.take<ProgramId>()); return;
+    case Kind::free: {
+      const auto address = request->message.take<DeviceAddress>();
+      session.blocks.erase({&request->device, address});
+      runtime::attempt([&] { request->device.free(address); });
+      return;
+    }
+    case Kind::load: return post(Lane::issue, request, &Server::load);
+    case Kind::check: return post(Lane::issue, request, &Server::check);
+    case Kind::allocate: return post(Lane::issue, request, &Server::allocate);
+    case Kind::run: return lanes_.post(node_of(header.device), Lane::issue, [=, this] { run_task(request); }, nullptr);
+    case Kind::write: return post(Lane::inward, request, &Server::write);
+    case Kind::fetch: return post(Lane::inward, request, &Server::fetch);
+    case Kind::read: return post(Lane::outward, request, &Server::read);
+    default: throw std::logic_error("a message was not meant for a worker");
+  }
+}
+
+void Server::post(Lane lane, const std::shared_ptr<Request>& request, Action action) {
+  const auto step = [=, this] { answer(*request, runtime::attempt([&] { (this->*action)(*request); })); };
+  lanes_.post(node_of(request->message.header().device), lane, step, nullptr);
+}
+
+void Server::answer(Request& request, const std::exception_ptr& error) {
+  const auto refuse = [&](Kind kind, const std::exception& reason) {
+    Header header = request.answer.header();
+    header.kind = request.device.is_usable() ? kind : Kind::broken;
+    header.body_bytes = 0;
+    network_.send(
+        Message(header).put_list(fmt::format("on {}: {}", network_.name(network_.own_host()), reason.what())));
+  };
+  try {
+    if (error) std::rethrow_exception(error);
+    network_.send(std::move(request.answer));
+  } catch (const runtime::Declined& reason) {
+    refuse(Kind::declined, reason);
+  } catch (const std::exception& reason) {
+    refuse(Kind::failed, reason);
+  }
+}
+
+// Only the device's issuing thread uses the result.
+runtime::DeviceKernel& Server::kernel(Request& request, const KernelName& name) {
+  std::unique_lock session_lock(request.session->mutex);
+  const std::shared_ptr<Program> program = request.session->programs.at(name.program);
+  session_lock.unlock();
+  const std::scoped_lock lock(program->mutex);
+  std::unique_ptr<runtime::DeviceKernel>& loaded = program->kernels[{request.message.header().device, name}];
+  if (loaded) return *loaded;
+  if (!program->executable) {
+    const auto result = compiler::compiler().load(program->unit, program->sub_groups);
+    if (result.outcome != compiler::Outcome::success) throw runtime::Declined(result.log);
+    program->executable = result.product;
+  }
+  if (&request.device == &cpu_) return *(loaded = cpu_.kernel(program->executable, name.kernel));
+  const compiler::PtxCode* ptx = program->executable->ptx(name.kernel, name.variant);
+  if (!ptx) throw runtime::Declined("the kernel uses something that a GPU cannot do");
+  return *(loaded = request.device.load(ptx->text, ptx->entry));
+}
+
+void Server::check(Request& request) {
+  const runtime::DeviceKernel& code = kernel(request, request.message.take<KernelName>());
+  code.check(request.message.take_list<std::byte>());
+}
+
+void Server::allocate(Request& request) {
+  const std::optional<DeviceAddress> address = request.device.allocate(request.message.take<std::size_t>());
+  if (!address) return;
+  const std::scoped_lock lock(request.session->mutex);
+  request.session->blocks.emplace(&request.device, *address);
+  request.answer.put(*address);
+}
+
+// Even after an error it is answered only once what was queued has run, as that may be using its memory.
+void Server::run_task(const std::shared_ptr<Request>& request) {
+  const std::exception_ptr error = runtime::attempt([&] { issue(*request); });
+  const std::exception_ptr mark_error = runtime::attempt([&] { request->device.mark(); });
+  const auto complete = [=, this] {
+    const std::exception_ptr fault = mark_error ? mark_error : runtime::attempt([&] {
+      if (const auto time = request->device.await_mark()) request->answer.put(*time);
+    });
+    answer(*request, error ? error : fault);
+  };
+  lanes_.post(node_of(request->message.header().device), Lane::complete, complete, nullptr);
+}
+
+void Server::issue(Request& request) {
+  Accelerator& device = request.device;
+  device.start_timing();
+  device.declare(request.message.take_list<runtime::DeviceAccess>());
+  while (request.message.has_more()) {
+    const auto operation = request.message.take<Operation>();
+    const std::span data = request.message.take_list<std::byte>();
+    switch (operation.verb) {
+      case Operation::Verb::launch: kernel(request, operation.kernel).launch(data); break;
+      case Operation::Verb::copy: device.copy(operation.from, operation.to, operation.bytes); break;
+      case Operation::Verb::fill: device.fill(operation.to, operation.bytes, data); break;
+    }
+  }
+}
+
+Calls::Carry storing(Accelerator& device, DeviceAddress origin) {
+  return [&device, origin](Range range, std::byte* packed) {
+    device.upload(packed, origin + range.begin, std::array{Range{0, range.size()}});
+  };
+}
+
+void Server::write(Request& request) {
+  const auto origin = request.message.take<DeviceAddress>();
+  take_chunk(request.message, request.message.take_list<Range>(), storing(request.device, origin));
+}
+
+void Server::read(Request& request) {
+  const auto origin = request.message.take<DeviceAddress>();
+  put_chunk(request.answer, request.message.take_list<Range>(), [&](Range range, std::byte* packed) {
+    request.device.download(origin + range.begin, {packed, range.size()});
+  });
+}
+
+void Server::fetch(Request& request) {
+  const auto source = request.message.take<Source>();
+  const auto origin = request.message.take<DeviceAddress>();
+  const std::span ranges = request.message.take_list<Range>();
+  if (source.host == network_.own_host() && request.device.can_fetch_from(*devices_[source.device.index()]))
+    return request.device.fetch(*devices_[source.device.index()], source.origin, origin, ranges);
+  calls_.read({.host = source.host, .device = source.device, .session = request.message.header().session},
+              source.origin, ranges, storing(request.device, origin));
+}
+
+}  // namespace
+
+void serve(Network& network) {
+  static auto* const server = new Server(network);
+  server->run();
+}
+
+}  // namespace heddle::worker
