@@ -13,7 +13,7 @@ add_library(heddle_compiler MODULE
   kernel/linked_program.cpp
   simd/divergence.cpp simd/memory.cpp simd/operations.cpp simd/pack.cpp simd/per_lane.cpp simd/schedule.cpp
   simd/shape.cpp simd/strides.cpp simd/widen.cpp simd/width.cpp
-  simd/memory_order.cpp simd/places.cpp simd/row_walks.cpp simd/window.cpp kernel/lane_dimension.cpp cpu/forms.cpp cpu/jam.cpp
+  simd/memory_order.cpp simd/places.cpp simd/row_walks.cpp simd/window.cpp kernel/lane_dimension.cpp cpu/forms.cpp cpu/jam.cpp cpu/masks.cpp
   cpu/advice.cpp cpu/barriers.cpp cpu/carry.cpp
   cpu/choose_variant.cpp cpu/generator.cpp cpu/host.cpp cpu/jit.cpp cpu/launch_loops.cpp cpu/lower_operations.cpp
   cpu/pipeline.cpp cpu/prefetch.cpp cpu/private_memory.cpp cpu/program.cpp cpu/race.cpp cpu/regions.cpp

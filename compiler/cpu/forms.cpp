@@ -10,6 +10,7 @@ namespace {
 
 // Each row is a copy of the code, which must be compiled.
 constexpr unsigned most_instructions_to_jam = 1500;
+constexpr unsigned words_in_a_line = 16;
 
 bool has_narrow_groups(const Specialisation& specialisation, unsigned lanes) {
   return specialisation.by_group && specialisation.local_size &&
@@ -41,7 +42,8 @@ void choose_forms(PreparedKernel& prepared, const SimdHardware& hardware, bool a
                        item.getInstructionCount() <= most_instructions_to_jam;
   const unsigned one_register = hardware.word_lanes();
   const unsigned packs = llvm::bit_floor(std::clamp(static_cast<unsigned>(widths.fitting), 1U, 16U));
-  const unsigned rows = std::min(packs, 4U);
+  // A row of a pack covers a cache line before there is a second row.
+  const unsigned rows = std::min(std::max(packs * one_register / words_in_a_line, std::min(packs, 2U)), 4U);
   if (may_jam && (always_vectorise || rows_share_loads(item, steps))) {
     if (rows == 1 && !always_vectorise) {
       forms.insert(forms.begin() + 1, {one_register / 2, 2});

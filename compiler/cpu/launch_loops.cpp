@@ -23,7 +23,7 @@ class PartLoops {
         builder_.getVoidTy(),
         {builder_.getPtrTy(), builder_.getPtrTy(local_space), builder_.getPtrTy(), index, index, index}, false);
     // A function of its own, so that its parameters can say that the three memories do not overlap any other.
-    function_ = llvm::Function::Create(type, llvm::GlobalValue::InternalLinkage, "parts", module);
+    function_ = llvm::Function::Create(type, llvm::GlobalValue::InternalLinkage, parts_name, module);
     function_->addFnAttr(llvm::Attribute::NoInline);
     describe_launch_block(*function_->getArg(0), kernel.info.block_bytes);
     function_->addParamAttr(1, llvm::Attribute::NoAlias);

@@ -11,6 +11,8 @@
 
 namespace heddle::compiler {
 
+inline constexpr llvm::StringLiteral parts_name = "parts";  // The function that the packs are inlined into.
+
 struct PackFunctions {
   llvm::Function* full_pack = nullptr;  // Null where the packing has none.
   llvm::Function* tail = nullptr;

@@ -6,6 +6,7 @@
 #include "compiler/cpu/forms.h"
 #include "compiler/cpu/launch_loops.h"
 #include "compiler/cpu/lower_operations.h"
+#include "compiler/cpu/masks.h"
 #include "compiler/cpu/prefetch.h"
 #include "compiler/cpu/private_memory.h"
 #include "compiler/cpu/regions.h"
@@ -29,9 +30,9 @@ namespace {
 // all help one work-item, and cost a pack its uniform branches, strides or lanes.
 constexpr llvm::StringLiteral work_item_passes =
     "cgscc(function-attrs),function(sroa,infer-address-spaces,instcombine<no-verify-fixpoint>,simplifycfg,"
-    "loop-mssa(loop-rotate,licm),instcombine<no-verify-fixpoint>,loop(narrow-indvars,loop-deletion),"
+    "loop(loop-rotate),instcombine<no-verify-fixpoint>,loop(narrow-indvars,loop-deletion),"
     "loop-unroll<O3;no-partial;no-runtime;no-peeling;no-upperbound>,sroa,gvn<no-pre;no-load-pre>,memcpyopt,"
-    "correlated-propagation,instcombine<no-verify-fixpoint>,loop-mssa(licm),dse,adce,simplifycfg)";
+    "correlated-propagation,instcombine<no-verify-fixpoint>,dse,adce,simplifycfg)";
 
 constexpr llvm::StringLiteral launch_passes =
     "function(adce),always-inline,globaldce,function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,"
@@ -39,6 +40,12 @@ constexpr llvm::StringLiteral launch_passes =
     "simplifycfg)";
 
 llvm::Function& work_item_of(llvm::Module& module) { return *module.getFunction(work_item_name); }
+
+// This regroups sums, which loses the promise that they do not overflow. So it waits until accesses have been joined.
+void hoist_invariants(llvm::Function& work_item, const Host& host) {
+  run_passes(work_item, "loop-mssa(licm),adce,simplifycfg", host.machine());
+  drop_single_item_facts(work_item);
+}
 
 // Whether every row loads the same data in a loop, as the rows of a matrix product do from the right-hand matrix.
 bool rows_share_data(llvm::Function& work_item, const Specialisation& specialisation) {
@@ -103,7 +110,6 @@ PreparedKernel prepare_kernel(const llvm::Module& alone, const KernelInfo& kerne
   const llvm::AttributeList declared = work_item.getAttributes();
   run_passes(module, work_item_passes, host.machine());
   work_item.setAttributes(declared);  // LLVM has inferred that the frame is unused, which is about to change.
-  drop_single_item_facts(work_item);
   dump.after("work-item", module);
 
   if (prepared.sub_group_bytes != 0) {
@@ -115,9 +121,11 @@ PreparedKernel prepare_kernel(const llvm::Module& alone, const KernelInfo& kerne
     run_passes(to_widen, "load-store-vectorizer", host.machine());
     // With no target, all the masked accesses by which that pass bridges gaps are split again.
     run_passes(to_widen, "scalarize-masked-mem-intrin,scalarizer,instsimplify,early-cse,adce");
+    hoist_invariants(to_widen, host);
     dump.after("scalarise", *prepared.to_widen);
-    choose_forms(prepared, host.simd(), configuration.always_vectorise);
   }
+  hoist_invariants(work_item, host);
+  if (prepared.to_widen) choose_forms(prepared, host.simd(), configuration.always_vectorise);
   advise_on_tuning(work_item, prepared.advice);
   return prepared;
 }
@@ -156,6 +164,7 @@ LaunchModule build_launch(const PreparedKernel& prepared, const KernelInfo& kern
   run_passes(module, launch_passes, host.machine());
   for (llvm::Function& function : module)
     if (!function.isDeclaration()) prefetch_long_steps(function);
+  if (packing.lanes > 1 && !host.simd().has_mask_registers) keep_masks_wide(*module.getFunction(parts_name));
   dump.after("optimise", module);
   return launch;
 }

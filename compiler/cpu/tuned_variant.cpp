@@ -105,7 +105,9 @@ void TunedVariant::observe(std::span<const std::byte> block) {
   for (auto [field, history] : llvm::zip_equal(advice_.influential, histories_)) {
     if (field.bytes == 0) break;
     const std::uint64_t value = read(block, field);
-    history.repeats.store(count_up(history.value.load(relaxed) == value ? history.repeats.load(relaxed) : 0), relaxed);
+    const bool is_same = history.value.load(relaxed) == value;
+    history.repeats.store(count_up(is_same ? history.repeats.load(relaxed) : 0), relaxed);
+    if (!is_same) history.since.store(meter_.nanoseconds.load(relaxed), relaxed);
     history.value.store(value, relaxed);
   }
 }
@@ -117,7 +119,9 @@ void TunedVariant::improve(const LaunchHeader& launch, std::span<const std::byte
   if (!lock || race != race_) return;
   if (race) return settle_race();
   try {
-    meter_.is_on = refine(block) || start_race(launch);
+    // A program that has settled on some values once may move on, and settle on others.
+    meter_.is_on =
+        refine(block) || start_race(launch) || (refinements_.size() > 0 && refinements_.size() < most_refinements);
   } catch (const Error&) {
     meter_.is_on = false;  // The code in use still serves.
   }
@@ -127,8 +131,11 @@ void TunedVariant::improve(const LaunchHeader& launch, std::span<const std::byte
 bool TunedVariant::refine(std::span<const std::byte> block) {
   if (!specialisation_.constants.empty() || refinements_.size() >= most_refinements) return false;
   Specialisation refined = specialisation_;
-  for (auto [field, history] : llvm::zip_equal(advice_.influential, histories_))
-    if (field.bytes != 0 && history.repeats >= launches_) refined.constants.push_back({field, read(block, field)});
+  for (auto [field, history] : llvm::zip_equal(advice_.influential, histories_)) {
+    const bool has_lasted = history.repeats > 1 && meter_.nanoseconds - history.since > time_worth_a_build();
+    if (field.bytes != 0 && (history.repeats >= launches_ || has_lasted))
+      refined.constants.push_back({field, read(block, field)});
+  }
   if (refined.constants.empty()) return false;
   refinements_.add(std::make_unique<TunedVariant>(workshop_, std::move(refined)));
   return true;
@@ -152,10 +159,11 @@ void TunedVariant::settle_race() {
   if (race_.exchange(nullptr)->challenger_has_won().value_or(false)) form_ = challenger_form_.load();
 }
 
-void TunedVariant::wait_before_next_try() {
+std::int64_t TunedVariant::time_worth_a_build() const {
   const double build = build_nanoseconds + build_nanoseconds_per_instruction * advice_.instructions;
-  next_try_at_ =
-      meter_.nanoseconds + static_cast<std::int64_t>(workshop_.generator.configuration().tuning_patience * build);
+  return static_cast<std::int64_t>(workshop_.generator.configuration().tuning_patience * build);
 }
+
+void TunedVariant::wait_before_next_try() { next_try_at_ = meter_.nanoseconds + time_worth_a_build(); }
 
 }  // namespace heddle::compiler

@@ -37,6 +37,7 @@ class TunedVariant {
   struct History {  // Of an influential field. Threads may race on it, which can only make a worse guess.
     std::atomic<std::uint64_t> value = 0;
     std::atomic<std::uint32_t> repeats = 0;
+    std::atomic<std::int64_t> since = 0;  // On the meter.
   };
 
   TunedVariant* refinement_for(std::span<const std::byte> block) const;
@@ -50,6 +51,7 @@ class TunedVariant {
   bool refine(std::span<const std::byte> block);
   bool start_race(const LaunchHeader& launch);
   void settle_race();
+  std::int64_t time_worth_a_build() const;
   void wait_before_next_try();
 
   Workshop& workshop_;

@@ -1,20 +1,46 @@
 #include "compiler/ir/passes.h"
 
+#include <llvm/Analysis/AliasAnalysis.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Transforms/Scalar/IndVarSimplify.h>
 
+#include "compiler/ir/address_space.h"
 #include "compiler/ir/context.h"
 
 namespace heddle::compiler {
 namespace {
+
+// A CPU target knows nothing of OpenCL's address spaces: local memory is never a buffer's.
+struct SpacesDoNotAlias : llvm::AnalysisInfoMixin<SpacesDoNotAlias> {
+  struct Result : llvm::AAResultBase {
+    Result() = default;
+    // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): that is how LLVM's alias analyses are written.
+    llvm::AliasResult alias(const llvm::MemoryLocation& a, const llvm::MemoryLocation& b, llvm::AAQueryInfo&,
+                            const llvm::Instruction*) {
+      const auto [low, high] =
+          std::minmax({a.Ptr->getType()->getPointerAddressSpace(), b.Ptr->getType()->getPointerAddressSpace()});
+      static_assert(global_space < local_space && constant_space < local_space);
+      const bool are_apart = (low == global_space || low == constant_space) && high == local_space;
+      return are_apart ? llvm::AliasResult::NoAlias : llvm::AliasResult::MayAlias;
+    }
+  };
+  Result run(llvm::Function&, llvm::FunctionAnalysisManager&) { return Result(); }
+  static inline llvm::AnalysisKey Key;
+};
 
 struct Pipeline {
   Pipeline(const llvm::Module& module, llvm::TargetMachine* target)
       : builder(target), libraries(module.getTargetTriple()) {
     libraries.disableAllFunctions();  // A program's own function may bear the name of one in the C library.
     functions.registerPass([&] { return llvm::TargetLibraryAnalysis(libraries); });
+    functions.registerPass([] { return SpacesDoNotAlias(); });
+    functions.registerPass([&] {
+      llvm::AAManager aliases = builder.buildDefaultAAPipeline();
+      aliases.registerFunctionAnalysis<SpacesDoNotAlias>();
+      return aliases;
+    });
     builder.registerModuleAnalyses(modules);
     builder.registerCGSCCAnalyses(call_graphs);
     builder.registerFunctionAnalyses(functions);

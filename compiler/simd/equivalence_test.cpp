@@ -47,7 +47,8 @@ void expect_results_of_scalar_code(std::string_view body, const Range& range) {
 
 TEST(Vectoriser, LoadsNothingBeyondTheEndsOfABufferForLanesThatLieClose) {
   for (const char* body :
-       {"*out = in[x ^ five] + in[1023 - x / 3] + ((global const uchar*)in)[4095 - x * 3 / 2];",
+       {"if (x > 2 && x % 7) *out = ((global const uchar*)in)[x - 3] + ((global const ushort*)in)[2050 - x];",
+        "*out = in[x ^ five] + in[1023 - x / 3] + ((global const uchar*)in)[4095 - x * 3 / 2];",
         "if (x > 1) *out = in[(uint)(x + x / 64 * 64) / 2 - 1] + ((global const ulong*)in)[(uint)(x - 1) / 2];",
         "for (int i = 0; i < five; ++i) if (x % 64 >= 16 + i) *out += in[(x % 64 < 16 ? 1 << 20 : x) ^ i];"})
     expect_results_of_scalar_code(body, {{1024, 1, 1}, {64, 1, 1}});

@@ -1,7 +1,11 @@
 // What the vectoriser knows of the processor.
 #pragma once
 
+#include <cstdint>
+
 namespace heddle::compiler {
+
+inline constexpr std::uint64_t page_bytes = 4096;  // Or a multiple. A page can be read whole, or not at all.
 
 struct SimdHardware {
   unsigned register_bits = 128;

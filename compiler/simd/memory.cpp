@@ -3,6 +3,7 @@
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
+#include "compiler/ir/address_space.h"
 #include "compiler/simd/per_lane.h"
 #include "compiler/simd/places.h"
 #include "compiler/simd/window.h"
@@ -60,17 +61,37 @@ class MemoryAccess {
     const auto rarely = [&] {
       return nearby_or([&] { return has_scattered_instruction() ? scattered() : per_lane(); });
     };
-    const auto masked = [&] { return block(true); };
-    const auto whole = [&] { return block(leaves_gaps); };
+    const auto masked = [&] { return block(Masking::instruction); };
+    const auto whole = [&] { return block(leaves_gaps ? Masking::instruction : Masking::none); };
     llvm::Value* holds = pack_.holds(address_);
     if (spacing_ == 0) return pack_.branch(holds, [&] { return broadcast(); }, rarely);
     if (pack_.is_full()) return pack_.branch(holds, whole, rarely);
+    if (!can_mask() && (!is_store_ || is_unshared()))
+      return pack_.branch(
+          builder_.CreateAnd(holds, lies_in_one_page()), [&] { return block(Masking::blended); }, rarely);
     if (!can_mask()) return pack_.branch(builder_.CreateAnd(holds, pack_.all(pack_.mask)), whole, rarely);
     if (pack_.hardware.has_mask_registers || !is_store_ || leaves_gaps) return pack_.branch(holds, masked, rarely);
     return pack_.branch(holds, [&] { return pack_.branch(pack_.all(pack_.mask), whole, masked); }, rarely);
   }
 
  private:
+  // How idle lanes are left alone. Blending reads their memory too, and a store writes back what it read.
+  enum class Masking { none, instruction, blended };
+
+  bool is_unshared() const {  // With other threads.
+    return llvm::is_contained({private_space, local_space}, address_->getType()->getPointerAddressSpace());
+  }
+
+  llvm::Value* block_start() { return element_address(pack_.first(address_), -place(0, 0)); }
+
+  // Then all of the block can be accessed, since some lane's part of it can.
+  llvm::Value* lies_in_one_page() {
+    llvm::Value* start = builder_.CreateFreeze(builder_.CreatePtrToInt(block_start(), builder_.getInt64Ty()));
+    const std::uint64_t bytes = std::uint64_t{pack_.lanes} * spacing_ * elements_.bytes;
+    if (bytes > page_bytes) return builder_.getFalse();
+    return builder_.CreateICmpULE(builder_.CreateAnd(start, page_bytes - 1), builder_.getInt64(page_bytes - bytes));
+  }
+
   bool can_mask() const {
     return pack_.hardware.has_mask_registers || (pack_.hardware.has_masked_words && elements_.bytes >= 4);
   }
@@ -209,15 +230,20 @@ class MemoryAccess {
     return builder_.CreateShuffleVector(from, llvm::Constant::getNullValue(from->getType()), order);
   }
 
-  Leaves block(bool masked) {
+  Leaves block(Masking masking) {
+    const bool masked = masking == Masking::instruction;
     const unsigned lanes = pack_.lanes;
     const unsigned length = lanes * spacing_;
-    llvm::Value* start = element_address(pack_.first(address_), -place(0, 0));
-    llvm::Value* mask = masked ? spread(pack_.mask, int(lanes), [](unsigned lane, unsigned) { return lane; }) : nullptr;
+    llvm::Value* start = block_start();
+    llvm::Value* mask = masking != Masking::none
+                            ? spread(pack_.mask, int(lanes), [](unsigned lane, unsigned) { return lane; })
+                            : nullptr;
     if (is_store_) {
       llvm::Value* all = elements_.count == 1 ? stored_.front() : llvm::concatenateVectors(builder_, stored_);
       llvm::Value* data =
           spread(all, llvm::PoisonMaskElem, [&](unsigned lane, unsigned index) { return index * lanes + lane; });
+      if (masking == Masking::blended)
+        data = builder_.CreateSelect(mask, data, builder_.CreateAlignedLoad(data->getType(), start, alignment_));
       if (masked)
         builder_.CreateMaskedStore(data, start, alignment_, mask);
       else

@@ -28,6 +28,7 @@ struct Walk {
 std::vector<Walk> walks_in(const llvm::Loop& loop, const Divergence& divergence, llvm::ScalarEvolution& evolution) {
   std::vector<Walk> walks;
   for (llvm::Instruction& instruction : *loop.getHeader()) {
+    if (llvm::isAssumeLikeIntrinsic(&instruction)) continue;
     const llvm::Value* written = llvm::getLoadStorePointerOperand(&instruction);
     const bool is_private = written && llvm::isa<llvm::AllocaInst>(llvm::getUnderlyingObject(written));
     if (instruction.mayHaveSideEffects() && !is_private) return {};

@@ -92,6 +92,16 @@ Cost cost_of(const llvm::Function& function, const Divergence& divergence, const
   return total;
 }
 
+// As in a sorting network or a butterfly, where a stride holds only in packs that are narrower than the step.
+bool has_strides_that_vary(const llvm::Function& function, const Divergence& divergence) {
+  return llvm::any_of(llvm::instructions(function), [&](const llvm::Instruction& instruction) {
+    if (!instruction.isBitwiseLogicOp() || !divergence.shape(&instruction).checked) return false;
+    const Derivation derivation = divergence.derivation(instruction);
+    return (derivation.rule == StrideRule::set_bits || derivation.rule == StrideRule::clear_bits) &&
+           !llvm::isa<llvm::Constant>(instruction.getOperand(1 - derivation.operand));
+  });
+}
+
 // The registers that a pack of one register's width keeps busy in a loop, at its worst point.
 double register_pressure(const llvm::Loop& loop, const Divergence& divergence) {
   const auto registers = [&](const llvm::Value* value) {
@@ -145,9 +155,14 @@ Widths choose_widths(llvm::Function& function, const SimdHardware& hardware, boo
   const bool is_close = cost.packed * clear_gain > cost.scalar;
   Widths widths{{one_register}, is_close ? "accesses are scattered" : "the kernel is large"};
   double pressure = 1;
-  for (const llvm::Loop* loop : loops.getLoopsInPreorder())
-    if (loop->isInnermost()) pressure = std::max(pressure, register_pressure(*loop, divergence));
-  if (!is_close && function.getInstructionCount() <= most_instructions_for_wide_packs) {
+  const auto all_loops = loops.getLoopsInPreorder();
+  const auto depths = llvm::map_range(all_loops, [](const llvm::Loop* loop) { return loop->getLoopDepth(); });
+  const unsigned deepest = loops.empty() ? 0 : *llvm::max_element(depths);
+  for (const llvm::Loop* loop : all_loops)
+    if (loop->getLoopDepth() == deepest) pressure = std::max(pressure, register_pressure(*loop, divergence));
+  if (!is_close && has_strides_that_vary(function, divergence)) {
+    widths.reason = "its strides depend on a mask";
+  } else if (!is_close && function.getInstructionCount() <= most_instructions_for_wide_packs) {
     // Each turn of a loop waits for the one before, so more work-items in flight hide that latency.
     const unsigned fitting = llvm::bit_floor(std::clamp(static_cast<unsigned>(hardware.registers / pressure), 1U, 4U));
     widths = loops.empty() ? Widths{{one_register, one_register * 2}, "the kernel has no loop"}
@@ -167,6 +182,8 @@ void allow_for_vector_types(const llvm::Function& original, const SimdHardware& 
   std::uint64_t bits = 0;  // That they keep busy.
   bool has_vectors = false;
   unsigned chains = 0;
+  llvm::DenseMap<const llvm::Value*, unsigned> depths;
+  unsigned longest = 0;
   for (const llvm::Instruction& instruction : llvm::instructions(original)) {
     const llvm::Type* type = instruction.getType();
     has_vectors |= type->isVectorTy();
@@ -174,9 +191,13 @@ void allow_for_vector_types(const llvm::Function& original, const SimdHardware& 
     const bool computes = llvm::isa<llvm::BinaryOperator, llvm::IntrinsicInst>(instruction);
     if (!computes || !(type->isVectorTy() || type->isFloatingPointTy())) continue;
     ++operations;
+    unsigned before = 0;
+    for (const llvm::Value* operand : instruction.operand_values()) before = std::max(before, depths.lookup(operand));
+    if (type->isVectorTy()) longest = std::max(longest, depths[&instruction] = before + 1);
     bits += std::min<std::uint64_t>(type->getPrimitiveSizeInBits(), hardware.register_bits);
   }
-  const bool waits_on_latency = chains > 0 && chains < 4;  // A loop with few accumulators.
+  // A loop with few accumulators, or code that is mostly one chain.
+  const bool waits_on_latency = (chains > 0 && chains < 4) || (longest >= 32 && 4 * longest > operations);
   if (!waits_on_latency && 2 * bits > std::uint64_t{operations} * hardware.register_bits)
     widths = {{1, hardware.word_lanes()}, "its vector types fill the registers"};
   else if (has_vectors && !llvm::is_contained(widths.lanes, 1U))

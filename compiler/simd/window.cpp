@@ -12,7 +12,6 @@ namespace {
 
 using llvm::Value;
 
-constexpr std::uint64_t page_bytes = 4096;  // Or a multiple. A page can be read whole, or not at all.
 constexpr std::uint64_t word_bytes = 4;
 // A load that is usually a block gets a window as its second way only if there are few, or the code would double.
 constexpr std::size_t most_second_ways = 8;
