@@ -1,6 +1,9 @@
 add_executable(heddle-race opencl.cpp race.cpp runner.cpp workload.cpp)
 target_link_libraries(heddle-race PRIVATE OpenCL::OpenCL fmt::fmt)
 
+add_executable(heddle-scaling scaling.cpp)
+target_link_libraries(heddle-scaling PRIVATE OpenCL::OpenCL fmt::fmt)
+
 # The target heddle_cuda_kernels makes the file that heddle-race's --cuda takes.
 if(CUDAToolkit_FOUND)
   target_sources(heddle-race PRIVATE cuda/contestant.cpp)

@@ -13,6 +13,11 @@ function(conformance_run name filter)
                        ENVIRONMENT "OCL_ICD_VENDORS=${PROJECT_BINARY_DIR}/vendors;HEDDLE_CACHE=0;${ARGN}")
 endfunction()
 
+if(NOT HEDDLE_SANITIZE) # They have a malloc of their own.
+  heddle_test(allocations_test SOURCES allocations_test.cpp harness/harness.cpp LIBRARIES OpenCL::OpenCL
+              ENVIRONMENT OCL_ICD_VENDORS=${PROJECT_BINARY_DIR}/vendors HEDDLE_CACHE=0 HEDDLE_DEVICES=cpu)
+endif()
+
 conformance_run(cpu * HEDDLE_DEVICES=cpu)
 conformance_run(footprints * HEDDLE_DEVICES=cpu HEDDLE_CHECK=footprints HEDDLE_SIMD=none HEDDLE_TILE=always)
 conformance_run(checked * HEDDLE_DEVICES=cpu HEDDLE_CHECK=kernels) # Right kernels raise no alarm.
@@ -25,7 +30,7 @@ if(TARGET heddle_standin)
   set_tests_properties(conformance_cuda PROPERTIES FAIL_REGULAR_EXPRESSION "stand-in: ;has no PTX;will run elsewhere")
   heddle_assemble_ptx(conformance_cuda ${CMAKE_CURRENT_BINARY_DIR}/saved-ptx)
   add_subdirectory(bundle)
-  conformance_run(machine ${several_nodes} HEDDLE_DEVICES=machine ${standin} STANDIN_GPUS=2)
+  conformance_run(machine ${several_nodes} HEDDLE_DEVICES=machine ${standin} STANDIN_GPUS=2 HEDDLE_TILE=always)
   conformance_run(split * ${standin} STANDIN_GPUS=2 HEDDLE_SPLIT=always)
   conformance_run(random * ${standin} STANDIN_GPUS=2 HEDDLE_SCHEDULER=random HEDDLE_SPLIT=always)
   conformance_run(separate *Sequences.* HEDDLE_DEVICES=separate ${standin} STANDIN_GPUS=2)

@@ -4,6 +4,7 @@
 #include <unistd.h>
 #include <cfenv>
 #include <csignal>
+#include <thread>
 
 #include "conformance/harness/harness.h"
 
@@ -101,6 +102,32 @@ TEST(HostProcess, KernelsIgnoreAndKeepTheProgramsRoundingMode) {
     const Memory value = counter.buffer<cl_float>({1});
     counter.run(counter.kernel("kernel void k(global float* v) { *v += 0x1p-30f; }"), {1}, value);
     exit_if(counter.read<cl_float>(value).front() == 1 && std::fegetround() == FE_UPWARD);
+  };
+  EXPECT_EXIT(program(), ExitedWithCode(own_status), "");
+}
+
+TEST(HostProcess, ThreadsComeToRestWhileACommandIsHeldAndAwaited) {
+  const auto program = [] {
+    const Counter& counter = Counter::get();
+    for (int i = 0; i < 20; ++i) counter.add(1 << 16);
+    const Event gate = counter.user_event();
+    barrier(counter.queue, {gate});
+    std::thread waiter([&] { counter.sum(); });
+    const auto time_on = [](clockid_t clock) {
+      timespec time{};
+      clock_gettime(clock, &time);
+      return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+    };
+    // The process's clock is read within this thread's readings, so it gains on them only if another thread runs.
+    const bool has_rested = eventually([&] {
+      const auto own = time_on(CLOCK_THREAD_CPUTIME_ID), all = time_on(CLOCK_PROCESS_CPUTIME_ID);
+      std::this_thread::sleep_for(std::chrono::milliseconds(50));
+      const auto all_since = time_on(CLOCK_PROCESS_CPUTIME_ID) - all;
+      return all_since <= time_on(CLOCK_THREAD_CPUTIME_ID) - own;
+    });
+    complete(gate);
+    waiter.join();
+    exit_if(has_rested);
   };
   EXPECT_EXIT(program(), ExitedWithCode(own_status), "");
 }
