@@ -12,7 +12,8 @@ function(heddle_fuzzer name)
   target_compile_options(fuzz_${name} PRIVATE -O1 -fsanitize=fuzzer)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   target_link_libraries(fuzz_${name} PRIVATE fmt::fmt ${arg_LIBRARIES})
-  add_test(NAME fuzz_${name} COMMAND fuzz_${name} -seed=1 -runs=5000 -dict=${CMAKE_CURRENT_SOURCE_DIR}/words.dict)
+  add_test(NAME fuzz_${name} COMMAND fuzz_${name} -seed=1 -runs=5000 -len_control=0 -max_len=512
+           -dict=${CMAKE_CURRENT_SOURCE_DIR}/words.dict)
 endfunction()
 
 heddle_fuzzer(binary SOURCES icd/core/binary.cpp icd/core/error.cpp LIBRARIES ZLIB::ZLIB)
