@@ -2,6 +2,7 @@
 
 #include <hwloc.h>
 #include <hwloc/linux.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cctype>
@@ -68,7 +69,9 @@ Topology discover_topology() {
   const Machine owner = load_machine();
   hwloc_topology_t machine = owner.get();
   const auto mask = new_bitmap();
-  check(hwloc_get_cpubind(machine, mask.get(), HWLOC_CPUBIND_PROCESS));
+  // The process's threads are listed in /proc, which a chroot may lack.
+  if (hwloc_get_cpubind(machine, mask.get(), HWLOC_CPUBIND_PROCESS) != 0)
+    check(hwloc_get_cpubind(machine, mask.get(), HWLOC_CPUBIND_THREAD));
 
   Topology topology;
   for (hwloc_obj_t unit = nullptr;
@@ -84,7 +87,8 @@ Topology discover_topology() {
 
   const CgroupLimits limits = cgroup_limits();
   const std::uint64_t processors = std::max<std::uint64_t>(1, topology.processors.size());
-  const std::uint64_t memory_bytes = hwloc_get_root_obj(machine)->total_memory;
+  std::uint64_t memory_bytes = hwloc_get_root_obj(machine)->total_memory;  // Zero without /sys.
+  if (memory_bytes == 0) memory_bytes = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   topology.cores = static_cast<std::uint32_t>(std::min(processors, limits.cores.value_or(processors)));
   topology.memory_bytes = std::min(memory_bytes, limits.memory_bytes.value_or(memory_bytes));
   topology.clock_mhz = clock_mhz();
