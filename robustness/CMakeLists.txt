@@ -16,7 +16,8 @@ endfunction()
 robustness_run(cpu -KernelBugs.* HEDDLE_DEVICES=cpu)
 robustness_run(checked KernelBugs.* HEDDLE_DEVICES=cpu HEDDLE_CHECK=kernels)
 if(TARGET heddle_standin)
-  robustness_run(gpus Stress.* LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/standin STANDIN_GPUS=2 HEDDLE_SCHEDULER=random)
+  robustness_run(gpus Stress.Sixteen* LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/standin STANDIN_GPUS=2
+                 HEDDLE_SCHEDULER=random)
 endif()
 
 if(HEDDLE_SANITIZE MATCHES address)

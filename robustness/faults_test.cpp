@@ -24,6 +24,9 @@ class Allocation : public Fixture {
  protected:
   void SetUp() override {
     if (!can_fail_allocations) GTEST_SKIP() << "a sanitizer owns malloc";
+    // glibc aborts if it cannot allocate a library's thread-local variables, which it does at their first use.
+    run(kernel(add_source), {1}, zeros<cl_int>(1), 1);
+    check(clFinish(queue));
   }
 
   // Makes the call again and again, failing its first allocation, then its second, until it needs no more.
@@ -121,7 +124,9 @@ TEST_F(Allocation, WhatTheSystemRefusesIsAnErrorCodeAndNoCommandIsLost) {
     check(clFinish(session.queue));
     const size_t bytes = std::min<cl_ulong>(device_info<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE), 1 << 30);
     const rlim_t in_use = std::stoul(contents("/proc/self/statm")) * static_cast<rlim_t>(getpagesize());
-    const rlimit limit{in_use + (16 << 20), in_use + (16 << 20)};
+    rlimit usual{};
+    getrlimit(RLIMIT_AS, &usual);
+    const rlimit limit{in_use + (16 << 20), usual.rlim_max};
     ASSERT_EQ(setrlimit(RLIMIT_AS, &limit), 0);
     EXPECT_THAT(error_of(clCreateBuffer, session.context, 0, bytes, nullptr),
                 AnyOf(CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY));
@@ -136,6 +141,7 @@ TEST_F(Allocation, WhatTheSystemRefusesIsAnErrorCodeAndNoCommandIsLost) {
     EXPECT_EQ(status, CL_OUT_OF_HOST_MEMORY);
     complete(gate);
     check(clFinish(session.queue));
+    ASSERT_EQ(setrlimit(RLIMIT_AS, &usual), 0);
     EXPECT_THAT(session.read<cl_int>(values), ElementsAre(launches));
   };
   EXPECT_IN_A_NEW_PROCESS(program, succeeds);

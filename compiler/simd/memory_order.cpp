@@ -107,15 +107,18 @@ class Reordering {
   // Adds all that a stored vector is computed from.
   void add(ShuffleVectorInst& stored, const Leaves& components) {
     saved_ += weight(stored, components);
-    for (Value* component : components)
+    for (Value* component : components) {
+      if (!component->hasUseList()) continue;  // A plain constant.
       for (const llvm::User* user : component->users())
         if (llvm::isa<ShuffleVectorInst>(user)) replaced_.insert(user);
+    }
     explore(components, stored);
   }
 
   // What anything else uses would have to be computed in both orders.
   bool pays() const {
     const auto is_only_ours = [&](const Value* value) {
+      if (!value->hasUseList()) return true;
       return llvm::all_of(value->users(), [&](const llvm::User* user) { return replaced_.contains(user); });
     };
     double saved = saved_;
