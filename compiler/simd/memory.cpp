@@ -190,17 +190,23 @@ class MemoryAccess {
     return as_words ? regroup(pack_, leaves, elements_.type) : leaves;
   }
 
-  Leaves load_in_turn(const Places& places) {
+  Leaves in_turn(const Places& places) {
     llvm::Value* loaded = llvm::PoisonValue::get(pack_.vector_of(elements_.type));
-    for (auto [lane, address] : llvm::enumerate(places.of_each_lane(pack_)))
-      loaded = builder_.CreateInsertElement(
-          loaded, builder_.CreateAlignedLoad(elements_.type, element_address(address, 0), alignment_), lane);
-    return {loaded};
+    for (auto [lane, first] : llvm::enumerate(places.of_each_lane(pack_))) {
+      llvm::Value* address = element_address(first, 0);
+      if (is_store_)
+        builder_.CreateAlignedStore(builder_.CreateExtractElement(stored_.front(), lane), address, alignment_);
+      else
+        loaded =
+            builder_.CreateInsertElement(loaded, builder_.CreateAlignedLoad(elements_.type, address, alignment_), lane);
+    }
+    return is_store_ ? Leaves() : Leaves{loaded};
   }
 
   Leaves scattered() {
     const std::optional<Places> places = places_of(pack_, address_);
-    if (!has_scattered_instruction() && !is_store_ && places && places->are_narrow()) return load_in_turn(*places);
+    if (!has_scattered_instruction() && (!is_store_ || pack_.is_full()) && places && places->are_narrow())
+      return in_turn(*places);
     llvm::Value* addresses = !has_scattered_instruction() ? addresses_or_harmless()
                              : places                     ? places->addresses(builder_)
                                                           : pack_.leaves(address_).front();
