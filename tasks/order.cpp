@@ -7,7 +7,6 @@ namespace heddle::tasks {
 namespace {
 
 using runtime::State;
-using runtime::Task;
 
 constexpr std::size_t max_group = 16;
 constexpr std::size_t min_wide_cells = 8;
@@ -24,7 +23,7 @@ void prune(Tasks& tasks) {
 }
 
 template <class Tasks>
-bool has(const Tasks& tasks, const Task& task) {
+bool has(const Tasks& tasks, const runtime::Task& task) {
   return std::ranges::find(tasks, &task, &TaskRef::get) != tasks.end();
 }
 
@@ -37,7 +36,7 @@ void follow(Tasks& tasks, Constraints& constraints) {
 // The join never follows `task`, which has yet to be submitted and may follow the join. Nor does it follow an
 // acquisition's gate, or wait_all would wait for that.
 template <class Tasks>
-void enlarge(Tasks& group, Task& task, Joiner& joiner) {
+void enlarge(Tasks& group, runtime::Task& task, Joiner& joiner) {
   if (has(group, task)) return;
   prune(group);
   if (group.size() >= max_group) {
@@ -53,7 +52,7 @@ void enlarge(Tasks& group, Task& task, Joiner& joiner) {
 
 }  // namespace
 
-void Order::Cell::add(Task& task, Role new_role, Constraints& constraints, Joiner& joiner) {
+void Order::Cell::add(runtime::Task& task, Role new_role, Constraints& constraints, Joiner& joiner) {
   if (new_role == role && role != Role::writes) {
     follow(previous, constraints);
     enlarge(current, task, joiner);
@@ -74,7 +73,7 @@ void Order::Cell::add(Task& task, Role new_role, Constraints& constraints, Joine
   if (exclusions.empty() || exclusions.back() != exclusion) exclusions.push_back(exclusion);
 }
 
-void Order::add(Task& task, const Box& box, Role role, Constraints& constraints, Joiner& joiner) {
+void Order::add(runtime::Task& task, const Box& box, Role role, Constraints& constraints, Joiner& joiner) {
   if (wide_read_ && role == Role::reads && box == wide_read_->box) {
     if (wide_read_->before) constraints.follows.push_back(wide_read_->before);
     return enlarge(wide_read_->readers, task, joiner);
@@ -98,7 +97,7 @@ void Order::add(Task& task, const Box& box, Role role, Constraints& constraints,
   if (visits_until_sweep_ == 0) sweep();
 }
 
-void Order::add_beside(Task& task, const Box& box) {
+void Order::add_beside(runtime::Task& task, const Box& box) {
   close_wide_read();
   cells_.update(box, [&](Cell& cell) { cell.current.emplace_back(&task); });
 }

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <variant>
 
+#include "compiler/simd/lane.h"
 #include "support/log.h"
 
 namespace heddle::compiler::checking {
@@ -178,7 +179,8 @@ CpuCode Monitor::watch(const KernelInfo& kernel, CpuCode code) {
 void Monitor::Runner::run(const std::byte* block, std::byte* scratch, Word first, Word end, Word part_items) {
   Word local_bytes = 0;
   std::memcpy(&local_bytes, block + offsetof(LaunchHeader, local_bytes), sizeof local_bytes);
-  State own{.frames = {"", reinterpret_cast<Word>(scratch) + local_bytes, code_.scratch_bytes - local_bytes}};
+  const Word before = scratch_margin_bytes + local_bytes;
+  State own{.frames = {"", reinterpret_cast<Word>(scratch) + before, code_.scratch_bytes - before}};
   const bool is_sound = runs_to_its_end(own, *code_.entry.runner, block, scratch, first, end, part_items);
   state = nullptr;
   if (is_sound) return;

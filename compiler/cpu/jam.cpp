@@ -7,6 +7,7 @@
 
 #include <cmath>
 
+#include "compiler/compiler.h"
 #include "compiler/ir/passes.h"
 #include "compiler/simd/divergence.h"
 
@@ -67,6 +68,7 @@ class Jam {
     } else {
       jammed_->eraseFromParent();
     }
+    for (llvm::Function* function : outlined_) function->dropAllReferences();
     for (llvm::Function* function : outlined_) function->eraseFromParent();
     return is_possible ? jammed_ : nullptr;
   }
@@ -168,8 +170,10 @@ class Jam {
         if (call->getCalledFunction() == &item_ || outlined_.contains(call->getCalledFunction())) calls.push_back(call);
     for (llvm::CallInst* call : calls) {
       llvm::InlineFunctionInfo info;
-      llvm::InlineFunction(*call, info, /*MergeAttributes=*/false, nullptr, /*InsertLifetime=*/false);
+      if (!llvm::InlineFunction(*call, info, /*MergeAttributes=*/false, nullptr, /*InsertLifetime=*/false).isSuccess())
+        throw Error("internal error: a branch could not be put back among its rows");
     }
+    if (!calls.empty()) inline_calls();  // One outlined branch may lie inside another.
   }
 
   llvm::Function& item_;

@@ -5,6 +5,7 @@
 #include "compiler/cpu/work_item.h"
 #include "compiler/ir/address_space.h"
 #include "compiler/kernel/launch_header.h"
+#include "compiler/simd/lane.h"
 
 namespace heddle::compiler {
 namespace {
@@ -253,7 +254,8 @@ llvm::Function& build_launch_loops(llvm::Module& module, const PackedKernel& ker
   auto* entry = llvm::Function::Create(type, llvm::GlobalValue::ExternalLinkage, "launch", module);
   builder.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "", entry));
   Value* block = entry->getArg(0);
-  Value* scratch = entry->getArg(1);
+  static_assert(scratch_margin_bytes % max_alignment == 0);
+  Value* scratch = builder.CreatePtrAdd(entry->getArg(1), builder.getInt64(scratch_margin_bytes));
 
   Value* local_bytes = load_header_field(builder, block, offsetof(LaunchHeader, local_bytes), builder.getInt32(0));
   Value* frames =

@@ -137,7 +137,7 @@ LaunchModule build_launch(const PreparedKernel& prepared, const KernelInfo& kern
   Frame frame;
   place_private_variables(work_item_of(module), packing.lanes, frame);
   const Regions split = split_into_regions(work_item_of(module), packing.lanes, frame);
-  launch.frames.fixed_bytes = prepared.sub_group_bytes + frame.alignment().value();
+  launch.frames.fixed_bytes = 2 * scratch_margin_bytes + prepared.sub_group_bytes + frame.alignment().value();
   const bool has_barriers = split.regions.size() > 1;
   if (has_barriers)
     launch.frames.bytes_per_pack = frame.bytes();

@@ -20,7 +20,7 @@ constexpr std::size_t most_steps = 20'000;
 // How far a value moves when the id rises by one.
 enum class Motion { none, near, far };
 
-struct Summary {
+struct Effect {
   Motion result = Motion::none;
   double far_accesses = 0;  // Weighted by the loops that they are in.
 };
@@ -31,36 +31,36 @@ class Walk {
 
   // Nothing, if the kernel does not ask for this id, or is too large.
   std::optional<double> far_accesses(const llvm::Function& kernel) {
-    const Summary summary = summarise(kernel, std::vector(kernel.arg_size(), Motion::none));
-    return has_seen_id_ && steps_ <= most_steps ? std::optional(summary.far_accesses) : std::nullopt;
+    const Effect effect = effect_of(kernel, std::vector(kernel.arg_size(), Motion::none));
+    return has_seen_id_ && steps_ <= most_steps ? std::optional(effect.far_accesses) : std::nullopt;
   }
 
  private:
   using Motions = llvm::DenseMap<const llvm::Value*, Motion>;
 
-  Summary summarise(const llvm::Function& function, const std::vector<Motion>& arguments) {
-    if (const auto known = summaries_.find({&function, arguments}); known != summaries_.end()) return known->second;
+  Effect effect_of(const llvm::Function& function, const std::vector<Motion>& arguments) {
+    if (const auto known = effects_.find({&function, arguments}); known != effects_.end()) return known->second;
     steps_ += function.getInstructionCount();
     if (steps_ > most_steps) return {};
     Motions motions;
     for (auto [argument, motion] : llvm::zip(function.args(), arguments)) motions[&argument] = motion;
     const llvm::DominatorTree dominators(const_cast<llvm::Function&>(function));
     const llvm::LoopInfo loops(dominators);
-    Summary summary;
+    Effect effect;
     for (const llvm::BasicBlock* block : llvm::ReversePostOrderTraversal(&function)) {
       for (const Instruction& instruction : *block) {
-        const Summary own = summarise(instruction, motions);
+        const Effect own = effect_of(instruction, motions);
         motions[&instruction] = own.result;
-        summary.far_accesses += own.far_accesses * std::pow(assumed_trip_count, loops.getLoopDepth(block));
-        if (llvm::isa<llvm::ReturnInst>(instruction)) summary.result = std::max(summary.result, own.result);
+        effect.far_accesses += own.far_accesses * std::pow(assumed_trip_count, loops.getLoopDepth(block));
+        if (llvm::isa<llvm::ReturnInst>(instruction)) effect.result = std::max(effect.result, own.result);
       }
     }
-    return summaries_[{&function, arguments}] = summary;
+    return effects_[{&function, arguments}] = effect;
   }
 
-  Summary summarise(const Instruction& instruction, const Motions& motions) {
+  Effect effect_of(const Instruction& instruction, const Motions& motions) {
     if (const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction); call && !call->getIntrinsicID())
-      return summarise_call(*call, motions);
+      return effect_of_call(*call, motions);
     if (const llvm::Value* address = llvm::getLoadStorePointerOperand(&instruction)) {
       const Motion motion = motions.lookup(address);
       return {motion == Motion::none ? motion : Motion::far, motion == Motion::far ? 1.0 : 0.0};
@@ -72,7 +72,7 @@ class Walk {
     return {worst};
   }
 
-  Summary summarise_call(const llvm::CallInst& call, const Motions& motions) {
+  Effect effect_of_call(const llvm::CallInst& call, const Motions& motions) {
     const llvm::Function& callee = *call.getCalledFunction();
     if (callee.getName() == "_Z13get_global_idj" || callee.getName() == "_Z12get_local_idj") {
       const auto* asked = llvm::dyn_cast<llvm::ConstantInt>(call.getArgOperand(0));
@@ -83,7 +83,7 @@ class Walk {
     if (callee.isDeclaration()) return {};
     std::vector<Motion> arguments;
     for (const llvm::Value* argument : call.args()) arguments.push_back(motions.lookup(argument));
-    return summarise(callee, arguments);
+    return effect_of(callee, arguments);
   }
 
   static bool is_scaled_up(const llvm::Use& operand) {
@@ -102,7 +102,7 @@ class Walk {
   const unsigned dimension_;
   bool has_seen_id_ = false;
   std::size_t steps_ = 0;
-  std::map<std::pair<const llvm::Function*, std::vector<Motion>>, Summary> summaries_;
+  std::map<std::pair<const llvm::Function*, std::vector<Motion>>, Effect> effects_;
 };
 
 }  // namespace

@@ -41,7 +41,8 @@ void expect_results_of_scalar_code(std::string_view body, const Range& range) {
     return out;
   };
   const Words expected = output(SimdLimit::none);
-  for (const SimdLimit simd : {SimdLimit::widest, SimdLimit::avx2}) EXPECT_TRUE(output(simd) == expected) << body;
+  for (const SimdLimit simd : {SimdLimit::widest, SimdLimit::avx2, SimdLimit::sse})
+    EXPECT_TRUE(output(simd) == expected) << body;
   munmap(pages, 3 * page);
 }
 
@@ -54,10 +55,25 @@ TEST(Vectoriser, LoadsNothingBeyondTheEndsOfABufferForLanesThatLieClose) {
     expect_results_of_scalar_code(body, {{1024, 1, 1}, {64, 1, 1}});
 }
 
+TEST(Vectoriser, FindsLocalMemoryFromAPointerFarOutsideIt) {
+  expect_results_of_scalar_code(R"(local uint tile[64];
+                                   if (x >= 7) tile[x - 7] = in[x];
+                                   barrier(CLK_LOCAL_MEM_FENCE);
+                                   local uint* far = tile - ((long)five << 28);
+                                   *out = far[(five << 28) + in[x] % 57];)",
+                                {{64, 1, 1}, {64, 1, 1}});
+}
+
 TEST(Vectoriser, RunsRowsTogetherThroughGuardsBranchesAndBarriers) {
   const char* loop = "for (int i = 0; i < five; ++i) sum = sum * 3 + in[i * 40 + x] * in[y + i];";
   expect_results_of_scalar_code(fmt::format("if (x + y > 290 || y == 7) return; uint sum = 0; {} *out = sum;", loop),
                                 {{37, 283, 1}, {1, 1, 1}});
+  expect_results_of_scalar_code(R"(uint sum = 0, count = 0;
+                                   for (int i = 0; i < five; ++i)
+                                     if (count < 3)
+                                       if (in[y + i] & 1) sum += in[i * 40 + x], ++count;
+                                   *out = sum;)",
+                                {{16, 256, 1}, {1, 1, 1}});
   expect_results_of_scalar_code(fmt::format(R"(local uint tile[8][8];
                                                uint sum = y, table[4] = {{1, 2, 3, x}};
                                                for (int turn = 0; turn < five; ++turn) {{

@@ -9,6 +9,9 @@ namespace heddle::compiler {
 
 inline constexpr unsigned max_lanes = 64;  // A mask fits in one integer register.
 
+// Unused bytes on each side of a thread's local and private memory. Idle lanes may read them, and write them back.
+inline constexpr std::uint64_t scratch_margin_bytes = 256;
+
 // i64 f(i64 first): `first` plus the index of the work-item in its pack.
 inline constexpr llvm::StringLiteral lane_marker = "__heddle_lane";
 

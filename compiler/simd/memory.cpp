@@ -4,6 +4,7 @@
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
 #include "compiler/ir/address_space.h"
+#include "compiler/simd/lane.h"
 #include "compiler/simd/per_lane.h"
 #include "compiler/simd/places.h"
 #include "compiler/simd/window.h"
@@ -66,9 +67,9 @@ class MemoryAccess {
     llvm::Value* holds = pack_.holds(address_);
     if (spacing_ == 0) return pack_.branch(holds, [&] { return broadcast(); }, rarely);
     if (pack_.is_full()) return pack_.branch(holds, whole, rarely);
-    if (!can_mask() && (!is_store_ || is_unshared()))
-      return pack_.branch(
-          builder_.CreateAnd(holds, lies_in_one_page()), [&] { return block(Masking::blended); }, rarely);
+    const auto blended = [&] { return block(Masking::blended); };
+    if (!can_mask() && is_within_scratch()) return pack_.branch(holds, blended, rarely);
+    if (!can_mask() && !is_store_) return pack_.branch(builder_.CreateAnd(holds, lies_in_one_page()), blended, rarely);
     if (!can_mask()) return pack_.branch(builder_.CreateAnd(holds, pack_.all(pack_.mask)), whole, rarely);
     if (pack_.hardware.has_mask_registers || !is_store_ || leaves_gaps) return pack_.branch(holds, masked, rarely);
     return pack_.branch(holds, [&] { return pack_.branch(pack_.all(pack_.mask), whole, masked); }, rarely);
@@ -78,8 +79,12 @@ class MemoryAccess {
   // How idle lanes are left alone. Blending reads their memory too, and a store writes back what it read.
   enum class Masking { none, instruction, blended };
 
-  bool is_unshared() const {  // With other threads.
-    return llvm::is_contained({private_space, local_space}, address_->getType()->getPointerAddressSpace());
+  std::uint64_t block_bytes() const { return std::uint64_t{pack_.lanes} * spacing_ * elements_.bytes; }
+
+  // Then no other thread uses any of the block.
+  bool is_within_scratch() const {
+    return llvm::is_contained({private_space, local_space}, address_->getType()->getPointerAddressSpace()) &&
+           block_bytes() <= scratch_margin_bytes;
   }
 
   llvm::Value* block_start() { return element_address(pack_.first(address_), -place(0, 0)); }
@@ -87,9 +92,9 @@ class MemoryAccess {
   // Then all of the block can be accessed, since some lane's part of it can.
   llvm::Value* lies_in_one_page() {
     llvm::Value* start = builder_.CreateFreeze(builder_.CreatePtrToInt(block_start(), builder_.getInt64Ty()));
-    const std::uint64_t bytes = std::uint64_t{pack_.lanes} * spacing_ * elements_.bytes;
-    if (bytes > page_bytes) return builder_.getFalse();
-    return builder_.CreateICmpULE(builder_.CreateAnd(start, page_bytes - 1), builder_.getInt64(page_bytes - bytes));
+    if (block_bytes() > page_bytes) return builder_.getFalse();
+    return builder_.CreateICmpULE(builder_.CreateAnd(start, page_bytes - 1),
+                                  builder_.getInt64(page_bytes - block_bytes()));
   }
 
   bool can_mask() const {

@@ -66,7 +66,8 @@ std::optional<Places> places_of(Pack& pack, Value* address) {
   llvm::SmallMapVector<Value*, llvm::APInt, 4> terms;
   llvm::APInt fixed(64, 0);
   Value* root = address;
-  while (!pack.is_uniform(root)) {
+  const bool is_in_local_space = address->getType()->getPointerAddressSpace() == local_space;
+  while (!pack.is_uniform(root) || (is_in_local_space && llvm::isa<llvm::GetElementPtrInst>(root))) {
     auto* step = llvm::dyn_cast<llvm::GetElementPtrInst>(root);
     if (!step || !step->collectOffset(step->getDataLayout(), 64, terms, fixed)) return std::nullopt;
     root = step->getPointerOperand();
@@ -83,7 +84,7 @@ std::optional<Places> places_of(Pack& pack, Value* address) {
       varying.emplace_back(index, scale.getZExtValue());
   }
   if (varying.empty()) return std::nullopt;
-  const bool is_local = address->getType()->getPointerAddressSpace() == local_space;
+  const bool is_local = is_in_local_space && llvm::isa<llvm::Argument>(root);
   if (varying.size() == 1 && !is_local) return with_one_index(pack, base, varying[0].first, varying[0].second);
 
   // Local memory is so small that the low 32 bits of an offset from its start say it all.

@@ -39,7 +39,7 @@ enum class Rank : std::uint32_t { core, program, accelerator, link, other };
 
 thread_local Span* open_span = nullptr;
 
-double microseconds(Duration time) { return std::chrono::duration<double, std::micro>(time).count(); }
+double in_microseconds(Duration time) { return std::chrono::duration<double, std::micro>(time).count(); }
 
 }  // namespace
 
@@ -149,11 +149,11 @@ void Tracer::weigh(const Work& work, std::string_view rule, std::span<const Opti
   state_->locked([&] {
     std::string estimates;
     for (const Option& option : options)
-      estimates +=
-          fmt::format(R"({}{}:"wait {:.0f} us, fetch {} bytes in {:.0f} us, run {:.0f} us{}")",
-                      estimates.empty() ? "" : ",", json_string(state_->nodes[option.node.index()]),
-                      microseconds(option.wait.for_worker), option.demand.bytes_to_move(),
-                      microseconds(option.transfer), microseconds(option.run), option.is_guess ? " (a guess)" : "");
+      estimates += fmt::format(R"({}{}:"wait {:.0f} us, fetch {} bytes in {:.0f} us, run {:.0f} us{}")",
+                               estimates.empty() ? "" : ",", json_string(state_->nodes[option.node.index()]),
+                               in_microseconds(option.wait.for_worker), option.demand.bytes_to_move(),
+                               in_microseconds(option.transfer), in_microseconds(option.run),
+                               option.is_guess ? " (a guess)" : "");
     work.traced->why = fmt::format(R"(,"why":{},"estimates":{{{}}})", json_string(rule), estimates);
   });
 }
@@ -221,7 +221,7 @@ void Tracer::end(const std::shared_ptr<Traced>& task, bool has_failed) noexcept 
       std::string label = task->kind->first + (has_failed ? "\nfailed" : "");
       for (const std::uint32_t node : task->nodes)
         label += (node == *task->nodes.begin() ? "\n" : " + ") + state_->nodes[node];
-      if (!task->nodes.empty()) label += fmt::format(", {:.0f} us", microseconds(task->busy));
+      if (!task->nodes.empty()) label += fmt::format(", {:.0f} us", in_microseconds(task->busy));
       state_->drawing.task(task->number, label);
       for (const std::uint64_t from : std::set(task->edges_from.begin(), task->edges_from.end()))
         state_->drawing.edge(from, task->number);
