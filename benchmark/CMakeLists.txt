@@ -1,5 +1,6 @@
-add_executable(heddle-race opencl.cpp race.cpp runner.cpp workload.cpp)
+add_executable(heddle-race opencl.cpp race.cpp results.cpp runner.cpp workload.cpp)
 target_link_libraries(heddle-race PRIVATE OpenCL::OpenCL fmt::fmt)
+set_source_files_properties(results.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 add_executable(heddle-scaling scaling.cpp)
 target_link_libraries(heddle-scaling PRIVATE OpenCL::OpenCL fmt::fmt)
@@ -20,6 +21,9 @@ if(CUDAToolkit_FOUND)
   add_custom_target(heddle_cuda_kernels DEPENDS ${ptx})
   set_target_properties(heddle_cuda_kernels PROPERTIES PTX ${ptx} WORKLOADS "${workloads}")
 endif()
+
+add_executable(heddle-cluster-job cluster/job.cpp)
+target_link_libraries(heddle-cluster-job PRIVATE OpenCL::OpenCL)
 
 pkg_check_modules(starpu QUIET IMPORTED_TARGET starpu-1.3)
 if(starpu_FOUND)

@@ -1,4 +1,12 @@
 find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+add_library(heddle_reports OBJECT cache.cpp compile.cpp info.cpp suites.cpp vendors.cpp)
+target_compile_definitions(heddle_reports PRIVATE HEDDLE_VERSION="${PROJECT_VERSION}"
+                           HEDDLE_WITH_CUDA=$<TARGET_EXISTS:heddle_cuda>)
+target_compile_options(heddle_reports PRIVATE -O0)
+target_include_directories(heddle_reports SYSTEM PRIVATE ${OpenCL_INCLUDE_DIRS})
+target_link_libraries(heddle_reports PUBLIC heddle_machine PRIVATE nlohmann_json::nlohmann_json)
 
 add_executable(heddle_command cluster.cpp hosts.cpp installation.cpp main.cpp run.cpp)
 set_target_properties(heddle_command PROPERTIES OUTPUT_NAME heddle)
@@ -6,12 +14,13 @@ file(RELATIVE_PATH lib_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FUL
 target_compile_definitions(heddle_command PRIVATE HEDDLE_VERSION="${PROJECT_VERSION}"
                            HEDDLE_LIB_FROM_BIN="${lib_from_bin}")
 target_compile_options(heddle_command PRIVATE -O0) # Nothing here is slow, but for compiling it.
-target_link_libraries(heddle_command PRIVATE CLI11::CLI11 heddle_socket heddle_support)
+target_link_libraries(heddle_command PRIVATE CLI11::CLI11 heddle_reports heddle_socket heddle_support)
 add_dependencies(heddle_command heddle)
 if(TARGET heddle-worker)
   add_dependencies(heddle_command heddle-worker)
 endif()
 install(TARGETS heddle_command)
+install(FILES heddle.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 
 if(HEDDLE_TESTS AND TARGET heddle-worker)
   foreach(case hosts program death silence version)

@@ -9,9 +9,24 @@
 
 #include "cli/cluster.h"
 #include "cli/installation.h"
+#include "runtime/trace/outputs.h"
 #include "support/log.h"
 
 namespace heddle::cli {
+namespace {
+
+// The file is emptied now and held open, so that every process which the program starts adds to it.
+void record_in(const char* variable, const std::string& file, const runtime::GrowingFile::Syntax& syntax) try {
+  if (file.empty()) return;
+  const runtime::GrowingFile held(file);
+  held.append(syntax, "");
+  held.keep_across_exec();
+  setenv(variable, std::filesystem::absolute(file).c_str(), 1);
+} catch (const std::system_error& error) {
+  throw std::runtime_error(fmt::format("cannot write '{}': {}", file, error.code().message()));
+}
+
+}  // namespace
 
 int become(std::vector<std::string> command) {
   std::vector<char*> arguments;
@@ -26,6 +41,10 @@ int become(std::vector<std::string> command) {
 
 int run(const RunOptions& options) {
   use_only_platform(icd_library());
+  if (!options.trace.empty() && options.trace == options.graph)
+    throw std::runtime_error("the trace and the graph need a file each");
+  record_in("HEDDLE_TRACE", options.trace, runtime::trace_syntax);
+  record_in("HEDDLE_GRAPH", options.graph, runtime::graph_syntax);
   if (options.check) setenv("HEDDLE_CHECK", "kernels", 1);
   if (options.stats) setenv("HEDDLE_STATS", "1", 1);
   const std::vector<std::string> placement = mpirun_placement(options.hosts);

@@ -9,6 +9,8 @@
 namespace heddle::cli {
 
 struct RunOptions {
+  std::string trace;
+  std::string graph;
   bool check = false;
   bool stats = false;
   HostOptions hosts;

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "runtime/trace/tracer.h"
+
 namespace heddle::runtime {
 namespace {
 
@@ -21,6 +23,15 @@ constexpr std::uint32_t width_that_suits_a_gpu = 1024;
 constexpr Duration longest_gamble = 5ms;
 constexpr int pessimism = 10;
 
+// For traces. It follows Planner::choose.
+std::string_view reason(Policy policy, const Planner::Request& request, std::size_t options) {
+  if (options == 1) return "the only worker that can take it";
+  if (policy == Policy::random) return "at random";
+  if (policy == Policy::repeatable) return "where its inputs were written, or else in turn";
+  if (policy == Policy::work_stealing || request.work.affinity != Work::Affinity::compute) return "nearest to its data";
+  return "earliest finish, with transfers spread over their expected reuse";
+}
+
 }  // namespace
 
 Duration Planner::latency(const Request& request, const Option& option) const {
@@ -37,6 +48,7 @@ Planner::Plan Planner::plan(Request request) {
 
   for (OptionList list = options(request, work); !list.empty();) {
     const Option& chosen = choose(request, {list.data(), list.size()});
+    if (tracer) tracer->weigh(request.work, reason(policy_, request, list.size()), {list.data(), list.size()});
     if (std::optional<Plan> pieces = split(request, {list.data(), list.size()}, chosen)) return std::move(*pieces);
     if (chosen.node == host_node || coherence_.fits(work, chosen.node)) {
       Plan whole;

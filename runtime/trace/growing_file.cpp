@@ -1,8 +1,10 @@
 #include "runtime/trace/growing_file.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <string>
 #include <system_error>
@@ -54,16 +56,18 @@ void GrowingFile::keep_across_exec() const {
 }
 
 void GrowingFile::append(const Syntax& syntax, std::string_view entries) const {
-  if (entries.empty()) return;
-  const std::string first =
-      std::string(syntax.header).append(entries.substr(syntax.separator.size())).append(syntax.trailer);
   const std::string more = std::string(entries).append(syntax.trailer);
+  const std::string first = std::string(syntax.header) + more.substr(entries.empty() ? 0 : syntax.separator.size());
+  rlimit limit{};  // Passing it would raise a signal.
+  getrlimit(RLIMIT_FSIZE, &limit);
+  const auto most = static_cast<off_t>(std::min<rlim_t>(limit.rlim_cur, max_bytes));
 
   set_lock(descriptor_, Right::to_write, F_WRLCK);
   const off_t size = lseek(descriptor_, 0, SEEK_END);
-  const off_t end = size == 0 ? 0 : size - std::ssize(syntax.trailer);
-  const int error = end + std::ssize(more) > max_bytes ? EFBIG : write_at(descriptor_, size == 0 ? first : more, end);
-  if (error != 0 && ftruncate(descriptor_, size) == 0 && size != 0) write_at(descriptor_, syntax.trailer, end);
+  const off_t end = size - std::ssize(syntax.trailer);
+  const auto& [text, offset] = end > std::ssize(syntax.header) ? std::pair(&more, end) : std::pair(&first, off_t{0});
+  const int error = offset + std::ssize(*text) > most ? EFBIG : write_at(descriptor_, *text, offset);
+  if (error != 0 && ftruncate(descriptor_, size) == 0 && end >= 0) write_at(descriptor_, syntax.trailer, end);
   set_lock(descriptor_, Right::to_write, F_UNLCK);
   throw_if(error);
 }

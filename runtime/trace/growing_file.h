@@ -27,7 +27,7 @@ class GrowingFile {
   // Has it stay open across exec, so that the programs which follow all add to it.
   void keep_across_exec() const;
 
-  // Each of the entries follows a separator. After an error the file is as it was.
+  // Each of the entries follows a separator; there may be none. After an error the file is as it was.
   void append(const Syntax& syntax, std::string_view entries) const;
 
  private:

@@ -11,10 +11,6 @@
 namespace heddle::runtime {
 namespace {
 
-constexpr GrowingFile::Syntax trace_syntax{R"({"otherData":{"heddle_trace_version":1},"traceEvents":[)", ",", "\n]}\n"};
-constexpr GrowingFile::Syntax graph_syntax{"// Heddle's task graph, version 1\ndigraph tasks {\nnode [shape=box]", "",
-                                           "\n}\n"};
-
 std::string microseconds(Duration time) { return fmt::format("{}.{:03}", time.count() / 1000, time.count() % 1000); }
 
 std::string dot_string(std::string_view text) {
@@ -65,12 +61,13 @@ void Output::flush(std::size_t least_bytes) {
 Timeline::Timeline(std::filesystem::path path) : Output(std::move(path), trace_syntax), process_(getpid()) {}
 
 void Timeline::name_process() {
+  if (std::exchange(is_named_, true)) return;
   add(fmt::format(R"({{"ph":"M","name":"process_name","pid":{},"args":{{"name":{}}}}})", process_,
                   json_string(program_invocation_short_name)));
 }
 
 TrackId Timeline::track(std::uint32_t rank, const std::string& name) {
-  if (tracks_.empty()) name_process();  // In a forked child too.
+  name_process();  // In a forked child too.
   // Perfetto takes thread ids to be unique in the system, and track ids stand for them.
   constexpr std::uint32_t spread = 4096;
   const auto first = (static_cast<std::uint32_t>(process_) % (INT32_MAX / spread / 2) + 1024) * spread;

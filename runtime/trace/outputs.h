@@ -17,6 +17,11 @@ namespace heddle::runtime {
 
 using TrackId = Id<struct TrackTag>;
 
+inline constexpr GrowingFile::Syntax trace_syntax{R"({"otherData":{"heddle_trace_version":1},"traceEvents":[)", ",",
+                                                  "\n]}\n"};
+inline constexpr GrowingFile::Syntax graph_syntax{
+    "// Heddle's task graph, version 1\ndigraph tasks {\nnode [shape=box]", "", "\n}\n"};
+
 // With its quotes. Bytes that are not UTF-8 become U+FFFD.
 std::string json_string(std::string_view text);
 
@@ -64,6 +69,7 @@ class Timeline : public Output {
   const int process_;
   std::map<std::string, TrackId> tracks_;
   std::uint64_t arrows_ = 0;
+  bool is_named_ = false;
 };
 
 class Drawing : public Output {

@@ -1,0 +1,198 @@
+"""Tests the heddle command as a user would. BUILD names the build tree."""
+import json
+import os
+import re
+import resource
+import signal
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+BUILD = Path(os.environ["BUILD"])
+HERE = Path(__file__).resolve().parent
+PROGRAM = [sys.executable, HERE / "traced_program.py"]
+EXAMPLE = BUILD / "bin/heddle-example"
+STANDIN = {"LD_LIBRARY_PATH": str(BUILD / "standin"), "STANDIN_GPUS": "1", "HEDDLE_GPUS": "1"}
+needs_standin = unittest.skipUnless((BUILD / "standin/libcuda.so.1").exists(), "built without CUDA")
+MARKUP = "a\"b\\c <i>&amp;'"
+EDGES = [("first", "join"), ("first", "second"), ("join", "read"), ("second", "join")]
+
+
+class Case(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory(prefix="heddle test ")))
+        self.vendors = self.folder / "vendors"
+        self.vendors.mkdir()
+
+    def heddle(self, *words, status=0, before=None, **settings):
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("HEDDLE_")}
+        environment |= {"XDG_CACHE_HOME": str(self.folder), "OCL_ICD_VENDORS": str(self.vendors), "HEDDLE_GPUS": "0"}
+        done = subprocess.run([BUILD / "bin/heddle", *words], cwd=self.folder, env=environment | settings,
+                              capture_output=True, text=True, errors="replace", preexec_fn=before)
+        self.assertEqual(done.returncode, status, done.stdout + done.stderr)
+        return done
+
+    def report(self, *words, **options):
+        return json.loads(self.heddle(*words, "--json", **options).stdout)
+
+
+class Run(Case):
+    def test_passes_on_arguments_statuses_and_signals(self):
+        self.assertEqual(self.heddle("run", "printf", "<%s>", "[a,b]", "--", "--stats", "").stdout, "<[a,b]><--><--stats><>")
+        self.heddle("run", "--", "sh", "-c", "exit 7", status=7)
+        self.heddle("run", "sh", "-c", "kill -TERM $$", status=-signal.SIGTERM)
+
+    def test_names_the_cause_of_a_mistake(self):
+        self.assertIn("No such file", self.heddle("run", "./absent", status=127).stderr)
+        self.assertIn("Permission denied", self.heddle("run", "./vendors", status=126).stderr)
+        self.assertIn("--odd", self.heddle("run", "--odd", "true", status=2).stderr)
+        self.assertIn("no/t.json': No such", self.heddle("run", "--trace", "no/t.json", "true", status=1).stderr)
+
+    def test_the_man_page_has_every_option(self):
+        page = (HERE / "heddle.1").read_text().replace("\\-", "-")
+        for command in ["run", "info", "compile", "bench", "conformance", "cache"]:
+            for option in re.findall(r"--[a-z]+", self.heddle(command, "--help").stdout):
+                self.assertIn(option, page)
+
+
+class Trace(Case):
+    def trace(self, *command, **options):
+        self.errors = self.heddle("run", "--stats", "--trace", "t.json", "--graph", "t.dot", *command, **options).stderr
+        self.events = json.loads((self.folder / "t.json").read_text())["traceEvents"]
+        self.graph = (self.folder / "t.dot").read_text()
+        self.tracks = {e["tid"]: e["args"]["name"] for e in self.events if e["name"] == "thread_name"}
+        return [event for event in self.events if event["ph"] == "X"]
+
+    def edges(self):
+        names = dict(re.findall(r'^(\w+) \[label="(\w+)', self.graph, re.M))
+        return sorted((names[a], names[b]) for a, b in re.findall(r"^(\w+) -> (\w+)", self.graph, re.M))
+
+    def arrows(self, slices):
+        names = {(each["tid"], each["ts"]): each["name"] for each in slices}
+        ends = [names[event["tid"], event["ts"]] for event in self.events if event["ph"] in "sf"]
+        return sorted(zip(ends[::2], ends[1::2]))
+
+    def test_shows_dependencies_on_tasks_that_have_ended_but_not_on_freed_buffers(self):
+        slices = self.trace(*PROGRAM, "work", "work")
+        self.assertEqual(self.edges(), sorted(2 * EDGES))
+        self.assertEqual(self.arrows(slices), sorted(2 * EDGES))
+        self.assertRegex(self.errors, r"first +4 +[0-9.]+ +0  cpu x4")
+
+    def test_shows_each_launch_of_a_tiled_chain(self):
+        slices = self.trace(*PROGRAM, "big", "big", HEDDLE_TILE="always", HEDDLE_CPUS="2")
+        self.assertLessEqual({"first", "second"}, {each["name"] for each in slices if "tile" in each["args"]})
+        self.assertEqual(self.edges(), sorted(2 * EDGES))
+
+    def test_shows_failures(self):
+        self.assertEqual(sum("failed" in each["args"] for each in self.trace(*PROGRAM, "fail")), 4)
+
+    @needs_standin
+    def test_shows_pieces_links_and_reasons(self):
+        slices = self.trace(*PROGRAM, "work", HEDDLE_SPLIT="always", **STANDIN)
+        pieces = [each for each in slices if each["name"] == "join"]
+        self.assertEqual({re.match(r"\w+", self.tracks[each["tid"]])[0] for each in pieces}, {"cpu", "cuda0"})
+        self.assertEqual(set(pieces[0]["args"]["estimates"]), {"cpu", "cuda0"})
+        moved = sum(each["args"]["bytes"] for each in slices if " -> " in self.tracks[each["tid"]])
+        self.assertIn(f"heddle: {moved} bytes moved", self.errors)
+        self.assertIn(("for read", "read"), self.arrows(slices))
+
+    def test_keeps_what_was_waited_for_before_a_crash(self):
+        self.trace(*PROGRAM, "work", "crash", status=-signal.SIGKILL)
+        self.assertEqual(self.edges(), EDGES)
+
+    def test_has_each_forked_child_and_each_program_in_turn(self):
+        self.trace(*PROGRAM, "work", "fork", "work")
+        self.assertEqual(self.edges(), sorted(3 * EDGES))
+        slices = self.trace("sh", "-c", 'cd /; "$0"; "$0" & "$0"; wait', EXAMPLE)
+        self.assertEqual(len({each["pid"] for each in slices}), 3)
+
+    def test_is_whole_for_a_program_that_does_not_use_opencl(self):
+        self.assertEqual(self.trace("true"), [])
+
+    def test_keeps_a_name_as_text(self):
+        (self.folder / MARKUP).symlink_to(EXAMPLE)
+        self.trace("./" + MARKUP)
+        self.assertEqual(self.events[0]["args"]["name"], MARKUP)
+        self.assertIn('label="a\\"b\\\\c <i>&amp;amp;\'"\n', self.graph)
+
+    def test_stays_whole_when_no_more_can_be_written(self):
+        def limit():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))
+
+        self.assertTrue(self.trace(*PROGRAM, *20 * ["work"], before=limit, HEDDLE_CACHE="0"))
+        self.assertEqual(self.errors.count("t.json': File too large"), 1)
+
+
+class Info(Case):
+    def test_finds_the_usual_troubles(self):
+        report = self.report("info", HEDDLE_TILE="Never")
+        self.assertEqual(report["settings"]["HEDDLE_TILE"], "never")
+        self.assertEqual(report["why_no_gpu"], "HEDDLE_GPUS is 0")
+        self.assertIn("no vendors file", report["notes"][0])
+        (self.vendors / "heddle.icd").write_text("/gone/libheddle.so\n")
+        self.assertRegex(self.heddle("info", status=1, HEDDLE_SPLIT="odd").stdout,
+                         r"Problem: HEDDLE_SPLIT='odd'.*\nProblem: .*heddle.icd.*/gone/libheddle.so: cannot open")
+
+    @needs_standin
+    def test_measures_links_and_explains_a_missing_gpu(self):
+        self.assertGreater(self.report("info", **STANDIN)["workers"][1]["link"]["bytes_per_second_from"], 0)
+        self.assertIn("CUDA_VISIBLE_DEVICES", self.report("info", **STANDIN | {"STANDIN_GPUS": "0"})["why_no_gpu"])
+
+
+class Compile(Case):
+    def test_reports_on_a_file_with_a_bom_and_a_header(self):
+        (self.folder / "step.h").write_text("#define STEP 1\n")
+        (self.folder / "k.cl").write_bytes(b'\xef\xbb\xbf#include "step.h"\r\n// \xe9\r\n'
+                                           b"kernel void k(global int* a, global int* b, int n) {\r\n"
+                                           b"  int i = get_global_id(0); if (i < n) a[i] = b[i + STEP] * F; }\r\n")
+        report = self.report("compile", "--options=-D F=3", "--arg", "n=100", "k.cl", "--asm", "--ptx")
+        kernel, = report["kernels"]
+        self.assertEqual(kernel["arguments"][0]["launch"], {"reads": None, "writes": [0, 400]})
+        self.assertEqual(kernel["arguments"][1]["first_group"], {"reads": [4, 260], "writes": None})
+        self.assertIn("work-items", kernel["vectoriser"])
+        self.assertIn("ret", kernel["assembly"])
+        self.assertIn(".entry", kernel["ptx"])
+        self.assertRegex(self.heddle("compile", "k.cl", status=1).stderr, r"k.cl:4:\d+: error: .*'F'")
+        self.assertIn("argument m", self.heddle("compile", "k.cl", "--options=-DF=1", "--arg", "m=1", status=1).stderr)
+        self.assertIn("Is a directory", self.heddle("compile", "vendors", status=1).stderr)
+
+
+class Cache(Case):
+    def test_counts_and_clears(self):
+        self.assertEqual(self.report("cache")["entries"], 0)
+        self.heddle("run", EXAMPLE)
+        self.assertGreater(self.report("cache")["entries"], 0)
+        (self.folder / "heddle/mine").write_text("kept")
+        self.heddle("cache", "--clear")
+        self.assertEqual(os.listdir(self.folder / "heddle"), ["mine"])
+
+    @needs_standin
+    def test_has_the_models(self):
+        self.heddle("run", EXAMPLE, HEDDLE_DEVICES="cuda", **STANDIN)
+        self.assertTrue(self.report("cache")["models"])
+        self.assertEqual(self.report("cache", "--clear")["models"], {})
+
+
+class Suites(Case):
+    def test_bench_keeps_a_name_as_text_and_reports_a_failure(self):
+        host = "//! buffer a uint 64\n//! launch k 64 - a\n//! check a\n"
+        (self.folder / f"{MARKUP}.cl").write_text(host + "kernel void k(global uint* a) { a[get_global_id(0)] = 1; }")
+        (self.folder / "bad.cl").write_text(host + "<script>")
+        good, bad = self.report("bench", f"{MARKUP}.cl", "bad.cl", "--html", "p.html", status=1)["workloads"]
+        self.assertEqual((good["name"], good["wrong"], bad["wrong"]), (MARKUP, False, True))
+        page = (self.folder / "p.html").read_text()
+        self.assertIn("<td>a&#34;b\\c &#60;i&#62;&#38;amp;&#39;</td>", page)
+        self.assertNotIn("<script>", page)
+        self.assertIn("saxpy", self.heddle("bench", "absent", status=1).stderr)
+
+    def test_conformance_counts_its_tests(self):
+        report = self.report("conformance", "--filter", "Buffers.*")
+        self.assertEqual((list(report["areas"]), report["failures"]), (["Buffers"], []))
+        self.assertIn("no test", self.heddle("conformance", "--filter", "Absent.*", status=2).stderr)
+        self.assertIn("there are: Heddle", self.heddle("conformance", "--platform", "absent", status=1).stderr)
+
+
+if __name__ == "__main__":
+    unittest.main()

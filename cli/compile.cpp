@@ -1,0 +1,212 @@
+// heddle compile: what the compiler makes of a file, for one imagined launch of each kernel.
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+
+#include <charconv>
+#include <fstream>
+#include <numeric>
+#include <set>
+
+#include "cli/commands.h"
+#include "cli/report.h"
+#include "compiler/compiler.h"
+#include "support/arithmetic.h"
+#include "support/settings.h"
+#include "support/temporary_folder.h"
+
+namespace heddle::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using compiler::ArgumentInfo;
+using compiler::ArgumentKind;
+using compiler::KernelInfo;
+using compiler::LaunchHeader;
+using Values = std::map<std::string, std::int64_t>;
+
+std::string contents_of(const fs::path& path) {
+  std::ifstream file(path);
+  if (!file || fs::is_directory(path))
+    throw std::system_error(file ? EISDIR : errno, std::generic_category(), "cannot read '" + path.string() + "'");
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
+// So that diagnostics name the file.
+std::string source_of(const std::string& file) {
+  std::string source = contents_of(file);
+  if (source.starts_with("\xEF\xBB\xBF")) source.erase(0, 3);
+  std::string line = "#line 1 \"";
+  for (const char letter : file) line += fmt::format("\\{:03o}", static_cast<unsigned char>(letter));
+  return line + "\"\n" + source;
+}
+
+std::string include_option(const fs::path& file) {
+  std::string option = "-I \"";
+  for (const char letter : (fs::absolute(file).parent_path() / "").string())
+    option += letter == '"' ? "\\\"" : std::string(1, letter);
+  return option + "\" ";
+}
+
+Values parse_values(const std::vector<std::string>& arguments) {
+  Values values;
+  for (const std::string& argument : arguments) {
+    const std::size_t equals = argument.find('=');
+    const char* end = argument.data() + argument.size();
+    const auto read = std::from_chars(argument.data() + equals + 1, end, values[argument.substr(0, equals)]);
+    if (equals == std::string::npos || read.ec != std::errc() || read.ptr != end)
+      throw std::runtime_error("--arg " + argument + " is not NAME=INTEGER");
+  }
+  return values;
+}
+
+bool is_integer(const ArgumentInfo& argument) {
+  static const std::set<std::string> integers{"char", "uchar", "short", "ushort", "int", "uint", "long", "ulong"};
+  return integers.contains(argument.base_type_name);
+}
+
+LaunchHeader imagine_launch(const KernelInfo& kernel, const CompileOptions& options) {
+  LaunchHeader launch{.dimensions = options.global.size(), .local_bytes = kernel.local_bytes};
+  std::ranges::copy(options.global, launch.global_size.begin());
+  launch.local_size[0] = std::gcd(launch.global_size[0], 64);
+  std::ranges::copy(options.local, launch.local_size.begin());
+  launch.local_size = kernel.required_local_size.value_or(launch.local_size);
+  std::ranges::transform(launch.global_size, launch.local_size, launch.group_count.begin(), divide_up);
+  return launch;
+}
+
+// The bounds of what it touches: a begin, and an end that is null if it is not known.
+Json bounds(const std::vector<compiler::Touch>& touches, std::size_t argument, compiler::Touch::Kind kind) {
+  std::uint64_t begin = compiler::Touch::no_end;
+  std::uint64_t end = 0;
+  for (const compiler::Touch& touch : touches) {
+    if (touch.argument != argument || touch.kind != kind) continue;
+    begin = std::min(begin, touch.begin);
+    end = std::max(end, touch.end);
+  }
+  return end == 0 ? Json() : Json::array({begin, end == compiler::Touch::no_end ? Json() : Json(end)});
+}
+
+std::string disassemble(const fs::path& object) {
+  const fs::path listing = fs::path(object).replace_extension(".s");
+  const std::array<const char*, 5> words{"objdump", "-dr", "--no-show-raw-insn", object.c_str(), nullptr};
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, listing.c_str(), O_WRONLY | O_CREAT, 0600);
+  pid_t child = 0;
+  int status = posix_spawnp(&child, words[0], &actions, nullptr, const_cast<char**>(words.data()), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (status == 0) waitpid(child, &status, 0);
+  if (status != 0) throw std::runtime_error("--asm needs a working objdump, from binutils");
+  const std::string all = contents_of(listing);
+  return all.substr(std::min(all.find("Disassembly"), all.size()));
+}
+
+Json describe(compiler::Executable& program, compiler::KernelId id, const CompileOptions& options, const Values& values,
+              const fs::path& dumps) {
+  const KernelInfo& kernel = program.kernels()[id.index()];
+  const LaunchHeader launch = imagine_launch(kernel, options);
+  std::vector<std::byte> storage(kernel.block_bytes + compiler::max_alignment);
+  void* start = storage.data();
+  std::size_t room = storage.size();
+  const std::span block(static_cast<std::byte*>(std::align(compiler::max_alignment, kernel.block_bytes, start, room)),
+                        kernel.block_bytes);
+  std::memcpy(block.data(), &launch, sizeof launch);
+  Json arguments = Json::array();
+  for (const ArgumentInfo& argument : kernel.arguments) {
+    arguments.push_back({{"name", argument.name}, {"type", argument.type_name}});
+    if (!is_integer(argument)) continue;
+    const std::int64_t value =
+        values.contains(argument.name) ? values.at(argument.name) : static_cast<std::int64_t>(launch.global_size[0]);
+    std::memcpy(&block[argument.offset], &value, argument.size);
+    arguments.back()["value"] = value;
+  }
+
+  const compiler::Footprint& footprint = program.footprint(id);
+  for (const auto& [name, end] : {std::pair{"launch", launch.group_count}, {"first_group", {1, 1, 1}}}) {
+    const std::vector<compiler::Touch> touches = footprint.touches(block, {{}, end});
+    for (std::size_t index = 0; index < arguments.size(); ++index) {
+      const ArgumentKind kind = kernel.arguments[index].kind;
+      if (kind == ArgumentKind::global_pointer || kind == ArgumentKind::constant_pointer || kind == ArgumentKind::image)
+        arguments[index][name] = {{"reads", bounds(touches, index, compiler::Touch::Kind::read)},
+                                  {"writes", bounds(touches, index, compiler::Touch::Kind::write)}};
+    }
+  }
+  Json report{{"name", kernel.name},    {"global", launch.global_size},          {"local", launch.local_size},
+              {"arguments", arguments}, {"divisible", footprint.is_divisible()}, {"vectoriser", ""}};
+
+  program.cpu_code(id, block);
+  for (const fs::path& file : std::set<fs::path>(fs::directory_iterator(dumps), {})) {
+    if (file.string().ends_with("-width.txt")) report["vectoriser"] = text(report["vectoriser"]) + contents_of(file);
+    if (file.extension() == ".o" && options.assembly) report["assembly"] = disassemble(file);
+    fs::remove(file);
+  }
+  if (options.ptx) {
+    const compiler::PtxCode* ptx = program.ptx(id, compiler::PtxVariant::plain);
+    report["ptx"] = ptx ? Json(ptx->text) : Json();
+  }
+  return report;
+}
+
+std::string accesses_text(const Json& accesses) {
+  std::string said;
+  for (const auto& access : accesses.items())
+    if (const Json& range = access.value(); !range.is_null())
+      said += fmt::format("{}{} {}", said.empty() ? "" : ", ", access.key(),
+                          range[1].is_null() ? "bytes that are not known" : text(range[0]) + ".." + text(range[1]));
+  return said.empty() ? "nothing" : said;
+}
+
+void print_text(const Json& kernel) {
+  fmt::print("kernel {}, global {}, local {}\n  vectoriser: {}", text(kernel["name"]), text(kernel["global"]),
+             text(kernel["local"]), text(kernel["vectoriser"]));
+  fmt::print("  its work-groups {} run on different workers\n", kernel["divisible"] == true ? "can" : "cannot");
+  for (const Json& argument : kernel["arguments"]) {
+    fmt::print("  {} {}", text(argument["type"]), text(argument["name"]));
+    if (argument.contains("value")) fmt::print(" = {}", text(argument["value"]));
+    if (argument.contains("launch"))
+      fmt::print(": {}; first group: {}", accesses_text(argument["launch"]), accesses_text(argument["first_group"]));
+    fmt::print("\n");
+  }
+  for (const char* code : {"assembly", "ptx"})
+    if (kernel.contains(code))
+      fmt::print("\n{}\n",
+                 kernel[code].is_null() ? "It cannot run on a GPU; see HEDDLE_LOG=warn." : text(kernel[code]));
+}
+
+}  // namespace
+
+int compile(const CompileOptions& options) {
+  const Values values = parse_values(options.arguments);
+  const std::string source = source_of(options.file);
+  const TemporaryFolder dumps;
+  const auto compiler = compiler::open_compiler({.simd = settings().simd, .dump_folder = dumps.path()});
+  const auto unit = compiler->compile(source, include_option(options.file) + options.build_options, {});
+  compiler::Result<std::shared_ptr<compiler::Executable>> program;
+  if (unit.outcome == compiler::Outcome::success) program = compiler->load(unit.product);
+  const bool is_built = program.outcome == compiler::Outcome::success;
+  const std::string log = unit.log + program.log;
+  if (!options.json && !log.empty()) fmt::print(stderr, "{}{}", log, log.ends_with('\n') ? "" : "\n");
+
+  Json kernels = Json::array();
+  Values unused = values;
+  for (std::uint32_t index = 0; is_built && index < program.product->kernels().size(); ++index) {
+    const KernelInfo& kernel = program.product->kernels()[index];
+    if (!options.kernel.empty() && kernel.name != options.kernel) continue;
+    for (const ArgumentInfo& argument : kernel.arguments)
+      if (is_integer(argument)) unused.erase(argument.name);
+    kernels.push_back(describe(*program.product, compiler::KernelId(index), options, values, dumps.path()));
+  }
+  if (is_built && !options.kernel.empty() && kernels.empty())
+    throw std::runtime_error(fmt::format("{} has no kernel {}", options.file, options.kernel));
+  if (is_built && !unused.empty())
+    throw std::runtime_error("no kernel has an integer argument " + unused.begin()->first);
+
+  if (options.json)
+    print_json({{"built", is_built}, {"log", log}, {"kernels", kernels}});
+  else
+    std::ranges::for_each(kernels, print_text);
+  return is_built ? 0 : 1;
+}
+
+}  // namespace heddle::cli
