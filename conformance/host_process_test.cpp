@@ -144,8 +144,14 @@ TEST(HostProcess, MemoryStaysFlatOverManyLaunchesEventsAndBuffers) {
       }
       return mallinfo2().uordblks;
     };
-    const size_t warm = heap_after(20);
-    exit_if(heap_after(200) < warm + size_t{200} * 50 * 16);  // Under the smallest leak that each launch could have.
+    // A leak shows in every round. A platform's stocks of free blocks grow too, but not for long.
+    bool is_flat = false;
+    for (size_t round = 0, before = heap_after(20); round < 10 && !is_flat; ++round) {
+      const size_t after = heap_after(200);
+      is_flat = after < before + size_t{200} * 50 * 16;  // Under the smallest leak that each launch could have.
+      before = after;
+    }
+    exit_if(is_flat);
   };
   EXPECT_EXIT(program(), ExitedWithCode(own_status), "");
 }

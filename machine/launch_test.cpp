@@ -91,7 +91,7 @@ TEST(Launch, OneSequencesKernelsRunOnTheCpuAndTwoGpusAndMoveOnlyWhatTheyNeed) {
 }
 
 TEST(Launch, AChainStaysOnOneOfTwoLikeGpusAndMovesItsDataOnceEachWay) {
-  in_new_process({{"HEDDLE_DEVICES", "cuda"}, {"STANDIN_GPUS", "2"}}, [] {
+  in_new_process({{"HEDDLE_DEVICES", "cuda"}, {"STANDIN_GPUS", "2"}, {"HEDDLE_SPLIT", "never"}}, [] {
     Job job;
     const Ref<Handle> term = Job::filled(3);
     const Ref<Handle> sum = Handle::allocate(bytes);

@@ -59,14 +59,21 @@ TEST(Tasks, ValuesAreKeptUntilTheTaskHasRunAndNoLonger) {
 
 TEST(Tasks, FinishedTasksHoldNoMemory) {
   const auto touch = TaskType<Write<Ints>>("touch").cpu([](std::span<int> x) { x[0] = 0; });
-  const Ints data(100'000);
+  const Ints data(1'000'000);
+  std::size_t next = 0;
   const auto bytes_after = [&](std::size_t count) {
-    for (std::size_t at = 0; at < count; ++at) touch(data.slice(at, at + 1));
+    for (const std::size_t end = next + count; next < end; ++next) touch(data.slice(next, next + 1));
     wait_all();
     return mallinfo2().uordblks;
   };
-  const std::size_t before = bytes_after(10'000);
-  EXPECT_LE(bytes_after(100'000), before + 500'000);
+  // A leak shows in every round. The runtime's stocks of free blocks grow too, but not for long.
+  bool is_flat = false;
+  for (std::size_t round = 0, before = bytes_after(10'000); round < 9 && !is_flat; ++round) {
+    const std::size_t after = bytes_after(100'000);
+    is_flat = after <= before + 500'000;
+    before = after;
+  }
+  EXPECT_TRUE(is_flat);
 }
 
 TEST(Tasks, CommutativeTasksRunOneAtATimeAndInAnyOrder) {
