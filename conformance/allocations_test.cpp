@@ -74,7 +74,7 @@ TEST_F(Allocations, NoneForEventsAndWaitsInEitherKindOfQueue) {
     Event last = marker(queue);
     std::vector<cl_event> waits(1);
     const auto launch_and_wait = [&](size_t turn) {
-      const Event before = std::move(last);
+      const Event before = std::exchange(last, {});
       waits[0] = before;
       launch_on(one, other, 64, waits, last.out());
       if (turn % 10 == 0) check(clWaitForEvents(1, last.list()));
@@ -84,8 +84,7 @@ TEST_F(Allocations, NoneForEventsAndWaitsInEitherKindOfQueue) {
 }
 
 TEST_F(Allocations, NoneForCopiesFillsAndLaunchesOverManySubBuffers) {
-  std::vector<Memory> parts;
-  for (size_t part = 0; part < 500; ++part) parts.push_back(sub_buffer(one, part * base_alignment(), 4));
+  const auto parts = tabulate<Memory>(500, [&](size_t part) { return sub_buffer(one, part * base_alignment(), 4); });
   const auto commands = [&](size_t turn) {
     const Memory& part = parts[turn % parts.size()];
     check(clEnqueueFillBuffer(queue, part, &turn, 4, 0, 4, 0, nullptr, nullptr));

@@ -82,8 +82,9 @@ CpuTask Runtime::gather(const CpuTask& job) {
   Graph::Chain chain = look();
   for (Clock::time_point deadline = Clock::now() + patience; chain.may_grow && Clock::now() < deadline;) {
     spin_until([&, next_look = Clock::now() + 2us] { return Clock::now() >= next_look; }, patience);
-    const std::size_t before = std::exchange(chain, look()).followers.size();
-    if (chain.followers.size() > before) deadline = Clock::now() + patience;
+    const Graph::Chain latest = look();
+    if (latest.followers.size() > chain.followers.size()) deadline = Clock::now() + patience;
+    chain = latest;
   }
 
   std::optional<CpuPlan> plan;

@@ -295,9 +295,9 @@ TEST_F(GraphTest, ALongSequenceBrakesOnlyWhileItCanGoOnAlone) {
 }
 
 TEST_F(GraphTest, AReplayLooksUpOnlyItsFirstAndLastUses) {
-  std::vector<std::vector<Use>> steps;
-  for (std::size_t step = 0; step < 100; ++step)
-    steps.push_back({reads(step % 2, step % 2 + 1), writes(1 - step % 2, 2 - step % 2), reads(50, 100)});
+  std::vector<std::vector<Use>> steps(100);
+  for (std::size_t step = 0; step < steps.size(); ++step)
+    steps[step] = {reads(step % 2, step % 2 + 1), writes(1 - step % 2, 2 - step % 2), reads(50, 100)};
   replay(sequence(), steps);
   for (const RecordedStep& step : recording->steps().subspan(2, 96)) EXPECT_THAT(step.outer_accesses, IsEmpty());
 }
@@ -322,7 +322,7 @@ TEST_F(GraphTest, WithAReplayATaskIsReadyJustWhenAllThatItConflictsWithHaveEnded
     Gate* start = gate();
     std::vector<Task*> left{add(queue, {any_use()}), add(queue, {any_use()})};
     std::ranges::copy(replay(queue, steps, trial % 2 == 0 ? Waits{start} : Waits{}), std::back_inserter(left));
-    for (int later = 0; later < 3; ++later) left.push_back(add(queue, {any_use()}));
+    left.insert(left.end(), {add(queue, {any_use()}), add(queue, {any_use()}), add(queue, {any_use()})});
     open(start);
 
     for (std::vector<Task*> offered; !left.empty();) {
