@@ -32,13 +32,16 @@ ssize_t write(int file, const void* bytes, size_t count) {
   return -1;
 }
 
-#if !__has_feature(address_sanitizer) && !__has_feature(thread_sanitizer)
+#if HEDDLE_CAN_FAIL_ALLOCATIONS
 // NOLINTBEGIN(bugprone-reserved-identifier): glibc's names for its own.
 void* __libc_malloc(size_t);
 void* __libc_memalign(size_t, size_t);
 // NOLINTEND(bugprone-reserved-identifier)
 
-static bool fails() { return allocations_left >= 0 && allocations_left-- == 0; }
+static bool fails() {
+  if (allocations_left < 0) return false;
+  return allocations_left-- == 0;
+}
 
 void* malloc(size_t bytes) noexcept { return fails() ? nullptr : __libc_malloc(bytes); }
 void* aligned_alloc(size_t alignment, size_t bytes) noexcept {

@@ -5,8 +5,7 @@
 
 namespace heddle::robustness {
 
-// A sanitizer has a malloc of its own.
-inline constexpr bool can_fail_allocations = !__has_feature(address_sanitizer) && !__has_feature(thread_sanitizer);
+inline constexpr bool can_fail_allocations = HEDDLE_CAN_FAIL_ALLOCATIONS;
 
 // This thread's allocation fails once that many have succeeded. It is then negative, as it is when none is to fail.
 extern thread_local long allocations_left;

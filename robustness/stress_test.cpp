@@ -149,9 +149,12 @@ class Actor {
   }
 
   static void use_another_context() {
-    const Session other;
+    // Not a Session: making one writes GoogleTest's flags.
+    const Context context = context_of({device()});
+    const Queue queue = clCreateCommandQueueWithProperties(context, device(), nullptr, Checked());
+    const Memory buffer = clCreateBuffer(context, 0, 4000, nullptr, Checked());
     const cl_int value = 1;
-    check(clEnqueueFillBuffer(other.queue, other.zeros<cl_int>(1000), &value, 4, 0, 4000, 0, nullptr, nullptr));
+    check(clEnqueueFillBuffer(queue, buffer, &value, 4, 0, 4000, 0, nullptr, nullptr));
   }
 
   Commons& commons_;
