@@ -4,7 +4,9 @@
 
 #include "compiler/compiler.h"
 #include "compiler/library.h"
+#include "support/log.h"
 #include "support/modules.h"
+#include "support/private_files.h"
 #include "support/settings.h"
 
 namespace heddle::compiler {
@@ -17,12 +19,17 @@ std::unique_ptr<Compiler> open_compiler(const Configuration& configuration) {
 
 Compiler& compiler() {
   // Never destroyed: programs build and launch from their exit handlers.
-  static Compiler* const shared = open_compiler({.simd = settings().simd,
-                                                 .dump_folder = settings().dump_folder,
-                                                 .cache_folder = settings().cache_folder,
-                                                 .reports_accesses = settings().check == Check::footprints,
-                                                 .checks_kernels = settings().check == Check::kernels})
-                                      .release();
+  static Compiler* const shared = [] {
+    const std::string& cache = settings().cache_folder;
+    if (access(cache.c_str(), F_OK) == 0 && !is_private_folder(cache))
+      warn(fmt::format("the cache {} is not used, as another user owns it or may write to it", cache));
+    return open_compiler({.simd = settings().simd,
+                          .dump_folder = settings().dump_folder,
+                          .cache_folder = cache,
+                          .reports_accesses = settings().check == Check::footprints,
+                          .checks_kernels = settings().check == Check::kernels})
+        .release();
+  }();
   return *shared;
 }
 

@@ -27,7 +27,13 @@ inline bool is_private_folder(const std::filesystem::path& folder) {
 inline bool make_private_folder(const std::filesystem::path& folder) {
   // The standard library would make them with the umask's permissions first.
   std::filesystem::path made;
-  for (const std::filesystem::path& part : folder) mkdir((made /= part).c_str(), S_IRWXU);
+  for (const std::filesystem::path& part : folder) {
+    // Or root, run with a user's HOME, would take that user's cache.
+    struct stat above{};
+    const bool is_anothers = stat(made.c_str(), &above) == 0 && above.st_uid != 0 && above.st_uid != geteuid();
+    made /= part;
+    if (!is_anothers || (above.st_mode & S_ISVTX) != 0) mkdir(made.c_str(), S_IRWXU);
+  }
   return is_private_folder(folder);
 }
 

@@ -5,6 +5,7 @@
 #include "icd/api/guarded.h"
 #include "icd/core/capabilities.h"
 #include "icd/core/command_buffer.h"
+#include "support/settings.h"
 
 namespace heddle::icd {
 namespace {
@@ -135,7 +136,9 @@ void answer_for_device(const Device& device, cl_device_info name, const Answer& 
     case CL_DEVICE_PROFILE: return answer.text("FULL_PROFILE");
     case CL_DEVICE_VERSION: return answer.text("OpenCL 3.0 Heddle");
     case CL_DEVICE_NUMERIC_VERSION: return answer.as<cl_version>(CL_MAKE_VERSION(3, 0, 0));
-    case CL_DRIVER_VERSION: return answer.text(HEDDLE_VERSION);
+    // Programs that keep binaries key them on this, and a binary that is built unchecked has no lines.
+    case CL_DRIVER_VERSION:
+      return answer.text(settings().check == Check::kernels ? HEDDLE_VERSION "+check" : HEDDLE_VERSION);
     case CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED: return answer.text("v0000-01-01-00");  // None.
     case CL_DEVICE_EXTENSIONS: return answer.text(extension_names());
     case CL_DEVICE_EXTENSIONS_WITH_VERSION: return answer.list<cl_name_version>(extensions());
