@@ -110,6 +110,38 @@ TEST(Placement, ALaunchLargerThanTheGpuRunsOnItInTurns) {
   EXPECT_EQ(outcome.workers[1].bytes_out, 1024 * mebibyte);
 }
 
+TEST(Hosts, LargeJobsScale) {
+  EXPECT_GE(speed_up_on_hosts(stencil_in_place(20, 131072), 8), 7);
+  EXPECT_GE(speed_up_on_hosts(matrix_product(131072), 64), 25);
+  EXPECT_GE(speed_up_on_hosts(bag(256, 100ms, mebibyte), 16), 13);
+}
+
+TEST(Hosts, WorkTooSmallToRepayTheNetworkStaysAtHome) {
+  for (const Job& job : {stencil(10, 1024), stencil(3, 16384), vector_sum(), bag(1, 100us, 4096)}) {
+    const Outcome outcome = Simulator(like_hosts(4), {}).run_once_learned(job);
+    EXPECT_EQ(outcome.workers[0].tasks, job.steps.size()) << job.name;
+  }
+}
+
+TEST(Hosts, ABagThatWouldSwampThisHostsLinkIsNoSlowerThanAtHome) {
+  EXPECT_GE(speed_up_on_hosts(bag(200, 10ms, 128 * mebibyte), 16), 1);
+}
+
+TEST(Hosts, AChainOnOneHostPaysForNoRoundTripButTheFirst) {
+  const Machine machine = like_hosts(2);
+  Job job = bag(1, 100us, 4096);
+  job.steps.assign(500, Step(job.steps.front()));
+  ASSERT_GT(machine.gpus[0].remote->round_trip, 200us);
+  EXPECT_LE(Simulator(machine, {0b10}).run_once_learned(job).makespan, 500 * 115us);
+}
+
+TEST(Hosts, WhatAllNeedIsSentFromHomeOnlyAFewTimes) {
+  const Job job = matrix_product(131072);
+  std::uint64_t from_home = 0;
+  for (const auto& worker : Simulator(like_hosts(32), {}).run_once_learned(job).workers) from_home += worker.bytes_in;
+  EXPECT_LE(from_home, 7 * job.buffer_bytes[0]);
+}
+
 TEST(WorkStealing, KeepsEveryNodeBusyWithNothingLearned) {
   const Job job = independent(200, 1024, {.kernel = "k", .flops = flops_a_millisecond});
   const Outcome outcome = Simulator(like_gpus(128, 3), {.policy = Policy::work_stealing}).run(job);

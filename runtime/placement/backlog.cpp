@@ -10,10 +10,12 @@ void Backlog::add(const Booking& booking) {
   sum.transfer += booking.transfer;
   sum.work += booking.work;
   sum.cores += booking.cores;
+  on_shared_link_ += booking.on_shared_link;
 }
 
 void Backlog::note_has_data(Booking& booking) {
   waiting_[booking.priority].transfer -= std::exchange(booking.transfer, {});
+  on_shared_link_ -= std::exchange(booking.on_shared_link, {});
 }
 
 void Backlog::withdraw(const Booking& booking) {
@@ -21,6 +23,7 @@ void Backlog::withdraw(const Booking& booking) {
   found->second.transfer -= booking.transfer;
   found->second.work -= booking.work;
   found->second.cores -= booking.cores;
+  on_shared_link_ -= booking.on_shared_link;
   if (found->second.cores == 0) waiting_.erase(found);
 }
 

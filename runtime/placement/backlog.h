@@ -13,8 +13,9 @@ namespace heddle::runtime {
 struct Booking {
   std::int64_t priority = 0;
   Duration transfer{};
-  Duration work{};          // Summed over the cores that it uses.
-  std::uint32_t cores = 1;  // A GPU counts as one core.
+  Duration work{};            // Summed over the cores that it uses.
+  std::uint32_t cores = 1;    // A GPU counts as one core.
+  Duration on_shared_link{};  // See Option.
 };
 
 // A task's booking is added, then has its data, then starts and then ends. It may be withdrawn before it starts.
@@ -36,6 +37,7 @@ class Backlog {
   // The work that is left of the started tasks.
   Duration left(Clock::time_point now) const;
   Duration time_left(Clock::time_point now) const { return left(now) / node_cores_; }
+  Duration on_shared_link() const { return on_shared_link_; }  // Of the tasks that lack their data.
   std::uint64_t busy_cores() const { return started_.cores; }
 
  private:
@@ -47,6 +49,7 @@ class Backlog {
 
   std::map<std::int64_t, Sum, std::greater<>> waiting_;  // By priority.
   Sum started_;
+  Duration on_shared_link_{};
   Duration left_{};  // As of reckoned_.
   Clock::time_point reckoned_;
   std::uint32_t node_cores_ = 1;

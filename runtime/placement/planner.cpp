@@ -90,6 +90,10 @@ Planner::OptionList Planner::options(const Request& request, const Work& work) {
     const Option& added = list.emplace_back(option(request, work, NodeId{index}));
     if (!added.is_guess) best_known = std::min(added.run, best_known.value_or(Duration::max()));
   }
+  Duration shared_link_busy{};
+  for (const Backlog& backlog : backlogs_) shared_link_busy += backlog.on_shared_link();
+  for (Option& option : list)
+    if (option.on_shared_link > 0us) option.wait.for_link = std::max(option.wait.for_link, shared_link_busy);
   const bool is_risky = best_known > longest_gamble && work.max_cores >= width_that_suits_a_gpu &&
                         request.slabs.size() < host_probe_fraction;
   for (Option& option : list)
@@ -111,7 +115,7 @@ const Option& Planner::choose(const Request& request, Options options) {
 // A guess is booked without its optimism, so that a node is not buried in work before its first result.
 Booking Planner::booking(const Request& request, const Option& option) {
   const Duration run = option.is_guess ? std::max(untimed_run, option.run * optimism) : option.run;
-  return {request.priority, option.transfer, run * option.cores, option.cores};
+  return {request.priority, option.transfer, run * option.cores, option.cores, option.on_shared_link};
 }
 
 }  // namespace heddle::runtime
