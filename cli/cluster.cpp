@@ -16,6 +16,7 @@
 #include <map>
 #include <optional>
 #include <random>
+#include <sstream>
 
 #include "cli/installation.h"
 #include "cli/run.h"
@@ -33,6 +34,24 @@ constexpr auto time_to_finish = 10s;  // For mpirun, before it is told to and ag
 // The settings that hold on each host. The others are about the program's own process.
 constexpr std::array worker_settings{"HEDDLE_CACHE", "HEDDLE_CPUS",   "HEDDLE_GPUS",
                                      "HEDDLE_LOG",   "HEDDLE_MEMORY", "HEDDLE_SIMD"};
+
+// The parent is the second field after the name, which may itself hold anything. Zombies count.
+std::vector<pid_t> own_children() {
+  std::vector<pid_t> children;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc", ignored)) {
+    std::ostringstream text;
+    text << std::ifstream(entry.path() / "stat").rdbuf();
+    const std::string fields = text.str();
+    char state = 0;
+    pid_t child = 0;
+    pid_t parent = 0;
+    std::istringstream(fields) >> child;
+    std::istringstream(fields.substr(fields.rfind(')') + 1)) >> state >> parent;
+    if (child > 0 && parent == getpid()) children.push_back(child);
+  }
+  return children;
+}
 
 // This process's children, and the orphans of those.
 class Children {
@@ -80,10 +99,8 @@ class Children {
 
   // Each that dies leaves its own children to this process, for the next round.
   void kill_all_but(pid_t spared) {
-    for (bool has_killed = true; std::exchange(has_killed, false); pause(10ms)) {
-      std::ifstream listed(fmt::format("/proc/self/task/{}/children", getpid()));
-      for (pid_t child = 0; listed >> child;) has_killed |= child != spared && kill(child, SIGKILL) == 0;
-    }
+    for (bool has_killed = true; std::exchange(has_killed, false); pause(10ms))
+      for (const pid_t child : own_children()) has_killed |= child != spared && kill(child, SIGKILL) == 0;
   }
 
  private:
@@ -149,7 +166,7 @@ int run_with_workers(const std::vector<std::string>& placement, const std::vecto
     if (children.has_ended(mpirun) || !is_open(relay)) {
       kill(program, SIGKILL);
       children.kill_all_but(mpirun);
-      end_mpirun(time_to_finish);
+      children.await(mpirun, time_to_finish);  // It names the host, or hangs on one that it cannot reach.
       children.kill_all_but(0);
       throw std::runtime_error("a worker has gone, so the program was killed");
     }

@@ -30,8 +30,10 @@ constexpr Duration longest_sleep_in_a_transfer = 100us;
 constexpr Duration longest_sleep = 10ms;
 
 constexpr Duration heartbeat_period = 1s;
-// They are counted by the relay's own beats, so a run that is suspended as a whole goes on afterwards.
-constexpr int max_missed_heartbeats = 10;
+// A rank counts them by its own beats, so a run that is suspended as a whole goes on afterwards. Workers wait longer,
+// so that it is the relay that says which host is at fault.
+constexpr int max_missed_from_a_worker = 10;
+constexpr int max_missed_from_home = 30;
 
 // The first thing that ranks exchange. It must stay as it is, so that any two versions can tell that they differ.
 struct Greeting {
@@ -156,13 +158,21 @@ void Network::State::start_receives() {
   }
 }
 
+// Between the relay and each worker.
+void Network::beat() {
+  state_->next_beat = Clock::now() + heartbeat_period;
+  const bool is_home = own_host() == home;
+  for (std::uint32_t index = is_home ? 1 : 0; index < (is_home ? hosts() : 1); ++index) {
+    const HostId host(index);
+    if (++state_->peers[index].missed_heartbeats > (is_home ? max_missed_from_a_worker : max_missed_from_home))
+      throw std::runtime_error(fmt::format("host {} has stopped answering", name(host)));
+    send(Message({Kind::heartbeat, host}));
+  }
+}
+
 void Network::exchange(const std::function<void(Message)>& deliver) {
   State& state = *state_;
-  if (Clock::now() >= state.next_beat) {
-    state.next_beat = Clock::now() + heartbeat_period;
-    if (state.own_host != home) send(Message({Kind::heartbeat, home}));
-    for (State::Peer& peer : std::span(state.peers).subspan(1)) ++peer.missed_heartbeats;
-  }
+  if (Clock::now() >= state.next_beat) beat();
   state.start_sends();
   state.start_receives();
   for (auto peer = state.peers.begin(); state.arriving != 0 && peer != state.peers.end(); ++peer) {
@@ -187,12 +197,6 @@ void Network::rest(std::vector<pollfd>& watched) {
   watched.push_back({state.bell.number(), POLLIN});
   ppoll(watched.data(), watched.size(), &timeout, nullptr);
   watched.pop_back();
-}
-
-std::optional<HostId> Network::silent_host() const {
-  for (std::uint32_t host = 0; host < hosts(); ++host)
-    if (state_->peers[host].missed_heartbeats > max_missed_heartbeats) return HostId(host);
-  return std::nullopt;
 }
 
 // A send may end only once it is received, so each rank goes on receiving until all have ended theirs.

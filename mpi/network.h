@@ -28,19 +28,20 @@ class Network {
 
   // To the host in its header. Those for one host arrive in order.
   void send(Message message);
-  // Moves messages along, and gives those that have arrived to `deliver`.
+  // Moves messages along, and gives those that have arrived to `deliver`. Throws if a host has long been silent.
   void exchange(const std::function<void(Message)>& deliver);
   // MPI has no way to wait but to spin. So this sleeps until something is sent or `watched` has an event, or for a time
   // that grows as the network stays quiet.
   void rest(std::vector<pollfd>& watched);
-  // At home: a worker that has missed many heartbeats.
-  std::optional<HostId> silent_host() const;
 
   // Every rank calls it, once nothing more matters.
   void finish();
 
  private:
   struct State;
+
+  void beat();
+
   std::unique_ptr<State> state_;
 };
 

@@ -75,9 +75,6 @@ class Relay {
 
   void take_turn() {
     network_.exchange([&](Message message) { deliver(std::move(message)); });
-    if (const std::optional<HostId> host = network_.silent_host())
-      throw std::runtime_error(fmt::format("host {} has stopped answering", network_.name(*host)));
-
     std::vector<pollfd> watched{{listener_.number(), POLLIN}};
     for (const auto& [session, channel] : sessions_)
       watched.push_back({channel.socket().number(), static_cast<short>(POLLIN | (channel.has_unsent() ? POLLOUT : 0))});

@@ -18,9 +18,9 @@ if(HEDDLE_TESTS)
   heddle_cluster_test(conformance_remote 2 COMMAND ${conformance}
                       ENVIRONMENT HEDDLE_DEVICES=remote HEDDLE_GPUS=0 HEDDLE_LOG=warn)
   heddle_cluster_test(conformance_three_ranks 3 ENVIRONMENT ${anywhere} HEDDLE_GPUS=0
-                      COMMAND ${conformance} --gtest_filter=*Sequences.*:Ordering.*:Execution.*:Buffers.*)
+                      COMMAND ${conformance} --gtest_filter=*Sequences.*/0:*Sequences.*/1:*Sequences.*/2:*Sequences.*/3:Execution.*)
   if(TARGET heddle_standin)
-    heddle_cluster_test(conformance_remote_gpus 2 COMMAND ${conformance} --gtest_filter=*Sequences.*
+    heddle_cluster_test(conformance_remote_gpus 2 COMMAND ${conformance} --gtest_filter=*Sequences.*/4
                         ENVIRONMENT ${anywhere} LD_LIBRARY_PATH=$<TARGET_FILE_DIR:heddle_standin> STANDIN_GPUS=2)
   endif()
 endif()

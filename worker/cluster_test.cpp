@@ -118,14 +118,17 @@ TEST_F(Cluster, ASplitStencilSendsOnlyItsHalosAndWorkersSwapTheirsDirectly) {
     constexpr std::size_t later_steps = 9;
     constexpr std::size_t halos = later_steps * Stencil::row_bytes;
     Stencil stencil(3 * 32);
-    for (std::size_t step = 0; step < later_steps; ++step) stencil.step();
+    stencil.step()->wait();  // The rows that two workers need may reach the second from home, or from the first.
+    const std::vector<runtime::WorkerStatistics> before = statistics();
+    for (std::size_t step = 1; step < later_steps; ++step) stencil.step();
     stencil.step()->wait();
-    const auto moved = [](std::size_t node) {
-      const runtime::WorkerStatistics worker = statistics()[node];
-      return std::tuple(worker.tasks, worker.bytes_in, worker.bytes_out, worker.bytes_from_peers);
+    const auto since = [&](std::size_t node) {
+      const runtime::WorkerStatistics now = statistics()[node];
+      return std::tuple(now.tasks - before[node].tasks, now.bytes_in - before[node].bytes_in,
+                        now.bytes_out - before[node].bytes_out, now.bytes_from_peers - before[node].bytes_from_peers);
     };
-    EXPECT_THAT(moved(1), testing::FieldsAre(10, 34 * Stencil::row_bytes + halos, halos, halos));
-    EXPECT_THAT(moved(2), testing::FieldsAre(10, 33 * Stencil::row_bytes, 0, halos));
+    EXPECT_THAT(since(1), testing::FieldsAre(later_steps, halos, halos, halos));
+    EXPECT_THAT(since(2), testing::FieldsAre(later_steps, 0, 0, halos));
     EXPECT_TRUE(stencil.check());
   });
 }
