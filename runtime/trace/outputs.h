@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "runtime/clock.h"
+#include "runtime/threads.h"
 #include "runtime/trace/growing_file.h"
 #include "support/id.h"
 
@@ -40,7 +41,7 @@ class Output {
  private:
   const std::filesystem::path path_;
   const GrowingFile::Syntax syntax_;
-  std::mutex entries_mutex_;
+  SpinLock entries_mutex_;
   std::string entries_;
   std::mutex file_mutex_;  // Guards these two, and is taken first.
   std::optional<GrowingFile> file_;

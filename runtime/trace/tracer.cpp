@@ -9,6 +9,7 @@
 #include "runtime/attempt.h"
 #include "runtime/data/transfer.h"
 #include "runtime/placement/policies.h"
+#include "runtime/threads.h"
 #include "runtime/trace/lineage.h"
 #include "runtime/trace/outputs.h"
 #include "runtime/trace/summary.h"
@@ -93,7 +94,8 @@ struct Tracer::State {
   const std::vector<std::string> nodes;
   Timeline timeline;
   Drawing drawing;
-  std::mutex mutex;  // Guards the rest, and the outputs but for their flushing.
+  // Guards the rest, and the outputs but for their flushing. A worker that slept on it would distort the trace.
+  SpinLock mutex;
   Lineage lineage;
   TotalsByName totals;
   std::uint64_t submitted = 0;
