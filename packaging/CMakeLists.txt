@@ -19,6 +19,8 @@ function(look_in folder)
   foreach(target IN LISTS ARGN)
     if(TARGET ${target})
       set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH $ORIGIN${folder})
+      # Otherwise CMake pads the built file's path with empty entries, which mean the working directory.
+      set_property(TARGET ${target} PROPERTY BUILD_WITH_INSTALL_RPATH ON)
     endif()
   endforeach()
 endfunction()
