@@ -52,3 +52,5 @@ endif()
 if(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(packaging)
 endif()
+
+include(cmake/unity.cmake)

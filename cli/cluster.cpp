@@ -115,7 +115,8 @@ int become_mpirun(const std::vector<std::string>& placement, const std::string& 
   for (const int number : {SIGTTIN, SIGTTOU}) std::signal(number, SIG_IGN);
   dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   dup2(STDERR_FILENO, STDOUT_FILENO);
-  std::vector<std::string> command{"mpirun", "--bind-to", "none", "--stdin", "none"};
+  std::vector<std::string> command{
+      "mpirun", "--bind-to", "none", "--stdin", "none", "--mca", "orte_keep_fqdn_hostnames", "1"};
   std::vector<std::string> settings;
   for (char** variable = environ; *variable; ++variable)
     if (const std::string_view text = *variable; text.starts_with("HEDDLE_"))
@@ -162,6 +163,7 @@ int run_with_workers(const std::vector<std::string>& placement, const std::vecto
 
   setenv("HEDDLE_CLUSTER", run.c_str(), 1);
   const pid_t program = children.start(SIGKILL, [&] { return become(command); });
+  bool is_interrupted = false;
   while (!children.has_ended(program)) {
     if (children.has_ended(mpirun) || !is_open(relay)) {
       kill(program, SIGKILL);
@@ -170,13 +172,16 @@ int run_with_workers(const std::vector<std::string>& placement, const std::vecto
       children.kill_all_but(0);
       throw std::runtime_error("a worker has gone, so the program was killed");
     }
-    // The terminal has sent its signals to the program too.
     const std::optional<signalfd_siginfo> signal = children.pause(1min, relay);
-    if (signal && signal->ssi_code != SI_KERNEL && !children.has_ended(program))
+    if (!signal || children.has_ended(program)) continue;
+    is_interrupted = true;
+    // The terminal has sent its signals to the program too, but for a hang-up, which goes to the session's leader.
+    if (signal->ssi_code != SI_KERNEL || (signal->ssi_signo == SIGHUP && getsid(0) == getpid()))
       kill(program, static_cast<int>(signal->ssi_signo));
   }
   relay = Descriptor();
   end_mpirun(time_to_finish);
+  if (is_interrupted) children.kill_all_but(0);
   return children.status(program);
 }
 

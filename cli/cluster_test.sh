@@ -2,7 +2,7 @@
 # cluster_test.sh HEDDLE WORKER CASE: how `heddle run` starts and ends a run across hosts. All its ranks are on this one.
 set -u
 heddle=$1 worker=$2
-folder=$(mktemp -d) && cd "$folder" || exit 1
+folder=$(mktemp -d -p "$PWD") && cd "$folder" || exit 1
 trap 'rm -rf "$folder"' EXIT
 unset SLURM_JOB_NUM_NODES SLURM_STEP_NUM_TASKS
 host=$(uname -n)
@@ -51,7 +51,7 @@ hosts() {
 program() {
   with_agent
   expect 7 "'a : b' input" on_three sh -c 'echo "$0" "$(cat)" "${OMPI_COMM_WORLD_RANK-}"; exit 7' "'a : b'" <<<input
-  [[ $(<out) == "'a : b' input " ]] || fail "more than the program's own output"
+  [[ $(on_three echo only 2>out) == only ]] || fail "more than the program's own output"
   expect_all_gone
   expect 143 caught on_three sh -c 'echo caught; kill -TERM $PPID; exec sleep 100'
   expect_all_gone

@@ -157,7 +157,7 @@ std::string accesses_text(const Json& accesses) {
   return said.empty() ? "nothing" : said;
 }
 
-void print_text(const Json& kernel) {
+void print_kernel(const Json& kernel) {
   fmt::print("kernel {}, global {}, local {}\n  vectoriser: {}", text(kernel["name"]), text(kernel["global"]),
              text(kernel["local"]), text(kernel["vectoriser"]));
   fmt::print("  its work-groups {} run on different workers\n", kernel["divisible"] == true ? "can" : "cannot");
@@ -205,7 +205,7 @@ int compile(const CompileOptions& options) {
   if (options.json)
     print_json({{"built", is_built}, {"log", log}, {"kernels", kernels}});
   else
-    std::ranges::for_each(kernels, print_text);
+    std::ranges::for_each(kernels, print_kernel);
   return is_built ? 0 : 1;
 }
 

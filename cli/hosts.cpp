@@ -23,7 +23,8 @@ bool is_this_host(const std::string& name) {
   std::array<char, 256> own{};
   gethostname(own.data(), own.size() - 1);
   const auto without_domain = [](const std::string& full) { return full.substr(0, full.find('.')); };
-  return is_same(name, "localhost") || name == "127.0.0.1" || is_same(without_domain(name), without_domain(own.data()));
+  return is_same(name, "localhost") || name == "127.0.0.1" || is_same(name, own.data()) ||
+         is_same(name, without_domain(own.data())) || is_same(without_domain(name), own.data());
 }
 
 // mpirun hands the name to a shell and to ssh.
@@ -54,7 +55,8 @@ Names names_in_file(const std::string& path) {
     constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
     if (line.starts_with(byte_order_mark)) line.erase(0, byte_order_mark.size());
     std::string name;
-    std::istringstream(line.substr(0, line.find_first_of("#:"))) >> name;
+    std::istringstream(line.substr(0, line.find('#'))) >> name;
+    if (std::ranges::count(name, ':') == 1) name.erase(name.find(':'));  // A count of slots follows.
     if (!name.empty() && std::ranges::none_of(names, [&](const std::string& old) { return is_same(old, name); }))
       add(names, name);
   }

@@ -30,11 +30,12 @@ set(ranks_here OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MC
     OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_btl_vader_single_copy_mechanism=none HEDDLE_CACHE=0)
 
 # heddle_cluster_test(NAME RANKS COMMAND word... [ENVIRONMENT NAME=VALUE...]): runs it across ranks on this machine.
+# Two mpiruns that start at once can remove each other's session folder, so they take turns.
 function(heddle_cluster_test name ranks)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "COMMAND;ENVIRONMENT")
   string(REPEAT ",localhost" ${ranks} hosts)
   string(SUBSTRING ${hosts} 1 -1 hosts)
   add_test(NAME ${name} COMMAND heddle_command run --hosts ${hosts} ${arg_COMMAND})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT "${ranks_here};${arg_ENVIRONMENT}"
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600 RESOURCE_LOCK mpirun ENVIRONMENT "${ranks_here};${arg_ENVIRONMENT}"
                        FAIL_REGULAR_EXPRESSION "hosts are not used;will run elsewhere")
 endfunction()

@@ -16,21 +16,21 @@ ParsedSettings parse(const std::map<std::string, std::string>& variables) {
 }
 
 TEST(Settings, LetterCaseAndSurroundingSpaceDoNotMatter) {
-  const auto [settings, complaints] = parse({{"HEDDLE_DEVICES", " CuDa\r"}, {"HEDDLE_LOG", "WARN"}});
+  const auto [settings, complaints, values] = parse({{"HEDDLE_DEVICES", " CuDa\r"}, {"HEDDLE_LOG", "WARN"}});
   EXPECT_EQ(settings.devices, DeviceChoice::cuda);
   EXPECT_EQ(settings.log, LogLevel::warn);
   EXPECT_THAT(complaints, testing::IsEmpty());
 }
 
 TEST(Settings, AnEmptyValueMeansTheDefault) {
-  const auto [settings, complaints] = parse({{"HEDDLE_DEVICES", ""}, {"HEDDLE_STATS", " "}});
+  const auto [settings, complaints, values] = parse({{"HEDDLE_DEVICES", ""}, {"HEDDLE_STATS", " "}});
   EXPECT_EQ(settings.devices, DeviceChoice::machine);
   EXPECT_FALSE(settings.stats);
   EXPECT_THAT(complaints, testing::IsEmpty());
 }
 
 TEST(Settings, AnUnknownValueListsTheValidOnesAndKeepsTheDefault) {
-  const auto [settings, complaints] = parse({{"HEDDLE_DEVICES", "gpu"}, {"HEDDLE_STATS", "1"}});
+  const auto [settings, complaints, values] = parse({{"HEDDLE_DEVICES", "gpu"}, {"HEDDLE_STATS", "1"}});
   EXPECT_EQ(settings.devices, DeviceChoice::machine);
   EXPECT_TRUE(settings.stats);
   EXPECT_THAT(complaints, testing::ElementsAre("HEDDLE_DEVICES='gpu' is not known and is ignored; valid values: "
@@ -42,7 +42,7 @@ TEST(Settings, ACountIsAWholeNumberWithinItsLimits) {
   EXPECT_EQ(counts.cpus, 12U);
   EXPECT_EQ(counts.gpus, 0U);
   for (const char* bad : {"0", "-1", "1025", "2x", "all", "99999999999"}) {
-    const auto [settings, complaints] = parse({{"HEDDLE_CPUS", bad}});
+    const auto [settings, complaints, values] = parse({{"HEDDLE_CPUS", bad}});
     EXPECT_EQ(settings.workers.cpus, std::nullopt);
     EXPECT_THAT(complaints, testing::ElementsAre(testing::EndsWith("valid values: 1 to 1024")));
   }

@@ -56,7 +56,8 @@ add_custom_command(OUTPUT ${builtins_archive}
 
 add_library(heddle_builtins_archive OBJECT builtins/archive.cpp ${builtins_archive})
 target_compile_definitions(heddle_builtins_archive PRIVATE HEDDLE_BUILTINS_ARCHIVE="${builtins_archive}")
-set_source_files_properties(builtins/archive.cpp PROPERTIES OBJECT_DEPENDS ${builtins_archive})
+set_source_files_properties(builtins/archive.cpp PROPERTIES OBJECT_DEPENDS ${builtins_archive}
+                            SKIP_UNITY_BUILD_INCLUSION ON)
 
 target_sources(heddle_compiler PRIVATE builtins/host_functions.cpp builtins/link.cpp builtins/printf_format.cpp
                builtins/printf_lower.cpp)

@@ -16,7 +16,7 @@ namespace heddle::compiler::checking {
 namespace {
 
 using llvm::Value;
-using Object = std::array<Value*, 3>;  // As the Monitor takes it. One whose name is empty is never spoken of.
+using ObjectValues = std::array<Value*, 3>;  // As the Monitor takes it. One whose name is empty is never spoken of.
 using Item = std::array<Value*, 3>;
 
 constexpr llvm::StringLiteral name_attribute = "heddle-name";
@@ -89,17 +89,17 @@ class Instrumenter {
     return builder_.CreateCall(callee, arguments);
   }
 
-  Object bounded(llvm::StringRef name, Value* pointer, std::size_t bounds_index) {
+  ObjectValues bounded(llvm::StringRef name, Value* pointer, std::size_t bounds_index) {
     const std::size_t offset = *kernel_.bounds_offset + bounds_index * sizeof(Bounds);
     Value* before = field(offset + offsetof(Bounds, before));
-    return objects_.emplace_back(Object{text(name), builder_.CreateSub(pointer, before),
-                                        builder_.CreateAdd(before, field(offset + offsetof(Bounds, after)))});
+    return objects_.emplace_back(ObjectValues{text(name), builder_.CreateSub(pointer, before),
+                                              builder_.CreateAdd(before, field(offset + offsetof(Bounds, after)))});
   }
 
   void find_objects() {
     for (llvm::GlobalVariable* variable : llvm::to_vector(llvm::make_pointer_range(module_.globals()))) {
       const llvm::StringRef name = variable->getAttribute(name_attribute).getValueAsString();
-      const Object object{text(name), address(variable), number(*size_of(*variable))};
+      const ObjectValues object{text(name), address(variable), number(*size_of(*variable))};
       objects_.push_back(object);
       origins_[variable] = name.empty() ? trusted() : object;
     }
@@ -117,10 +117,10 @@ class Instrumenter {
     // One of them may point to another, which this kernel does not name.
     if (kernel_.uses_program_variables) objects_.push_back(trusted());
     origins_[entry_.getArg(0)] = objects_.emplace_back(
-        Object{text("the block of arguments"), address(entry_.getArg(0)), number(kernel_.block_bytes)});
+        ObjectValues{text("the block of arguments"), address(entry_.getArg(0)), number(kernel_.block_bytes)});
   }
 
-  Object trusted() { return {text(""), number(0), number(all_memory)}; }
+  ObjectValues trusted() { return {text(""), number(0), number(all_memory)}; }
 
   std::optional<std::uint64_t> size_of(const Value& object) const {
     const llvm::DataLayout& data = module_.getDataLayout();
@@ -131,7 +131,7 @@ class Instrumenter {
   }
 
   // Null unless the value is loaded from where the block has a pointer argument.
-  const Object* argument_in(Value* value) const {
+  const ObjectValues* argument_in(Value* value) const {
     const auto* load = llvm::dyn_cast<llvm::LoadInst>(value);
     const auto offset = load
                             ? load->getPointerOperand()->getPointerOffsetFrom(entry_.getArg(0), module_.getDataLayout())
@@ -141,16 +141,16 @@ class Instrumenter {
   }
 
   // The object that the pointer was derived from, as values that are there wherever it is.
-  Object origin(Value* pointer) {
+  ObjectValues origin(Value* pointer) {
     if (const auto found = origins_.find(pointer); found != origins_.end()) return found->second;
-    const Object found = find_origin(pointer);
+    const ObjectValues found = find_origin(pointer);
     return origins_[pointer] = found;
   }
 
-  Object find_origin(Value* pointer) {
-    if (const Object* argument = argument_in(pointer)) return *argument;
+  ObjectValues find_origin(Value* pointer) {
+    if (const ObjectValues* argument = argument_in(pointer)) return *argument;
     if (auto* step = llvm::dyn_cast<llvm::GEPOperator>(pointer)) {
-      const Object* argument =
+      const ObjectValues* argument =
           is_call_of(*step->getPointerOperand(), primitive::local_memory) ? argument_in(step->getOperand(1)) : nullptr;
       return argument ? *argument : origin(step->getPointerOperand());
     }
@@ -158,8 +158,8 @@ class Instrumenter {
       return origin(llvm::cast<llvm::User>(pointer)->getOperand(0));
     if (auto* phi = llvm::dyn_cast<llvm::PHINode>(pointer)) return origin_of_phi(*phi);
     if (auto* choice = llvm::dyn_cast<llvm::SelectInst>(pointer)) {
-      Object object = origin(choice->getTrueValue());
-      const Object other = origin(choice->getFalseValue());
+      ObjectValues object = origin(choice->getTrueValue());
+      const ObjectValues other = origin(choice->getFalseValue());
       builder_.SetInsertPoint(choice);
       for (auto [part, or_else] : llvm::zip_equal(object, other))
         part = builder_.CreateSelect(choice->getCondition(), part, or_else);
@@ -175,13 +175,13 @@ class Instrumenter {
     return {number(0), number(0), number(0)};
   }
 
-  Object origin_of_phi(llvm::PHINode& phi) {
-    Object object;
+  ObjectValues origin_of_phi(llvm::PHINode& phi) {
+    ObjectValues object;
     builder_.SetInsertPoint(&phi);
     for (Value*& part : object) part = builder_.CreatePHI(builder_.getInt64Ty(), phi.getNumIncomingValues());
     origins_[&phi] = object;
     for (auto [value, block] : llvm::zip_equal(phi.incoming_values(), phi.blocks())) {
-      const Object incoming = origin(value);
+      const ObjectValues incoming = origin(value);
       for (auto [part, from] : llvm::zip_equal(object, incoming))
         llvm::cast<llvm::PHINode>(part)->addIncoming(from, block);
     }
@@ -237,9 +237,9 @@ class Instrumenter {
   llvm::IRBuilder<> builder_;
   Item item_{};
   Value* group_items_ = nullptr;  // Null if there are no barriers.
-  std::vector<Object> objects_;
-  std::map<std::int64_t, Object> arguments_;  // By their offsets in the block.
-  llvm::DenseMap<Value*, Object> origins_;
+  std::vector<ObjectValues> objects_;
+  std::map<std::int64_t, ObjectValues> arguments_;  // By their offsets in the block.
+  llvm::DenseMap<Value*, ObjectValues> origins_;
   llvm::StringMap<Value*> texts_;
   bool has_unknown_origins_ = false;
 };

@@ -1,0 +1,23 @@
+# With CMAKE_UNITY_BUILD, a target's sources in one folder are compiled as one file. That more than halves a whole build
+# and clang-tidy's run, which are mostly spent on headers. So names in anonymous namespaces must differ within a folder.
+function(heddle_unite_folders directory)
+  get_property(targets DIRECTORY ${directory} PROPERTY BUILDSYSTEM_TARGETS)
+  foreach(target IN LISTS targets)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+    get_property(sources TARGET ${target} PROPERTY SOURCES)
+    list(FILTER sources INCLUDE REGEX "\\.cpp$")
+    foreach(source IN LISTS sources)
+      cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${directory} NORMALIZE)
+      cmake_path(GET source PARENT_PATH folder)
+      cmake_path(GET folder FILENAME group)
+      string(MAKE_C_IDENTIFIER ${group} group)
+      set_source_files_properties(${source} DIRECTORY ${directory} PROPERTIES UNITY_GROUP ${group})
+    endforeach()
+  endforeach()
+  get_property(children DIRECTORY ${directory} PROPERTY SUBDIRECTORIES)
+  foreach(child IN LISTS children)
+    heddle_unite_folders(${child})
+  endforeach()
+endfunction()
+
+heddle_unite_folders(${PROJECT_SOURCE_DIR})
