@@ -48,7 +48,7 @@ Pool::Pool(runtime::Runtime& runtime, const Topology& topology)
   }
 }
 
-Pool::~Pool() { stop(); }
+Pool::~Pool() { stop(); }  // NOLINT(bugprone-exception-escape): the list of sleepers is never too long to grow.
 
 void Pool::stop() {
   Seats::Sleepers sleepers;

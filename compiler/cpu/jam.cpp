@@ -216,7 +216,8 @@ bool waits_on_latency(llvm::Function& item) {
       if (llvm::isa<llvm::PHINode>(instruction) && loops.isLoopHeader(block)) return true;
       unsigned longest = 0;
       for (const Value* operand : instruction.operand_values()) longest = std::max(longest, chains.lookup(operand));
-      if ((chains[&instruction] = longest + 1) >= long_chain) return true;
+      if (longest + 1 >= long_chain) return true;
+      chains[&instruction] = longest + 1;
     }
   }
   return false;

@@ -98,7 +98,8 @@ class Limits final : public clang::PPCallbacks {
 
  private:
   void step() {
-    if (++steps_ > most_preprocessing_steps || steps_ - steps_at_token_ > most_steps_to_a_token)
+    ++steps_;
+    if (steps_ > most_preprocessing_steps || steps_ - steps_at_token_ > most_steps_to_a_token)
       throw Error(fmt::format("the source takes too many steps to preprocess: the limits are {}, and {} for one token",
                               most_preprocessing_steps, most_steps_to_a_token));
     if (stack_start_ > stack_position() + most_parser_stack_bytes) throw Error("the source is nested too deeply");

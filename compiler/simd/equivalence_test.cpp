@@ -28,7 +28,7 @@ void expect_results_of_scalar_code(std::string_view body, const Range& range) {
   auto* pages = static_cast<std::uint32_t*>(mmap(nullptr, 3 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   const std::span in(pages + page / sizeof *pages, page / sizeof *pages);
   ASSERT_EQ(mprotect(in.data(), page, PROT_READ | PROT_WRITE), 0);
-  std::ranges::generate(in, std::mt19937());
+  std::ranges::generate(in, std::mt19937(static_cast<std::uint32_t>(body.size())));
   const auto output = [&](SimdLimit simd) {
     const std::string source = fmt::format(R"(kernel void k(global const uint* in, global uint* out, uint five) {{
                                                 const int x = get_global_id(0), y = get_global_id(1);
