@@ -33,21 +33,39 @@ HELPER Sum from_int(int n) {
   return (Sum){high, upper - high + lower};
 }
 
-BUILTIN real powr(real x, real y) { return power(x, (Sum){y, 0}); }
+// The commonest exponents are 0.5, 1, 1.5 and so on. Below 8 they take at most 8 roundings, of the 16 ULP allowed, and
+// no step overflows unless the result does. The test is of the value, so that a constant gives the same bits.
+HELPER bool is_small_multiple_of_half(real y) { return (y > 0) & (y < 8) & (trunc(2 * y) == 2 * y); }
 
-// Squares are by far the commonest power. With a constant y, nothing but the multiplication is left.
+HELPER real whole_power(real x, int n) {
+  const real square = x * x;
+  return (n & 1 ? x : 1) * (n & 2 ? square : 1) * (n & 4 ? square * square : 1);
+}
+
+// |x|^y.
+HELPER real magnitude_of_power(real x, real y) {
+  if (is_small_multiple_of_half(y)) return whole_power(fabs(x), (int)y) * (trunc(y) == y ? 1 : sqrt(fabs(x)));
+  return power(fabs(x), (Sum){y, 0});
+}
+
+BUILTIN real powr(real x, real y) {
+  const real magnitude = magnitude_of_power(x, y);
+  return x < 0 ? R(NAN) : magnitude;
+}
+
 BUILTIN real pow(real x, real y) {
-  const real magnitude = power(fabs(x), (Sum){y, 0});
+  const real magnitude = magnitude_of_power(x, y);
   const bool is_integer = trunc(y) == y, is_odd = is_integer & (trunc(y / 2) != y / 2);
   const bool is_complex = (x < 0) & (x > -R(INFINITY)) & !is_integer;
-  const bool is_one = (y == 0) | (x == 1) | ((x == -1) & (fabs(y) == R(INFINITY)));
+  const bool is_one = (y == 0) | (((x == 1) | ((x == -1) & (fabs(y) == R(INFINITY)))) & !is_small_multiple_of_half(y));
   const real result = is_complex ? R(NAN) : is_odd ? copysign(magnitude, x) : magnitude;
-  return y == 2 ? x * x : is_one ? 1 : result;
+  return is_one ? 1 : result;
 }
 
 BUILTIN real pown(real x, int n) {
+  if ((n >= 0) & (n < 8)) return whole_power(x, n);
   const real magnitude = power(fabs(x), from_int(n));
-  return n == 2 ? x * x : n == 0 ? 1 : n & 1 ? copysign(magnitude, x) : magnitude;
+  return n & 1 ? copysign(magnitude, x) : magnitude;
 }
 
 BUILTIN real rootn(real x, int n) {
