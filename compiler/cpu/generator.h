@@ -1,6 +1,7 @@
 // Makes a kernel's machine code, or takes it from the cache, and loads it.
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <mutex>
 
@@ -48,6 +49,8 @@ class Generator {
   const Configuration& configuration() const { return store_.configuration; }
   Advice advice(const Specialisation& specialisation);
   LoadedCode load(const Specialisation& specialisation, const Packing& packing);
+  // What the latest code that was not in the cache took to make, or zero.
+  std::chrono::nanoseconds latest_build_time() const { return latest_build_time_; }
 
  private:
   // The kernel in a context of its own, so that other kernels can be worked on meanwhile.
@@ -67,6 +70,7 @@ class Generator {
   CodeStore& store_;
   const KernelInfo& kernel_;
   std::unique_ptr<Ir> ir_;  // Null until something is missing from the cache.
+  std::chrono::nanoseconds latest_build_time_{};
 };
 
 }  // namespace heddle::compiler

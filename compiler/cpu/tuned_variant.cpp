@@ -10,7 +10,8 @@ namespace {
 constexpr std::size_t most_refinements = 4;
 constexpr std::uint32_t repeats_of_a_settled_value = 8;
 
-// What compiling takes, as measured on a 2 GHz core.
+// The least that compiling is taken to cost, which is all that is known while code comes from the cache. These are from
+// a 2 GHz core.
 constexpr double build_nanoseconds = 15e6;
 constexpr double build_nanoseconds_per_instruction = 0.1e6;
 
@@ -79,7 +80,9 @@ MeteredRunner& TunedVariant::runner_for(const Packing& packing) {
   if (Code* found = find_code(packing)) return found->runner;
   const std::lock_guard lock(workshop_.mutex);
   if (Code* found = find_code(packing)) return found->runner;
-  return codes_.add(packing, workshop_.generator.load(specialisation_, packing), meter_).runner;
+  Code& made = codes_.add(packing, workshop_.generator.load(specialisation_, packing), meter_);
+  wait_before_next_try();
+  return made.runner;
 }
 
 // `codes` has the lanes and the frames of each code that the runner may call.
@@ -160,8 +163,10 @@ void TunedVariant::settle_race() {
 }
 
 std::int64_t TunedVariant::time_worth_a_build() const {
-  const double build = build_nanoseconds + build_nanoseconds_per_instruction * advice_.instructions;
-  return static_cast<std::int64_t>(workshop_.generator.configuration().tuning_patience * build);
+  const Generator& generator = workshop_.generator;
+  const double build = std::max(build_nanoseconds + build_nanoseconds_per_instruction * advice_.instructions,
+                                static_cast<double>(generator.latest_build_time().count()));
+  return static_cast<std::int64_t>(generator.configuration().tuning_patience * build);
 }
 
 void TunedVariant::wait_before_next_try() { next_try_at_ = meter_.nanoseconds + time_worth_a_build(); }
