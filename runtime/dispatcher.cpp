@@ -178,6 +178,7 @@ void Dispatcher::withdraw(Job& job) {
   const NodeId node = job.task.node_;
   if (job.stage == Job::Stage::started) {
     --station(node).started;
+    if (std::exchange(job.may_block, false)) --station(node).may_block;
     planner_.backlog(node).end(job.booking, lanes_->now());
   } else if (job.stage != Job::Stage::nowhere) {
     planner_.backlog(node).withdraw(job.booking);

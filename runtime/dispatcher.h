@@ -57,6 +57,7 @@ class Dispatcher {
     Stage stage = Stage::nowhere;
     bool is_expected = false;    // By the coherence.
     bool awaits_others = false;  // It is gathering, and a transfer to another node may be what it needs.
+    bool may_block = false;      // And has started on the host.
     Booking booking;
     Pins pins;
     std::optional<Duration> device_time;
@@ -83,8 +84,9 @@ class Dispatcher {
     Jobs gathering;  // They have room, and their data is on its way.
     Jobs gathered;
     std::size_t started = 0;
-    bool is_open = false;    // It has its lanes.
-    bool is_called = false;  // `serve` has been posted, and has not begun.
+    std::size_t may_block = 0;  // Of those.
+    bool is_open = false;       // It has its lanes.
+    bool is_called = false;     // `serve` has been posted, and has not begun.
     bool is_evacuated = false;
     WorkerStatistics statistics;
 

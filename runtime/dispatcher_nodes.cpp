@@ -140,10 +140,12 @@ void Dispatcher::gather(Job& job, Verdicts& verdicts) {
   move(job, Job::Stage::gathered);
 }
 
-// While the host is full, it takes one task at a time, and none until it has made what room it can. Where nodes steal,
-// it takes no more than its cores can start.
+// While the host is full, it takes one task at a time, and none until it has made what room it can. A task that may
+// block is not counted, since it could be waiting for the next. Where nodes steal, the host takes no more than its
+// cores can start.
 bool Dispatcher::is_held_back(const Job& job) {
-  if (coherence_.is_host_full() && (coherence_.is_spilling() || station(host_node).in_hand() != 0)) return true;
+  const Station& host = station(host_node);
+  if (coherence_.is_host_full() && (coherence_.is_spilling() || host.in_hand() != host.may_block)) return true;
   return job.movable_to.any() && planner_.backlog(host_node).busy_cores() >= job.task.cores().count;
 }
 
@@ -180,6 +182,8 @@ void Dispatcher::serve_host(Verdicts& verdicts) {
 void Dispatcher::start_on_host(Job& job, Verdicts& verdicts) {
   move(job, Job::Stage::started);
   ++station(host_node).started;
+  job.may_block = job.task.work().may_block;
+  if (job.may_block) ++station(host_node).may_block;
   planner_.backlog(host_node).start(job.booking, lanes_->now(), job.task.cores().count);
   coherence_.record_use(job.task.work(), host_node);
   verdicts.push_back({Verdict::Kind::run_on_cpu, &job.task});

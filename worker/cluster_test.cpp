@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
+#include <latch>
 #include <random>
 
 #include "machine/testing/process.h"
@@ -66,6 +67,20 @@ class Buffers {
     EXPECT_TRUE(std::ranges::equal(mapped, model(part))) << "buffer " << part.buffer;
     mapped.back() = model(part).back() = 1;
     sequence_->submit(unmap(slice(part), Mode::update));
+  }
+  // A host function on another sequence has the first `count` buffers until `meanwhile` has returned.
+  void hold(std::size_t count, const std::function<void()>& meanwhile) {
+    std::vector<Slice> slices;
+    slices.reserve(count);
+    for (std::size_t buffer = 0; buffer < count; ++buffer) slices.push_back(slice({buffer}));
+    std::latch has_begun(1);
+    std::latch may_end(1);
+    const Ref<runtime::Sequence> other = make_sequence(devices().front().workers, {});
+    other->submit(host_function([&] { has_begun.count_down(), may_end.wait(); }, slices));
+    has_begun.wait();
+    meanwhile();
+    may_end.count_down();
+    other->finish();
   }
   void check_all() {
     for (std::size_t buffer = 0; buffer < handles_.size(); ++buffer) map({buffer});
@@ -143,6 +158,14 @@ TEST_F(Cluster, BuffersTogetherExceedTheHostsMemoryAndAMappedOneStays) {
     });
     buffers.check_all();
     EXPECT_LE(buffers.resident_bytes(), 5 * mebibyte);
+  });
+}
+
+TEST_F(Cluster, AFunctionThatFillsTheHostMayWaitForOtherTasks) {
+  in_new_process({{"HEDDLE_MEMORY", "2"}}, [] {
+    Buffers buffers(4);
+    buffers.hold(3, [&] { buffers.map({3}); });
+    buffers.check_all();
   });
 }
 
