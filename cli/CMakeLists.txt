@@ -23,7 +23,7 @@ install(TARGETS heddle_command)
 install(FILES heddle.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 
 if(HEDDLE_TESTS AND TARGET heddle-worker)
-  foreach(case hosts program death silence version)
+  foreach(case hosts program hangup death silence version)
     add_test(NAME run_across_${case} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cluster_test.sh $<TARGET_FILE:heddle_command>
              $<TARGET_FILE:heddle-worker> ${case})
     set_tests_properties(run_across_${case} PROPERTIES TIMEOUT 300 RESOURCE_LOCK mpirun

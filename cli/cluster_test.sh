@@ -33,6 +33,8 @@ hosts() {
   script mpirun 'echo "$@"'
   PATH=$folder:$PATH
   expect 1 "--host localhost,b,c -np 3 " "$heddle" run --hosts "b, $host,c" true
+  expect 1 "--host localhost,b -np 2 " "$heddle" run --hosts "b,${host%%.*}" true
+  [[ $host == *.* ]] || expect 1 "--host localhost,b -np 2 " "$heddle" run --hosts "$host.example,b" true
   expect 1 "-x HEDDLE_CPUS --host localhost,b -np 2 " env HEDDLE_CPUS=1 "$heddle" run --hosts b true
   expect 1 "the workers did not start" "$heddle" run --hosts b touch ran
   [[ ! -e ran ]] || fail "the program ran with no workers"
@@ -53,7 +55,24 @@ program() {
   expect 7 "'a : b' input" on_three sh -c 'echo "$0" "$(cat)" "${OMPI_COMM_WORLD_RANK-}"; exit 7' "'a : b'" <<<input
   [[ $(on_three echo only 2>out) == only ]] || fail "more than the program's own output"
   expect_all_gone
-  expect 143 caught on_three sh -c 'echo caught; kill -TERM $PPID; exec sleep 100'
+  expect 143 caught on_three sh -c 'sleep 100 & echo $! >child.pid; echo caught; kill -TERM $PPID; wait'
+  expect_all_gone
+}
+
+# A terminal that closes tells only its session's leader, which is `heddle` here.
+hangup() {
+  with_agent
+  expect 0 "status 129" python3 -c '
+import os, pty, sys
+leader, terminal = pty.fork()
+if leader == 0:
+    os.execv(sys.argv[1], sys.argv[1:])
+shown = b""
+while b"ready" not in shown:
+    shown += os.read(terminal, 1000)
+os.close(terminal)
+print("status", os.waitstatus_to_exitcode(os.waitpid(leader, 0)[1]))
+' "$heddle" run --hosts localhost,localhost sh -c 'echo $$ >program.pid; echo ready; exec sleep 100'
   expect_all_gone
 }
 

@@ -1,8 +1,10 @@
 #include "runtime/models.h"
 
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <fstream>
 
 #include "runtime/model_file.h"
@@ -110,6 +112,28 @@ TEST_F(ModelFile, ADamagedOneIsReplacedAndALaterOneIsLeftAlone) {
   write(later);
   learn(processors, "w", 1ms);
   EXPECT_EQ(fs::file_size(file), later.size());
+}
+
+// The limit on a file's size lets part of a write through. Then it kills the process, or else fails the rest.
+TEST_F(ModelFile, AWriteThatIsCutShortLeavesWhatWasThere) {
+  learn(processors, "old", 1ms);
+  const auto learn_within = [&](rlim_t bytes, sighandler_t past_it) {
+    const rlimit size{bytes, bytes};
+    const rlimit no_core{};
+    setrlimit(RLIMIT_FSIZE, &size);
+    setrlimit(RLIMIT_CORE, &no_core);
+    std::signal(SIGXFSZ, past_it);
+    learn(processors, "new", 2ms);
+    std::_Exit(0);
+  };
+  EXPECT_EXIT(learn_within(fs::file_size(file), SIG_IGN), testing::ExitedWithCode(0), "");
+  EXPECT_EQ(std::distance(fs::directory_iterator(folder), {}), 1);
+  EXPECT_EXIT(learn_within(fs::file_size(file), SIG_DFL), testing::KilledBySignal(SIGXFSZ), "");
+  EXPECT_EQ(std::distance(fs::directory_iterator(folder), {}), 2);
+  EXPECT_EQ(recalled("old"), 1ms);
+  EXPECT_EQ(recalled("new"), std::nullopt);
+  learn(processors, "new", 3ms);
+  EXPECT_EQ(recalled("new"), 3ms);
 }
 
 }  // namespace
