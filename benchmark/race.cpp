@@ -10,18 +10,13 @@
 
 #include "benchmark/results.h"
 #include "benchmark/runner.h"
+#include "support/file_contents.h"
 #include "support/temporary_folder.h"
 
 namespace heddle::benchmark {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string contents_of(const fs::path& path) {
-  std::ifstream file(path);
-  if (!file) throw std::runtime_error("cannot open " + path.string());
-  return {std::istreambuf_iterator<char>(file), {}};
-}
 
 struct Options {
   explicit Options(std::span<char*> arguments) {

@@ -12,6 +12,7 @@
 #include "cli/report.h"
 #include "compiler/compiler.h"
 #include "support/arithmetic.h"
+#include "support/file_contents.h"
 #include "support/settings.h"
 #include "support/temporary_folder.h"
 
@@ -24,13 +25,6 @@ using compiler::ArgumentKind;
 using compiler::KernelInfo;
 using compiler::LaunchHeader;
 using Values = std::map<std::string, std::int64_t>;
-
-std::string contents_of(const fs::path& path) {
-  std::ifstream file(path);
-  if (!file || fs::is_directory(path))
-    throw std::system_error(file ? EISDIR : errno, std::generic_category(), "cannot read '" + path.string() + "'");
-  return {std::istreambuf_iterator<char>(file), {}};
-}
 
 // So that diagnostics name the file.
 std::string source_of(const std::string& file) {

@@ -13,7 +13,8 @@ class TemporaryFolder {
  public:
   TemporaryFolder() {
     std::string name = std::filesystem::absolute(std::filesystem::temp_directory_path()) / "heddle-XXXXXX";
-    if (!mkdtemp(name.data())) throw std::system_error(errno, std::generic_category(), "cannot make " + name);
+    if (!mkdtemp(name.data()))
+      throw std::system_error(errno, std::generic_category(), "cannot make " + name + " (TMPDIR says where)");
     path_ = name;
   }
   TemporaryFolder(const TemporaryFolder&) = delete;

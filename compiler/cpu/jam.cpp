@@ -5,9 +5,8 @@
 #include <llvm/Analysis/PostDominators.h>
 #include <llvm/Transforms/Utils/CodeExtractor.h>
 
-#include <cmath>
-
 #include "compiler/compiler.h"
+#include "compiler/ir/loops.h"
 #include "compiler/ir/passes.h"
 #include "compiler/simd/divergence.h"
 
@@ -190,7 +189,6 @@ class Jam {
 }  // namespace
 
 bool rows_share_loads(llvm::Function& item, llvm::ArrayRef<RowStep> steps) {
-  constexpr double assumed_trip_count = 8;
   constexpr double fewest_loads = 8;
   const llvm::SetVector<Value*> per_row = done_per_row(item, steps);
   const Divergence divergence(item);
@@ -198,7 +196,7 @@ bool rows_share_loads(llvm::Function& item, llvm::ArrayRef<RowStep> steps) {
   double all = 0;
   for (Instruction& load : llvm::instructions(item)) {
     if (!llvm::isa<llvm::LoadInst>(load) || divergence.shape(&load).is_uniform()) continue;
-    const double weight = std::pow(assumed_trip_count, divergence.schedule().loops().getLoopDepth(load.getParent()));
+    const double weight = assumed_runs(*load.getParent(), divergence.schedule().loops());
     all += weight;
     shared += per_row.contains(&load) ? 0 : weight;
   }

@@ -1,14 +1,11 @@
 #include "compiler/cpu/prefetch.h"
 
-#include <llvm/Analysis/AssumptionCache.h>
-#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
-#include <llvm/Analysis/TargetLibraryInfo.h>
-#include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/IntrinsicInst.h>
 
 #include "compiler/ir/address_space.h"
+#include "compiler/ir/loops.h"
 
 namespace heddle::compiler {
 namespace {
@@ -21,12 +18,9 @@ constexpr std::size_t most_in_a_loop = 16;
 }  // namespace
 
 void prefetch_long_steps(llvm::Function& function) {
-  llvm::DominatorTree dominators(function);
-  llvm::LoopInfo loops(dominators);
-  const llvm::TargetLibraryInfoImpl known_libraries(function.getParent()->getTargetTriple());
-  llvm::TargetLibraryInfo libraries(known_libraries);
-  llvm::AssumptionCache assumptions(function);
-  llvm::ScalarEvolution evolution(function, libraries, assumptions, dominators, loops);
+  LoopAnalyses analyses(function);
+  const llvm::LoopInfo& loops = analyses.loops;
+  llvm::ScalarEvolution& evolution = analyses.evolution;
 
   for (const llvm::Loop* loop : loops.getLoopsInPreorder()) {
     std::size_t count = 0;
@@ -38,8 +32,8 @@ void prefetch_long_steps(llvm::Function& function) {
             !(llvm::isa<llvm::LoadInst>(load) || (masked && masked->getIntrinsicID() == llvm::Intrinsic::masked_load)))
           continue;
         llvm::Value* address = load.getOperand(0);
-        llvm::SmallVector<const llvm::SCEVPredicate*>
-            assumed;  // That indices do not wrap. A wrong prefetch is harmless.
+        // That indices do not wrap. A wrong prefetch is harmless.
+        llvm::SmallVector<const llvm::SCEVPredicate*> assumed;
         const llvm::SCEVAddRecExpr* steps =
             evolution.convertSCEVToAddRecWithPredicates(evolution.getSCEV(address), loop, assumed);
         if (!steps || steps->getLoop() != loop || address->getType()->getPointerAddressSpace() != global_space)

@@ -3,15 +3,15 @@
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/IR/GetElementPtrTypeIterator.h>
 
-#include <cmath>
 #include <map>
+
+#include "compiler/ir/loops.h"
 
 namespace heddle::compiler {
 namespace {
 
 using llvm::Instruction;
 
-constexpr double assumed_trip_count = 8;
 constexpr std::uint64_t longest_near_factor = 4;
 constexpr std::uint64_t longest_near_bytes = 32;
 // Past this many instructions, the dimensions are not compared.
@@ -51,7 +51,7 @@ class Walk {
       for (const Instruction& instruction : *block) {
         const Effect own = effect_of(instruction, motions);
         motions[&instruction] = own.result;
-        effect.far_accesses += own.far_accesses * std::pow(assumed_trip_count, loops.getLoopDepth(block));
+        effect.far_accesses += own.far_accesses * assumed_runs(*block, loops);
         if (llvm::isa<llvm::ReturnInst>(instruction)) effect.result = std::max(effect.result, own.result);
       }
     }

@@ -1,10 +1,8 @@
 // A private array that is indexed by a variable lives in memory, which is far slower than registers.
-#include <llvm/Analysis/AssumptionCache.h>
-#include <llvm/Analysis/ScalarEvolution.h>
-#include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
+#include "compiler/ir/loops.h"
 #include "compiler/ir/passes.h"
 #include "compiler/ptx/passes.h"
 
@@ -18,16 +16,10 @@ constexpr std::uint64_t most_growth = 8000;
 
 class Unroller {
  public:
-  explicit Unroller(llvm::Function& entry)
-      : dominators_(entry),
-        loops_(dominators_),
-        library_(entry.getParent()->getTargetTriple()),
-        library_info_(library_),
-        assumptions_(entry),
-        evolution_(entry, library_info_, assumptions_, dominators_, loops_) {}
+  explicit Unroller(llvm::Function& entry) : analyses_(entry) {}
 
   void mark_loops() {
-    for (llvm::Loop* loop : loops_) mark(*loop);
+    for (llvm::Loop* loop : analyses_.loops) mark(*loop);
   }
 
  private:
@@ -37,10 +29,10 @@ class Unroller {
     for (llvm::Loop* inner : loop) size += mark(*inner);
     bool steps_through_array = false;
     for (llvm::BasicBlock* block : loop.blocks()) {
-      if (loops_.getLoopFor(block) == &loop) size += block->size();
+      if (analyses_.loops.getLoopFor(block) == &loop) size += block->size();
       for (llvm::Instruction& access : *block) steps_through_array |= steps_through_small_array(access, loop);
     }
-    const std::uint64_t turns = evolution_.getSmallConstantTripCount(&loop);
+    const std::uint64_t turns = analyses_.evolution.getSmallConstantTripCount(&loop);
     if (!steps_through_array || turns == 0 || llvm::hasUnrollTransformation(&loop) != llvm::TM_Unspecified ||
         growth_ + size * (turns - 1) > most_growth)
       return size;
@@ -56,12 +48,7 @@ class Unroller {
     return array && *array->getAllocationSize(access.getDataLayout()) <= most_array_bytes;
   }
 
-  llvm::DominatorTree dominators_;
-  llvm::LoopInfo loops_;
-  llvm::TargetLibraryInfoImpl library_;
-  llvm::TargetLibraryInfo library_info_;
-  llvm::AssumptionCache assumptions_;
-  llvm::ScalarEvolution evolution_;
+  LoopAnalyses analyses_;
   std::uint64_t growth_ = 0;
 };
 

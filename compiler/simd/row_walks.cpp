@@ -1,6 +1,5 @@
 #include "compiler/simd/row_walks.h"
 
-#include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/OptimizationRemarkEmitter.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/Analysis/TargetTransformInfo.h>
@@ -8,6 +7,7 @@
 #include <llvm/Transforms/Utils/UnrollLoop.h>
 
 #include "compiler/ir/address_space.h"
+#include "compiler/ir/loops.h"
 #include "compiler/ir/passes.h"
 #include "compiler/simd/divergence.h"
 #include "compiler/simd/memory.h"
@@ -48,20 +48,14 @@ std::vector<Walk> walks_in(const llvm::Loop& loop, const Divergence& divergence,
 }  // namespace
 
 void unroll_row_walks(llvm::Function& work_item, llvm::TargetMachine& machine) {
-  llvm::DominatorTree dominators(work_item);
-  llvm::LoopInfo loops(dominators);
-  if (loops.empty()) return;
+  if (llvm::LoopInfo(llvm::DominatorTree(work_item)).empty()) return;
   canonicalise(work_item);
-  dominators.recalculate(work_item);
-  loops = llvm::LoopInfo(dominators);
-  const llvm::TargetLibraryInfoImpl known_libraries(work_item.getParent()->getTargetTriple());
-  llvm::TargetLibraryInfo libraries(known_libraries);
-  llvm::AssumptionCache assumptions(work_item);
-  llvm::ScalarEvolution evolution(work_item, libraries, assumptions, dominators, loops);
+  LoopAnalyses analyses(work_item);
+  llvm::ScalarEvolution& evolution = analyses.evolution;
 
   std::vector<std::pair<llvm::Loop*, std::vector<Walk>>> chosen;
   const Divergence divergence(work_item);
-  for (llvm::Loop* loop : loops.getLoopsInPreorder())
+  for (llvm::Loop* loop : analyses.loops.getLoopsInPreorder())
     if (loop->getNumBlocks() == 1 && !divergence.branch_diverges(*loop->getHeader()))
       if (std::vector<Walk> walks = walks_in(*loop, divergence, evolution); !walks.empty())
         chosen.emplace_back(loop, std::move(walks));
@@ -84,7 +78,8 @@ void unroll_row_walks(llvm::Function& work_item, llvm::TargetMachine& machine) {
   for (const auto& [loop, count] : turns) {
     const llvm::UnrollLoopOptions options{
         .Count = count, .Runtime = true, .AllowExpensiveTripCount = true, .SCEVExpansionBudget = 16};
-    llvm::UnrollLoop(loop, options, &loops, &evolution, &dominators, &assumptions, &target, nullptr,
+    llvm::UnrollLoop(loop, options, &analyses.loops, &evolution, &analyses.dominators, &analyses.assumptions, &target,
+                     nullptr,
                      /*PreserveLCSSA=*/true);
   }
   if (!turns.empty()) run_passes(work_item, "adce");

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "compiler/ir/address_space.h"
+#include "compiler/ir/loops.h"
 #include "compiler/simd/lane.h"
 #include "compiler/simd/memory.h"
 #include "compiler/simd/operations.h"
@@ -13,7 +14,6 @@
 namespace heddle::compiler {
 namespace {
 
-constexpr double assumed_trip_count = 8;
 // The estimate is rough: packs that it does not make this many times quicker are raced against scalar code.
 constexpr double clear_gain = 3;
 // Code of several registers a value takes that much longer to compile; so much code has parallel work enough.
@@ -81,7 +81,7 @@ Cost cost_of(const llvm::Function& function, const Divergence& divergence, const
   Cost total;
   for (const llvm::BasicBlock& block : function) {
     const llvm::Loop* loop = schedule.loops().getLoopFor(&block);
-    const double weight = std::pow(assumed_trip_count, std::min(schedule.loops().getLoopDepth(&block), 4U));
+    const double weight = assumed_runs(block, schedule.loops());
     const double idleness = loop && schedule.diverges(*loop) ? 1.5 : 1;
     for (const llvm::Instruction& instruction : block) {
       const Cost cost = cost_of(instruction, divergence, hardware, loop != nullptr);

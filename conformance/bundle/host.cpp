@@ -21,17 +21,6 @@ void require(bool condition, const std::string& complaint) {
   if (!condition) throw std::runtime_error(complaint);
 }
 
-TemporaryFolder::TemporaryFolder() {
-  std::string name = fs::absolute(fs::temp_directory_path() / "heddle-XXXXXX");
-  require(mkdtemp(name.data()) != nullptr, "cannot create " + name + "; set TMPDIR to a writable folder");
-  path = name;
-}
-
-TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  fs::remove_all(path, ignored);
-}
-
 void unpack_into(const fs::path& folder) {
   const std::string damaged = "this bundle is damaged; copy it again";
   const auto* self = reinterpret_cast<const char*>(getauxval(AT_EXECFN));

@@ -1,4 +1,4 @@
-// What the bundle needs of its host: a folder to unpack into, and child processes.
+// What the bundle needs of its host: its own archive, and child processes.
 #pragma once
 
 #include <filesystem>
@@ -12,14 +12,6 @@ using Words = std::vector<std::string>;
 
 // Throws std::runtime_error, as all here do.
 void require(bool condition, const std::string& complaint);
-
-class TemporaryFolder {
- public:
-  TemporaryFolder();
-  ~TemporaryFolder();
-
-  std::filesystem::path path;
-};
 
 // The archive is at the end of the running program.
 void unpack_into(const std::filesystem::path& folder);

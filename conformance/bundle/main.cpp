@@ -11,6 +11,7 @@
 #include <sstream>
 
 #include "conformance/bundle/host.h"
+#include "support/temporary_folder.h"
 
 namespace heddle::bundle {
 namespace {
@@ -180,8 +181,8 @@ int main(int count, char** arguments) try {
   using namespace heddle::bundle;
   const Options options({arguments + 1, arguments + count});
   const TemporaryFolder folder;
-  unpack_into(folder.path);
-  return run_all(Steps(folder.path, options)) ? 0 : 1;
+  unpack_into(folder.path());
+  return run_all(Steps(folder.path(), options)) ? 0 : 1;
 } catch (const std::exception& error) {
   std::cerr << "FAILED: " << error.what() << '\n';
   return 1;
