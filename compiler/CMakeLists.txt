@@ -17,7 +17,7 @@ add_library(heddle_compiler MODULE
   cpu/advice.cpp cpu/barriers.cpp cpu/carry.cpp
   cpu/choose_variant.cpp cpu/generator.cpp cpu/host.cpp cpu/jit.cpp cpu/launch_loops.cpp cpu/lower_operations.cpp
   cpu/pipeline.cpp cpu/prefetch.cpp cpu/private_memory.cpp cpu/program.cpp cpu/race.cpp cpu/regions.cpp
-  cpu/sub_groups.cpp cpu/tuned_variant.cpp cpu/work_item.cpp)
+  cpu/sub_groups.cpp cpu/ternary_logic.cpp cpu/tuned_variant.cpp cpu/work_item.cpp)
 set_target_properties(heddle_compiler PROPERTIES OUTPUT_NAME heddle-compiler)
 target_include_directories(heddle_compiler SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 set_source_files_properties(frontend/clang.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_DEFINITIONS

@@ -38,7 +38,8 @@ Host::Host(SimdLimit limit) {
              .has_mask_registers = true,
              .has_masked_words = true,
              .has_gathers = true,
-             .has_permutes = true};
+             .has_permutes = true,
+             .has_ternary_logic = true};
   else if (has("+avx2,+fma"))
     simd_ = {.register_bits = 256, .has_masked_words = true, .has_gathers = has("+fast-gather"), .has_permutes = true};
   else if (builder.getTargetTriple().isAArch64())

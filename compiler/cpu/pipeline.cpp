@@ -11,6 +11,7 @@
 #include "compiler/cpu/private_memory.h"
 #include "compiler/cpu/regions.h"
 #include "compiler/cpu/sub_groups.h"
+#include "compiler/cpu/ternary_logic.h"
 #include "compiler/cpu/work_item.h"
 #include "compiler/footprint/watch.h"
 #include "compiler/ir/address_space.h"
@@ -165,6 +166,7 @@ LaunchModule build_launch(const PreparedKernel& prepared, const KernelInfo& kern
   for (llvm::Function& function : module)
     if (!function.isDeclaration()) prefetch_long_steps(function);
   if (packing.lanes > 1 && !host.simd().has_mask_registers) keep_masks_wide(*module.getFunction(parts_name));
+  if (host.simd().has_ternary_logic) join_bitwise_logic(*module.getFunction(parts_name));
   dump.after("optimise", module);
   return launch;
 }

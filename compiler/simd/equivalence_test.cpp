@@ -95,6 +95,32 @@ TEST(Vectoriser, PacksAlongTheSecondDimensionWhereThatIsContiguous) {
       {{6, 21, 1}, {3, 7, 1}});
 }
 
+TEST(Vectoriser, SumsVectorsBeforeItTakesThemApart) {
+  for (const char* body :
+       {"uint4 s = v[x] * v[x + 64] + v[x + 128]; *out = s.x - s.y * s.z + (s.w >> 1);",
+        "uint4 s = 1; for (int i = 0; i < five; ++i) s = s * 3 + v[x + 32 * i]; *out = s.x - s.y * s.z + (s.w >> 1);",
+        "uint4 s = v[x] + v[x + 1] + v[x + 2]; for (int i = 0; i < five; ++i) *out += s.y, s ^= v[x + i] + v[x + 9];",
+        "uint4 s = 0; for (int i = 0; i < x % 7; ++i) s += v[x + i] * v[x + 64 + i]; *out = s.x - s.y * s.z + s.w;",
+        "uint4 s = v[x] - v[x + 1], t = s * v[x + 2]; if (s.z & 1) t += v[x + 3] * s; *out = t.x / (t.y | 1) + t.z - "
+        "t.w;"})
+    expect_results_of_scalar_code(fmt::format("global const uint4* v = (global const uint4*)in; {}", body),
+                                  {{100, 1, 1}, {1, 1, 1}});
+}
+
+TEST(Vectoriser, JoinsBitwiseFunctionsOfThreeValues) {
+  for (const char* type : {"uchar", "uint", "ulong"})
+    expect_results_of_scalar_code(fmt::format(R"(global const {0}* v = (global const {0}*)in;
+                                                 {0} a = v[x], b = v[x + 100], c = v[x + 200];
+                                                 for (int i = 0; i < five; ++i) {{
+                                                   a += (a & b) | (c & (a ^ b));
+                                                   b += c ^ (a | ~b);
+                                                   c += ((a & b) ^ (b & c) ^ (~c & a)) | (i & 5 & b);
+                                                 }}
+                                                 *out = a + b + (c >> (4 * sizeof c));)",
+                                              type),
+                                  {{256, 1, 1}, {64, 1, 1}});
+}
+
 TEST(Vectoriser, GivesTheResultsOfScalarCodeOnGeneratedKernels) {
   EXPECT_TRUE(rc::check([] {
     const auto seed = *rc::gen::noShrink(rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<std::uint32_t>()));

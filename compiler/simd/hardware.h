@@ -14,6 +14,7 @@ struct SimdHardware {
   bool has_masked_words = false;    // Contiguous accesses of 32 and 64 bits can be masked, stores perhaps slowly.
   bool has_gathers = false;         // Of 32 and 64 bits, and quicker than as many loads.
   bool has_permutes = false;        // Words can be picked from a register by indices that are not constants.
+  bool has_ternary_logic = false;
   bool has_fma = false;
 
   unsigned word_lanes() const { return register_bits / 32; }

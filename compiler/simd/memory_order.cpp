@@ -99,6 +99,59 @@ bool are_uniform(const Leaves& components) {
   return llvm::all_of(components, [](const Value* value) { return llvm::getSplatValue(value) != nullptr; });
 }
 
+Instruction& last_of(const Leaves& components) {
+  return *llvm::cast<Instruction>(*llvm::max_element(components, [](const Value* a, const Value* b) {
+    return llvm::cast<Instruction>(a)->comesBefore(llvm::cast<Instruction>(b));
+  }));
+}
+
+// Where work that treats components alike hands them to work that does not, as a vector of sums does to their total.
+struct Exit {
+  Leaves components;
+  llvm::SmallVector<std::pair<llvm::Use*, unsigned>> uses;  // Each with its component's index.
+};
+
+std::vector<Leaves> dealt_vectors(llvm::Function& pack, unsigned lanes) {
+  std::vector<Leaves> dealt;
+  for (Instruction& whole : llvm::instructions(pack)) {
+    const unsigned count = length_of(&whole) / lanes;
+    if (count < 2) continue;
+    Leaves components(count);
+    for (llvm::User* user : whole.users())
+      if (auto* shuffle = llvm::dyn_cast<ShuffleVectorInst>(user); shuffle && length_of(shuffle) == lanes)
+        components[static_cast<unsigned>(shuffle->getMaskValue(0)) % count] = shuffle;
+    if (!llvm::is_contained(components, nullptr) && dealt_from(components, lanes)) dealt.push_back(components);
+  }
+  return dealt;
+}
+
+// Follows vectors from where they are dealt out. The components' first uses are taken to go together, and so on.
+std::vector<Exit> find_exits(llvm::Function& pack, unsigned lanes) {
+  std::vector<Leaves> groups = dealt_vectors(pack, lanes);
+  const std::size_t dealt = groups.size();
+  llvm::DenseSet<const Value*> followed;
+  for (std::size_t next = 0; next < groups.size(); ++next) {
+    auto uses = llvm::map_to_vector(groups[next], [](Value* component) { return component->use_begin(); });
+    while (llvm::none_of(uses, [](Value::use_iterator use) { return use == Value::use_iterator(); })) {
+      const Leaves users = llvm::map_to_vector<4>(uses, [](auto& use) -> Value* { return use++->getUser(); });
+      const bool are_new = llvm::none_of(users, [&](const Value* user) { return followed.contains(user); }) &&
+                           llvm::SmallPtrSet<Value*, 16>(llvm::from_range, users).size() == users.size();
+      if (!are_new || !are_alike(users, lanes)) continue;
+      followed.insert_range(users);
+      groups.push_back(users);
+    }
+  }
+  std::vector<Exit> exits;
+  for (const Leaves& components : llvm::drop_begin(groups, dealt)) {
+    Exit exit{components};
+    for (const auto [index, component] : llvm::enumerate(components))
+      for (llvm::Use& use : component->uses())
+        if (!followed.contains(use.getUser())) exit.uses.emplace_back(&use, index);
+    if (!exit.uses.empty()) exits.push_back(std::move(exit));
+  }
+  return exits;
+}
+
 class Reordering {
  public:
   Reordering(llvm::Function& pack, unsigned lanes)
@@ -115,10 +168,20 @@ class Reordering {
     explore(components, stored);
   }
 
+  // Adds all that an exit's components are computed from. Returns whether they can be dealt out in time for their uses.
+  bool add(const Exit& exit) {
+    const Instruction& last = last_of(exit.components);
+    saved_ -= weight(last, exit.components);
+    dealt_again_.insert_range(exit.components);
+    explore(exit.components, last);
+    return wholes_.contains(exit.components) &&
+           llvm::all_of(exit.uses, [&](const auto& use) { return dominators_.dominates(&last, *use.first); });
+  }
+
   // What anything else uses would have to be computed in both orders.
   bool pays() const {
     const auto is_only_ours = [&](const Value* value) {
-      if (!value->hasUseList()) return true;
+      if (!value->hasUseList() || dealt_again_.contains(value)) return true;
       return llvm::all_of(value->users(), [&](const llvm::User* user) { return replaced_.contains(user); });
     };
     double saved = saved_;
@@ -172,14 +235,11 @@ class Reordering {
 
   Value* build_operation(const Leaves& components, Value*& whole) {
     auto& first = *llvm::cast<Instruction>(components.front());
-    auto& last = *llvm::cast<Instruction>(*llvm::max_element(components, [](const Value* a, const Value* b) {
-      return llvm::cast<Instruction>(a)->comesBefore(llvm::cast<Instruction>(b));
-    }));
     // It stands for the result while the inputs are built, which may lead back here round a loop.
     Instruction* wide = first.clone();
     wide->mutateType(llvm::FixedVectorType::get(first.getType()->getScalarType(),
                                                 lanes_ * static_cast<unsigned>(components.size())));
-    wide->insertAfter(&last);
+    wide->insertAfter(&last_of(components));
     whole = wide;
     wide->dropUnknownNonDebugMetadata();
     for (const Value* component : components) wide->andIRFlags(component);
@@ -206,12 +266,11 @@ class Reordering {
   const llvm::BlockFrequencyInfo frequencies_;
   std::map<Leaves, Value*> wholes_;  // Null for an operation that has yet to be built.
   llvm::DenseSet<const Value*> replaced_;
+  llvm::DenseSet<const Value*> dealt_again_;
   double saved_ = 0;  // In shuffles, weighted by how often they run.
 };
 
-}  // namespace
-
-void keep_memory_order(llvm::Function& pack, unsigned lanes) {
+bool keep_order_up_to_stores(llvm::Function& pack, unsigned lanes) {
   std::vector<std::pair<ShuffleVectorInst*, Leaves>> stored;
   for (Instruction& instruction : llvm::instructions(pack)) {
     const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
@@ -221,11 +280,32 @@ void keep_memory_order(llvm::Function& pack, unsigned lanes) {
     if (Leaves components = data ? interleaved_by(*data, lanes) : Leaves(); !components.empty())
       stored.emplace_back(data, std::move(components));
   }
-  if (stored.empty()) return;
+  if (stored.empty()) return false;
   Reordering reordering(pack, lanes);
   for (const auto& [data, components] : stored) reordering.add(*data, components);
-  if (!reordering.pays()) return;
+  if (!reordering.pays()) return false;
   for (const auto& [data, components] : stored) data->replaceAllUsesWith(reordering.build(components, *data));
+  return true;
+}
+
+void keep_order_up_to_exits(llvm::Function& pack, unsigned lanes) {
+  const std::vector<Exit> exits = find_exits(pack, lanes);
+  if (exits.empty()) return;
+  Reordering reordering(pack, lanes);
+  if (!llvm::all_of(exits, [&](const Exit& exit) { return reordering.add(exit); }) || !reordering.pays()) return;
+  for (const auto& [components, uses] : exits) {
+    auto* whole = llvm::cast<Instruction>(reordering.build(components, last_of(components)));
+    llvm::IRBuilder<> builder(whole->getParent(), *whole->getInsertionPointAfterDef());
+    const auto count = static_cast<unsigned>(components.size());
+    for (const auto& [use, index] : uses)
+      use->set(builder.CreateShuffleVector(whole, llvm::createStrideMask(index, count, lanes)));
+  }
+}
+
+}  // namespace
+
+void keep_memory_order(llvm::Function& pack, unsigned lanes) {
+  if (!keep_order_up_to_stores(pack, lanes)) keep_order_up_to_exits(pack, lanes);
 }
 
 }  // namespace heddle::compiler

@@ -1,0 +1,12 @@
+// AVX-512 computes any bitwise function of three values in one instruction. LLVM finds only those that are written with
+// two operators, and so misses the majority function of hashes and adders.
+#pragma once
+
+#include <llvm/IR/Function.h>
+
+namespace heddle::compiler {
+
+// Needs AVX-512. It comes after instcombine, to which the instruction is opaque.
+void join_bitwise_logic(llvm::Function& function);
+
+}  // namespace heddle::compiler
