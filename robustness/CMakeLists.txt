@@ -4,8 +4,9 @@ heddle_test_program(robustness_test LIBRARIES OpenCL::OpenCL ${CMAKE_DL_LIBS}
   SOURCES ../conformance/harness/harness.cpp faults.cpp faults_test.cpp kernel_bugs_test.cpp limits_test.cpp
           stress_test.cpp)
 set_target_properties(robustness_test PROPERTIES ENABLE_EXPORTS ON) # For the functions that faults.cpp replaces.
+string(COMPARE EQUAL "${HEDDLE_SANITIZE}" "" has_usual_malloc) # A sanitizer has one of its own.
 target_compile_definitions(robustness_test PRIVATE HEDDLE_COMPILER_LIBRARY="$<TARGET_FILE:heddle_compiler>"
-  HEDDLE_CAN_FAIL_ALLOCATIONS=$<NOT:$<BOOL:${HEDDLE_SANITIZE}>>) # A sanitizer has a malloc of its own.
+                           HEDDLE_CAN_FAIL_ALLOCATIONS=${has_usual_malloc})
 add_dependencies(robustness_test heddle)
 
 # robustness_run(NAME FILTER [NAME=VALUE...])
