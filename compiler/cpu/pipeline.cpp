@@ -18,6 +18,7 @@
 #include "compiler/ir/passes.h"
 #include "compiler/ir/uses.h"
 #include "compiler/kernel/entry.h"
+#include "compiler/simd/guards.h"
 #include "compiler/simd/lane.h"
 #include "compiler/simd/memory_order.h"
 #include "compiler/simd/row_walks.h"
@@ -69,7 +70,12 @@ PackFunctions make_packs(llvm::Function& scalar, const Packing& packing, const S
   }
   PackFunctions packs;
   const Divergence divergence(scalar);
-  if (packing.has_full_packs) packs.full_pack = &widen(scalar, divergence, hardware, packing.lanes, nullptr);
+  if (llvm::Function* guarded = packing.has_full_packs ? with_path_for_whole_packs(scalar) : nullptr) {
+    packs.full_pack = &widen(*guarded, Divergence(*guarded), hardware, packing.lanes, nullptr);
+    guarded->eraseFromParent();
+  } else if (packing.has_full_packs) {
+    packs.full_pack = &widen(scalar, divergence, hardware, packing.lanes, nullptr);
+  }
   if (packing.has_tail)
     packs.tail = &widen(scalar, divergence, hardware, packing.lanes, scalar.getArg(active_lanes_parameter));
   return packs;

@@ -107,6 +107,14 @@ TEST(Vectoriser, SumsVectorsBeforeItTakesThemApart) {
                                   {{100, 1, 1}, {1, 1, 1}});
 }
 
+TEST(Vectoriser, PacksThatPassAGuardWholeAgreeWithThoseThatDoNot) {
+  for (const char* body :
+       {"if (x >= 200 + five) return; *out = in[x + 819];",
+        "uint v = 7; if (x != 0 && x != 45 * five) v = in[x - 1] + in[x + 1]; else *out = 1; *out += v * in[x];",
+        "uint v = x; if (x > five) for (int i = 0; i < x % 4 + five; ++i) if ((v += in[x + i]) & 8) return; *out = v;"})
+    expect_results_of_scalar_code(body, {{256, 1, 1}, {64, 1, 1}});
+}
+
 TEST(Vectoriser, JoinsBitwiseFunctionsOfThreeValues) {
   for (const char* type : {"uchar", "uint", "ulong"})
     expect_results_of_scalar_code(fmt::format(R"(global const {0}* v = (global const {0}*)in;

@@ -1,4 +1,4 @@
-// The marker by which a work-item's code tells the vectoriser what differs between the lanes of a pack.
+// The markers by which a work-item's code tells the vectoriser what differs between the lanes of a pack.
 #pragma once
 
 #include <llvm/IR/IRBuilder.h>
@@ -15,6 +15,9 @@ inline constexpr std::uint64_t scratch_margin_bytes = 256;
 // i64 f(i64 first): `first` plus the index of the work-item in its pack.
 inline constexpr llvm::StringLiteral lane_marker = "__heddle_lane";
 
+// i1 f(i1): whether it is true in every active lane.
+inline constexpr llvm::StringLiteral all_lanes_marker = "__heddle_all_lanes";
+
 // Metadata on a load: the stride that its result probably has across a pack.
 inline constexpr llvm::StringLiteral stride_hint = "heddle.stride";
 
@@ -27,6 +30,14 @@ inline llvm::Value* plus_lane(llvm::IRBuilder<>& builder, llvm::Value* first, st
   llvm::CallInst* call = builder.CreateCall(marker, first);
   call->addRangeRetAttr({llvm::APInt(64, 0), llvm::APInt(64, limit)});
   return call;
+}
+
+inline llvm::Value* in_all_lanes(llvm::IRBuilder<>& builder, llvm::Value* condition) {
+  llvm::Type* type = builder.getInt1Ty();
+  auto* marker = llvm::cast<llvm::Function>(
+      builder.GetInsertBlock()->getModule()->getOrInsertFunction(all_lanes_marker, type, type).getCallee());
+  mark_pure(*marker);
+  return builder.CreateCall(marker, condition);
 }
 
 // The address of this lane's element in an array of `element_bytes` elements, one for each lane.

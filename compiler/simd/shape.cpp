@@ -192,6 +192,7 @@ bool acts_once_per_lane(const Instruction& instruction) {
 Derivation derive_shape(const Instruction& instruction, ShapeOf shape_of) {
   const llvm::Type& type = *instruction.getType();
   if (acts_once_per_lane(instruction)) return unknown;
+  if (is_call_of(instruction, all_lanes_marker)) return {};
   if (is_call_of(instruction, lane_marker))
     return shape_of(instruction.getOperand(0)).is_uniform() ? strided({64, 1}, type, false, false) : unknown;
 

@@ -1,5 +1,6 @@
 #include "compiler/simd/widen.h"
 
+#include "compiler/simd/lane.h"
 #include "compiler/simd/memory.h"
 #include "compiler/simd/operations.h"
 #include "compiler/simd/pack.h"
@@ -96,6 +97,9 @@ class ControlFlow {
       value.holds = read(variables.holds);
     } else if (auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction); load && pack_.is_uniform(load)) {
       value.first = load_uniform(pack_, *load);
+    } else if (is_call_of(instruction, all_lanes_marker)) {
+      llvm::Value* condition = builder_.CreateFreeze(pack_.leaves(instruction.getOperand(0)).front());
+      value.first = pack_.all(builder_.CreateOr(condition, builder_.CreateNot(pack_.mask)));
     } else if (pack_.is_uniform(&instruction)) {
       value.first = pack_.copy(instruction, [&](llvm::Value* operand) { return pack_.first(operand); });
     } else {
