@@ -1,7 +1,8 @@
 #!/usr/bin/python3
 """Races OpenCL platforms on real programs, and prints the first platform's speed over the quickest other's.
 
-Needs Debian's clpeak, hashcat, clfft-client, libclblast1, python3-opencv and python3-pyopencl.
+Needs Debian's clpeak, hashcat, clfft-client, libclblast1, python3-opencv and python3-pyopencl. On Debian 12, Intel's
+runtime needs its own libstdc++.so.6 and libtbb.so.12 in LD_PRELOAD.
 """
 
 import argparse

@@ -10,6 +10,9 @@ set_target_properties(heddle_standin PROPERTIES OUTPUT_NAME cuda SOVERSION 1 CXX
 target_include_directories(heddle_standin SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 target_precompile_headers(heddle_standin PRIVATE <cuda.h> <fmt/core.h> <algorithm> <cmath> <functional> <future> <map>)
 target_compile_options(heddle_standin PRIVATE -ffp-contract=off -fno-math-errno -fno-semantic-interposition)
+if(HEDDLE_SANITIZE)
+  target_compile_options(heddle_standin PRIVATE -O1) # Or the interpreter takes most of the tests' time.
+endif()
 target_link_libraries(heddle_standin PRIVATE fmt::fmt Threads::Threads)
 # Its threads outlive a dlclose. -Bsymbolic keeps cuGetProcAddress from giving out a function of the host program.
 target_link_options(heddle_standin PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
