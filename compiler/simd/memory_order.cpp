@@ -184,7 +184,7 @@ class Reordering {
       if (!value->hasUseList() || dealt_again_.contains(value)) return true;
       return llvm::all_of(value->users(), [&](const llvm::User* user) { return replaced_.contains(user); });
     };
-    double saved = saved_;
+    Weight saved = saved_;
     for (const auto& [components, whole] : wholes_) {
       const bool goes = llvm::all_of(components, is_only_ours);
       if (!whole && !goes) return false;
@@ -213,9 +213,10 @@ class Reordering {
   }
 
  private:
-  double weight(const Instruction& place, const Leaves& components) const {
-    return static_cast<double>(frequencies_.getBlockFreq(place.getParent()).getFrequency()) *
-           static_cast<double>(components.size());
+  using Weight = __int128;  // Exact, so that the order of a sum cannot decide a tie.
+
+  Weight weight(const Instruction& place, const Leaves& components) const {
+    return Weight{frequencies_.getBlockFreq(place.getParent()).getFrequency()} * Weight{components.size()};
   }
 
   void explore(const Leaves& components, const Instruction& user) {
@@ -225,6 +226,7 @@ class Reordering {
     } else if (!replaced_.contains(components.front()) && !llvm::all_equal(components) &&
                are_alike(components, lanes_)) {
       wholes_[components] = nullptr;
+      lasts_[components.front()] = &last_of(components);
       replaced_.insert_range(components);
       auto& first = *llvm::cast<Instruction>(components.front());
       for (unsigned i = 0; i < inputs_of(first); ++i) explore(input(components, i), *place_of_input(first, i));
@@ -239,7 +241,7 @@ class Reordering {
     Instruction* wide = first.clone();
     wide->mutateType(llvm::FixedVectorType::get(first.getType()->getScalarType(),
                                                 lanes_ * static_cast<unsigned>(components.size())));
-    wide->insertAfter(&last_of(components));
+    wide->insertAfter(lasts_.at(&first));
     whole = wide;
     wide->dropUnknownNonDebugMetadata();
     for (const Value* component : components) wide->andIRFlags(component);
@@ -265,9 +267,11 @@ class Reordering {
   const llvm::BranchProbabilityInfo odds_;
   const llvm::BlockFrequencyInfo frequencies_;
   std::map<Leaves, Value*> wholes_;  // Null for an operation that has yet to be built.
+  // Of each operation, by its first component. After an insertion, finding one would take a pass over its block.
+  llvm::DenseMap<const Value*, Instruction*> lasts_;
   llvm::DenseSet<const Value*> replaced_;
   llvm::DenseSet<const Value*> dealt_again_;
-  double saved_ = 0;  // In shuffles, weighted by how often they run.
+  Weight saved_ = 0;  // In shuffles, weighted by how often they run.
 };
 
 bool keep_order_up_to_stores(llvm::Function& pack, unsigned lanes) {
@@ -294,7 +298,7 @@ void keep_order_up_to_exits(llvm::Function& pack, unsigned lanes) {
   Reordering reordering(pack, lanes);
   if (!llvm::all_of(exits, [&](const Exit& exit) { return reordering.add(exit); }) || !reordering.pays()) return;
   for (const auto& [components, uses] : exits) {
-    auto* whole = llvm::cast<Instruction>(reordering.build(components, last_of(components)));
+    auto* whole = llvm::cast<Instruction>(reordering.build(components, *llvm::cast<Instruction>(components.front())));
     llvm::IRBuilder<> builder(whole->getParent(), *whole->getInsertionPointAfterDef());
     const auto count = static_cast<unsigned>(components.size());
     for (const auto& [use, index] : uses)

@@ -7,7 +7,7 @@
 // Each variable that is asked for takes the input's next line.
 void heddle::fuzz(std::string_view input) {
   std::map<std::string, std::string> variables;
-  const auto [settings, complaints] = parse_settings([&](const char* name) -> const char* {
+  const ParsedSettings parsed = parse_settings([&](const char* name) -> const char* {
     if (!variables.contains(name)) {
       if (input.empty()) return nullptr;
       const std::string& line = variables[name] = input.substr(0, input.find('\n'));
@@ -15,9 +15,10 @@ void heddle::fuzz(std::string_view input) {
     }
     return variables[name].c_str();
   });
+  const Settings& settings = parsed.settings;
   expect(settings.workers.cpus.value_or(1) - 1 < max_worker_count && settings.workers.gpus <= max_worker_count,
          "counts are within their limits");
   expect(settings.cache_folder.empty() || settings.cache_folder[0] == '/', "the cache's path is absolute");
-  for (const std::string& complaint : complaints)
+  for (const std::string& complaint : parsed.complaints)
     expect(complaint.starts_with("HEDDLE_"), "a complaint names its variable");
 }

@@ -34,7 +34,7 @@ HELPER Sum from_int(int n) {
 }
 
 // The commonest exponents are 0.5, 1, 1.5 and so on. Below 8 they take at most 8 roundings, of the 16 ULP allowed, and
-// no step overflows unless the result does. The test is of the value, so that a constant gives the same bits.
+// no step overflows far short of the result. The test is of the value, so that a constant gives the same bits.
 HELPER bool is_small_multiple_of_half(real y) { return (y > 0) & (y < 8) & (trunc(2 * y) == 2 * y); }
 
 HELPER real whole_power(real x, int n) {
