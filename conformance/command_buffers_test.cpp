@@ -12,9 +12,9 @@ namespace {
 using testing::ElementsAre;
 using Points = std::vector<cl_sync_point_khr>;
 
-// Each argument must have its parameter's size.
+// Each argument must have its parameter's size. The types differ, as nullptr's does from a pointer's.
 template <class Result = cl_int, class... Arguments>
-Result call(const char* name, Arguments... arguments) {
+__attribute__((no_sanitize("function"))) Result call(const char* name, Arguments... arguments) {
   return reinterpret_cast<Result (*)(Arguments...)>(clGetExtensionFunctionAddressForPlatform(platform(), name))(
       arguments...);
 }

@@ -22,4 +22,4 @@ heddle_fuzzer(models SOURCES runtime/model_file.cpp runtime/models.cpp runtime/t
               LIBRARIES heddle_support nlohmann_json::nlohmann_json)
 heddle_fuzzer(options SOURCES compiler/frontend/options.cpp LIBRARIES LLVMSupport)
 heddle_fuzzer(printf SOURCES compiler/builtins/printf_format.cpp)
-heddle_fuzzer(settings SOURCES support/settings.cpp LIBRARIES heddle_support)
+heddle_fuzzer(settings SOURCES support/log.cpp support/settings.cpp)
