@@ -36,6 +36,10 @@ configure_file(block.cl block.cl COPYONLY)
 target_link_libraries(with_opencl PRIVATE OpenCL::OpenCL)
 add_dependencies(with_opencl heddle)
 
+if(HEDDLE_SANITIZE) # ASan cannot follow a library's exceptions unless the program starts with libstdc++.
+  set_target_properties(heddle-example PROPERTIES LINKER_LANGUAGE CXX)
+endif()
+
 if(HEDDLE_TESTS)
   add_test(NAME example COMMAND heddle-example)
   set_tests_properties(example PROPERTIES TIMEOUT 120 ENVIRONMENT "${settings}")
