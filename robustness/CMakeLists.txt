@@ -22,6 +22,4 @@ if(TARGET heddle_standin)
                  HEDDLE_SCHEDULER=random)
 endif()
 
-if(HEDDLE_SANITIZE MATCHES address)
-  add_subdirectory(fuzz)
-endif()
+add_subdirectory(fuzz)

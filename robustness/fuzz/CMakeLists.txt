@@ -4,8 +4,14 @@ find_package(ZLIB REQUIRED)
 find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
 
 # heddle_fuzzer(NAME SOURCES file... [LIBRARIES target...]): builds bin/fuzz_NAME. CTest gives it a short, seeded run.
+# Without ASan it is not built, but clang-tidy still reads it.
 function(heddle_fuzzer name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  if(NOT HEDDLE_SANITIZE MATCHES address)
+    add_library(fuzz_${name} OBJECT EXCLUDE_FROM_ALL ${name}.cpp)
+    target_include_directories(fuzz_${name} SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+    return()
+  endif()
   list(TRANSFORM arg_SOURCES PREPEND ${PROJECT_SOURCE_DIR}/)
   add_executable(fuzz_${name} ${name}.cpp ${arg_SOURCES})
   target_include_directories(fuzz_${name} SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
