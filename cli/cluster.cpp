@@ -126,6 +126,7 @@ int become_mpirun(const std::vector<std::string>& placement, const std::string& 
       command.insert(command.end(), {"-x", name});
     else
       unsetenv(name.c_str());
+  setenv("HWLOC_COMPONENTS", "-opencl", 0);  // Or mpirun would load Heddle, to list its devices in the topology.
   command.insert(command.end(), placement.begin(), placement.end());
   command.insert(command.end(), {worker, run});
   return become(command);
