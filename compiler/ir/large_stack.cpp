@@ -27,11 +27,12 @@ void* run(void* work) {
 }
 
 // Returns pthread_create's error.
-int start(pthread_t& thread, Work work) {
+int start(pthread_t& thread, int detach_state, Work work) {
   auto owned = std::make_unique<Work>(std::move(work));
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, stack_bytes);
+  pthread_attr_setdetachstate(&attributes, detach_state);
   sigset_t all;
   sigfillset(&all);
   pthread_attr_setsigmask_np(&attributes, &all);  // Signals are for the program's threads.
@@ -48,7 +49,7 @@ void run_on_large_stack(llvm::function_ref<void()> work) {
   require_memory_reserve();
   std::exception_ptr error;
   pthread_t thread{};
-  const int failure = start(thread, [&] {
+  const int failure = start(thread, PTHREAD_CREATE_JOINABLE, [&] {
     try {
       work();
     } catch (...) {
@@ -62,7 +63,7 @@ void run_on_large_stack(llvm::function_ref<void()> work) {
 
 bool start_on_large_stack(std::function<void()> work) {
   pthread_t thread{};
-  return start(thread, std::move(work)) == 0 && pthread_detach(thread) == 0;
+  return start(thread, PTHREAD_CREATE_DETACHED, std::move(work)) == 0;
 }
 
 }  // namespace heddle::compiler
