@@ -180,7 +180,7 @@ bool run_all(const Steps& steps) {
 int main(int count, char** arguments) try {
   using namespace heddle::bundle;
   const Options options({arguments + 1, arguments + count});
-  const TemporaryFolder folder;
+  const heddle::TemporaryFolder folder;
   unpack_into(folder.path());
   return run_all(Steps(folder.path(), options)) ? 0 : 1;
 } catch (const std::exception& error) {
