@@ -10,16 +10,17 @@ add_library(heddle_compiler MODULE
   executable.cpp library.cpp
   cache/disk_cache.cpp
   frontend/clang.cpp frontend/compile.cpp frontend/files_seen.cpp frontend/options.cpp frontend/units.cpp
-  ir/context.cpp ir/dump.cpp ir/large_stack.cpp ir/passes.cpp ir/uses.cpp
-  kernel/access.cpp kernel/describe.cpp kernel/entry.cpp kernel/harden.cpp kernel/inline.cpp kernel/lane_dimension.cpp
-  kernel/linked_program.cpp kernel/local_memory.cpp
+  ir/context.cpp ir/dump.cpp ir/large_stack.cpp ir/passes.cpp ir/reducible.cpp ir/uses.cpp
+  kernel/access.cpp kernel/addresses.cpp kernel/bound_work.cpp kernel/describe.cpp kernel/entry.cpp kernel/harden.cpp
+  kernel/inline.cpp kernel/interval_program.cpp kernel/intervals.cpp kernel/lane_dimension.cpp
+  kernel/linked_program.cpp kernel/local_memory.cpp kernel/prove_indices.cpp
   simd/divergence.cpp simd/guards.cpp simd/memory.cpp simd/memory_order.cpp simd/operations.cpp simd/pack.cpp
-  simd/per_lane.cpp simd/places.cpp simd/row_walks.cpp simd/schedule.cpp simd/shape.cpp simd/strides.cpp simd/widen.cpp
-  simd/width.cpp simd/window.cpp
+  simd/per_lane.cpp simd/places.cpp simd/row_walks.cpp simd/schedule.cpp simd/shape.cpp simd/strides.cpp
+  simd/waiting.cpp simd/widen.cpp simd/width.cpp simd/window.cpp
   cpu/advice.cpp cpu/barriers.cpp cpu/carry.cpp cpu/choose_variant.cpp cpu/forms.cpp cpu/generator.cpp cpu/host.cpp
-  cpu/jam.cpp cpu/jit.cpp cpu/launch_loops.cpp cpu/lower_operations.cpp cpu/masks.cpp cpu/pipeline.cpp cpu/prefetch.cpp
-  cpu/private_memory.cpp cpu/program.cpp cpu/race.cpp cpu/regions.cpp cpu/sub_groups.cpp cpu/ternary_logic.cpp
-  cpu/tuned_variant.cpp cpu/work_item.cpp)
+  cpu/jam.cpp cpu/jit.cpp cpu/launch_loops.cpp cpu/lower_operations.cpp cpu/masked_stores.cpp cpu/masks.cpp
+  cpu/pipeline.cpp cpu/prefetch.cpp cpu/private_memory.cpp cpu/program.cpp cpu/race.cpp cpu/regions.cpp
+  cpu/rounding.cpp cpu/sub_groups.cpp cpu/ternary_logic.cpp cpu/tuned_variant.cpp cpu/work_item.cpp)
 set_target_properties(heddle_compiler PROPERTIES OUTPUT_NAME heddle-compiler)
 target_include_directories(heddle_compiler SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 set_source_files_properties(frontend/clang.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_DEFINITIONS

@@ -55,6 +55,8 @@ struct CpuCode {
   // If parts are runs of work-items, and not work-groups: the dimension that they lie along. Parts are numbered along
   // that dimension first, and then along the others in order.
   std::optional<unsigned> row_dimension;
+  // That one work-item can run. It is huge if the length of a loop depends on data.
+  double most_instructions = 0;
 };
 
 // A PTX module with one entry. Its only parameter is the launch block; a block of threads is a work-group, and the
@@ -65,7 +67,8 @@ struct PtxCode {
 };
 
 // What PTX assumes of a launch. A plain one has no global offset, and sizes below plain_id_limit; its pointer
-// arguments are multiples of plain_alignment; and nothing that is written through one is reached through another.
+// arguments are multiples of plain_alignment; nothing that is written through one is reached through another; and
+// its indices do not overflow (see Executable::indices_suit_plain_ptx).
 enum class PtxVariant { general, plain };
 inline constexpr std::uint64_t plain_id_limit = std::uint64_t{1} << 31;
 inline constexpr std::uint64_t plain_alignment = 16;
@@ -95,6 +98,9 @@ class Executable {
   virtual void watch_accesses(AccessWatcher* watcher) const = 0;
   // Null if the kernel uses something that a GPU cannot do. Valid while the Executable lives.
   virtual const PtxCode* ptx(KernelId kernel, PtxVariant variant = PtxVariant::general) = 0;
+
+  // Makes the plain PTX if need be. The block's addresses need not be filled in.
+  virtual bool indices_suit_plain_ptx(KernelId kernel, std::span<const std::byte> block) = 0;
 
   // The text that a launch printed. Its printf buffer starts with 8 bytes that are zero before the launch.
   virtual std::string printed_text(std::span<const std::byte> printf_buffer) const = 0;

@@ -10,6 +10,7 @@
 #include "compiler/ir/large_stack.h"
 #include "compiler/kernel/entry.h"
 #include "compiler/kernel/linked_program.h"
+#include "compiler/kernel/prove_indices.h"
 #include "compiler/ptx/emit.h"
 
 namespace heddle::compiler {
@@ -54,11 +55,13 @@ class LoadedProgram final : public Executable {
   }
 
   const PtxCode* ptx(KernelId kernel, PtxVariant variant) override {
-    LazyPtx& ptx = ptx_.at(kernel.index())[static_cast<std::size_t>(variant)];
-    const std::lock_guard lock(ptx.mutex);
-    if (!ptx.tried) ptx.code = on_large_stack([&] { return make_ptx(kernels()[kernel.index()], variant); });
-    ptx.tried = true;
-    return ptx.code ? &*ptx.code : nullptr;
+    const std::optional<Ptx>& made = ptx_of(kernel, variant);
+    return made ? &made->code : nullptr;
+  }
+
+  bool indices_suit_plain_ptx(KernelId kernel, std::span<const std::byte> block) override {
+    const std::optional<Ptx>& made = ptx_of(kernel, PtxVariant::plain);
+    return !made || made->index_checks.holds(block);
   }
 
   std::string printed_text(std::span<const std::byte> printf_buffer) const override {
@@ -66,24 +69,46 @@ class LoadedProgram final : public Executable {
   }
 
  private:
+  struct Ptx {
+    PtxCode code;
+    IntervalProgram index_checks;
+  };
+
   struct LazyPtx {
     std::mutex mutex;  // Guards the other two.
     bool tried = false;
-    std::optional<PtxCode> code;
+    std::optional<Ptx> made;
   };
 
-  std::optional<PtxCode> make_ptx(const KernelInfo& kernel, PtxVariant variant) const {
+  const std::optional<Ptx>& ptx_of(KernelId kernel, PtxVariant variant) {
+    LazyPtx& ptx = ptx_.at(kernel.index())[static_cast<std::size_t>(variant)];
+    const std::lock_guard lock(ptx.mutex);
+    if (!ptx.tried) ptx.made = on_large_stack([&] { return make_ptx(kernels()[kernel.index()], variant); });
+    ptx.tried = true;
+    return ptx.made;
+  }
+
+  std::optional<Ptx> make_ptx(const KernelInfo& kernel, PtxVariant variant) const {
     if (kernel.uses_program_variables || kernel.bounds_offset) return std::nullopt;
     const CacheKey key = CacheKey(program_.key()).add("ptx").add(kernel.name).add(variant);
-    if (const auto entry = cache_.find(key)) return PtxCode{entry->at(0), entry->at(1)};
+    IntervalProgram checks;
+    if (const auto entry = cache_.find(key)) {
+      Packer(entry->at(2))(checks.steps);
+      return Ptx{{entry->at(0), entry->at(1)}, std::move(checks)};
+    }
 
     Context context;
     const std::unique_ptr<llvm::Module> module = program_.link_for_gpu(context);
     Dump dump(dump_folder_, kernel.name + "-gpu");
-    std::optional<PtxCode> code = emit_ptx(make_entry(*module, kernel, dump), kernel, variant, dump);
+    llvm::Function& entry = make_entry(*module, kernel, dump);
+    if (variant == PtxVariant::plain) checks = prove_indices(entry);
+    std::optional<PtxCode> code = emit_ptx(entry, kernel, variant, dump);
     context.throw_if_failed();
-    if (code) cache_.store(key, {code->text, code->entry});
-    return code;
+    if (!code) return std::nullopt;
+    Packer packer;
+    packer(checks.steps);
+    cache_.store(key, {code->text, code->entry, packer.packed});
+    return Ptx{std::move(*code), std::move(checks)};
   }
 
   LinkedProgram program_;

@@ -6,7 +6,7 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Operator.h>
 
-#include "compiler/builtins/host_functions.h"
+#include "compiler/cache/packer.h"
 #include "compiler/cpu/work_item.h"
 
 namespace heddle::compiler {
@@ -16,18 +16,6 @@ using llvm::Instruction;
 
 // Compiling a larger kernel again would stall the program for a second or more.
 constexpr unsigned most_instructions_to_tune = 3000;
-
-// A launch must give the same bits however often it is repeated, so code may be replaced only by code that rounds
-// alike.
-bool may_round_differently(const Instruction& instruction) {
-  const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
-  if (call && host_function_address(call->getCalledFunction()->getName())) return true;
-  const auto* operation = llvm::dyn_cast<llvm::FPMathOperator>(&instruction);
-  if (!operation) return false;
-  const auto* divisor =
-      operation->getOpcode() == Instruction::FDiv ? llvm::dyn_cast<llvm::CallInst>(operation->getOperand(1)) : nullptr;
-  return operation->getFastMathFlags().any() || (divisor && divisor->getIntrinsicID() == llvm::Intrinsic::sqrt);
-}
 
 // Whether it may decide a stride, a divisor or a trip count.
 bool is_influential(const Instruction& field, const llvm::LoopInfo& loops) {
@@ -50,7 +38,12 @@ bool is_influential(const Instruction& field, const llvm::LoopInfo& loops) {
 
 }  // namespace
 
-void advise_on_tuning(llvm::Function& work_item, Advice& advice) {
+void transfer(Packer& packer, Advice& advice) {
+  auto& [forms, influential, instructions, index_checks, work] = advice;
+  packer(forms, influential, instructions, index_checks.steps, work.steps);
+}
+
+void advise_on_tuning(llvm::Function& work_item, bool rounds_alike, Advice& advice) {
   for (const Instruction& instruction : llvm::instructions(work_item)) {
     const bool is_access = llvm::isa<llvm::LoadInst, llvm::StoreInst>(instruction);
     const llvm::Type* type = is_access ? llvm::getLoadStoreType(&instruction) : instruction.getType();
@@ -58,10 +51,7 @@ void advise_on_tuning(llvm::Function& work_item, Advice& advice) {
     const unsigned components = vector ? vector->getNumElements() : 1;
     advice.instructions += is_access ? components * components : components;  // An access is a transposition.
   }
-  const auto is_inexact = [](const llvm::Function& function) {
-    return llvm::any_of(llvm::instructions(function), may_round_differently);
-  };
-  if (work_item.getInstructionCount() > most_instructions_to_tune || llvm::any_of(*work_item.getParent(), is_inexact)) {
+  if (work_item.getInstructionCount() > most_instructions_to_tune || !rounds_alike) {
     advice.forms = {advice.forms.front()};
     return;
   }

@@ -4,8 +4,10 @@
 #include <llvm/IR/InstIterator.h>
 
 #include "compiler/cpu/work_item.h"
+#include "compiler/ir/address_space.h"
 #include "compiler/ir/uses.h"
 #include "compiler/primitives.h"
+#include "compiler/simd/waiting.h"
 
 namespace heddle::compiler {
 namespace {
@@ -14,9 +16,15 @@ namespace {
 // code. A block that more regions than this would share gets a barrier of its own, if the whole group comes to it.
 constexpr unsigned most_copies = 3;
 
+bool reads_what_cannot_change(const llvm::Instruction& instruction) {
+  const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
+  return load && (load->getPointerAddressSpace() == constant_space ||
+                  llvm::getUnderlyingObject(load->getPointerOperand()) == load->getFunction()->getArg(block_parameter));
+}
+
 void limit_copies(llvm::Function& work_item, ResumePoints& resume_points) {
   std::vector<llvm::BasicBlock*> whole_group;
-  const Divergence group = group_divergence(work_item);
+  const Divergence group = group_divergence(work_item, Loads::agree);
   for (const Schedule::Step& step : group.schedule().steps())
     if (!step.ends_loop && step.lanes_of->isEntryBlock() && step.block->hasNPredecessorsOrMore(2) &&
         !llvm::succ_empty(step.block))
@@ -76,11 +84,14 @@ llvm::SetVector<llvm::BasicBlock*> region_from(llvm::BasicBlock& start, const Re
   return blocks;
 }
 
-Divergence group_divergence(llvm::Function& work_item) {
+Divergence group_divergence(llvm::Function& work_item, Loads loads) {
   std::vector<const llvm::Value*> own = {work_item.getArg(frame_parameter)};
   for (unsigned dimension = 0; dimension < 3; ++dimension)
     own.insert(own.end(),
                {work_item.getArg(local_id_parameters + dimension), work_item.getArg(global_id_parameters + dimension)});
+  if (loads == Loads::may_differ || may_wait_for_other_items(work_item, llvm::LoopInfo(llvm::DominatorTree(work_item))))
+    for (const llvm::Instruction& instruction : llvm::instructions(work_item))
+      if (instruction.mayReadFromMemory() && !reads_what_cannot_change(instruction)) own.push_back(&instruction);
   return Divergence(work_item, own);
 }
 

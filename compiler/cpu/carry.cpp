@@ -20,11 +20,12 @@ llvm::Type* stored_type(llvm::Type* type) { return type->isIntOrIntVectorTy(1) ?
 Carrier::Carrier(llvm::Function& work_item, const ResumePoints& resume_points, unsigned lanes, Frame& frame) {
   group_.reserve(sizeof(std::uint32_t), llvm::Align(sizeof(std::uint32_t)));
   if (resume_points.empty()) return;
-  const Divergence in_group = group_divergence(work_item);
+  const Divergence in_group = group_divergence(work_item, Loads::may_differ);
+  const Divergence at_barriers = group_divergence(work_item, Loads::agree);
   const Divergence in_pack(work_item);
   const llvm::DataLayout& data = work_item.getDataLayout();
   for (const auto& [resume, live] : resume_points) {
-    if (!running_ && !in_group.schedule().step_of(*resume).lanes_of->isEntryBlock())
+    if (!running_ && !at_barriers.schedule().step_of(*resume).lanes_of->isEntryBlock())
       running_ = Slot{Sharing::item, frame.reserve(lanes, llvm::Align(1)), 1, llvm::Align(1), std::nullopt};
 
     for (const llvm::Instruction* value : live) {

@@ -47,8 +47,16 @@ void CodeStore::load_variables() {
 Generator::Ir::Ir(const Unit& unit) : module(read_unit(context.llvm(), unit)) {}
 
 Advice Generator::advice(const Specialisation& specialisation) {
-  const auto make = [&](Host& host) { return DiskCache::Fields{to_field(prepared(specialisation, host).advice)}; };
-  return from_field<Advice>(find_or_make(store_, key_of(specialisation), make).at(0));
+  const auto make = [&](Host& host) {
+    Advice made = prepared(specialisation, host).advice;
+    Packer packer;
+    packer(made);
+    return DiskCache::Fields{packer.packed};
+  };
+  const DiskCache::Fields entry = find_or_make(store_, key_of(specialisation), make);
+  Advice advice;
+  Packer(entry.at(0))(advice);
+  return advice;
 }
 
 LoadedCode Generator::load(const Specialisation& specialisation, const Packing& packing) {
@@ -70,7 +78,8 @@ CacheKey Generator::key_of(const Specialisation& specialisation) const {
   return key.add(specialisation.local_size.value_or(Extent{}))
       .add(specialisation.by_group)
       .add(specialisation.lane_dimension)
-      .add(specialisation.small_ids);
+      .add(specialisation.small_ids)
+      .add(specialisation.indices_wrap);
 }
 
 const PreparedKernel& Generator::prepared(const Specialisation& specialisation, const Host& host) {

@@ -56,6 +56,23 @@ void guard_division(Instruction& division) {
   if (type->isVectorTy() && type->getScalarSizeInBits() <= 32) divide_as_doubles(division);
 }
 
+// LLVM would convert a lane at a time.
+void saturate_by_selects(Instruction& conversion, bool is_signed) {
+  llvm::IRBuilder<> builder(&conversion);
+  Value* x = conversion.getOperand(0);
+  llvm::Type* type = conversion.getType();
+  const unsigned bits = type->getScalarSizeInBits();
+  const double past_highest = std::ldexp(1.0, static_cast<int>(is_signed ? bits - 1 : bits));
+  Value* lowest = llvm::ConstantFP::get(x->getType(), is_signed ? -past_highest : 0);
+  Value* raised = builder.CreateSelect(builder.CreateFCmpOGT(x, lowest), x, lowest);
+  Value* result = builder.CreateSelect(
+      builder.CreateFCmpOGE(x, llvm::ConstantFP::get(x->getType(), past_highest)),
+      llvm::ConstantInt::get(type, is_signed ? llvm::APInt::getSignedMaxValue(bits) : llvm::APInt::getMaxValue(bits)),
+      builder.CreateCast(is_signed ? Instruction::FPToSI : Instruction::FPToUI, raised, type));
+  if (is_signed) result = builder.CreateSelect(builder.CreateFCmpORD(x, x), result, llvm::Constant::getNullValue(type));
+  replace_and_erase(conversion, result);
+}
+
 void lower_local_atomic(Instruction& atomic) {
   if (auto* update = llvm::dyn_cast<llvm::AtomicRMWInst>(&atomic)) {
     if (update->getPointerAddressSpace() == local_space) llvm::lowerAtomicRMWInst(update);
@@ -90,17 +107,23 @@ void estimate_reciprocal_root(Instruction& division) {
 
 }  // namespace
 
-void settle_contraction(llvm::Module& module, const SimdHardware& hardware) {
+void forget_alignments(llvm::Module& module) {
+  constexpr llvm::Align harmless = llvm::Align::Constant<8>();  // No instruction for this many bytes needs alignment.
+  const auto lower_parameters = [&](auto& subject) {
+    for (unsigned index = 0; index < subject.arg_size(); ++index) {
+      const llvm::AttributeSet attributes = subject.getAttributes().getParamAttrs(index);
+      if (attributes.hasAttribute(llvm::Attribute::ByVal) || attributes.getAlignment().valueOrOne() <= harmless)
+        continue;
+      subject.removeParamAttr(index, llvm::Attribute::Alignment);
+      subject.addParamAttr(index, llvm::Attribute::getWithAlignment(module.getContext(), harmless));
+    }
+  };
   for (llvm::Function& function : module) {
-    for (Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
-      if (!pattern::match(&instruction, pattern::m_Intrinsic<llvm::Intrinsic::fmuladd>())) continue;
-      llvm::IRBuilder<> builder(&instruction);
-      builder.setFastMathFlags(instruction.getFastMathFlags());
-      Value* a = instruction.getOperand(0);
-      Value* b = instruction.getOperand(1);
-      Value* c = instruction.getOperand(2);
-      replace_and_erase(
-          instruction, hardware.has_fma ? builder.CreateFMA(a, b, c) : builder.CreateFAdd(builder.CreateFMul(a, b), c));
+    lower_parameters(function);
+    for (Instruction& instruction : llvm::instructions(function)) {
+      if (auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction)) lower_parameters(*call);
+      if (llvm::isa<llvm::LoadInst, llvm::StoreInst>(instruction))
+        llvm::setLoadStoreAlignment(&instruction, std::min(llvm::getLoadStoreAlignment(&instruction), harmless));
     }
   }
 }
@@ -110,6 +133,10 @@ void lower_operations(llvm::Module& module, const SimdHardware& hardware) {
     for (Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
       if (instruction.isIntDivRem())
         guard_division(instruction);
+      else if (pattern::match(&instruction, pattern::m_Intrinsic<llvm::Intrinsic::fptosi_sat>()))
+        saturate_by_selects(instruction, true);
+      else if (pattern::match(&instruction, pattern::m_Intrinsic<llvm::Intrinsic::fptoui_sat>()))
+        saturate_by_selects(instruction, false);
       else if (instruction.isAtomic())
         lower_local_atomic(instruction);
       else if (instruction.getOpcode() == Instruction::FDiv && hardware.register_bits == 512)

@@ -6,10 +6,12 @@
 #include "compiler/cpu/forms.h"
 #include "compiler/cpu/launch_loops.h"
 #include "compiler/cpu/lower_operations.h"
+#include "compiler/cpu/masked_stores.h"
 #include "compiler/cpu/masks.h"
 #include "compiler/cpu/prefetch.h"
 #include "compiler/cpu/private_memory.h"
 #include "compiler/cpu/regions.h"
+#include "compiler/cpu/rounding.h"
 #include "compiler/cpu/sub_groups.h"
 #include "compiler/cpu/ternary_logic.h"
 #include "compiler/cpu/work_item.h"
@@ -17,7 +19,9 @@
 #include "compiler/ir/address_space.h"
 #include "compiler/ir/passes.h"
 #include "compiler/ir/uses.h"
+#include "compiler/kernel/bound_work.h"
 #include "compiler/kernel/entry.h"
+#include "compiler/kernel/prove_indices.h"
 #include "compiler/simd/guards.h"
 #include "compiler/simd/lane.h"
 #include "compiler/simd/memory_order.h"
@@ -108,9 +112,13 @@ PreparedKernel prepare_kernel(const llvm::Module& alone, const KernelInfo& kerne
   PreparedKernel prepared{specialisation, llvm::CloneModule(alone), nullptr, {}, "HEDDLE_SIMD=none"};
   llvm::Module& module = *prepared.scalar;
   settle_contraction(module, host.simd());
+  forget_alignments(module);
   llvm::Function& entry = make_entry(module, kernel, dump, configuration.checks_kernels);
+  const bool rounds_alike = settle_rounding(module);
   if (configuration.reports_accesses) footprint::report_accesses(module);
   forget_volatile_ids(entry);
+  prepared.advice.work = bound_work(entry);
+  if (!specialisation.indices_wrap) prepared.advice.index_checks = prove_indices(entry);
   prepared.sub_group_bytes = emulate_sub_groups(entry);
   llvm::Function& work_item = make_work_item(entry, specialisation);
   host.adopt(module);
@@ -133,7 +141,7 @@ PreparedKernel prepare_kernel(const llvm::Module& alone, const KernelInfo& kerne
   }
   hoist_invariants(work_item, host);
   if (prepared.to_widen) choose_forms(prepared, host.simd(), configuration.always_vectorise);
-  advise_on_tuning(work_item, prepared.advice);
+  advise_on_tuning(work_item, rounds_alike, prepared.advice);
   return prepared;
 }
 
@@ -172,6 +180,7 @@ LaunchModule build_launch(const PreparedKernel& prepared, const KernelInfo& kern
   for (llvm::Function& function : module)
     if (!function.isDeclaration()) prefetch_long_steps(function);
   if (packing.lanes > 1 && !host.simd().has_mask_registers) keep_masks_wide(*module.getFunction(parts_name));
+  if (host.simd().has_mask_registers) hide_constant_store_masks(*module.getFunction(parts_name));
   if (host.simd().has_ternary_logic) join_bitwise_logic(*module.getFunction(parts_name));
   dump.after("optimise", module);
   return launch;

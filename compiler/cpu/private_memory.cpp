@@ -6,6 +6,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
+#include <llvm/Support/KnownBits.h>
 #include "compiler/cpu/work_item.h"
 #include "compiler/ir/uses.h"
 #include "compiler/primitives.h"
@@ -22,6 +23,18 @@ struct ElementUses {
   std::vector<llvm::Instruction*> vector_accesses;
   std::vector<llvm::MemSetInst*> fills;
 };
+
+// Of what the instruction adds to its pointer.
+llvm::Align known_alignment(const llvm::GetElementPtrInst& address) {
+  llvm::SmallMapVector<llvm::Value*, llvm::APInt, 4> terms;
+  llvm::APInt fixed(64, 0);
+  if (!address.collectOffset(address.getDataLayout(), 64, terms, fixed)) return {};
+  unsigned zeros = std::min(fixed.countr_zero(), llvm::Log2_64(max_alignment));
+  for (const auto& [index, scale] : terms)
+    zeros = std::min(
+        zeros, scale.countr_zero() + llvm::computeKnownBits(index, address.getDataLayout()).countMinTrailingZeros());
+  return llvm::Align(std::uint64_t{1} << zeros);
+}
 
 std::optional<ElementUses> element_uses(llvm::AllocaInst& variable) {
   ElementUses uses;
@@ -63,7 +76,10 @@ std::optional<ElementUses> element_uses(llvm::AllocaInst& variable) {
   if (mixes_with_other_memory || !llvm::isPowerOf2_64(uses.element_bytes) ||
       least_alignment.value() < uses.element_bytes)
     return std::nullopt;
-  return uses;
+  const auto steps_by_elements = [&](const llvm::GetElementPtrInst* address) {
+    return known_alignment(*address).value() >= uses.element_bytes;
+  };
+  return llvm::all_of(uses.addresses, steps_by_elements) ? std::optional(uses) : std::nullopt;
 }
 
 void split_vector_access(llvm::Instruction& access, std::uint64_t step_bytes, llvm::Align alignment) {

@@ -26,13 +26,14 @@ CpuCode CpuProgram::code(KernelId id, std::span<const std::byte> block) {
   Kernel& kernel = kernels_[id.index()];
   const LaunchHeader launch = header_of(block);
   Specialisation specialisation = specialise(kernel.info, launch);
-  TunedVariant* variant = kernel.find(specialisation);
-  if (!variant) {
-    const std::lock_guard lock(kernel.workshop.mutex);
-    variant = kernel.find(specialisation);
-    if (!variant) variant = &kernel.variants.add(kernel.workshop, specialisation);
+  TunedVariant* variant = &kernel.find_or_make(specialisation);
+  if (!variant->serves(block)) {
+    specialisation.indices_wrap = true;
+    variant = &kernel.find_or_make(specialisation);
   }
-  return variant->code(launch, block);
+  CpuCode code = variant->code(launch, block);
+  code.most_instructions = static_cast<double>(variant->most_instructions(block));
+  return code;
 }
 
 bool CpuProgram::has_code(KernelId id, std::span<const std::byte> block) const {
@@ -40,7 +41,18 @@ bool CpuProgram::has_code(KernelId id, std::span<const std::byte> block) const {
   const LaunchHeader launch = header_of(block);
   Specialisation specialisation = specialise(kernel.info, launch);
   const TunedVariant* variant = kernel.find(specialisation);
+  if (variant && !variant->serves(block)) {
+    specialisation.indices_wrap = true;
+    variant = kernel.find(specialisation);
+  }
   return variant && variant->has_code(launch, block);
+}
+
+TunedVariant& CpuProgram::Kernel::find_or_make(Specialisation& specialisation) {
+  if (TunedVariant* found = find(specialisation)) return *found;
+  const std::lock_guard lock(workshop.mutex);
+  TunedVariant* found = find(specialisation);
+  return found ? *found : variants.add(workshop, specialisation);
 }
 
 TunedVariant* CpuProgram::Kernel::find(Specialisation& specialisation) const {

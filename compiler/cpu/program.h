@@ -22,6 +22,7 @@ class CpuProgram {
     Kernel(CodeStore& store, const KernelInfo& info) : info(info), workshop(store, info) {}
     // If there is none, it leaves in `specialisation` that of the variant to make.
     TunedVariant* find(Specialisation& specialisation) const;
+    TunedVariant& find_or_make(Specialisation& specialisation);
 
     const KernelInfo& info;
     TunedVariant::Workshop workshop;

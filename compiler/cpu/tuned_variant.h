@@ -25,6 +25,8 @@ class TunedVariant {
   TunedVariant(Workshop& workshop, Specialisation specialisation);
 
   const Specialisation& specialisation() const { return specialisation_; }
+  bool serves(std::span<const std::byte> block) const { return advice_.index_checks.holds(block); }
+  std::int64_t most_instructions(std::span<const std::byte> block) const { return advice_.work.highest(block); }
   CpuCode code(const LaunchHeader& launch, std::span<const std::byte> block);
   bool has_code(const LaunchHeader& launch, std::span<const std::byte> block) const;
 

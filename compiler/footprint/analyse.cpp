@@ -31,17 +31,6 @@ void add_unknown(const KernelInfo& kernel, std::size_t argument, Formula& formul
   if (kernel.arguments[argument].writes) formula.reaches.push_back({static_cast<std::uint16_t>(argument), 1});
 }
 
-// Whether it may be a way for work-groups to signal to each other.
-bool reaches_other_groups(const llvm::Instruction& instruction) {
-  if (const auto* fence = dyn_cast<llvm::FenceInst>(&instruction))
-    return fence->getSyncScopeID() != llvm::SyncScope::SingleThread;
-  if (!instruction.isAtomic() && !instruction.isVolatile()) return false;
-  if (const llvm::Value* pointer = llvm::getLoadStorePointerOperand(&instruction)) return !is_within_group(*pointer);
-  return llvm::any_of(instruction.operand_values(), [](const llvm::Value* operand) {
-    return operand->getType()->isPointerTy() && !is_within_group(*operand);
-  });
-}
-
 // LLVM may fold the loads of two arguments into one load, from a place in the launch block that is chosen at run time.
 bool may_load_any_address(const llvm::Instruction& instruction) {
   const auto* load = dyn_cast<llvm::LoadInst>(&instruction);
@@ -195,14 +184,19 @@ Formula unknown_formula(const KernelInfo& kernel) {
 
 Formula analyse(llvm::Function& entry, const KernelInfo& kernel, Dump& dump) {
   if (entry.getInstructionCount() > most_instructions) return unknown_formula(kernel);
+  const bool is_divisible = !kernel.prints && !kernel.uses_program_variables && !kernel.follows_addresses &&
+                            llvm::none_of(*entry.getParent(), [](const llvm::Function& function) {
+                              return llvm::any_of(llvm::instructions(function), reaches_other_groups);
+                            });
+  // A load whose result turns out unused here may still be made by the code that runs.
+  for (llvm::Instruction& instruction : llvm::instructions(entry))
+    if (auto* load = dyn_cast<llvm::LoadInst>(&instruction); load && !is_within_group(*load->getPointerOperand()))
+      load->setVolatile(true);
   run_passes(entry, "scalarizer,instsimplify,early-cse,lower-switch,unreachableblockelim,loop-simplify");
   dump.after("simplify", *entry.getParent());
   Formula formula;
   if (!Analysis(entry, kernel, formula).run()) return unknown_formula(kernel);
-  formula.is_divisible = !kernel.prints && !kernel.uses_program_variables &&
-                         llvm::none_of(*entry.getParent(), [](const llvm::Function& function) {
-                           return llvm::any_of(llvm::instructions(function), reaches_other_groups);
-                         });
+  formula.is_divisible = is_divisible;
   return formula;
 }
 

@@ -170,6 +170,7 @@ std::unique_ptr<llvm::Module> run_clang(llvm::LLVMContext& context, std::string_
       "-O2", "-disable-llvm-passes", "-disable-llvm-verifier",
       "-relaxed-aliasing",  // Real kernels read floats through int pointers, and other platforms let them.
       "-fgnu89-inline",     // They also expect a function that is only `inline` to be defined.
+      "-fno-strict-float-cast-overflow",  // Or a constant out of range is lost before harden() sees it.
       "-fdeclare-opencl-builtins", "-finclude-default-header",
       "-nostdsysteminc", "-nobuiltininc", "-internal-isystem", system_folder, "-I", program_folder,
       "-D__OPENCL_VERSION__=300", "-U__SPIR__", "-U__SPIR64__", "-U__SPIR", "-U__SPIR64",

@@ -53,6 +53,16 @@ bool is_within_group(const llvm::Value& pointer) {
   return is_own(&pointer) || is_own(llvm::getUnderlyingObject(&pointer));
 }
 
+bool reaches_other_groups(const llvm::Instruction& instruction) {
+  if (const auto* fence = llvm::dyn_cast<llvm::FenceInst>(&instruction))
+    return fence->getSyncScopeID() != llvm::SyncScope::SingleThread;
+  if (!instruction.isAtomic() && !instruction.isVolatile()) return false;
+  if (const llvm::Value* pointer = llvm::getLoadStorePointerOperand(&instruction)) return !is_within_group(*pointer);
+  return llvm::any_of(instruction.operand_values(), [](const llvm::Value* operand) {
+    return operand->getType()->isPointerTy() && !is_within_group(*operand);
+  });
+}
+
 Access AccessAnalysis::through(const llvm::Argument& pointer) {
   if (const auto found = known_.find(&pointer); found != known_.end()) return found->second;
 

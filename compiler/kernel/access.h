@@ -31,6 +31,9 @@ bool only_inspects(const llvm::User& user);
 // Whether the pointer is certain to be to private or local memory.
 bool is_within_group(const llvm::Value& pointer);
 
+// Whether it may be a way for work-groups to signal to each other, or to the host.
+bool reaches_other_groups(const llvm::Instruction& instruction);
+
 // Follows the pointer through calls. It expects variables in registers: a pointer that is stored, or turned into an
 // integer, has escaped, and counts as read and written.
 class AccessAnalysis {

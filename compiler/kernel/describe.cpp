@@ -12,6 +12,8 @@
 #include "compiler/ir/passes.h"
 #include "compiler/ir/uses.h"
 #include "compiler/kernel/access.h"
+#include "compiler/kernel/addresses.h"
+#include "compiler/kernel/inline.h"
 #include "compiler/kernel/lane_dimension.h"
 #include "compiler/kernel/local_memory.h"
 #include "compiler/primitives.h"
@@ -149,9 +151,9 @@ KernelInfo describe(const llvm::Function& kernel, const GlobalSet& used) {
   return info;
 }
 
-std::size_t private_bytes(const llvm::Function& kernel) {
+std::size_t private_bytes(const GlobalSet& used) {
   std::size_t bytes = 0;
-  for (const llvm::GlobalValue* global : reachable_from({&kernel}))
+  for (const llvm::GlobalValue* global : used)
     if (const auto* function = llvm::dyn_cast<llvm::Function>(global)) bytes += variable_bytes(*function);
   return bytes;
 }
@@ -174,9 +176,18 @@ std::vector<KernelInfo> describe_kernels(llvm::Module& module) {
 
   run_passes(module, "function(sroa)");
   AccessAnalysis accesses;
+  const AddressUses addresses(module);
   for (KernelInfo& kernel : kernels) {
-    const llvm::Function& function = *module.getFunction(kernel.name);
-    kernel.private_bytes = private_bytes(function);
+    llvm::Function& function = *module.getFunction(kernel.name);
+    require_inlinable(function);
+    const GlobalSet used = reachable_from({&function});
+    const auto uses_one_of = [&](const AddressUses::Functions& functions) {
+      return llvm::any_of(used, [&](const llvm::GlobalValue* global) { return functions.contains(global); });
+    };
+    kernel.stores_addresses = uses_one_of(addresses.storing);
+    kernel.follows_addresses = uses_one_of(addresses.following);
+    kernel.signals = uses_one_of(addresses.signalling);
+    kernel.private_bytes = private_bytes(used);
     kernel.lane_dimension = best_lane_dimension(function);
     if (kernel.private_bytes > most_variable_bytes)
       throw Error(

@@ -85,7 +85,7 @@ llvm::Function& call_with_arguments_from_block(llvm::Function& kernel, const Ker
     else if (argument.kind == ArgumentKind::local_pointer)
       arguments.push_back(local_address(builder, builder.CreateLoad(builder.getInt64Ty(), place)));
     else
-      arguments.push_back(builder.CreateLoad(parameter.getType(), place, argument.name));
+      arguments.push_back(defined(builder.CreateLoad(parameter.getType(), place, argument.name)));
   }
   builder.CreateCall(&kernel, arguments)->setAttributes(kernel.getAttributes());
   builder.CreateRetVoid();
@@ -155,7 +155,8 @@ llvm::Function& make_entry(llvm::Module& module, const KernelInfo& kernel, Dump&
   checking::drop_unwanted_lines(module);
   lower_launch_queries(entry);
   place_local_variables(entry);
-  run_passes(module, "function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg),globaldce");
+  harden_variables(module);
+  run_passes(module, "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg),globaldce");
   make_dimensions_constant(entry);
   dump.after("entry", module);
   return entry;

@@ -15,6 +15,7 @@ namespace heddle::compiler {
 //  - the primitives that remain are called from the entry alone, with constant dimensions: local_id, local_size,
 //    group_id, global_id, local_memory, is_local, is_private and the convergent ones;
 //  - other functions are internal, use the C calling convention, and are there because they are rare or large;
+//  - it has the meaning that harden() describes;
 //  - variables are in registers where they can be, and the code is simplified but not optimised for any target.
 // Only code that will run `with_checks` gets them; see Configuration::checks_kernels.
 llvm::Function& make_entry(llvm::Module& module, const KernelInfo& kernel, Dump& dump, bool with_checks = false);

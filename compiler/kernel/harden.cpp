@@ -1,26 +1,97 @@
 #include "compiler/kernel/harden.h"
 
-#include <llvm/IR/AttributeMask.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/PatternMatch.h>
+#include <llvm/Support/KnownBits.h>
 
+#include "compiler/ir/address_space.h"
+#include "compiler/ir/passes.h"
 #include "compiler/ir/uses.h"
 
 namespace heddle::compiler {
 namespace {
 
-void avoid_zero_divisor(llvm::Instruction& division) {
+using llvm::Instruction;
+using llvm::Value;
+
+// Puts `wrapper`, which uses the instruction, in its place.
+void interpose(Instruction& instruction, Value* wrapper) {
+  instruction.replaceUsesWithIf(wrapper, [&](const llvm::Use& use) { return use.getUser() != wrapper; });
+}
+
+void freeze_result(Instruction& instruction) {
+  interpose(instruction, llvm::IRBuilder<>(instruction.getNextNode()).CreateFreeze(&instruction));
+}
+
+void define_division(Instruction& division) {
   llvm::IRBuilder<> builder(&division);
-  llvm::Value* divisor = division.getOperand(1);
-  division.setOperand(
-      1, builder.CreateSelect(builder.CreateIsNull(divisor), llvm::ConstantInt::get(divisor->getType(), 1), divisor));
+  Value* divisor = division.getOperand(1);
+  Value* one = llvm::ConstantInt::get(divisor->getType(), 1);
+  Value* minus_one = llvm::Constant::getAllOnesValue(divisor->getType());
+  const bool is_signed = division.getOpcode() == Instruction::SDiv || division.getOpcode() == Instruction::SRem;
+  Value* negates = builder.CreateICmpEQ(divisor, minus_one);
+  Value* is_zero = builder.CreateIsNull(divisor);
+  division.setOperand(1, builder.CreateSelect(is_signed ? builder.CreateOr(is_zero, negates) : is_zero, one, divisor));
+  if (division.getOpcode() != Instruction::SDiv) return;
+  Value* sign = builder.CreateSelect(negates, minus_one, one);
+  if (sign != one) interpose(division, llvm::IRBuilder<>(division.getNextNode()).CreateMul(&division, sign));
+}
+
+// Whether it turns a float into a signed integer, if it turns one into an integer at all.
+std::optional<bool> converts_to_signed(const Instruction& instruction) {
+  const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
+  const llvm::Intrinsic::ID id = call ? call->getIntrinsicID() : llvm::Intrinsic::not_intrinsic;
+  if (llvm::isa<llvm::FPToSIInst>(instruction) || id == llvm::Intrinsic::fptosi_sat) return true;
+  if (llvm::isa<llvm::FPToUIInst>(instruction) || id == llvm::Intrinsic::fptoui_sat) return false;
+  return std::nullopt;
+}
+
+void define_conversion(Instruction& conversion, bool is_signed) {
+  llvm::IRBuilder<> builder(&conversion);
+  llvm::Type* type = conversion.getType();
+  const bool is_narrow = type->getScalarSizeInBits() < 32;
+  Value* whole = builder.CreateIntrinsic(
+      is_narrow ? type->getWithNewBitWidth(32) : type,
+      is_signed || is_narrow ? llvm::Intrinsic::fptosi_sat : llvm::Intrinsic::fptoui_sat, {conversion.getOperand(0)});
+  replace_and_erase(conversion, builder.CreateTrunc(whole, type));
+}
+
+// LLVM knows nothing of the extent or the contents of a buffer or of local memory, and so cannot take advantage of a
+// read outside them. Saying that those reads are defined lets it drop most of the freezes again.
+void define_load(llvm::LoadInst& load) {
+  const unsigned space = load.getPointerAddressSpace();
+  if (space == global_space || space == local_space)
+    load.setMetadata(llvm::LLVMContext::MD_noundef, llvm::MDNode::get(load.getContext(), {}));
+  else if (space == constant_space ||
+           !llvm::isa<llvm::AllocaInst, llvm::Argument>(load.getPointerOperand()->stripInBoundsConstantOffsets()))
+    freeze_result(load);
+}
+
+void define_component(Instruction& access) {
+  const unsigned length = llvm::cast<llvm::FixedVectorType>(access.getOperand(0)->getType())->getNumElements();
+  const Value* index = access.getOperand(access.getNumOperands() - 1);
+  if (llvm::computeKnownBits(index, access.getDataLayout()).getMaxValue().uge(length)) freeze_result(access);
 }
 
 template <class FunctionOrCall>
-void allow_undefined_values(FunctionOrCall& subject) {
-  subject.removeRetAttr(llvm::Attribute::NoUndef);
-  for (unsigned index = 0; index < subject.arg_size(); ++index)
-    subject.removeParamAttr(index, llvm::Attribute::NoUndef);
+void drop_promises_of_values(FunctionOrCall& subject) {
+  for (const auto promise : {llvm::Attribute::NoUndef, llvm::Attribute::NoFPClass, llvm::Attribute::Range}) {
+    subject.removeRetAttr(promise);
+    for (unsigned index = 0; index < subject.arg_size(); ++index) subject.removeParamAttr(index, promise);
+  }
+}
+
+void drop_promises(Instruction& instruction) {
+  instruction.dropPoisonGeneratingAnnotations();
+  auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+  if (!call) return;
+  drop_promises_of_values(*call);
+  // Their last argument says that the result is undefined for one value.
+  if (llvm::is_contained({llvm::Intrinsic::abs, llvm::Intrinsic::ctlz, llvm::Intrinsic::cttz}, call->getIntrinsicID()))
+    call->setArgOperand(1, llvm::ConstantInt::getFalse(call->getContext()));
 }
 
 void remove_trap(llvm::CallInst& trap) {
@@ -32,18 +103,45 @@ void remove_trap(llvm::CallInst& trap) {
   trap.eraseFromParent();
 }
 
+void harden_function(llvm::Function& function) {
+  drop_promises_of_values(function);
+  for (const char* promise : {"no-infs-fp-math", "no-nans-fp-math"}) function.removeFnAttr(promise);
+  const auto instructions = llvm::to_vector(llvm::make_pointer_range(llvm::instructions(function)));
+  // Loads first: the promises about addresses show which of them are at a fixed place in a variable.
+  for (Instruction* instruction : instructions)
+    if (auto* load = llvm::dyn_cast<llvm::LoadInst>(instruction)) define_load(*load);
+  for (Instruction* instruction : instructions) drop_promises(*instruction);
+  for (Instruction* instruction : instructions) {
+    if (instruction->isIntDivRem())
+      define_division(*instruction);
+    else if (llvm::isa<llvm::ExtractElementInst, llvm::InsertElementInst>(instruction))
+      define_component(*instruction);
+    else if (const std::optional<bool> is_signed = converts_to_signed(*instruction))
+      define_conversion(*instruction, *is_signed);
+  }
+  for (const llvm::StringRef name : {"llvm.trap", "llvm.debugtrap"})
+    for (llvm::CallInst* trap : calls_in(function, name)) remove_trap(*trap);
+}
+
 }  // namespace
 
 void harden(llvm::Module& module) {
-  for (llvm::Function& function : module) {
-    allow_undefined_values(function);
-    for (llvm::Instruction& instruction : llvm::instructions(function)) {
-      if (instruction.isIntDivRem()) avoid_zero_divisor(instruction);
-      if (auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction)) allow_undefined_values(*call);
-    }
-    for (const llvm::StringRef name : {"llvm.trap", "llvm.debugtrap"})
-      for (llvm::CallInst* trap : calls_in(function, name)) remove_trap(*trap);
-  }
+  harden_variables(module);
+  for (llvm::Function& function : module)
+    if (!function.isIntrinsic()) harden_function(function);
+}
+
+void harden_variables(llvm::Module& module) {
+  run_passes(module, "function(sroa)");
+  for (llvm::Function& function : module)
+    for (Instruction& instruction : llvm::instructions(function))
+      for (llvm::Use& operand : instruction.operands())
+        if (auto* constant = llvm::dyn_cast<llvm::Constant>(operand.get());
+            constant && !constant->getType()->isPointerTy())  // LLVM takes a use of null as undefined too.
+          operand.set(llvm::Constant::replaceUndefsWith(
+              constant, llvm::Constant::getNullValue(llvm::isa<llvm::UndefValue>(constant)
+                                                         ? constant->getType()
+                                                         : constant->getType()->getScalarType())));
 }
 
 }  // namespace heddle::compiler

@@ -1,15 +1,23 @@
-// Takes away undefined behaviour that LLVM sees in code which OpenCL C, or every GPU, lets run on.
+// Gives the IR the meaning that vendors' devices give the source, where LLVM would see undefined behaviour. Left alone,
+// LLVM takes a path with such behaviour as never taken, and drops the tests and the clamps around it.
 #pragma once
 
 #include <llvm/IR/Module.h>
 
 namespace heddle::compiler {
 
-// Must come before any optimisation, which would take a path that does one of these as never taken, and drop the test
-// that leads to it:
-//  - an integer division by zero, whose result is merely unspecified;
-//  - passing an uninitialised value to a function, as in `if (inside) v = p[i]; r = sqrt(v); if (inside) q[i] = r;`;
-//  - a trap, since a kernel must not be able to end its host.
+// Must come before any optimisation. Afterwards:
+//  - integer and address arithmetic wraps (see prove_indices for what is won back);
+//  - an integer division by zero gives some value, and the lowest number over -1 gives itself;
+//  - a float becomes an integer of at least 32 bits by saturation, a NaN becomes 0, and narrower types take the low
+//    bits of an int;
+//  - infinities and NaNs are values like others, whatever the options say;
+//  - a read outside a private or constant array, or outside a vector, gives some value;
+//  - an uninitialised variable gives some value, and may be passed to a function;
+//  - a trap returns, since a kernel must not be able to end its host.
 void harden(llvm::Module& module);
+
+// The part of that for variables that inlining has brought within reach: it moves them into registers.
+void harden_variables(llvm::Module& module);
 
 }  // namespace heddle::compiler

@@ -33,13 +33,21 @@ struct Summary {
 
 using Summaries = llvm::MapVector<llvm::Function*, Summary>;  // Callees come before their callers.
 
+bool uses_local_variable(const llvm::Value* operand) {
+  if (const auto* global = llvm::dyn_cast<llvm::GlobalValue>(operand)) return is_local_variable(global);
+  const auto* constant = llvm::dyn_cast<llvm::Constant>(operand);
+  return constant && llvm::any_of(constant->operand_values(), uses_local_variable);
+}
+
 void summarise(llvm::Function& function, Summaries& summaries) {
   if (summaries.contains(&function)) return;
   Summary summary{.own_size = static_cast<double>(function.getInstructionCount()),
                   .must_inline = variable_bytes(function) > stack_bytes_limit};
   llvm::MapVector<llvm::Function*, double> counts;
-  for (llvm::Instruction& instruction : llvm::instructions(function))
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
     if (auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction)) ++counts[call->getCalledFunction()];
+    summary.must_inline = summary.must_inline || llvm::any_of(instruction.operand_values(), uses_local_variable);
+  }
   for (auto [callee, count] : counts) {
     if (callee->isDeclaration()) {
       summary.must_inline |= llvm::is_contained(primitive::all, std::string_view(callee->getName()));
@@ -49,7 +57,6 @@ void summarise(llvm::Function& function, Summaries& summaries) {
     summary.must_inline |= summaries[callee].must_inline;
     summary.calls.push_back({callee, count});
   }
-  summary.must_inline = summary.must_inline || llvm::any_of(reachable_from({&function}), is_local_variable);
   summaries[&function] = std::move(summary);
 }
 
@@ -70,19 +77,21 @@ double choose(Summaries& summaries, double growth_limit) {
 
 }  // namespace
 
+void require_inlinable(llvm::Function& kernel) {
+  Summaries summaries;
+  summarise(kernel, summaries);
+  if (choose(summaries, 0) > most_instructions)
+    throw Error(fmt::format("kernel '{}' has over {} instructions once its calls are inlined", kernel.getName().str(),
+                            most_instructions));
+}
+
 void inline_calls(llvm::Function& entry) {
   llvm::Module& module = *entry.getParent();
   run_passes(module, "globaldce,function(sroa,early-cse,simplifycfg)");
   Summaries summaries;
   summarise(entry, summaries);
-  double size = 0;
-  for (const double limit : {instruction_budget, 4000.0, 1000.0, 250.0, 60.0}) {
-    size = choose(summaries, limit);
-    if (size <= instruction_budget) break;
-  }
-  if (size > most_instructions)
-    throw Error(fmt::format("the kernel has over {} instructions once its calls are inlined", most_instructions));
-
+  for (const double limit : {instruction_budget, 4000.0, 1000.0, 250.0, 60.0, 0.0})
+    if (choose(summaries, limit) <= (limit > 60 ? instruction_budget : most_instructions)) break;
   for (auto& [function, summary] : summaries) {
     function->removeFnAttr(summary.inlined ? llvm::Attribute::NoInline : llvm::Attribute::AlwaysInline);
     if (summary.inlined) function->addFnAttr(llvm::Attribute::AlwaysInline);

@@ -5,6 +5,10 @@
 
 namespace heddle::compiler {
 
+// Throws Error if the kernel would be too large to compile, once what must be inlined is. Its variables are in
+// registers.
+void require_inlinable(llvm::Function& kernel);
+
 // Inlines into `entry` all that it calls, as the vectoriser sees only what is inlined, except for the built-ins' slow
 // paths and, if the whole would be too large to compile quickly, the larger functions. A function that uses a
 // primitive or much private memory is always inlined. Removes what is then unused.

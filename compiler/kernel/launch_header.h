@@ -15,6 +15,11 @@ inline void describe_launch_block(llvm::Argument& block, std::size_t bytes) {
   block.addAttrs(attributes);
 }
 
+inline llvm::LoadInst* defined(llvm::LoadInst* from_block) {
+  from_block->setMetadata(llvm::LLVMContext::MD_noundef, llvm::MDNode::get(from_block->getContext(), {}));
+  return from_block;
+}
+
 // Loads a field of the LaunchHeader, or the given dimension of an Extent in it.
 inline llvm::Value* load_header_field(llvm::IRBuilder<>& builder, llvm::Value* block, std::size_t offset,
                                       llvm::Value* dimension) {
@@ -22,7 +27,7 @@ inline llvm::Value* load_header_field(llvm::IRBuilder<>& builder, llvm::Value* b
   llvm::LoadInst* load =
       builder.CreateLoad(builder.getInt64Ty(), builder.CreateInBoundsGEP(builder.getInt64Ty(), field, dimension));
   load->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(builder.getContext(), {}));
-  return load;
+  return defined(load);
 }
 
 }  // namespace heddle::compiler

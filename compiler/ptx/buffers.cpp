@@ -24,7 +24,8 @@ class Buffers {
 
   void mark_if_read_only(llvm::LoadInst& load) const {
     const Arguments arguments = arguments_behind(load.getPointerOperand());
-    const bool is_read_only = load.getPointerAddressSpace() == constant_space ||
+    const auto* table = llvm::dyn_cast<llvm::GlobalVariable>(llvm::getUnderlyingObject(load.getPointerOperand()));
+    const bool is_read_only = (load.getPointerAddressSpace() == constant_space && (is_plain_ || table)) ||
                               (!arguments.empty() && llvm::all_of(arguments, [&](const auto* argument) {
                                 return stays_unchanged(*argument);
                               }));
@@ -58,9 +59,8 @@ class Buffers {
   }
 
   // That the kernel does not write through an argument is not enough, if another may point to the same buffer.
-  bool stays_unchanged(const ArgumentInfo& argument) const {
-    return !argument.writes && (is_plain_ || argument.is_restrict || argument.kind != ArgumentKind::global_pointer);
-  }
+  // Programs do that whatever `restrict`, `constant` and `read_only` promise.
+  bool stays_unchanged(const ArgumentInfo& argument) const { return !argument.writes && is_plain_; }
 
   // An image's argument starts with the address of its pixels.
   const ArgumentInfo* argument_loaded_by(const llvm::Value* value) const {
@@ -99,7 +99,10 @@ void describe_buffers(llvm::Function& entry, const KernelInfo& kernel, PtxVarian
       // Other loads lose the mark: NVPTX may copy the launch block to the stack, and that copy is written.
       instruction.setMetadata(llvm::LLVMContext::MD_invariant_load, nullptr);
       if (load) buffers.mark_if_read_only(*load);
-      if (variant != PtxVariant::plain) continue;
+      if (variant != PtxVariant::plain) {
+        instruction.setMetadata(llvm::LLVMContext::MD_noalias, nullptr);
+        continue;
+      }
       if (load) buffers.align_if_address(*load);
       if (const llvm::Value* pointer = llvm::getLoadStorePointerOperand(&instruction))
         buffers.set_apart(instruction, pointer);

@@ -4,6 +4,7 @@
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/TargetSelect.h>
 
+#include <llvm/PassInfo.h>
 #include "compiler/ir/passes.h"
 #include "compiler/ptx/passes.h"
 #include "support/log.h"
@@ -45,11 +46,20 @@ std::optional<std::string> obstacle_in(const KernelInfo& kernel) {
   return std::nullopt;
 }
 
+class CodeGenerator final : public llvm::legacy::PassManager {
+ public:
+  void add(llvm::Pass* pass) override {
+    const llvm::PassInfo* info = llvm::Pass::lookupPassInfo(pass->getPassID());
+    PassManager::add(pass);
+    if (info && info->getPassArgument() == "load-store-vectorizer") PassManager::add(ptx::create_exact_loads_pass());
+  }
+};
+
 std::string generate(llvm::Module& module, llvm::TargetMachine& machine) {
   llvm::SmallString<0> text;
   {
     llvm::raw_svector_ostream stream(text);
-    llvm::legacy::PassManager passes;
+    CodeGenerator passes;
     machine.addPassesToEmitFile(passes, stream, nullptr, llvm::CodeGenFileType::AssemblyFile);
     passes.run(module);
   }
@@ -79,6 +89,7 @@ std::optional<PtxCode> emit_ptx(llvm::Function& entry, const KernelInfo& kernel,
   run_passes(module, "default<O3>", machine.get());
   ptx::mark_read_only_loads(ptx_kernel, kernel, variant);
   ptx::use_approximations(module);
+  ptx::keep_bits_of_nans(module);
   ptx::widen_copies(module);
   ptx::lower_atomics(module);
   dump.after("nvptx-optimised", module);

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include <llvm/Pass.h>
 #include "compiler/compiler.h"
 
 namespace heddle::compiler::ptx {
@@ -35,6 +36,14 @@ void mark_read_only_loads(llvm::Function& entry, const KernelInfo& kernel, PtxVa
 
 // Uses the hardware's approximate instructions where an operation's flags or stated accuracy allow them.
 void use_approximations(llvm::Module& module);
+
+// PTX's neg and abs give any NaN for a NaN. Where the program can see the result's bits, integer operations take their
+// place.
+void keep_bits_of_nans(llvm::Module& module);
+
+// A pass to follow the code generator's load-store vectoriser, which rounds three loads up to four and so reads past
+// the end of a buffer or of the parameters. It splits such loads into ones that read only what is wanted.
+llvm::Pass* create_exact_loads_pass();
 
 // Makes long copies and fills of known length into loops of the widest accesses that their alignment allows.
 void widen_copies(llvm::Module& module);

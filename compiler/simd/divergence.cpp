@@ -5,9 +5,8 @@
 namespace heddle::compiler {
 
 // Starts from the hope that all is uniform. Shapes and the schedule then make each other worse until neither changes.
-Divergence::Divergence(llvm::Function& function, llvm::ArrayRef<const llvm::Value*> varying_arguments)
-    : schedule_(function) {
-  for (const llvm::Value* argument : varying_arguments) shapes_[argument] = Shape::varying();
+Divergence::Divergence(llvm::Function& function, llvm::ArrayRef<const llvm::Value*> varying) : schedule_(function) {
+  for (const llvm::Value* value : varying) shapes_[value] = Shape::varying();
   update_shapes();
   do {
     schedule_.plan([this](const llvm::BasicBlock& block) { return branch_diverges(block); });

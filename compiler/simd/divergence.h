@@ -10,8 +10,9 @@ namespace heddle::compiler {
 
 class Divergence {
  public:
-  // `function` is canonical (see canonicalise). Its arguments are uniform, but for `varying_arguments`.
-  explicit Divergence(llvm::Function& function, llvm::ArrayRef<const llvm::Value*> varying_arguments = {});
+  // `function` is canonical (see canonicalise). Its arguments are uniform, but for those among `varying`, which may
+  // also have instructions.
+  explicit Divergence(llvm::Function& function, llvm::ArrayRef<const llvm::Value*> varying = {});
 
   Shape shape(const llvm::Value* value) const { return shapes_.lookup(value); }
   Derivation derivation(const llvm::Instruction& instruction) const;

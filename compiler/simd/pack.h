@@ -35,6 +35,7 @@ class Pack {
   const SimdHardware& hardware;
   const unsigned lanes;
   llvm::Value* mask = nullptr;                      // The active lanes of the block being built; never none.
+  llvm::Value* starting_mask = nullptr;             // Those that have a work-item.
   llvm::DenseSet<const llvm::Value*> window_loads;  // See choose_window_loads.
 
   // These take values of the scalar function.
@@ -50,6 +51,7 @@ class Pack {
   llvm::Value* splat(llvm::Value* scalar) { return builder.CreateVectorSplat(lanes, scalar); }
   llvm::Constant* lane_multiples(llvm::Type* integer, std::int64_t stride) const;
   bool is_full() const;  // Whether every lane is known to be active.
+  bool has_first_lane() const { return is_full() || mask == starting_mask; }  // Whether lane 0 is known to be.
   llvm::Value* mask_bits(llvm::Value* of) { return builder.CreateBitCast(of, builder.getIntNTy(lanes)); }
   llvm::Value* any(llvm::Value* of) { return builder.CreateIsNotNull(mask_bits(of)); }
   llvm::Value* all(llvm::Value* of) { return builder.CreateIsNull(builder.CreateNot(mask_bits(of))); }

@@ -5,6 +5,7 @@
 #include <llvm/Transforms/Utils/Local.h>
 
 #include "compiler/ir/passes.h"
+#include "compiler/ir/reducible.h"
 
 namespace heddle::compiler {
 
@@ -17,7 +18,8 @@ void canonicalise(llvm::Function& function) {
     llvm::IRBuilder<>(end).CreateRetVoid();
     end->eraseFromParent();
   }
-  run_passes(function, "mergereturn,fix-irreducible,loop-simplify,lcssa");
+  make_reducible(function);
+  run_passes(function, "mergereturn,loop-simplify,lcssa");
 }
 
 Schedule::Schedule(llvm::Function& function) : dominators_(function), loops_(dominators_) { order_blocks(); }

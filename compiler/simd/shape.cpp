@@ -22,12 +22,10 @@ const Derivation unknown{Shape::varying()};
 
 Derivation strided(llvm::APInt stride, const llvm::Type& type, bool checked, bool may_wrap) {
   const unsigned bits = type.isPointerTy() ? 64 : type.getIntegerBitWidth();
+  may_wrap |= !stride.isSignedIntN(bits);
   stride = stride.sextOrTrunc(bits);
   // The tests for wrapping need a pack to span less than half of the type's range.
   if (bits < 8 || bits > 64 || stride.abs().getActiveBits() + llvm::Log2_32(max_lanes) > bits - 1) return unknown;
-  // Only active lanes promise not to overflow. An idle lane 0 can then be trusted unless it may be near the end of the
-  // range that indices reach: in a narrow type, or above lanes that count down.
-  may_wrap |= bits < 32 || stride.isNegative();
   return {{Shape::Kind::strided, stride.getSExtValue(), checked, may_wrap}};
 }
 

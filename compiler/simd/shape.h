@@ -15,7 +15,7 @@ struct Shape {
   Kind kind = Kind::uniform;
   std::int64_t stride = 0;  // Each lane has this much more than the one before, modulo the type's size.
   bool checked = false;     // The stride is only likely, and code tests it in each pack.
-  bool may_wrap = false;    // The lanes may run past an end of the type's signed range.
+  bool may_wrap = false;    // The active lanes may run past an end of the type's signed range. Idle ones always may.
 
   static Shape varying() { return {.kind = Kind::varying}; }
   bool is_uniform() const { return kind == Kind::uniform; }

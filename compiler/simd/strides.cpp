@@ -27,9 +27,22 @@ llvm::Value* evaluate(Pack& pack, const llvm::Instruction& instruction, const ll
   return copy;
 }
 
+// Only active lanes promise not to overflow, so one of those is extended, and lane 0 is found from it.
+llvm::Value* extend_from_active_lane(Pack& pack, const llvm::Instruction& extension) {
+  llvm::IRBuilder<>& builder = pack.builder;
+  llvm::Value* source = extension.getOperand(0);
+  llvm::Value* lane =
+      builder.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, pack.mask_bits(pack.mask), builder.getTrue());
+  llvm::Value* gain =
+      builder.CreateMul(builder.CreateZExtOrTrunc(lane, extension.getType()),
+                        llvm::ConstantInt::getSigned(extension.getType(), pack.divergence.shape(source).stride));
+  llvm::Value* own = builder.CreateAdd(pack.first(source), builder.CreateTrunc(gain, source->getType()));
+  return builder.CreateSub(builder.CreateSExt(own, extension.getType()), gain);
+}
+
 llvm::Value* does_not_wrap(Pack& pack, llvm::Value* original, bool is_signed) {
   const Shape shape = pack.divergence.shape(original);
-  if (shape.stride == 0 || (is_signed && !shape.may_wrap)) return pack.builder.getTrue();
+  if (shape.stride == 0 || (is_signed && !shape.may_wrap && pack.is_full())) return pack.builder.getTrue();
   llvm::Value* first = pack.first(original);
   llvm::Value* last = pack.builder.CreateAdd(first, span(pack, original));
   if (shape.stride < 0) std::swap(first, last);
@@ -92,13 +105,19 @@ void follow_stride(Pack& pack, llvm::Instruction& instruction, PackValue& value)
   if (derivation.rule == StrideRule::choice)
     return follow_choice(pack, llvm::cast<llvm::SelectInst>(instruction), derivation.operand, value);
 
-  value.first =
-      is_call_of(instruction, lane_marker) ? pack.first(instruction.getOperand(0)) : evaluate(pack, instruction);
+  const bool extends_exactly = derivation.rule == StrideRule::extension && derivation.is_signed &&
+                               !pack.divergence.shape(instruction.getOperand(0)).may_wrap;
+  if (is_call_of(instruction, lane_marker))
+    value.first = pack.first(instruction.getOperand(0));
+  else if (extends_exactly && !pack.has_first_lane())
+    value.first = extend_from_active_lane(pack, instruction);
+  else
+    value.first = evaluate(pack, instruction);
   if (!pack.divergence.shape(&instruction).checked) return;
   value.holds = builder.getTrue();
   const auto require = [&](llvm::Value* condition) { value.holds = builder.CreateAnd(condition, value.holds); };
   for (const llvm::Value* operand : instruction.operand_values()) require(pack.holds(operand));
-  if (derivation.rule == StrideRule::linear) return;
+  if (derivation.rule == StrideRule::linear || extends_exactly) return;
   if (derivation.rule == StrideRule::set_bits || derivation.rule == StrideRule::clear_bits)
     return require(mask_covers_lanes(pack, instruction, derivation));
   require(does_not_wrap(pack, instruction.getOperand(derivation.operand), derivation.is_signed));

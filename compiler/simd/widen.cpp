@@ -174,6 +174,7 @@ llvm::Function& widen(llvm::Function& scalar, const Divergence& divergence, cons
   if (active_lanes)
     mask = pack.builder.CreateICmpSLT(pack.lane_multiples(active_lanes->getType(), 1),
                                       pack.splat(pack.first(active_lanes)));
+  pack.starting_mask = mask;
   ControlFlow(pack).build(mask);
   return *wide;
 }

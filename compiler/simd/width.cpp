@@ -10,6 +10,7 @@
 #include "compiler/simd/lane.h"
 #include "compiler/simd/memory.h"
 #include "compiler/simd/operations.h"
+#include "compiler/simd/waiting.h"
 
 namespace heddle::compiler {
 namespace {
@@ -18,34 +19,6 @@ namespace {
 constexpr double clear_gain = 3;
 // Code of several registers a value takes that much longer to compile; so much code has parallel work enough.
 constexpr unsigned most_instructions_for_wide_packs = 1500;
-
-bool may_take_a_lock(const llvm::Instruction& instruction) {
-  const auto* exchange = llvm::dyn_cast<llvm::AtomicRMWInst>(&instruction);
-  if (llvm::isa<llvm::AtomicCmpXchgInst, llvm::LoadInst>(instruction)) return acts_once_per_lane(instruction);
-  return exchange && exchange->getOperation() == llvm::AtomicRMWInst::Xchg && !exchange->use_empty();
-}
-
-bool decides_an_exit(const llvm::Instruction& source, const llvm::Loop& loop) {
-  llvm::SmallSetVector<const llvm::Instruction*, 16> derived;
-  derived.insert(&source);
-  for (std::size_t i = 0; i < derived.size(); ++i) {
-    if (derived[i]->isTerminator() && loop.isLoopExiting(derived[i]->getParent())) return true;
-    for (const llvm::User* user : derived[i]->users())
-      if (loop.contains(llvm::cast<llvm::Instruction>(user))) derived.insert(llvm::cast<llvm::Instruction>(user));
-  }
-  return false;
-}
-
-// A lane that spins until another acts would wait for ever, since that one is masked off in the same pack.
-bool may_wait_for_other_items(const llvm::Function& work_item, const llvm::LoopInfo& loops) {
-  for (const llvm::Function& function : *work_item.getParent())
-    if (&function != &work_item && llvm::any_of(llvm::instructions(function), may_take_a_lock)) return true;
-  return llvm::any_of(llvm::instructions(work_item), [&](const llvm::Instruction& instruction) {
-    const llvm::Loop* loop = loops.getLoopFor(instruction.getParent());
-    return loop && (may_take_a_lock(instruction) ||
-                    ((instruction.isAtomic() || instruction.isVolatile()) && decides_an_exit(instruction, *loop)));
-  });
-}
 
 struct Cost {  // Roughly in cycles, for one register's worth of work-items.
   double scalar = 0;
@@ -144,6 +117,7 @@ double register_pressure(const llvm::Loop& loop, const Divergence& divergence) {
 Widths choose_widths(llvm::Function& function, const SimdHardware& hardware, bool always_vectorise) {
   const Divergence divergence(function);
   const llvm::LoopInfo& loops = divergence.schedule().loops();
+  // A lane that spins until another acts would wait for ever, since that one is masked off in the same pack.
   if (may_wait_for_other_items(function, loops)) return {{1}, "a loop may wait for other work-items"};
 
   const unsigned one_register = hardware.word_lanes();

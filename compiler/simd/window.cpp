@@ -39,7 +39,7 @@ bool moves_slowly(const Value* value, const Divergence& divergence, llvm::SmallP
 
 class Window {  // For one register's worth of lanes.
  public:
-  Window(Pack& pack, const Places& places, unsigned first_lane, unsigned lanes)
+  Window(Pack& pack, const Places& places, unsigned first_lane, unsigned lanes, std::uint64_t item_bytes)
       : builder_(pack.builder), line_bytes_(pack.hardware.register_bits / 8), lanes_(lanes) {
     const auto slice = [&](Value* all) {
       return builder_.CreateShuffleVector(all, llvm::createSequentialMask(first_lane, lanes, 0));
@@ -71,6 +71,12 @@ class Window {  // For one register's worth of lanes.
     Value* rest = builder_.CreateTrunc(builder_.CreateURem(before, number(bits, places.scale)), builder_.getInt32Ty());
     bytes_ = builder_.CreateAdd(builder_.CreateMul(steps, number(steps, places.scale)),
                                 builder_.CreateVectorSplat(lanes, rest));
+    // Items are picked as words, so they must be aligned, whatever their type says.
+    if (places.scale % item_bytes == 0)
+      fits_ = builder_.CreateAnd(fits_, builder_.CreateIsNull(builder_.CreateAnd(before, item_bytes - 1)));
+    else
+      outside_ = builder_.CreateOr(
+          outside_, builder_.CreateAnd(mask, builder_.CreateIsNotNull(builder_.CreateAnd(bytes_, item_bytes - 1))));
     if (pack.is_full() || lanes == pack.lanes) return;
     Value* is_used = builder_.CreateOrReduce(mask);
     start_ =
@@ -161,7 +167,7 @@ Leaves load_from_window(Pack& pack, llvm::LoadInst& load, llvm::function_ref<Lea
   Value* fit = builder.getTrue();
   Value* outside = nullptr;
   for (unsigned first = 0; first < pack.lanes; first += lanes) {
-    const Window& window = windows.emplace_back(pack, *places, first, lanes);
+    const Window& window = windows.emplace_back(pack, *places, first, lanes, bytes);
     fit = builder.CreateAnd(window.fits(), fit);
     outside = outside ? builder.CreateOr(outside, window.lanes_outside()) : window.lanes_outside();
   }
