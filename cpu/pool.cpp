@@ -71,8 +71,9 @@ void Pool::post(const CpuTask& job) {
 }
 
 void Pool::offer(const CpuTask& job) {
-  if (job.task->work().may_block || !has_stack_for_kernels()) return post(job);
-  if (is_tiny(job.plan) && !job.task->work().needs_core && job.plan.scratch_bytes <= tuning::stack_scratch_bytes) {
+  const runtime::Work& work = job.task->work();
+  if (work.may_block || work.may_run_long || !has_stack_for_kernels()) return post(job);
+  if (is_tiny(job.plan) && !work.needs_core && job.plan.scratch_bytes <= tuning::stack_scratch_bytes) {
     alignas(runtime::HostBlock::alignment) std::array<std::byte, tuning::stack_scratch_bytes> scratch;
     return runtime_.post(run_alone(job, std::nullopt, scratch.data()));
   }

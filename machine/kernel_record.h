@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "compiler/compiler.h"
 #include "runtime/accelerator.h"
 #include "runtime/timings.h"
 #include "runtime/workers.h"
@@ -16,7 +17,9 @@ namespace heddle::machine {
 
 struct KernelRecord {
   struct OnNode {
-    // For each PtxVariant. Used only by the thread that issues work to the node.
+    auto& code_for(compiler::PtxVariant variant) { return code[static_cast<std::size_t>(variant)]; }
+
+    // Used only by the thread that issues work to the node.
     std::array<std::unique_ptr<runtime::DeviceKernel>, 2> code;
     std::atomic<bool> cannot_load = false;
   };

@@ -79,6 +79,7 @@ class KernelWork final : public TiledWork {
   Ref<Program> program_;
   compiler::KernelId kernel_;
   bool awaits_code_ = false;
+  compiler::PtxVariant ptx_variant_{};  // Once it is loaded.
   const compiler::KernelInfo& info_;
   KernelRecord& record_;
   const compiler::Footprint* footprint_ = nullptr;  // Null if the accesses are whole buffers.

@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "machine/footprint_check.h"
+#include "machine/hardware.h"
 #include "machine/kernel_record.h"
 #include "machine/kernel_work.h"
 #include "machine/ptx_variant.h"
@@ -32,6 +33,9 @@ constexpr std::size_t printf_count_bytes = 8;
 // A link moves about this much in the time that starting a transfer takes.
 constexpr std::uint64_t bytes_like_one_transfer = 64 << 10;
 
+// On each core. They take a few milliseconds at worst, and most often some tens of microseconds.
+constexpr double brief_instructions = 1 << 23;
+
 bool checks_footprints() { return settings().check == Check::footprints; }
 
 }  // namespace
@@ -54,7 +58,8 @@ KernelWork::KernelWork(const Launch& launch)
     : KernelWork(launch.program, launch.kernel, launch.block, launch.bindings) {
   awaits_code_ = launch.awaits_code;
   // With the host alone, finer accesses would not repay the analysis.
-  if (!launch.uses_host_pointers && (record_.nodes.size() > 1 || checks_footprints()))
+  if (!launch.uses_host_pointers && !info_.stores_addresses && !info_.follows_addresses &&
+      (record_.nodes.size() > 1 || checks_footprints()))
     claim_footprint();
   else
     claim_buffers();
@@ -66,8 +71,14 @@ KernelWork::KernelWork(const Launch& launch)
   // The program's own address stands for its variables.
   if (info_.uses_program_variables) add_access({Location(program_.get()), 1}, Mode::update);
 
-  affinity = launch.uses_host_pointers || info_.uses_program_variables ? Affinity::host : Affinity::compute;
-  is_fence = launch.uses_host_pointers || info_.prints;
+  if (info_.stores_addresses)
+    for (const Binding& binding : bindings_) binding.slice.start.handle()->fix_address();
+  const bool reaches_further = launch.uses_host_pointers || info_.follows_addresses;
+  affinity = reaches_further || info_.uses_program_variables ? Affinity::host : Affinity::compute;
+  // With several nodes, a task that overlapped it could take a copy of data that is still changing.
+  signals = info_.signals && record_.nodes.size() == 1 && !info_.uses_program_variables;
+  is_fence = reaches_further || info_.prints || signals;
+  may_run_long = true;                    // Until its code is known.
   may_block = launch.uses_host_pointers;  // With SVM atomics, a kernel can wait for the thread that enqueued it.
   runs_in_tiles = may_run_in_tiles();
 }
@@ -181,7 +192,9 @@ runtime::CpuPlan KernelWork::plan_alone() {
   }
   if (footprint_ && checks_footprints()) check_ = std::make_unique<FootprintCheck>(info_, bindings(), accesses());
   const std::uint64_t parts = piece_ ? piece_->parts.emplace(header(), cpu_, *cut_, piece_->slabs).count() : cpu_.parts;
-  return {parts, cpu_.scratch_bytes, expected_on(runtime::host_node)};
+  // Its groups may wait for each other, so it gets every core however quick it has been.
+  const bool needs_all_cores = info_.signals && may_run_long;
+  return {parts, cpu_.scratch_bytes, needs_all_cores ? std::nullopt : expected_on(runtime::host_node)};
 }
 
 void KernelWork::run_alone(std::uint64_t first, std::uint64_t end, std::byte* scratch) {
@@ -204,17 +217,19 @@ void KernelWork::finish_on_cpu(Duration one_core_time) {
 
 void KernelWork::load(const Stream& stream) {
   KernelRecord::OnNode& node = record_.on(stream.node());
-  const compiler::PtxVariant variant = ptx_variant(info_, header(), bindings());
-  std::unique_ptr<runtime::DeviceKernel>& code = node.code[static_cast<std::size_t>(variant)];
-  if (!code) {
-    try {
-      code = program_->load_on(stream.device(), kernel_, variant);
-    } catch (...) {
-      node.cannot_load = true;
-      throw;
-    }
+  try {
+    const runtime::Remote* remote = stream.device().remote();
+    ptx_variant_ = ptx_variant(info_, header(), bindings());
+    if (ptx_variant_ == compiler::PtxVariant::plain && !(remote && remote->is_cpu) &&
+        !program_->executable().indices_suit_plain_ptx(kernel_, block_))
+      ptx_variant_ = compiler::PtxVariant::general;
+    if (!node.code_for(ptx_variant_))
+      node.code_for(ptx_variant_) = program_->load_on(stream.device(), kernel_, ptx_variant_);
+  } catch (...) {
+    node.cannot_load = true;
+    throw;
   }
-  code->check(block_);
+  node.code_for(ptx_variant_)->check(block_);
 }
 
 // The node may have memory for no more of the handle than is accessed, and the location may lie outside that.
@@ -235,7 +250,7 @@ void KernelWork::issue(const Stream& stream) {
   const auto [first, end] = groups();
   store(offsetof(LaunchHeader, first_group), first);
   store(offsetof(LaunchHeader, end_group), end);
-  record_.on(stream.node()).code[static_cast<std::size_t>(ptx_variant(info_, header(), bindings()))]->launch(block_);
+  record_.on(stream.node()).code_for(ptx_variant_)->launch(block_);
 }
 
 void KernelWork::finish_on_accelerator(const Stream& stream, Duration time) {
@@ -247,6 +262,8 @@ void KernelWork::finish_on_accelerator(const Stream& stream, Duration time) {
 
 void KernelWork::generate_cpu_code() {
   if (!cpu_.entry) cpu_ = program_->executable().cpu_code(kernel_, block_);
+  const auto cores = static_cast<double>(std::clamp<std::uint64_t>(cpu_.parts, 1, hardware().cpu.cores));
+  may_run_long = cpu_.most_instructions * size_.amount > brief_instructions * cores;
 }
 
 void KernelWork::print() const {

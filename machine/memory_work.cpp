@@ -204,23 +204,6 @@ class FunctionWork final : public Work {
   std::function<void()> function_;
 };
 
-// Hands a large region to the program or back. That moves nothing on the CPU, but programs report its bandwidth by
-// dividing by a time in whole microseconds, so it is made to last for one.
-class MeasurableWork final : public Work {
- public:
-  static constexpr std::size_t min_bytes = std::size_t{1} << 20;
-
-  runtime::CpuPlan plan_for_cpu() override { return {.parts = 1, .expected = duration}; }
-  void run_parts(std::uint64_t /*first*/, std::uint64_t /*end*/, std::byte* /*scratch*/) override {
-    const runtime::Clock::time_point until = runtime::Clock::now() + duration;
-    while (runtime::Clock::now() < until) {
-    }
-  }
-
- private:
-  static constexpr Duration duration = std::chrono::microseconds(1);
-};
-
 // Does nothing, and says that this is slow on the CPU: so its data goes to a GPU, if its sequence has one.
 class MigrationWork final : public Work {
  public:
@@ -236,11 +219,6 @@ class MigrationWork final : public Work {
     return ~(runtime::NodeSet().set() << hardware().remote_nodes.size()) << hardware().local_nodes();
   }
 };
-
-WorkPtr hand_over(std::size_t bytes) {
-  if (bytes < MeasurableWork::min_bytes) return std::make_unique<Work>();
-  return std::make_unique<MeasurableWork>();
-}
 
 WorkPtr with_accesses(WorkPtr work, std::span<const Slice> slices, Mode mode) {
   for (const Slice& slice : slices) work->add_access(slice, mode);
@@ -261,13 +239,13 @@ WorkPtr fill(const Box& to, BoxSize size, std::span<const std::byte> pattern) {
 
 WorkPtr map(Slice slice, Mode mode) {
   if (slice.start.handle()) slice.start.handle()->hold_host();
-  return with_accesses(hand_over(slice.bytes), {&slice, 1}, mode);
+  return with_accesses(std::make_unique<Work>(), {&slice, 1}, mode);
 }
 
 // What the program has written replaces any copy that a kernel took while the slice was mapped.
 WorkPtr unmap(Slice slice, Mode mode) {
   const Slice written{slice.start, mode == Mode::read ? 0 : slice.bytes};
-  WorkPtr work = with_accesses(hand_over(slice.bytes), {&written, 1}, mode == Mode::read ? mode : Mode::overwrite);
+  WorkPtr work = with_accesses(std::make_unique<Work>(), {&written, 1}, mode == Mode::read ? mode : Mode::overwrite);
   if (slice.start.handle()) work->keep_alive(make_ref<runtime::HostHold>(*slice.start.handle()));
   return work;
 }

@@ -16,10 +16,12 @@ template <class User>
 class ConflictTracker {
  public:
   // Records the access, and calls follow(User&), perhaps more than once, for each other user that has not ended and
-  // must come first. Those that these in turn follow may be left out.
+  // must come first. Those that these in turn follow may be left out. Time and memory are constant for an access,
+  // on average.
   template <class Follow>
   void add(User& user, Range range, bool writes, Follow follow) {
     if (range.empty()) return;
+    if (may_be_crowded_ || uses_.segment_count() > crowd) gather_crowds(range, writes);
     const auto follow_if_live = [&](const Ref<User>& earlier) {
       if (earlier && earlier.get() != &user && !earlier->has_ended()) follow(*earlier);
     };
@@ -31,15 +33,28 @@ class ConflictTracker {
         uses.writer = Ref(&user);
       } else {
         uses.add_reader(user);
+        may_be_crowded_ |= uses.readers.size() > crowd;
       }
     });
     if (uses_.segment_count() >= sweep_at_) sweep();
+  }
+
+  // Calls follow(User&) likewise, and records nothing.
+  template <class Follow>
+  void for_each_conflict(Range range, bool writes, Follow follow) const {
+    if (range.empty()) return;
+    uses_.for_each(range, [&](Range, const Uses& uses) {
+      if (!is_gone(uses.writer)) follow(*uses.writer);
+      for (const Ref<User>& reader : uses.readers)
+        if (writes && !is_gone(reader)) follow(*reader);
+    });
   }
 
   std::size_t segment_count() const { return uses_.segment_count(); }
 
  private:
   static constexpr std::size_t min_sweep = 64;
+  static constexpr std::size_t crowd = 32;
 
   static bool is_gone(const Ref<User>& user) { return !user || user->has_ended(); }
 
@@ -58,6 +73,24 @@ class ConflictTracker {
     bool operator==(const Uses&) const = default;
   };
 
+  // N slices followed by N uses of the whole, or the reverse, would make N * N dependencies. So an access that meets a
+  // crowd of segments, or a part of one with a crowd of readers, counts as a write of them all, and later users follow
+  // it alone. That orders a few users that could have run at once.
+  void gather_crowds(Range& range, bool& writes) {
+    std::size_t live_segments = 0;
+    const Range asked = range;
+    uses_.for_each_segment(asked, [&](Range segment, Uses& uses) {
+      const bool is_cut = segment.begin < asked.begin || segment.end > asked.end;
+      if (is_cut && uses.readers.size() > crowd) std::erase_if(uses.readers, is_gone);
+      if (is_cut && uses.readers.size() > crowd) {
+        range = {std::min(range.begin, segment.begin), std::max(range.end, segment.end)};
+        writes = true;
+      }
+      if (!is_gone(uses.writer) || (!uses.readers.empty() && !is_gone(uses.readers.back()))) ++live_segments;
+    });
+    writes |= live_segments > crowd;
+  }
+
   void sweep() {
     uses_.erase_if([](const Uses& uses) { return is_gone(uses.writer) && std::ranges::all_of(uses.readers, is_gone); });
     sweep_at_ = min_sweep + 2 * uses_.segment_count();
@@ -65,6 +98,7 @@ class ConflictTracker {
 
   RangeMap<Uses> uses_;
   std::size_t sweep_at_ = min_sweep;
+  bool may_be_crowded_ = false;  // Some segment has had a crowd of readers.
 };
 
 }  // namespace heddle::runtime

@@ -21,13 +21,14 @@ constexpr std::size_t max_brief_length = 32;
 constexpr std::uint32_t max_measured_chain = 100;
 
 bool is_brief(const Work& work, const WorkerSet& workers) {
-  if (work.may_block || !workers.nodes[host_node.index()]) return false;
+  if (work.may_block || work.may_run_long || !workers.nodes[host_node.index()]) return false;
   return work.expected_on(host_node).value_or(Duration::max()) < max_brief_time;
 }
 
 FailurePtr inherited_from(const FailurePtr& failure) {
   if (failure->cause == Failure::Cause::dependency) return failure;
-  return std::make_shared<Failure>(Failure{Failure::Cause::dependency, "an earlier task failed: " + failure->message});
+  return std::make_shared<Failure>(
+      Failure{Failure::Cause::dependency, "an earlier task failed: " + failure->message, nullptr, failure});
 }
 
 }  // namespace
@@ -68,6 +69,7 @@ void Graph::enter(Sequence& sequence, Task& task) {
   task.timed_ = sequence.options_.timed;
   task.is_fence_ |= task.timed_;
   if (task.timed_) task.times_.queued = Clock::now();
+  if (sequence.untold_failure_) task.failure_ = inherited_from(sequence.untold_failure_);
 }
 
 void Graph::append(Sequence& sequence, Task& task, Role role, bool follows_all, Effects& effects) {
@@ -189,16 +191,28 @@ void Graph::wait_for(Task& task, Task& earlier) {
   if (tracer) tracer->wait(task.traced_, earlier.traced_);
   const bool is_implied = task.ordered_ && earlier.sequence_ == task.sequence_;
   if (is_implied || is_done(earlier.state())) {
-    if (earlier.failure_ && !task.failure_) task.failure_ = inherited_from(earlier.failure_);
+    if (earlier.failure_ && !task.failure_) set_failure(task, inherited_from(earlier.failure_));
     return;
   }
   earlier.waiting_.emplace_back(&task);
   ++task.unmet_waits_;
 }
 
+void Graph::set_failure(Task& task, const FailurePtr& failure) {
+  task.failure_ = failure;
+  Sequence& sequence = *task.sequence_;
+  const FailurePtr& origin = failure->source ? failure->source : failure;
+  // The program knows what it has cancelled.
+  if (sequence.options_.insists_on_failures && !sequence.untold_failure_ &&
+      origin->cause != Failure::Cause::cancelled) {
+    sequence.untold_failure_ = origin;
+    sequence.has_untold_failure_.store(true, std::memory_order_release);
+  }
+}
+
 void Graph::fail(Task& task, const FailurePtr& failure) {
   if (task.failure_) return;
-  task.failure_ = failure;
+  set_failure(task, failure);
   if (!task.ordered_) return;
   const FailurePtr inherited = inherited_from(failure);
   Sequence::TaskList& tasks = task.sequence_->tasks_;
@@ -267,8 +281,12 @@ void Graph::admit(Task& task, Effects& effects) {
 void Graph::infer_order(Task& task) {
   if (tracer) tracer->infer(*task.work_);
   const std::span accesses = task.work_->accesses();
+  const auto follow_it = [&](Task& earlier) { follow(task, earlier); };
   const auto add = [&](const Access& access) {
-    conflicts_.add(task, access.addresses, access.writes(), [&](Task& earlier) { follow(task, earlier); });
+    if (task.is_linked_) signalling_.for_each_conflict(access.addresses, true, follow_it);
+    if (!task.work_->signals) return conflicts_.add(task, access.addresses, access.writes(), follow_it);
+    conflicts_.for_each_conflict(access.addresses, access.writes(), follow_it);
+    signalling_.add(task, access.addresses, false, follow_it);
   };
   if (task.recorded_)
     for (const std::uint32_t index : task.recorded_->outer_accesses) add(accesses[index]);

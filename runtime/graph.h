@@ -91,6 +91,7 @@ class Graph {
   static void wait_for(Task& task, Task& earlier);
   static void count_queued(Task& later, const Task& queued);
   static void offer_to_follow(Task& task, Effects& effects);
+  static void set_failure(Task& task, const FailurePtr& failure);
   static void fail(Task& task, const FailurePtr& failure);
   static void report(Task& task, State state, Effects& effects);
 
@@ -113,6 +114,7 @@ class Graph {
   void run_agenda(Effects& effects);
 
   ConflictTracker<Task> conflicts_;
+  ConflictTracker<Task> signalling_;  // See Work::signals. All are entered as readers, so that they can run at once.
   std::vector<Ref<Task>> agenda_;  // Tasks that may be able to advance. A list, since chains are too long to recurse.
   std::size_t admitted_ = 0;       // And not ended.
   std::list<FailurePtr> unreported_;

@@ -31,7 +31,8 @@ class Handle final : public RefCounted {
   std::byte* host() const { return memory_.data(); }
   std::size_t size() const { return memory_.size(); }
   bool owns_host() const { return block_.data() != nullptr; }
-  bool stays_on_host() const { return origin_ == Origin::shared; }
+  bool is_shared() const { return origin_ == Origin::shared; }
+  bool stays_on_host() const { return is_shared() || is_address_known_; }
   bool starts_undefined() const { return origin_ == Origin::undefined; }
 
   // While the host's copy is not held, its pages may be given up between tasks, and other hosts keep its bytes. A
@@ -39,6 +40,11 @@ class Handle final : public RefCounted {
   void hold_host() { ++host_holds_; }
   void let_go_of_host() { --host_holds_; }
   bool is_host_held() const { return host_holds_ > 0; }
+
+  // The next task to use it may keep its address for later ones, so all run on the host from now on.
+  void fix_address() {
+    if (!is_address_known_.exchange(true)) hold_host();
+  }
 
   // `hook` is called when the last reference has gone, on the thread that dropped it, with no lock of the runtime's
   // held. There is one hook; set it before the handle is shared.
@@ -55,6 +61,7 @@ class Handle final : public RefCounted {
   std::span<std::byte> memory_;
   Origin origin_;
   std::atomic<std::int32_t> host_holds_ = 1;
+  std::atomic<bool> is_address_known_ = false;
   std::function<void()> release_hook_;
   std::shared_ptr<Replicas> replicas_;  // Made when a runtime with several nodes first uses the handle.
 };

@@ -30,6 +30,14 @@ constexpr std::size_t min_staggered_bytes = 4 * page_bytes;
 // keeps them from corrupting the program's heap.
 constexpr std::size_t padding_bytes = 256;
 
+// Stencils read the row before the first or after the last, and discard it. These pages are never written, and so take
+// no memory.
+constexpr std::size_t margin_bytes = std::size_t{256} << 10;
+
+void unmap_with_margins(std::span<std::byte> mapping) {
+  munmap(mapping.data() - margin_bytes, mapping.size() + 2 * margin_bytes);
+}
+
 std::size_t next_stagger() {
   static std::atomic<std::size_t> blocks = 0;
   return blocks.fetch_add(1, std::memory_order_relaxed) % stagger_count * stagger_step;
@@ -60,11 +68,11 @@ class SpareMappings {
   void give(std::span<std::byte> mapping) {
     const std::unique_lock lock(mutex_, std::try_to_lock);
     if (!lock || mapping.size() > max_bytes) {
-      munmap(mapping.data(), mapping.size());
+      unmap_with_margins(mapping);
       return;
     }
     while (bytes_ + mapping.size() > max_bytes || spares_.size() == max_count) {
-      munmap(spares_.front().data(), spares_.front().size());
+      unmap_with_margins(spares_.front());
       bytes_ -= spares_.front().size();
       spares_.erase(spares_.begin());
     }
@@ -89,12 +97,14 @@ SpareMappings& spare_mappings() {
 std::atomic<const std::function<void(std::span<std::byte>)>*> placement = nullptr;
 
 std::byte* map_huge_pages(std::size_t bytes) {
-  void* mapped = mmap(nullptr, bytes + huge_page_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  const std::size_t with_margins = bytes + 2 * margin_bytes;
+  void* mapped =
+      mmap(nullptr, with_margins + huge_page_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapped == MAP_FAILED) throw std::bad_alloc();
-  std::byte* start = align_up(static_cast<std::byte*>(mapped), huge_page_bytes);
-  const auto head = static_cast<std::size_t>(start - static_cast<std::byte*>(mapped));
+  std::byte* start = align_up(static_cast<std::byte*>(mapped) + margin_bytes, huge_page_bytes);
+  const auto head = static_cast<std::size_t>(start - margin_bytes - static_cast<std::byte*>(mapped));
   if (head != 0) munmap(mapped, head);
-  munmap(start + bytes, huge_page_bytes - head);
+  munmap(start + bytes + margin_bytes, huge_page_bytes - head);
   madvise(start, bytes, MADV_HUGEPAGE);
   if (const auto* place = placement.load()) (*place)({start, bytes});
   return start;

@@ -27,6 +27,13 @@ class RangeMap {
       visit(Range{std::max(range.begin, at->second.begin), std::min(range.end, at->first)}, at->second.value);
   }
 
+  // Calls visit(Range, Value&) for the whole of each segment that overlaps `range`.
+  template <class Visit>
+  void for_each_segment(Range range, Visit visit) {
+    for (auto at = segments_.upper_bound(range.begin); at != segments_.end() && at->second.begin < range.end; ++at)
+      visit(Range{at->second.begin, at->first}, at->second.value);
+  }
+
   // Calls change(Value&) for pieces that cover `range` exactly, and joins those that end up equal.
   template <class Change>
   void update(Range range, Change change) {

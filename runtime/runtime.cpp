@@ -215,7 +215,8 @@ void Runtime::await_callbacks() {
 void Runtime::finish(Sequence& sequence) {
   Lock lock(lock_);
   const std::uint64_t last = sequence.submitted_;
-  while (!is_abandoned_ && !sequence.tasks_.empty() && sequence.tasks_.front().number_ <= last) {
+  if (is_abandoned_ && !sequence.tasks_.empty()) throw std::runtime_error(forked_message);
+  while (!sequence.tasks_.empty() && sequence.tasks_.front().number_ <= last) {
     const Ref<Task> newest(&*std::find_if(sequence.tasks_.rbegin(), sequence.tasks_.rend(),
                                           [&](const Task& task) { return task.number_ <= last; }));
     lock.unlock();
@@ -226,10 +227,17 @@ void Runtime::finish(Sequence& sequence) {
   await_callbacks();
 }
 
+FailurePtr Runtime::take_failure(Sequence& sequence, const Failure* only) {
+  const Lock lock(lock_);
+  if (only && &only->origin() != sequence.untold_failure_.get()) return nullptr;
+  sequence.has_untold_failure_.store(false, std::memory_order_relaxed);
+  return std::exchange(sequence.untold_failure_, nullptr);
+}
+
 void Runtime::set_options(Sequence& sequence, SequenceOptions options) {
   for (;; finish(sequence)) {
     const Lock lock(lock_);
-    if (!sequence.tasks_.empty() && !is_abandoned_) continue;
+    if (!sequence.tasks_.empty()) continue;
     sequence.options_ = options;
     return;
   }

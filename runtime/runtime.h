@@ -62,6 +62,7 @@ class Runtime {
 
   Ref<Task> submit(Sequence& sequence, WorkPtr work, Graph::Role role, Sequence::Waits waits);
   void finish(Sequence& sequence);
+  FailurePtr take_failure(Sequence& sequence, const Failure* only);
   void set_options(Sequence& sequence, SequenceOptions options);
   State wait(Task& task, bool with_earlier);
   void notify(Task& task, State state, Task::Callback callback);

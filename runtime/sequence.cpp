@@ -21,6 +21,10 @@ Ref<Task> Sequence::barrier(Waits waits) {
 
 void Sequence::finish() { runtime_.finish(*this); }
 
+std::shared_ptr<const Failure> Sequence::take_failure(const Failure* only) {
+  return has_untold_failure_.load(std::memory_order_acquire) ? runtime_.take_failure(*this, only) : nullptr;
+}
+
 void Sequence::set_options(SequenceOptions options) { runtime_.set_options(*this, options); }
 
 }  // namespace heddle::runtime

@@ -20,6 +20,9 @@ struct SequenceOptions {
   // Records each task's Times. An ordered sequence then runs one task at a time.
   bool timed = false;
   int priority = 0;  // Added to that of each task's work.
+  // For a submitter that may never look at a task again. Once one has failed, other than by a gate, all that are
+  // submitted fail too, until take_failure has given the cause.
+  bool insists_on_failures = false;
 };
 
 // Every function may be called from any thread and from callbacks. Any of them may run tasks and release hooks on the
@@ -39,8 +42,11 @@ class Sequence final : public RefCounted {
   // A marker that all later tasks follow.
   Ref<Task> barrier(Waits waits = {});
 
-  // Blocks until every task submitted so far is done, running work meanwhile.
+  // Blocks until every task submitted so far is done, running work meanwhile. Throws if a fork has left them undone.
   void finish();
+
+  // See SequenceOptions::insists_on_failures. Null if there is none or, with `only`, if it is not that one's origin.
+  std::shared_ptr<const Failure> take_failure(const Failure* only = nullptr);
 
   // Finishes the sequence first.
   void set_options(SequenceOptions options);
@@ -58,7 +64,10 @@ class Sequence final : public RefCounted {
 
   Runtime& runtime_;
   const WorkerSet workers_;
+  std::atomic<bool> has_untold_failure_ = false;
+
   // All below is guarded by the runtime's lock.
+  std::shared_ptr<const Failure> untold_failure_;
   SequenceOptions options_;
   TaskList tasks_;              // Those not yet done, oldest first. Holds a reference to each.
   Task* first_held_ = nullptr;  // If ordered: it and all after it have yet to be admitted.

@@ -46,7 +46,10 @@ struct Failure {
   };
   Cause cause;
   std::string message;
-  std::exception_ptr exception;  // If the program's own code threw it.
+  std::exception_ptr exception;           // If the program's own code threw it.
+  std::shared_ptr<const Failure> source;  // For a dependency: the failure that it goes back to.
+
+  const Failure& origin() const { return source ? *source : *this; }
 
   // For linked tasks, and guarded by the runtime's lock.
   mutable std::uint64_t report = 0;  // The number of the report that gave it to the program, or 0.

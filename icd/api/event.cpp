@@ -22,12 +22,15 @@ cl_int wait_for_events(cl_uint count, const cl_event* handles) {
                    [](Platform&) { refuse(CL_INVALID_VALUE, "the list of events is null or empty"); });
   return guarded(call, handles[0], [&](const Event& first) {
     // Callbacks may release the events meanwhile.
-    runtime::SmallVector<Ref<runtime::Task>, 8> tasks;
-    for (cl_event handle : std::span(handles, count)) tasks.emplace_back(&checked_in(first.context(), handle).task());
-    for (const auto& task : tasks) task->wait();
-    for (const auto& task : tasks)
-      if (task->state() == runtime::State::failed)
-        refuse(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "an event failed: {}", task->failure().message);
+    runtime::SmallVector<Ref<Event>, 8> events;
+    for (cl_event handle : std::span(handles, count)) events.emplace_back(&checked_in(first.context(), handle));
+    const runtime::Failure* failure = nullptr;
+    for (const Ref<Event>& event : events) {
+      if (event->task().wait() != runtime::State::failed) continue;
+      if (!failure) failure = &event->task().failure();
+      if (event->queue()) event->queue()->sequence().take_failure(&event->task().failure());
+    }
+    if (failure) refuse(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "an event failed: {}", failure->message);
   });
 }
 

@@ -120,7 +120,11 @@ void add_queue_entries(cl_icd_dispatch& table) {
   // Commands are under way as soon as they are enqueued.
   table.clFlush = [](cl_command_queue queue) { return guarded("clFlush", queue, [](Queue&) {}); };
   table.clFinish = [](cl_command_queue handle) {
-    return guarded("clFinish", handle, [](Queue& queue) { Ref(&queue.sequence())->finish(); });
+    return guarded("clFinish", handle, [](Queue& queue) {
+      const Ref kept(&queue);  // A callback may release it.
+      queue.sequence().finish();
+      queue.require_no_failure();
+    });
   };
   table.clEnqueueMarkerWithWaitList = enqueue_marker_with_wait_list;
   table.clEnqueueBarrierWithWaitList = enqueue_barrier_with_wait_list;

@@ -29,9 +29,15 @@ void Command::submit(runtime::WorkPtr work, cl_bool blocking) {
   if (recording_) return recording_->add(std::move(work), {kept_.data(), kept_.size()});
   for (RefCounted* owner : kept_) work->keep_alive(Ref(owner));
   Ref<runtime::Task> task = queue_.sequence().submit(std::move(work), waits());
-  if (blocking && task->wait() == runtime::State::failed)
-    refuse(error_code(task->failure()), "the command failed: {}", task->failure().message);
+  if (blocking) await(*task);
   hand_out_event(std::move(task));
+}
+
+void Command::await(runtime::Task& task) const {
+  if (task.wait() != runtime::State::failed) return queue_.require_no_failure();
+  const runtime::Failure& failure = task.failure();
+  queue_.sequence().take_failure(&failure);
+  refuse(error_code(waits_.empty() ? failure.origin() : failure), "the command failed: {}", failure.message);
 }
 
 void Command::submit_nothing(cl_bool blocking) {

@@ -48,6 +48,7 @@ class Command {
 
  private:
   runtime::Sequence::Waits waits() const { return {waits_.data(), waits_.size()}; }
+  void await(runtime::Task& task) const;
   void hand_out_event(Ref<runtime::Task> task);
 
   Queue& queue_;

@@ -22,18 +22,22 @@ cl_int Event::status_for(State state) const {
     case State::complete: return CL_COMPLETE;
     case State::failed: break;
   }
-  return queue_ ? error_code(task_->failure()) : user_status_.load();
+  if (!queue_) return user_status_.load();
+  // The program is about to learn of it, so the queue need not insist.
+  if (const auto failure = queue_->sequence().take_failure(&task_->failure()))
+    context().report(fmt::format("{}: a command failed: {}", error_name(error_code(*failure)), failure->message));
+  return error_code(task_->failure());
 }
 
 std::string Event::worker_name() const {
   const bool had_work = type_ != CL_COMMAND_USER && type_ != CL_COMMAND_MARKER && type_ != CL_COMMAND_BARRIER &&
                         type_ != CL_COMMAND_COMMAND_BUFFER_KHR;
-  return had_work && status() == CL_COMPLETE ? machine::worker_name(task_->node()) : "";
+  return had_work && task_->state() == State::complete ? machine::worker_name(task_->node()) : "";
 }
 
 runtime::Times Event::times() const {
   require(is_profiled_, CL_PROFILING_INFO_NOT_AVAILABLE, "the event is not from a queue with profiling enabled");
-  require(status() == CL_COMPLETE, CL_PROFILING_INFO_NOT_AVAILABLE, "the command is not complete");
+  require(task_->state() == State::complete, CL_PROFILING_INFO_NOT_AVAILABLE, "the command is not complete");
   runtime::Times times = (first_ ? first_ : task_)->times();
   times.ended = task_->times().ended;
   return times;
@@ -57,12 +61,6 @@ void Event::set_status(cl_int status) {
   const Ref<Event> self(this);  // Its callbacks and waiters may release it.
   auto& gate = static_cast<runtime::Gate&>(*task_);
   status == CL_COMPLETE ? gate.open() : gate.cancel();
-}
-
-cl_int error_code(const runtime::Failure& failure) {
-  using Cause = runtime::Failure::Cause;
-  if (failure.cause == Cause::out_of_memory) return CL_OUT_OF_HOST_MEMORY;
-  return failure.cause == Cause::execution ? CL_OUT_OF_RESOURCES : CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
 }
 
 }  // namespace heddle::icd

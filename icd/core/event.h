@@ -43,9 +43,6 @@ class Event final : public ContextObject<cl_event>, public runtime::Recycled {
   std::atomic<cl_int> user_status_ = CL_SUBMITTED;
 };
 
-// The status of a command that ended so.
-cl_int error_code(const runtime::Failure& failure);
-
 // A time as programs see it.
 inline cl_ulong nanoseconds(runtime::Clock::time_point time) {
   return static_cast<cl_ulong>(runtime::Duration(time.time_since_epoch()).count());

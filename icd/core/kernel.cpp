@@ -184,7 +184,8 @@ void Kernel::enqueue(Command& command, const NdRange& range) const {
       set_bounds(kernel, block.data(), i, context().svm().bounds_of(handle_at<void*>(&block[declared.offset])));
     }
   }
-  if (uses_svm) set_bounds(kernel, block.data(), kernel.arguments.size(), compiler::Bounds::all_around(nullptr));
+  if (uses_svm || kernel.follows_addresses)
+    set_bounds(kernel, block.data(), kernel.arguments.size(), compiler::Bounds::all_around(nullptr));
   require(local_end <= local_memory_bytes || local_bytes(kernel) <= local_memory_bytes, CL_OUT_OF_RESOURCES,
           "kernel '{}' needs {} bytes of local memory, and the limit is {}", kernel.name, local_end,
           local_memory_bytes);

@@ -37,7 +37,7 @@ class Memory : public ContextObject<cl_mem> {
   std::size_t offset() const { return offset_; }  // In its parent.
   std::size_t size() const { return bytes_.bytes; }
   void* host_pointer() const { return (flags_ & CL_MEM_USE_HOST_PTR) != 0 ? bytes_.start.host() : nullptr; }
-  bool is_in_svm() const { return storage_->stays_on_host(); }
+  bool is_in_svm() const { return storage_->is_shared(); }
 
   Slice whole() const { return bytes_; }
   // These refuse what is out of bounds.
