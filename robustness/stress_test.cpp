@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "robustness/testing.h"
+#include "support/text.h"
 
 namespace heddle::robustness {
 namespace {
@@ -182,7 +183,9 @@ std::vector<std::thread> start_actors(Commons& commons, const std::function<bool
 TEST(Stress, SixteenThreadsBuildEnqueueAndReleaseAtRandom) {
   using Clock = std::chrono::steady_clock;
   const char* seconds = std::getenv("STRESS_SECONDS");
-  const Clock::time_point end = Clock::now() + std::chrono::seconds(seconds ? std::stoi(seconds) : 0);
+  const std::optional<unsigned> duration = parse_number<unsigned>(seconds ? seconds : "0");
+  ASSERT_TRUE(duration) << "STRESS_SECONDS is not a whole number";
+  const Clock::time_point end = Clock::now() + std::chrono::seconds(*duration);
   Commons commons;
   for (std::thread& thread : start_actors(commons, [&](int steps) { return steps < 300 || Clock::now() < end; }))
     thread.join();

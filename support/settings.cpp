@@ -59,6 +59,7 @@ struct Reader {
 
   void path(const char* name, std::string& setting) {
     if (const char* given = lookup(name)) setting = given;
+    if (setting.ends_with('\r')) setting.pop_back();
     values.emplace_back(name, setting);
   }
 };

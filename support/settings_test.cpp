@@ -22,6 +22,10 @@ TEST(Settings, LetterCaseAndSurroundingSpaceDoNotMatter) {
   EXPECT_THAT(complaints, testing::IsEmpty());
 }
 
+TEST(Settings, APathKeepsItsSpacesButNotTheEndOfACrlfLine) {
+  EXPECT_EQ(parse({{"HEDDLE_TRACE", " My Run.json\r"}}).settings.trace_file, " My Run.json");
+}
+
 TEST(Settings, AnEmptyValueMeansTheDefault) {
   const auto [settings, complaints, values] = parse({{"HEDDLE_DEVICES", ""}, {"HEDDLE_STATS", " "}});
   EXPECT_EQ(settings.devices, DeviceChoice::machine);
@@ -41,7 +45,7 @@ TEST(Settings, ACountIsAWholeNumberWithinItsLimits) {
   const WorkerCounts counts = parse({{"HEDDLE_CPUS", " 12\r"}, {"HEDDLE_GPUS", "0"}}).settings.workers;
   EXPECT_EQ(counts.cpus, 12U);
   EXPECT_EQ(counts.gpus, 0U);
-  for (const char* bad : {"0", "-1", "1025", "2x", "all", "99999999999"}) {
+  for (const char* bad : {"0", "-1", "1025", "2x", "1e3", "4k", "1,5", "1.5", "1 000", "all", "99999999999"}) {
     const auto [settings, complaints, values] = parse({{"HEDDLE_CPUS", bad}});
     EXPECT_EQ(settings.workers.cpus, std::nullopt);
     EXPECT_THAT(complaints, testing::ElementsAre(testing::EndsWith("valid values: 1 to 1024")));

@@ -9,6 +9,8 @@
 #include <cstdio>
 #include <numeric>
 
+#include "support/text.h"
+
 namespace {
 
 constexpr const char* source = R"(
@@ -71,10 +73,11 @@ double run(const std::string& job, int count, std::vector<cl_uint>& values) {
 
 int main(int count, char** arguments) try {
   const std::vector<std::string> jobs{"compute", "stencil", "chain", "transfer"};
-  if (count != 3 || std::ranges::count(jobs, arguments[1]) == 0 || std::stoi(arguments[2]) < 1)
+  const int times = count == 3 ? heddle::parse_number<int>(arguments[2]).value_or(0) : 0;
+  if (times < 1 || std::ranges::count(jobs, arguments[1]) == 0)
     throw std::invalid_argument("give compute, stencil, chain or transfer, and a count");
   std::vector<cl_uint> values;
-  const double seconds = run(arguments[1], std::stoi(arguments[2]), values);
+  const double seconds = run(arguments[1], times, values);
   const auto fold = [](cl_uint digest, cl_uint value) { return digest * 31 + value; };
   std::printf("%f %x\n", seconds, std::accumulate(values.begin(), values.end(), 0U, fold));
 } catch (const std::exception& error) {
