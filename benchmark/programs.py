@@ -104,8 +104,9 @@ def main():
         table = {}
         for column, vendors in enumerate(options.vendors):
             with tempfile.TemporaryDirectory() as home:
-                environment = dict(os.environ, OCL_ICD_VENDORS=os.path.abspath(vendors), XDG_CACHE_HOME=home,
+                environment = dict(os.environ, OCL_ICD_VENDORS=os.path.abspath(vendors) + "/", XDG_CACHE_HOME=home,
                                    XDG_DATA_HOME=home, OPENCV_OPENCL_DEVICE=":ALL:0", OPENCV_OPENCL_RAISE_ERROR="1")
+                environment.pop("OCL_ICD_FILENAMES", None)
 
                 def run(*command):
                     limited = ["timeout", "-s", "KILL", str(options.patience), *command]

@@ -10,12 +10,12 @@ function(conformance_run name filter)
   add_test(NAME conformance_${name}
            COMMAND heddle-conformance --gtest_brief=1 --gtest_filter=${filter} --gtest_output=xml:${name}.xml)
   set_tests_properties(conformance_${name} PROPERTIES TIMEOUT 600
-                       ENVIRONMENT "OCL_ICD_VENDORS=${PROJECT_BINARY_DIR}/vendors;HEDDLE_CACHE=0;${ARGN}")
+                       ENVIRONMENT "OCL_ICD_VENDORS=${PROJECT_BINARY_DIR}/vendors/;HEDDLE_CACHE=0;${ARGN}")
 endfunction()
 
 if(NOT HEDDLE_SANITIZE) # They have a malloc of their own.
   heddle_test(allocations_test SOURCES allocations_test.cpp harness/harness.cpp LIBRARIES OpenCL::OpenCL
-              ENVIRONMENT OCL_ICD_VENDORS=${PROJECT_BINARY_DIR}/vendors HEDDLE_CACHE=0 HEDDLE_DEVICES=cpu)
+              ENVIRONMENT OCL_ICD_VENDORS=${PROJECT_BINARY_DIR}/vendors/ HEDDLE_CACHE=0 HEDDLE_DEVICES=cpu)
 endif()
 
 conformance_run(cpu * HEDDLE_DEVICES=cpu)

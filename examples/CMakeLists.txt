@@ -2,7 +2,7 @@ add_executable(heddle-example example.c)
 target_link_libraries(heddle-example PRIVATE OpenCL::OpenCL)
 add_dependencies(heddle-example heddle)
 
-set(settings OCL_ICD_VENDORS=${PROJECT_BINARY_DIR}/vendors HEDDLE_CACHE=0)
+set(settings OCL_ICD_VENDORS=${PROJECT_BINARY_DIR}/vendors/ HEDDLE_CACHE=0)
 
 # The task API's examples, in build/examples/. One with a .cu file has CUDA functions where nvcc is installed.
 set(task_examples vector_sum rows_and_columns block monte_carlo layouts driven_worker cholesky with_opencl)

@@ -12,7 +12,7 @@ endfunction()
 set(prefix "${scratch}/my prefix")
 execute_process(COMMAND ${CMAKE_COMMAND} --install "${build}" --prefix "${prefix}" COMMAND_ERROR_IS_FATAL ANY)
 expect_vendors_file("${prefix}/etc/OpenCL/vendors" "${prefix}/${libdir}")
-set(ENV{OCL_ICD_VENDORS} "${prefix}/etc/OpenCL/vendors")
+set(ENV{OCL_ICD_VENDORS} "${prefix}/etc/OpenCL/vendors/")
 execute_process(COMMAND "${example}" COMMAND_ERROR_IS_FATAL ANY)
 
 # Another project builds on it, with the system's compiler, which could not link a sanitizer's library.

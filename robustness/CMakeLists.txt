@@ -1,5 +1,5 @@
 # Tests of Heddle under stress, faults and buggy kernels, through the OpenCL API.
-set(settings OCL_ICD_VENDORS=${PROJECT_BINARY_DIR}/vendors HEDDLE_CACHE=0)
+set(settings OCL_ICD_VENDORS=${PROJECT_BINARY_DIR}/vendors/ HEDDLE_CACHE=0)
 heddle_test_program(robustness_test LIBRARIES OpenCL::OpenCL ${CMAKE_DL_LIBS}
   SOURCES ../conformance/harness/harness.cpp faults.cpp faults_test.cpp kernel_bugs_test.cpp limits_test.cpp
           stress_test.cpp)

@@ -26,7 +26,7 @@ if(NOT HEDDLE_TESTS)
   return()
 endif()
 
-set(settings OCL_ICD_VENDORS=${PROJECT_BINARY_DIR}/vendors HEDDLE_CACHE=0 HEDDLE_CPUS=3)
+set(settings OCL_ICD_VENDORS=${PROJECT_BINARY_DIR}/vendors/ HEDDLE_CACHE=0 HEDDLE_CPUS=3)
 heddle_test(tasks_test SOURCES data_test.cpp task_test.cpp LIBRARIES Heddle::heddle OpenCL::OpenCL
             ENVIRONMENT ${settings} HEDDLE_GPUS=0)
 add_dependencies(tasks_test heddle)

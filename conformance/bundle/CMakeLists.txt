@@ -34,6 +34,7 @@ if(NOT HEDDLE_SANITIZE)
   add_test(NAME bundle_pack COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target heddle_gpu_bundle)
   set_tests_properties(bundle_pack PROPERTIES FIXTURES_SETUP bundle RUN_SERIAL ON)
   bundle_test(passes "sanitizer +passed\nrace +passed: [^\n]*CUDA[^\n]*\nPASSED[^\n]*" STANDIN_GPUS=1 --target=0)
+  bundle_test(reads_whole_numbers "FAILED: --target=0,5 is not a number[^\n]*" STANDIN_GPUS=1 --target=0,5)
   bundle_test(needs_a_gpu "FAILED: no kernel ran on a GPU[^\n]*" STANDIN_GPUS=0)
   bundle_test(sees_each_failure
               "conformance +FAILED: the driver[^\n]*\ncompute-sanitizer +FAILED: it found[^\n]*\nrace +FAILED: a mean[^\n]*\nFAILED"

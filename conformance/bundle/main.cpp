@@ -12,6 +12,7 @@
 
 #include "conformance/bundle/host.h"
 #include "support/temporary_folder.h"
+#include "support/text.h"
 
 namespace heddle::bundle {
 namespace {
@@ -37,12 +38,15 @@ struct Options {
       if (argument.starts_with("--gtest_")) {
         for_tests.push_back(argument);
       } else if (argument.starts_with("--scale=")) {
+        require(parse_number<double>(value) > 0, argument + " is not a number above 0");
         scale = argument;
       } else if (argument.starts_with("--workload=")) {
         workloads.push_back(value);
       } else {
-        require(argument.starts_with("--target=") && !(std::istringstream(value) >> target).fail(),
+        require(argument.starts_with("--target="),
                 "usage: heddle-gpu-bundle [--gtest_OPTION] [--workload=NAME] [--scale=FACTOR] [--target=RATIO]");
+        target = parse_number<double>(value).value_or(-1);
+        require(target >= 0, argument + " is not a number of 0 or more");
       }
     }
   }
@@ -59,7 +63,9 @@ class Steps {
   Steps(fs::path folder, Options options) : folder_(std::move(folder)), options_(std::move(options)) {
     const std::string inherited = setting("LD_LIBRARY_PATH");
     setenv("LD_LIBRARY_PATH", (folder_.string() + (inherited.empty() ? "" : ":" + inherited)).c_str(), 1);
-    setenv("OCL_ICD_VENDORS", (folder_ / "libheddle.so").c_str(), 1);
+    std::ofstream(folder_ / "heddle.icd") << (folder_ / "libheddle.so").string() << '\n';
+    setenv("OCL_ICD_VENDORS", (folder_ / "").c_str(), 1);  // NVIDIA's loader needs the slash.
+    unsetenv("OCL_ICD_FILENAMES");
     setenv("XDG_CACHE_HOME", folder_.c_str(), 1);
     setenv("HEDDLE_DEVICES", "cuda", 1);
     setenv("HEDDLE_STATS", "1", 1);
@@ -111,9 +117,7 @@ class Steps {
 
   // One GPU against one. The loader passes over NVIDIA's OpenCL driver if that is absent, and CUDA is then the peer.
   std::string race() const {
-    std::ofstream(folder_ / "heddle.icd") << (folder_ / "libheddle.so").string() << '\n';
     std::ofstream(folder_ / "nvidia.icd") << "libnvidia-opencl.so.1\n";
-    setenv("OCL_ICD_VENDORS", folder_.c_str(), 1);
     setenv("HEDDLE_GPUS", "1", 1);
     Words workloads = options_.workloads.empty() ? files(".workload") : options_.workloads;
     for (std::string& name : workloads) name = (folder_ / name).replace_extension(".workload");

@@ -52,7 +52,7 @@ class AreaTable : public testing::EmptyTestEventListener {
     title_ = fmt::format("{}: {}", info_text(clGetPlatformInfo, platform(), CL_PLATFORM_NAME),
                          info_text(clGetDeviceInfo, device(), CL_DEVICE_NAME));
   } catch (const std::exception& error) {
-    fmt::print(stderr, "heddle-conformance: {}; OCL_ICD_VENDORS names the folder of platforms\n", error.what());
+    fmt::print(stderr, "heddle-conformance: {}; OCL_ICD_VENDORS=FOLDER/ names the platforms\n", error.what());
     std::exit(2);
   }
 
