@@ -1,5 +1,10 @@
-add_executable(heddle-race opencl.cpp race.cpp results.cpp runner.cpp workload.cpp)
-target_link_libraries(heddle-race PRIVATE OpenCL::OpenCL fmt::fmt)
+add_executable(heddle-race agreement.cpp opencl.cpp platform_process.cpp race.cpp results.cpp runner.cpp sizes.cpp
+               workload.cpp)
+# It brings no libstdc++ into a platform's process, since Intel's runtime needs a later one than the system may have.
+target_link_libraries(heddle-race PRIVATE OpenCL::OpenCL fmt::fmt-header-only)
+if(NOT HEDDLE_SANITIZE)
+  target_link_options(heddle-race PRIVATE -static-libstdc++ -static-libgcc)
+endif()
 set_source_files_properties(results.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 add_executable(heddle-scaling scaling.cpp)
@@ -32,5 +37,6 @@ if(starpu_FOUND)
 endif()
 
 if(HEDDLE_TESTS)
-  heddle_test(benchmark_test SOURCES workload_test.cpp workload.cpp)
+  heddle_test(benchmark_test SOURCES agreement.cpp results.cpp runner.cpp runner_test.cpp sizes.cpp workload.cpp
+              workload_test.cpp)
 endif()

@@ -37,9 +37,12 @@ class OpenClQueue final : public Queue {
     program_.build();
   }
 
-  void add_buffer(const std::string& name, std::span<const std::byte> contents) override {
-    buffers_[name] = explained([&] {
-      return cl::Buffer(context_, CL_MEM_COPY_HOST_PTR, contents.size(), const_cast<std::byte*>(contents.data()));
+  void write(const std::string& name, std::span<const std::byte> contents) override {
+    explained([&] {
+      if (buffers_.contains(name))
+        queue_.enqueueWriteBuffer(buffers_.at(name), CL_TRUE, 0, contents.size(), contents.data());
+      else
+        buffers_[name] = {context_, CL_MEM_COPY_HOST_PTR, contents.size(), const_cast<std::byte*>(contents.data())};
     });
   }
 
@@ -81,7 +84,7 @@ class OpenClQueue final : public Queue {
 
 std::vector<Contestant> list_platforms() {
   std::vector<cl::Platform> platforms;
-  cl::Platform::get(&platforms);
+  if (cl_uint count = 0; clGetPlatformIDs(0, nullptr, &count) == CL_SUCCESS && count > 0) cl::Platform::get(&platforms);
   std::vector<Contestant> contestants;
   for (const cl::Platform& platform : platforms) {
     std::vector<cl::Device> devices;
@@ -94,8 +97,7 @@ std::vector<Contestant> list_platforms() {
     contestants.insert(name == "Heddle" ? contestants.begin() : contestants.end(),
                        {name + " " + devices.front().getInfo<CL_DRIVER_VERSION>(), open});
   }
-  if (contestants.empty() || !contestants.front().name.starts_with("Heddle "))
-    throw std::runtime_error("the loader lists no device of Heddle's; see OCL_ICD_VENDORS");
+  if (contestants.empty()) throw std::runtime_error("the loader lists no device");
   return contestants;
 }
 

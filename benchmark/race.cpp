@@ -6,12 +6,15 @@
 #include <cmath>
 #include <filesystem>
 #include <fstream>
+#include <list>
 #include <span>
 
+#include "benchmark/platform_process.h"
 #include "benchmark/results.h"
 #include "benchmark/runner.h"
 #include "support/file_contents.h"
 #include "support/temporary_folder.h"
+#include "support/text.h"
 
 namespace heddle::benchmark {
 namespace {
@@ -23,13 +26,14 @@ struct Options {
     for (const std::string argument : arguments) {
       const std::string value = argument.substr(argument.find('=') + 1);
       if (argument.starts_with("--scale=")) {
-        scale = std::strtod(value.c_str(), nullptr);
+        scale = parse_number<double>(value).value_or(0);
+        if (scale <= 0) throw std::runtime_error(argument + " is not a number above 0");
       } else if (argument.starts_with("--cuda=")) {
         cuda_kernels = value;
       } else if (argument.starts_with("--heddle=")) {
         heddle = value;
-      } else if (argument.starts_with("--peers=")) {
-        peers = value;
+      } else if (argument.starts_with("--peer=")) {
+        peers.push_back(value);
       } else if (argument.starts_with("--html=")) {
         html = value;
       } else if (argument == "--json") {
@@ -38,77 +42,95 @@ struct Options {
         workloads.emplace_back(argument);
       }
     }
-    if (workloads.empty() || !(scale > 0))
+    if (workloads.empty())
       throw std::runtime_error("usage: heddle-race [--scale=FACTOR] [--cuda=KERNELS.ptx] WORKLOAD.cl...");
   }
 
   double scale = 1;
-  fs::path cuda_kernels;  // The peer, if the loader lists none.
-  fs::path heddle;        // Its library; empty to take the loader's platforms as they are.
-  fs::path peers;         // As OCL_ICD_VENDORS.
+  fs::path cuda_kernels;           // The peer, if the loader lists none.
+  fs::path heddle;                 // Its library; empty to take the loader's platforms as they are.
+  std::vector<std::string> peers;  // Their libraries.
   fs::path html;
   bool json = false;
   std::vector<fs::path> workloads;
 };
 
-// The loader reads one folder, so Heddle and the peers are listed in a new one.
-std::vector<Contestant> list_platforms(const Options& options) {
-  if (options.heddle.empty()) return opencl_contestants();
+std::vector<Contestant> contestants_of(const std::string& library) {
   const TemporaryFolder vendors;
-  int count = 0;
-  const auto add = [&](const std::string& library) {
-    std::ofstream(vendors.path() / fmt::format("{}.icd", count++)) << library << '\n';
-  };
-  const auto add_peer = [&](const fs::path& file) {
-    std::string library = file;
-    if (file.extension() == ".icd") std::getline(std::ifstream(file), library);
-    if (fs::path(library).filename() != options.heddle.filename()) add(library);
-  };
-  add(options.heddle);
-  std::error_code is_no_folder;
-  for (const fs::directory_entry& file : fs::directory_iterator(options.peers, is_no_folder))
-    if (file.path().extension() == ".icd") add_peer(file);
-  if (is_no_folder) add_peer(options.peers);
-  setenv("OCL_ICD_VENDORS", vendors.path().c_str(), 1);
+  std::ofstream(vendors.path() / "only.icd") << library << '\n';
+  setenv("OCL_ICD_VENDORS", (vendors.path() / "").c_str(), 1);  // NVIDIA's loader needs the slash.
   unsetenv("OCL_ICD_FILENAMES");
   return opencl_contestants();
 }
 
-std::vector<Contestant> find_contestants(const Options& options) {
-  std::vector<Contestant> contestants = list_platforms(options);
+// Heddle's comes first. A peer that cannot be opened is left out, with the reason.
+std::list<PlatformProcess> open_platforms(const Options& options, std::span<const Workload> workloads) {
+  std::list<PlatformProcess> platforms;
+  try {
+    platforms.emplace_back(
+        [&] { return options.heddle.empty() ? opencl_contestants() : contestants_of(options.heddle); }, workloads);
+    if (!platforms.front().names().front().starts_with("Heddle "))
+      throw std::runtime_error("the loader lists only other platforms");
+  } catch (const std::runtime_error& error) {
+    throw std::runtime_error(
+        fmt::format("cannot open Heddle: {}{}", error.what(),
+                    options.heddle.empty() ? "; OCL_ICD_VENDORS=FOLDER/ says where it looks" : ""));
+  }
+  for (const std::string& library : options.peers) {
+    try {
+      platforms.emplace_back([&library] { return contestants_of(library); }, workloads);
+    } catch (const std::runtime_error& error) {
+      fmt::print(stderr, "heddle: {} is left out: {}\n", library, error.what());
+    }
+  }
+  const auto is_alone = [&] { return platforms.size() == 1 && platforms.front().names().size() == 1; };
 #if HEDDLE_WITH_CUDA
-  if (contestants.size() == 1 && !options.cuda_kernels.empty())
-    contestants.push_back(cuda_contestant(contents_of(options.cuda_kernels)));
+  if (is_alone() && !options.cuda_kernels.empty())
+    platforms.emplace_back([&] { return std::vector{cuda_contestant(contents_of(options.cuda_kernels))}; }, workloads);
 #endif
-  if (contestants.size() == 1) std::fputs("No other platform is installed, so nothing is compared.\n", stderr);
-  return contestants;
+  if (is_alone()) std::fputs("There is no other platform that works, so nothing is compared.\n", stderr);
+  return platforms;
+}
+
+// Beside the platform's buffers there are up to six copies of those that are checked: the first and last results in
+// its process, here, and Heddle's.
+void require_memory_for(const Workload& workload) {
+  double needed = 0;
+  for (const auto& [name, array] : workload.arrays)
+    needed += static_cast<double>(array.count) * static_cast<double>(array.element_bytes()) *
+              (workload.checks.contains(name) ? 7 : 1);
+  const auto present = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  if (needed > present)
+    throw std::runtime_error(fmt::format("its buffers and their checks need {:.1f} GB, and this machine has {:.1f} GB",
+                                         needed / 1e9, present / 1e9));
 }
 
 Workload read_workload(const fs::path& path, double scale) try {
-  Workload workload = parse_workload(contents_of(path), scale);
+  Workload workload = parse_workload(text_of_file(path), scale);
   workload.name = path.stem();
+  require_memory_for(workload);
   return workload;
 } catch (const std::exception& error) {
   throw std::runtime_error(fmt::format("{}: {}", path.string(), error.what()));
 }
 
-Row race(const Workload& workload, const std::vector<Contestant>& contestants) {
-  Row row{workload.name};
-  Measurement ours;
-  for (const Contestant& contestant : contestants) {
-    Entry& entry = row.entries.emplace_back();
-    try {
-      const Measurement theirs = measure(workload, contestant);
-      if (row.entries.size() == 1) ours = theirs;
-      entry.seconds = theirs.seconds;
-      entry.agrees = row.entries.size() == 1 || std::ranges::all_of(workload.checks, [&](const auto& check) {
-                       const auto& [name, share] = check;
-                       return ours.results.contains(name) && agree(ours.results.at(name), theirs.results.at(name),
-                                                                   workload.arrays.at(name).element, share);
-                     });
-    } catch (const std::exception& error) {
-      entry.error = fmt::format("{} on {}: {}", workload.name, contestant.name, error.what());
-      fmt::print(stderr, "{}\n", entry.error);
+Row race(const Workload& workload, std::list<PlatformProcess>& platforms) {
+  Row row{workload.name, workload.scale};
+  std::optional<Measurement> ours;
+  for (PlatformProcess& platform : platforms) {
+    for (std::size_t contestant = 0; contestant < platform.names().size(); ++contestant) {
+      Entry& entry = row.entries.emplace_back();
+      try {
+        Measurement measured = platform.measure(workload, contestant);
+        const bool is_heddle = row.entries.size() == 1;
+        entry.seconds = measured.seconds;
+        entry.agrees =
+            is_heddle ? agree(measured.last, measured.first, workload) : ours && agree(*ours, measured, workload);
+        if (is_heddle) ours = std::move(measured);
+      } catch (const std::exception& error) {
+        entry.error = fmt::format("{} on {}: {}", workload.name, platform.names()[contestant], error.what());
+        fmt::print(stderr, "{}\n", entry.error);
+      }
     }
   }
   return row;
@@ -125,24 +147,27 @@ int race_all(const Options& options) {
   write_page("", std::ios::app);  // So that a bad path costs no race.
 
   std::FILE* table = options.json ? stderr : stdout;  // It is the progress too.
-  const std::vector<Contestant> contestants = find_contestants(options);
+  std::list<PlatformProcess> platforms = open_platforms(options, workloads);
   Results results;
-  for (const Contestant& contestant : contestants) {
-    results.platforms.push_back(contestant.name);
-    fmt::print(table, "{}. {}\n", results.platforms.size(), contestant.name);
+  for (const PlatformProcess& platform : platforms) {
+    for (const std::string& name : platform.names()) {
+      results.platforms.push_back(name);
+      fmt::print(table, "{}. {}\n", results.platforms.size(), name);
+    }
   }
   for (const Workload& workload : workloads) {
     const bool is_watched = isatty(STDERR_FILENO) != 0;
     if (is_watched) fmt::print(stderr, "[{}/{}] {}", results.rows.size() + 1, workloads.size(), workload.name);
-    results.rows.push_back(race(workload, contestants));
+    results.rows.push_back(race(workload, platforms));
     if (is_watched) std::fputs("\r\033[K", stderr);
-    fmt::print(table, "{}\n", table_line(results.rows.back()));
+    fmt::print(table, "{}\n", table_line(results.rows.back(), options.scale));
   }
   if (const double mean = results.mean_speed_up(); !std::isnan(mean))
     fmt::print(table, "Geometric mean over the quickest peer: {:.2f}x\n", mean);
   if (options.json) fmt::print("{}\n", to_json(results));
   write_page(to_html(results), std::ios::trunc);
-  if (std::ranges::any_of(results.rows, &Row::is_wrong)) throw std::runtime_error("some results were wrong");
+  if (std::ranges::any_of(results.rows, &Row::is_wrong))
+    throw std::runtime_error("some workloads failed, or their results were wrong");
   return 0;
 }
 

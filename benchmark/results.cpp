@@ -22,7 +22,7 @@ std::string escaped(const std::string& text) {
 }
 
 std::string verdict(const Row& row) {
-  if (row.is_wrong()) return "WRONG";
+  if (row.is_wrong()) return row.entries.front().error.empty() ? "WRONG" : "FAILED";
   return std::isnan(row.speed_up()) ? "not compared" : fmt::format("{:.2f}x", row.speed_up());
 }
 
@@ -43,8 +43,8 @@ i { display: inline-block; height: .9em; min-width: 2px; margin-right: .5em; bac
 bool Row::is_wrong() const {
   const auto peers = std::span(entries).subspan(1);
   const auto has_run = [](const Entry& entry) { return entry.error.empty(); };
-  return !has_run(entries.front()) ||
-         (std::ranges::any_of(peers, has_run) && std::ranges::none_of(peers, &Entry::agrees));
+  if (!has_run(entries.front())) return true;
+  return std::ranges::any_of(peers, has_run) ? std::ranges::none_of(peers, &Entry::agrees) : !entries.front().agrees;
 }
 
 double Row::speed_up() const {
@@ -65,13 +65,15 @@ double Results::mean_speed_up() const {
   return count == 0 ? NAN : std::exp(logarithms / count);
 }
 
-std::string table_line(const Row& row) {
+std::string table_line(const Row& row, double scale_wanted) {
   std::string line = fmt::format("{:20}", row.workload);
   for (const Entry& entry : row.entries)
     line += entry.error.empty() ? fmt::format("{:10.2f} ms", entry.seconds * 1e3) : fmt::format("{:>13}", "failed");
   line += fmt::format(" {:>8}", verdict(row));
   for (std::size_t peer = 1; peer < row.entries.size() && !row.is_wrong(); ++peer)
     if (row.entries[peer].error.empty() && !row.entries[peer].agrees) line += fmt::format("  ({} differs)", peer + 1);
+  if (const std::string scale = fmt::format("{:.3g}", row.scale); scale != fmt::format("{:.3g}", scale_wanted))
+    line += fmt::format("  (at scale {})", scale);
   return line;
 }
 
@@ -82,8 +84,11 @@ std::string to_json(const Results& results) {
     for (const Entry& entry : row.entries)
       entries.push_back(entry.error.empty() ? Json{{"seconds", entry.seconds}, {"agrees", entry.agrees}}
                                             : Json{{"error", entry.error}});
-    workloads.push_back(
-        {{"name", row.workload}, {"results", entries}, {"wrong", row.is_wrong()}, {"speed_up", row.speed_up()}});
+    workloads.push_back({{"name", row.workload},
+                         {"results", entries},
+                         {"wrong", row.is_wrong()},
+                         {"speed_up", row.speed_up()},
+                         {"scale", row.scale}});
   }
   return dump({{"version", 1},
                {"platforms", results.platforms},

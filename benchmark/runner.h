@@ -1,11 +1,13 @@
 // Runs a workload on one contestant.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <functional>
 #include <memory>
 #include <span>
 
+#include "benchmark/agreement.h"
 #include "benchmark/workload.h"
 
 namespace heddle::benchmark {
@@ -15,7 +17,8 @@ class Queue {
  public:
   virtual ~Queue() = default;
 
-  virtual void add_buffer(const std::string& name, std::span<const std::byte> contents) = 0;
+  // Makes the buffer if it is new.
+  virtual void write(const std::string& name, std::span<const std::byte> contents) = 0;
   // Gives what enqueues the launch.
   virtual std::function<void()> prepare(const Step& launch) = 0;
   virtual void finish() = 0;
@@ -34,10 +37,16 @@ std::vector<Contestant> opencl_contestants();
 Contestant cuda_contestant(const std::string& ptx);
 
 struct Measurement {
-  double seconds = 0;                                  // The best of the runs after the first.
-  std::map<std::string, std::vector<double>> results;  // The checked arrays, after the first run.
+  double seconds = 0;  // The best of the runs after the first.
+  Outputs first;       // After the first run.
+  Outputs last;        // After one more run from the same data, by when the platform may have changed its code.
 };
 
-Measurement measure(const Workload& workload, const Contestant& contestant);
+// In their first results and in their last.
+bool agree(const Measurement& ours, const Measurement& theirs, const Workload& workload);
+
+// The timed runs last for at least `least_time`.
+Measurement measure(const Workload& workload, const Contestant& contestant,
+                    std::chrono::duration<double> least_time = std::chrono::seconds(1));
 
 }  // namespace heddle::benchmark

@@ -2,128 +2,192 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <bit>
-#include <cmath>
+#include <limits>
 #include <sstream>
 #include <stdexcept>
+
+#include "benchmark/sizes.h"
+#include "support/text.h"
 
 namespace heddle::benchmark {
 namespace {
 
-template <class T>
-T next(std::istream& words) {
-  T value{};
-  if (!(words >> value)) throw std::invalid_argument("a word is missing or is not a number");
-  return value;
+constexpr std::string_view local_prefix = "local:";
+
+template <class... Values>
+[[noreturn]] void refuse(fmt::format_string<Values...> text, Values&&... values) {
+  throw std::invalid_argument(fmt::format(text, std::forward<Values>(values)...));
 }
 
-std::vector<std::size_t> parse_range(const std::string& text) {
+std::size_t parse_count(std::string_view word) {
+  const std::size_t count = parse_number<std::size_t>(word).value_or(0);
+  if (count == 0) refuse("'{}' is not a whole number above 0, written out in digits", word);
+  return count;
+}
+
+std::vector<std::size_t> parse_range(const std::string& word) {
   std::vector<std::size_t> sizes;
-  std::istringstream parts(text == "-" ? "" : text);
+  std::istringstream parts(word + 'x');
   for (std::string part; std::getline(parts, part, 'x');) {
-    std::istringstream number(part);
-    sizes.push_back(next<std::size_t>(number));
+    sizes.push_back(parse_number<std::size_t>(part).value_or(0));
+    if (sizes.back() == 0 || sizes.size() > 3)
+      refuse("'{}' is not N, NxM or NxMxK, with whole numbers above 0 written out in digits", word);
   }
   return sizes;
 }
 
-Step parse_launch(std::istream& words) {
-  Step step{next<std::string>(words), parse_range(next<std::string>(words)), parse_range(next<std::string>(words)), {}};
-  for (std::string argument; words >> argument;) step.arguments.push_back(argument);
-  return step;
-}
-
-void parse_line(std::istream& words, Workload& workload) {
-  const auto verb = next<std::string>(words);
-  if (verb == "buffer") {
-    const std::map<std::string, Element> elements = {
-        {"uchar", Element::u8}, {"uint", Element::u32}, {"float", Element::f32}, {"double", Element::f64}};
-    Array& array = workload.arrays[next<std::string>(words)];
-    const auto element = elements.find(next<std::string>(words));
-    if (element == elements.end()) throw std::invalid_argument("the type is not uchar, uint, float or double");
-    array = {element->second, next<std::size_t>(words)};
-  } else if (verb == "setup" || verb == "launch") {
-    (verb == "setup" ? workload.setup : workload.timed).push_back(parse_launch(words));
-  } else if (verb == "finish") {
-    workload.timed.emplace_back();
-  } else if (verb == "repeat") {
-    workload.repeat = next<std::size_t>(words);
-  } else if (verb == "check") {
-    const auto name = next<std::string>(words);
-    if (!workload.arrays.contains(name)) throw std::invalid_argument("there is no such buffer");
-    words >> workload.checks[name];
-  } else {
-    throw std::invalid_argument("the first word is not buffer, setup, launch, finish, repeat or check");
+// The words of a line of the host's part, up to a comment.
+class Words {
+ public:
+  explicit Words(const std::string& line) : words_(words_in(line)) {
+    const auto is_comment = [](const std::string& word) { return word.starts_with("//") || word.starts_with('#'); };
+    words_.erase(std::ranges::find_if(words_, is_comment), words_.end());
   }
-}
 
-using Substitutes = std::map<std::string, std::string>;
+  bool has_more() const { return taken_ < words_.size(); }
 
-Substitutes scaled_numbers(const std::string& source, double scale) {
-  Substitutes scaled;
-  const std::size_t start = source.find("\n//*");
-  if (start == std::string::npos) return scaled;
-  std::istringstream words(source.substr(start + 4, source.find('\n', start + 1) - start - 4));
-  for (std::size_t number = 0; words >> number;) {
-    int power = 1;
-    if (words.peek() == '^') words.ignore() >> power;
-    scaled[std::to_string(number)] =
-        fmt::format("{:.0f}", std::ceil(static_cast<double>(number) * std::pow(scale, power)));
+  std::string take(const char* what) {
+    if (!has_more()) refuse("{} is missing", what);
+    return words_[taken_++];
   }
-  return scaled;
-}
 
-// The size of a local argument stays.
-std::string substitute(const std::string& line, const Substitutes& substitutes) {
-  std::string result;
-  for (std::size_t start = 0, end = 0; start < line.size(); start = end + 1) {
-    end = std::min(line.find_first_of(" \t\rx", start), line.size());
-    const std::string word = line.substr(start, end - start);
-    result += (substitutes.contains(word) ? substitutes.at(word) : word) + line.substr(end, 1);
-  }
-  return result;
-}
+ private:
+  std::vector<std::string> words_;
+  std::size_t taken_ = 0;
+};
 
-}  // namespace
-
-Workload parse_workload(std::string source, double scale) {
-  if (source.starts_with("\xEF\xBB\xBF")) source.erase(0, 3);
-  Workload workload{.source = std::move(source)};
-  const Substitutes scaled = scaled_numbers(workload.source, scale);
-  std::istringstream lines(workload.source);
+// Calls `read` with the words of each line that starts with `mark`, and adds the line's number to its complaint.
+template <class Read>
+void read_lines(const std::string& source, std::string_view mark, Read read) {
+  std::istringstream lines(source);
   int number = 1;
   for (std::string line; std::getline(lines, line); ++number) {
-    if (!line.starts_with("//!")) continue;
-    std::istringstream words(substitute(line.substr(3), scaled));
     try {
-      parse_line(words, workload);
+      if (line.starts_with(mark)) read(Words(line.substr(mark.size())));
     } catch (const std::invalid_argument& error) {
       throw std::runtime_error(fmt::format("line {}: {}", number, error.what()));
     }
   }
-  if (workload.checks.empty()) throw std::runtime_error("there is no check line");
-  return workload;
+}
+
+// Reads the `//!` lines at one scale.
+class HostPart {
+ public:
+  HostPart(const std::string& source, const ScaledSizes& sizes, double factor)
+      : workload_{.source = source, .scale = factor}, sizes_(sizes) {
+    // A launch may come before the buffers that it names.
+    read_lines(source, "//!", [this](Words words) {
+      if (words.has_more() && words.take("the verb") == "buffer") read_buffer(words);
+    });
+    read_lines(source, "//!", [this](Words words) { read_other(words); });
+    if (workload_.checks.empty()) throw std::runtime_error("there is no check line");
+  }
+
+  const Workload& workload() const { return workload_; }
+
+ private:
+  std::size_t scaled(std::size_t number) const { return sizes_.scaled(number, workload_.scale); }
+
+  static void expect_end(Words& words) {
+    if (words.has_more()) refuse("'{}' is a word too many", words.take(""));
+  }
+
+  void read_buffer(Words& words) {
+    const std::map<std::string, Element> elements = {
+        {"uchar", Element::u8}, {"uint", Element::u32}, {"float", Element::f32}, {"double", Element::f64}};
+    Array& array = workload_.arrays[words.take("the buffer's name")];
+    const auto element = elements.find(words.take("the type"));
+    if (element == elements.end()) refuse("the type is not uchar, uint, float or double");
+    array = {element->second, scaled(parse_count(words.take("the count")))};
+    expect_end(words);
+  }
+
+  void read_other(Words& words) {
+    const std::string verb = words.take("the first word");
+    if (verb == "buffer") return;
+    if (verb == "setup" || verb == "launch")
+      (verb == "setup" ? workload_.setup : workload_.timed).push_back(read_launch(words));
+    else if (verb == "finish")
+      workload_.timed.emplace_back();
+    else if (verb == "repeat")
+      workload_.repeat = scaled(parse_count(words.take("the count")));
+    else if (verb == "check")
+      read_check(words);
+    else
+      refuse("the first word is not buffer, setup, launch, finish, repeat or check");
+    expect_end(words);
+  }
+
+  void read_check(Words& words) {
+    const std::string name = words.take("the buffer's name");
+    if (!workload_.arrays.contains(name)) refuse("there is no buffer '{}'", name);
+    const std::string word = words.has_more() ? words.take("the share") : "0";
+    const double share = parse_number<double>(word).value_or(-1);
+    if (share < 0 || share > 1) refuse("'{}' is not a share from 0 to 1, written as 0.5 is", word);
+    workload_.checks[name] = share;
+  }
+
+  Step read_launch(Words& words) const {
+    Step step{words.take("the kernel's name"), parse_range(words.take("the global size"))};
+    if (const std::string local = words.take("the local size"); local != "-") step.local = parse_range(local);
+    if (!step.local.empty() && step.local.size() != step.global.size())
+      refuse("the global and local sizes have different numbers of dimensions");
+    for (auto* range : {&step.global, &step.local})
+      for (std::size_t& size : *range) size = scaled(size);
+    while (words.has_more()) step.arguments.push_back(read_argument(words.take("an argument")));
+    return step;
+  }
+
+  // The size of a local argument stays.
+  std::string read_argument(const std::string& word) const {
+    if (workload_.arrays.contains(word) || local_bytes(word)) return word;
+    number_bits(word);
+    const auto number = parse_number<std::uint32_t>(word);
+    if (!number || scaled(*number) == *number) return word;
+    if (scaled(*number) > std::numeric_limits<std::int32_t>::max())
+      refuse("the argument {} grows too large for an int at this scale", word);
+    return std::to_string(scaled(*number));
+  }
+
+  Workload workload_;
+  const ScaledSizes& sizes_;
+};
+
+}  // namespace
+
+Workload parse_workload(const std::string& source, double scale) {
+  ScaledSizes sizes;
+  read_lines(source, "//*", [&](Words words) {
+    for (bool is_first = true; words.has_more(); is_first = false) {
+      const std::string word = words.take("a number");
+      if (is_first && (word.front() < '0' || word.front() > '9')) return;  // A comment, such as a row of stars.
+      sizes.add(word);
+    }
+  });
+  const HostPart as_written(source, sizes, 1);
+  for (const auto* steps : {&as_written.workload().setup, &as_written.workload().timed})
+    for (const Step& step : *steps)
+      for (std::size_t axis = 0; axis < step.global.size(); ++axis)
+        sizes.note_launch(step.global[axis], step.local.empty() ? 1 : step.local[axis]);
+  return HostPart(source, sizes, sizes.nearest_factor(scale)).workload();
 }
 
 std::optional<std::size_t> local_bytes(const std::string& argument) {
-  constexpr std::string_view prefix = "local:";
-  if (!argument.starts_with(prefix)) return std::nullopt;
-  return std::stoul(argument.substr(prefix.size()));
+  if (!argument.starts_with(local_prefix)) return std::nullopt;
+  return parse_count(argument.substr(local_prefix.size()));
 }
 
 std::uint32_t number_bits(const std::string& argument) {
-  return argument.find('.') != std::string::npos ? std::bit_cast<std::uint32_t>(std::stof(argument))
-                                                 : static_cast<std::uint32_t>(std::stoi(argument));
-}
-
-bool agree(const std::vector<double>& ours, const std::vector<double>& theirs, Element element, double share) {
-  const auto count = static_cast<double>(theirs.size());
-  double tolerance = 0;
-  if (element == Element::f32 || element == Element::f64)
-    for (const double value : theirs) tolerance += 1e-3 * std::abs(value) / count;
-  double different = 0;
-  for (std::size_t i = 0; i < theirs.size(); ++i) different += std::abs(ours.at(i) - theirs[i]) <= tolerance ? 0 : 1;
-  return different <= share * count;
+  std::string_view digits = argument;
+  if (argument.find('.') != std::string::npos) {
+    if (digits.ends_with('f') || digits.ends_with('F')) digits.remove_suffix(1);
+    if (const auto real = parse_number<float>(digits)) return std::bit_cast<std::uint32_t>(*real);
+  }
+  if (const auto whole = parse_number<std::int32_t>(digits)) return static_cast<std::uint32_t>(*whole);
+  if (const auto whole = parse_number<std::uint32_t>(digits)) return *whole;
+  refuse("'{}' is not a buffer, local:BYTES, a 32-bit int in digits, or a float with a point", argument);
 }
 
 }  // namespace heddle::benchmark

@@ -12,9 +12,21 @@ namespace heddle::benchmark {
 
 enum class Element { u8, u32, f32, f64 };
 
+// Calls `visit` with a value of the element's type.
+template <class Visitor>
+auto with_type(Element element, Visitor visit) {
+  if (element == Element::u8) return visit(std::uint8_t{});
+  if (element == Element::u32) return visit(std::uint32_t{});
+  return element == Element::f32 ? visit(float{}) : visit(double{});
+}
+
 struct Array {
   Element element = Element::u32;
   std::size_t count = 0;
+
+  std::size_t element_bytes() const {
+    return with_type(element, [](auto value) { return sizeof value; });
+  }
 };
 
 struct Step {
@@ -27,6 +39,7 @@ struct Step {
 struct Workload {
   std::string name;
   std::string source;
+  double scale = 1;  // That of its sizes, which may differ from the one asked for.
   std::map<std::string, Array> arrays;
   std::vector<Step> setup;
   std::vector<Step> timed;
@@ -34,15 +47,12 @@ struct Workload {
   std::map<std::string, double> checks;  // For each array, the share of its elements that may differ.
 };
 
-// The numbers that its `//*` line lists are multiplied by a power of `scale`. Throws std::runtime_error, naming the
-// line that cannot be read.
-Workload parse_workload(std::string source, double scale = 1);
+// The numbers that its `//*` lines list are multiplied by a power of the nearest factor to `scale` that suits its
+// launches. Throws std::runtime_error, naming the line that cannot be read.
+Workload parse_workload(const std::string& source, double scale = 1);
 
 // For a launch's argument that is not a buffer: the size of a `local:` one, or else the bits of its int or float.
 std::optional<std::size_t> local_bytes(const std::string& argument);
 std::uint32_t number_bits(const std::string& argument);
-
-// Integers must be equal, and floats within 0.1% of their mean size, but for `share` of them.
-bool agree(const std::vector<double>& ours, const std::vector<double>& theirs, Element element, double share);
 
 }  // namespace heddle::benchmark

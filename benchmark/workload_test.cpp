@@ -3,16 +3,14 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include <cmath>
-
 namespace heddle::benchmark {
 namespace {
 
 using testing::ElementsAre;
 
-TEST(Workload, IsReadWithABomAndCrlf) {
+TEST(Workload, IsReadAroundItsComments) {
   const Workload workload =
-      parse_workload("\xEF\xBB\xBF//! buffer a float 8\r\n//! launch k 4x2 - a 1.5\r\n//! check a 0.5\r\n");
+      parse_workload("//! buffer a float 8 // In.\n//! launch k 4x2 - a 1.5\n//! check a 0.5\n//*****");
   EXPECT_EQ(workload.arrays.at("a").count, 8U);
   ASSERT_EQ(workload.timed.size(), 1U);
   EXPECT_THAT(workload.timed[0].global, ElementsAre(4, 2));
@@ -35,12 +33,53 @@ TEST(Workload, NamesTheLineThatIsWrong) {
               testing::ThrowsMessage<std::runtime_error>(testing::StartsWith("line 2: the type")));
 }
 
-TEST(Results, AgreeOnlyWithinTheirTolerance) {
-  EXPECT_TRUE(agree({1000.5, 1000}, {1000, 1000}, Element::f32, 0));
-  EXPECT_FALSE(agree({1002, 1000}, {1000, 1000}, Element::f32, 0));
-  EXPECT_FALSE(agree({NAN, 1000}, {1000, 1000}, Element::f32, 0));
-  EXPECT_FALSE(agree({10001, 10000}, {10000, 10000}, Element::u32, 0));
-  EXPECT_TRUE(agree({10001, 10000}, {10000, 10000}, Element::u32, 0.5));
+TEST(Workload, TakesTheNearestScaleThatLeavesWholeGroups) {
+  const std::string source =
+      "//! buffer b float 16384\n//! launch k4096x 4096 64 b 4096\n//! check b\n//* 4096^2 16384^2";
+  const Workload small = parse_workload(source, 0.1);
+  EXPECT_DOUBLE_EQ(small.scale, 0.125);
+  EXPECT_EQ(small.arrays.at("b").count, 256U);
+  EXPECT_EQ(small.timed.at(0).kernel, "k4096x");
+  EXPECT_THAT(small.timed[0].global, ElementsAre(64));
+  EXPECT_THAT(small.timed[0].arguments, ElementsAre("b", "64"));
+  for (int thousandths = 1; thousandths < 5000; thousandths += 7) {
+    const Workload workload = parse_workload(source, thousandths / 1e3);
+    ASSERT_EQ(workload.timed[0].global[0] % 64, 0U) << thousandths;
+    ASSERT_EQ(workload.arrays.at("b").count, 4 * workload.timed[0].global[0]) << thousandths;
+  }
+}
+
+TEST(Workload, KeepsAMultipleAndAnExtraAtAnyScale) {
+  const Workload workload =
+      parse_workload("//* 1000%100 1000+1\n//! buffer b uint 1001\n//! launch k 1000 - b\n//! check b", 0.33);
+  EXPECT_THAT(workload.timed.at(0).global, ElementsAre(300));
+  EXPECT_EQ(workload.arrays.at("b").count, 301U);
+}
+
+TEST(Workload, ReadsAllOfANumberOrNamesIt) {
+  const auto is_refused = [](const std::string& line, const std::string& word) {
+    EXPECT_THAT([&] { parse_workload("//! buffer a uint 8\n" + line + "\n//! check a\n"); },
+                testing::ThrowsMessage<std::runtime_error>(
+                    testing::AllOf(testing::StartsWith("line 2: '"), testing::HasSubstr(word))))
+        << line;
+  };
+  for (const std::string word : {"1e3", "4k", "0,5", "1,000", "1.5.2", "0x10", "99999999999999999999"})
+    for (const char* start : {"//! buffer b uint ", "//! launch k 8 - a ", "//! launch k 8 - local:", "//! launch k 8 ",
+                              "//! repeat ", "//! check a ", "//* 8 ", "//* 8^"})
+      is_refused(start + word, word);
+  is_refused("//! repeat 1 000", "000");
+  is_refused("//! repeat -1", "-1");
+  is_refused("//! launch k 2x2x2x2 - a", "2x2x2x2");
+  is_refused("//! launch k 8 - a 4294967296", "4294967296");
+  EXPECT_EQ(number_bits("-1"), 0xFFFFFFFF);
+  EXPECT_EQ(number_bits("4294967295"), 0xFFFFFFFF);
+  EXPECT_EQ(number_bits("1.5f"), 0x3FC00000U);
+  EXPECT_EQ(number_bits("1.0e3"), 0x447A0000U);
+}
+
+TEST(Workload, RefusesAScaleAtWhichAnArgumentWouldOverflow) {
+  EXPECT_THAT([] { parse_workload("//! buffer a uint 8\n//! launch k 8 - a 4096\n//! check a\n//* 4096^2", 1000); },
+              testing::ThrowsMessage<std::runtime_error>(testing::HasSubstr("too large for an int")));
 }
 
 }  // namespace

@@ -19,6 +19,7 @@
 #include <sstream>
 
 #include "cli/installation.h"
+#include "cli/mpirun.h"
 #include "cli/run.h"
 #include "mpi/socket.h"
 
@@ -110,13 +111,14 @@ class Children {
 };
 
 // The terminal, with its signals, and standard input and output are the program's alone.
-int become_mpirun(const std::vector<std::string>& placement, const std::string& worker, const std::string& run) {
+int become_mpirun(const std::string& launcher, const std::vector<std::string>& placement, const std::string& worker,
+                  const std::string& run) {
   setpgid(0, 0);
   for (const int number : {SIGTTIN, SIGTTOU}) std::signal(number, SIG_IGN);
   dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   dup2(STDERR_FILENO, STDOUT_FILENO);
   std::vector<std::string> command{
-      "mpirun", "--bind-to", "none", "--stdin", "none", "--mca", "orte_keep_fqdn_hostnames", "1"};
+      launcher, "--bind-to", "none", "--stdin", "none", "--mca", "orte_keep_fqdn_hostnames", "1"};
   std::vector<std::string> settings;
   for (char** variable = environ; *variable; ++variable)
     if (const std::string_view text = *variable; text.starts_with("HEDDLE_"))
@@ -144,8 +146,9 @@ int run_with_workers(const std::vector<std::string>& placement, const std::vecto
   const std::filesystem::path worker = library_folder() / "heddle-worker";
   if (!exists(worker)) throw std::runtime_error("this Heddle was built without MPI, so it cannot use other hosts");
   const std::string run = fmt::format("heddle-{}-{:x}", getpid(), std::random_device()());
+  const std::string launcher = find_mpirun(worker);
   Children children;
-  const pid_t mpirun = children.start(SIGTERM, [&] { return become_mpirun(placement, worker, run); });
+  const pid_t mpirun = children.start(SIGTERM, [&] { return become_mpirun(launcher, placement, worker, run); });
   const auto end_mpirun = [&](Clock::duration patience) {
     if (!children.await(mpirun, patience)) kill(mpirun, SIGTERM);
     if (!children.await(mpirun, time_to_finish)) kill(-mpirun, SIGKILL);

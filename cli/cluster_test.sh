@@ -40,6 +40,13 @@ hosts() {
   [[ ! -e ran ]] || fail "the program ran with no workers"
   printf '\xEF\xBB\xBFb slots=4\r\n# caf\xE9\r\n\r\n  LOCALHOST\r\nc:8\r\nB' >"host file"
   expect 1 "--host localhost,b,c -np 3 " "$heddle" run --hostfile "host file" true
+  printf 'b\r# Old\rc\xC2\xA0slots=2\r' >bare
+  printf 'b\r\nc\r\n' | iconv -t UTF-16 >wide
+  printf 'b\n\xEF\xBB\xBFc\n' >joined
+  for file in bare wide joined; do expect 1 "--host localhost,b,c -np 3 " "$heddle" run --hostfile $file true; done
+  expect 1 ":2: 'b:4,c' is not a host's name" "$heddle" run --hostfile <(printf 'a\nb:4,c') true
+  expect 1 ":1: 'c' is ignored" "$heddle" run --hostfile <(echo b c) true
+  expect 1 "save it as UTF-8" "$heddle" run --hostfile <(printf 'b\0') true
   expect 1 "cannot read the hostfile 'absent'" "$heddle" run --hostfile absent true
   expect 1 "names no host" "$heddle" run --hostfile /dev/null true
   for bad in "b,,c" "b;c" "b,-c"; do expect 1 "is not a host's name" "$heddle" run --hosts "$bad" true; done
@@ -48,6 +55,17 @@ hosts() {
   expect 1 "--map-by ppr:1:node " "$heddle" run true
   expect 0 alone "$heddle" run --hosts localhost echo alone
   expect 0 alone env SLURM_STEP_NUM_TASKS=4 "$heddle" run echo alone
+}
+
+launcher() {
+  for version in "HYDRA build details:" "Intel(R) MPI Library, Version 2021" "mpirun (Open MPI) 1.10.7"; do
+    script mpirun "[ \"\$1\" = --version ] && echo '$version' && exit; exit 9"
+    PATH=$folder:$PATH expect 0 "it ran" "$heddle" run --hosts localhost,localhost echo it ran
+  done
+  # A wrapper that hides another MPI, whose processes each take themselves for the only one.
+  script mpirun '[ "$1" = --version ] && exit; shift $(($# - 2)); OMPI_MCA_ess_singleton_isolated=1 exec "$@"'
+  PATH=$folder:$PATH expect 1 "does not belong to Open MPI" "$heddle" run --hosts localhost,localhost touch ran
+  [[ ! -e ran ]] || fail "the program ran with no workers"
 }
 
 program() {

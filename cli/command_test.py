@@ -3,6 +3,7 @@ import json
 import os
 import re
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -16,6 +17,9 @@ PROGRAM = [sys.executable, HERE / "traced_program.py"]
 EXAMPLE = BUILD / "bin/heddle-example"
 STANDIN = {"LD_LIBRARY_PATH": str(BUILD / "standin"), "STANDIN_GPUS": "1", "HEDDLE_GPUS": "1"}
 needs_standin = unittest.skipUnless((BUILD / "standin/libcuda.so.1").exists(), "built without CUDA")
+MOCK = BUILD / "cli/mock/libmock_platform.so"
+WORKLOAD = "//! buffer a uint 64\n//! launch k 64 - a\n//! check a\n"
+KERNEL = "kernel void k(global uint* a) { a[get_global_id(0)] = 1; }"
 MARKUP = "a\"b\\c <i>&amp;'"
 EDGES = [("first", "join"), ("first", "second"), ("join", "read"), ("second", "join")]
 
@@ -26,10 +30,10 @@ class Case(unittest.TestCase):
         self.vendors = self.folder / "vendors"
         self.vendors.mkdir()
 
-    def heddle(self, *words, status=0, before=None, **settings):
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("HEDDLE_")}
-        environment |= {"XDG_CACHE_HOME": str(self.folder), "OCL_ICD_VENDORS": str(self.vendors), "HEDDLE_GPUS": "0"}
-        done = subprocess.run([BUILD / "bin/heddle", *words], cwd=self.folder, env=environment | settings,
+    def heddle(self, *words, status=0, before=None, root=BUILD, **settings):
+        environment = {name: value for name, value in os.environ.items() if not name.startswith(("HEDDLE_", "OCL_"))}
+        environment |= {"XDG_CACHE_HOME": str(self.folder), "OCL_ICD_VENDORS": f"{self.vendors}/", "HEDDLE_GPUS": "0"}
+        done = subprocess.run([root / "bin/heddle", *words], cwd=self.folder, env=environment | settings,
                               capture_output=True, text=True, errors="replace", preexec_fn=before)
         self.assertEqual(done.returncode, status, done.stdout + done.stderr)
         return done
@@ -49,6 +53,29 @@ class Run(Case):
         self.assertIn("Permission denied", self.heddle("run", "./vendors", status=126).stderr)
         self.assertIn("--odd", self.heddle("run", "--odd", "true", status=2).stderr)
         self.assertIn("no/t.json': No such", self.heddle("run", "--trace", "no/t.json", "true", status=1).stderr)
+
+    # ocl-icd 2.3.5 lists a library twice if both variables name it, and NVIDIA's loader needs a folder with a slash.
+    def vendors_under_run(self, root, **settings):
+        shown = self.heddle("run", "sh", "-c", 'echo "${OCL_ICD_FILENAMES-unset}"; echo "$OCL_ICD_VENDORS"', root=root,
+                            OCL_ICD_FILENAMES=str(MOCK), **settings)
+        named, folder = shown.stdout.splitlines()
+        self.assertEqual((named, folder[-1], shown.stderr), ("unset", "/", ""))
+        self.assertEqual([file.read_text() for file in Path(folder).iterdir()], [f"{root}/lib/libheddle.so\n"])
+        return Path(folder)
+
+    def test_names_heddle_once_in_the_way_that_every_loader_reads(self):
+        self.vendors_under_run(BUILD, TMPDIR="/absent")
+        moved = self.folder / "moved"
+        shutil.copytree(BUILD / "lib/heddle/vendors", moved / "lib/heddle/vendors")
+        shutil.copy(BUILD / "lib/libheddle.so", moved / "lib")
+        (moved / "bin").mkdir()
+        shutil.copy(BUILD / "bin/heddle", moved / "bin")
+        folder = self.vendors_under_run(moved, TMPDIR=str(self.folder))
+        self.assertEqual(self.vendors_under_run(moved, TMPDIR=str(self.folder)), folder)
+        folder.chmod(0o777)
+        shown = self.heddle("run", "printenv", "OCL_ICD_VENDORS", root=moved, TMPDIR=str(self.folder))
+        self.assertEqual(shown.stdout, f"{moved}/lib/libheddle.so\n")
+        self.assertIn("no vendors file can be written", shown.stderr)
 
     def test_the_man_page_has_every_option(self):
         page = (HERE / "heddle.1").read_text().replace("\\-", "-")
@@ -135,6 +162,13 @@ class Info(Case):
         self.assertRegex(self.heddle("info", status=1, HEDDLE_SPLIT="odd").stdout,
                          r"Problem: HEDDLE_SPLIT='odd'.*\nProblem: .*heddle.icd.*/gone/libheddle.so: cannot open")
 
+    def test_sees_each_platform_once_whichever_libstdcxx_it_needs(self):
+        for _ in range(2):
+            report = self.report("info", OCL_ICD_FILENAMES=f"{MOCK}:", OCL_ICD_VENDORS=str(self.vendors))
+            self.assertEqual(report["platforms"], [{"name": "Mock", "library": str(MOCK)}])
+            self.assertIn("ends in a slash", report["notes"][-1])
+            (self.vendors / "mock.icd").write_text(f"{MOCK}\n")
+
     @needs_standin
     def test_measures_links_and_explains_a_missing_gpu(self):
         self.assertGreater(self.report("info", **STANDIN)["workers"][1]["link"]["bytes_per_second_from"], 0)
@@ -158,6 +192,14 @@ class Compile(Case):
         self.assertIn("argument m", self.heddle("compile", "k.cl", "--options=-DF=1", "--arg", "m=1", status=1).stderr)
         self.assertIn("Is a directory", self.heddle("compile", "vendors", status=1).stderr)
 
+    def test_reads_all_of_a_number_or_refuses_it(self):
+        (self.folder / "k.cl").write_text("kernel void k(global int* a, short n) { *a = n; }", encoding="utf-16")
+        self.assertEqual(self.report("compile", "k.cl", "--global", "010,2")["kernels"][0]["global"], [10, 2, 1])
+        for word in ["1e3", "4k", "-1", "1.5"]:
+            self.assertIn(f"'{word}' is not", self.heddle("compile", "k.cl", f"--global={word}", status=2).stderr)
+        for word in ["1e3", "4k", "0,5", "65536", "-32769"]:
+            self.assertIn(f"n={word} ", self.heddle("compile", "k.cl", "--arg", f"n={word}", status=1).stderr)
+
 
 class Cache(Case):
     def test_counts_and_clears(self):
@@ -177,15 +219,36 @@ class Cache(Case):
 
 class Suites(Case):
     def test_bench_keeps_a_name_as_text_and_reports_a_failure(self):
-        host = "//! buffer a uint 64\n//! launch k 64 - a\n//! check a\n"
-        (self.folder / f"{MARKUP}.cl").write_text(host + "kernel void k(global uint* a) { a[get_global_id(0)] = 1; }")
-        (self.folder / "bad.cl").write_text(host + "<script>")
+        (self.folder / f"{MARKUP}.cl").write_text(WORKLOAD + KERNEL)
+        (self.folder / "bad.cl").write_text(WORKLOAD + "<script>")
         good, bad = self.report("bench", f"{MARKUP}.cl", "bad.cl", "--html", "p.html", status=1)["workloads"]
         self.assertEqual((good["name"], good["wrong"], bad["wrong"]), (MARKUP, False, True))
         page = (self.folder / "p.html").read_text()
         self.assertIn("<td>a&#34;b\\c &#60;i&#62;&#38;amp;&#39;</td>", page)
         self.assertNotIn("<script>", page)
         self.assertIn("saxpy", self.heddle("bench", "absent", status=1).stderr)
+
+    def test_bench_races_each_platform_apart_and_says_why_one_is_missing(self):
+        (self.folder / "libtwin.so").symlink_to(BUILD / "lib/libheddle.so")
+        for name, library in {"1": MOCK, "2": self.folder / "libtwin.so", "gone": "/gone/libgone.so"}.items():
+            (self.vendors / f"{name}.icd").write_text(f"{library}\n")
+        (self.folder / "k.cl").write_text(WORKLOAD + KERNEL, encoding="utf-8-sig", newline="\r")
+        done = self.heddle("bench", "k.cl", "--json", LD_LIBRARY_PATH=str(BUILD / "lib"))
+        self.assertIn("gone.icd gives no platform: /gone/libgone.so: cannot open", done.stderr)
+        report = json.loads(done.stdout)
+        self.assertEqual([name.split()[0] for name in report["platforms"]], ["Heddle", "Mock", "Heddle"])
+        ours, mock, twin = report["workloads"][0]["results"]
+        self.assertIn("its process crashed", mock["error"])
+        self.assertTrue(ours["agrees"] and twin["agrees"])
+
+    def test_bench_takes_any_scale_or_says_why_not(self):
+        names = ["nbody", "bitonic", "fft", "search", "sparse-product"]
+        report = self.report("bench", "--scale", "0.1", *names, HEDDLE_CHECK="kernels")
+        self.assertEqual([row["wrong"] for row in report["workloads"]], len(names) * [False])
+        self.assertEqual(report["workloads"][0]["scale"], 0.125)
+        for word in ["0,5", "4k", "nan"]:
+            self.assertIn(f"'{word}' is not a number", self.heddle("bench", "--scale", word, status=2).stderr)
+        self.assertIn("this machine has", self.heddle("bench", "--scale", "1000", "hash", status=1).stderr)
 
     def test_conformance_counts_its_tests(self):
         report = self.report("conformance", "--filter", "Buffers.*")

@@ -1,13 +1,8 @@
 // heddle compile: what the compiler makes of a file, for one imagined launch of each kernel.
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
-
-#include <charconv>
-#include <fstream>
 #include <numeric>
 #include <set>
 
+#include "cli/child_output.h"
 #include "cli/commands.h"
 #include "cli/report.h"
 #include "compiler/compiler.h"
@@ -15,6 +10,7 @@
 #include "support/file_contents.h"
 #include "support/settings.h"
 #include "support/temporary_folder.h"
+#include "support/text.h"
 
 namespace heddle::cli {
 namespace {
@@ -28,8 +24,7 @@ using Values = std::map<std::string, std::int64_t>;
 
 // So that diagnostics name the file.
 std::string source_of(const std::string& file) {
-  std::string source = contents_of(file);
-  if (source.starts_with("\xEF\xBB\xBF")) source.erase(0, 3);
+  const std::string source = text_of_file(file);
   std::string line = "#line 1 \"";
   for (const char letter : file) line += fmt::format("\\{:03o}", static_cast<unsigned char>(letter));
   return line + "\"\n" + source;
@@ -46,10 +41,9 @@ Values parse_values(const std::vector<std::string>& arguments) {
   Values values;
   for (const std::string& argument : arguments) {
     const std::size_t equals = argument.find('=');
-    const char* end = argument.data() + argument.size();
-    const auto read = std::from_chars(argument.data() + equals + 1, end, values[argument.substr(0, equals)]);
-    if (equals == std::string::npos || read.ec != std::errc() || read.ptr != end)
-      throw std::runtime_error("--arg " + argument + " is not NAME=INTEGER");
+    const auto value = parse_number<std::int64_t>(argument.substr(equals + 1));
+    if (equals == std::string::npos || !value) throw std::runtime_error("--arg " + argument + " is not NAME=INTEGER");
+    values[argument.substr(0, equals)] = *value;
   }
   return values;
 }
@@ -57,6 +51,11 @@ Values parse_values(const std::vector<std::string>& arguments) {
 bool is_integer(const ArgumentInfo& argument) {
   static const std::set<std::string> integers{"char", "uchar", "short", "ushort", "int", "uint", "long", "ulong"};
   return integers.contains(argument.base_type_name);
+}
+
+// As a signed number or as an unsigned one.
+bool fits(std::int64_t value, std::size_t bytes) {
+  return bytes >= sizeof value || value >> (8 * bytes) == 0 || value >> (8 * bytes - 1) == -1;
 }
 
 LaunchHeader imagine_launch(const KernelInfo& kernel, const CompileOptions& options) {
@@ -82,18 +81,10 @@ Json bounds(const std::vector<compiler::Touch>& touches, std::size_t argument, c
 }
 
 std::string disassemble(const fs::path& object) {
-  const fs::path listing = fs::path(object).replace_extension(".s");
-  const std::array<const char*, 5> words{"objdump", "-dr", "--no-show-raw-insn", object.c_str(), nullptr};
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, listing.c_str(), O_WRONLY | O_CREAT, 0600);
-  pid_t child = 0;
-  int status = posix_spawnp(&child, words[0], &actions, nullptr, const_cast<char**>(words.data()), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (status == 0) waitpid(child, &status, 0);
-  if (status != 0) throw std::runtime_error("--asm needs a working objdump, from binutils");
-  const std::string all = contents_of(listing);
-  return all.substr(std::min(all.find("Disassembly"), all.size()));
+  const ChildOutput listing = output_of({"objdump", "-dr", "--no-show-raw-insn", object}, std::chrono::minutes(10));
+  if (!listing.failure.empty())
+    throw std::runtime_error("--asm needs objdump, from binutils, which " + listing.failure);
+  return listing.text.substr(std::min(listing.text.find("Disassembly"), listing.text.size()));
 }
 
 Json describe(compiler::Executable& program, compiler::KernelId id, const CompileOptions& options, const Values& values,
@@ -112,6 +103,8 @@ Json describe(compiler::Executable& program, compiler::KernelId id, const Compil
     if (!is_integer(argument)) continue;
     const std::int64_t value =
         values.contains(argument.name) ? values.at(argument.name) : static_cast<std::int64_t>(launch.global_size[0]);
+    if (values.contains(argument.name) && !fits(value, argument.size))
+      throw std::runtime_error(fmt::format("--arg {}={} does not fit in {}", argument.name, value, argument.type_name));
     std::memcpy(&block[argument.offset], &value, argument.size);
     arguments.back()["value"] = value;
   }

@@ -7,10 +7,11 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <fstream>
 #include <sstream>
 
 #include "runtime/workers.h"
+#include "support/log.h"
+#include "support/text.h"
 
 namespace heddle::cli {
 namespace {
@@ -47,21 +48,32 @@ Names names_in_list(const std::string& list) {
   return names;
 }
 
+bool is_count(std::string_view word) { return parse_number<unsigned>(word).has_value(); }
+
 // A worker takes all its host's cores, so "slots=4", ":4" and a line for each core all mean one worker.
+void add_line(Names& names, const std::string& line, const std::string& place) try {
+  const std::vector<std::string> words = words_in(line.substr(0, line.find('#')));
+  if (words.empty()) return;
+  std::string name = words.front();
+  if (const std::size_t colon = name.find(':'); colon != std::string::npos && is_count(name.substr(colon + 1)))
+    name.erase(colon);
+  if (std::ranges::none_of(names, [&](const std::string& old) { return is_same(old, name); })) add(names, name);
+  if (words.size() > 1 && !is_count(words[1]) && line.find('=') == std::string::npos)
+    print_message(fmt::format("{}: '{}' is ignored, since a line names one host", place, words[1]));
+} catch (const std::runtime_error& error) {
+  throw std::runtime_error(fmt::format("{}: {}", place, error.what()));
+}
+
 Names names_in_file(const std::string& path) {
-  std::ifstream file(path);
-  Names names;
-  for (std::string line; std::getline(file, line);) {
-    constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-    if (line.starts_with(byte_order_mark)) line.erase(0, byte_order_mark.size());
-    std::string name;
-    std::istringstream(line.substr(0, line.find('#'))) >> name;
-    if (std::ranges::count(name, ':') == 1) name.erase(name.find(':'));  // A count of slots follows.
-    if (!name.empty() && std::ranges::none_of(names, [&](const std::string& old) { return is_same(old, name); }))
-      add(names, name);
+  std::istringstream lines;
+  try {
+    lines.str(text_of_file(path));
+  } catch (const std::system_error& error) {
+    throw std::runtime_error(fmt::format("cannot read the hostfile '{}': {}", path, error.code().message()));
   }
-  if (!file.eof())
-    throw std::runtime_error(fmt::format("cannot read the hostfile '{}': {}", path, std::strerror(errno)));
+  Names names;
+  int number = 0;
+  for (std::string line; std::getline(lines, line);) add_line(names, line, fmt::format("{}:{}", path, ++number));
   if (names.empty()) throw std::runtime_error(fmt::format("the hostfile '{}' names no host", path));
   return names;
 }

@@ -88,17 +88,16 @@ Json why_no_gpu() {
 }
 
 Json platforms(Json& problems, Json& notes) {
-  if (const Vendor own = load_vendor(icd_library()); !own.error.empty())
+  if (const Vendor own = probe_vendor(icd_library()); !own.error.empty())
     problems.push_back("Heddle's library does not load: " + own.error);
   Json list = Json::array();
   bool lists_heddle = false;
+  std::error_code ignored;
   for (const Vendor& vendor : installed_vendors()) {
     lists_heddle |= vendor.is_heddle();
-    std::error_code ignored;
     if (!vendor.error.empty())
       (vendor.is_heddle() ? problems : notes)
-          .push_back(fmt::format("{} gives no platform: {}",
-                                 (vendor.file.empty() ? vendor.library : vendor.file.string()), vendor.error));
+          .push_back(fmt::format("{} gives no platform: {}", vendor.origin(), vendor.error));
     else if (vendor.is_heddle() && !std::filesystem::equivalent(vendor.library, icd_library(), ignored))
       notes.push_back("programs get another copy of Heddle, unless `heddle run` starts them: " + vendor.library);
     if (vendor.error.empty()) list.push_back({{"name", vendor.platform}, {"library", vendor.library}});
@@ -108,6 +107,9 @@ Json platforms(Json& problems, Json& notes) {
         fmt::format("no vendors file in {} names Heddle, so only `heddle run` gives it to programs. To "
                     "list it for all, put the line {} in a file heddle.icd there",
                     vendors_folder().string(), icd_library().string()));
+  if (const char* folder = std::getenv("OCL_ICD_VENDORS");
+      folder && std::filesystem::is_directory(folder, ignored) && !std::string_view(folder).ends_with('/'))
+    notes.push_back("NVIDIA's loader finds no platform unless OCL_ICD_VENDORS ends in a slash");
   return list;
 }
 

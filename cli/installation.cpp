@@ -1,8 +1,5 @@
 #include "cli/installation.h"
 
-#include <fmt/core.h>
-
-#include <cstdlib>
 #include <stdexcept>
 
 namespace heddle::cli {
@@ -17,11 +14,10 @@ fs::path library_folder() {
 
 fs::path icd_library() { return library_folder() / "libheddle.so"; }
 
-void use_only_platform(const fs::path& library) {
-  if (library.is_absolute() && !fs::exists(library))
-    throw std::runtime_error(fmt::format("{} is missing", library.string()));
-  setenv("OCL_ICD_VENDORS", library.c_str(), 1);    // For ocl-icd. Khronos's loader finds no folder there,
-  setenv("OCL_ICD_FILENAMES", library.c_str(), 1);  // and reads this.
+fs::path private_file(const char* name) {
+  fs::path file = library_folder() / "heddle" / name;
+  if (!fs::exists(file)) throw std::runtime_error(file.string() + " is missing: it was not built, or not installed");
+  return file;
 }
 
 }  // namespace heddle::cli

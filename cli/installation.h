@@ -10,7 +10,7 @@ std::filesystem::path library_folder();
 // libheddle.so, which the ICD loader opens.
 std::filesystem::path icd_library();
 
-// Makes `library` the only platform of this process and its children. Call it before any OpenCL function.
-void use_only_platform(const std::filesystem::path& library);
+// One of the programs and folders that only the command uses. Throws std::runtime_error if it is missing.
+std::filesystem::path private_file(const char* name);
 
 }  // namespace heddle::cli

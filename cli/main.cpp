@@ -1,4 +1,6 @@
 // The heddle command's options. Only this file includes CLI11, which is slow to compile.
+#include <fmt/core.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <span>
@@ -8,6 +10,7 @@
 #include "cli/run.h"
 #include "support/log.h"
 #include "support/modules.h"
+#include "support/text.h"
 
 namespace heddle::cli {
 namespace {
@@ -23,6 +26,20 @@ struct Invocation {
     return {words.end() - std::ranges::count(command.parse_order(), last), words.end()};
   }
 };
+
+// CLI11 by itself would read 010 as 8, and let NaN pass for a number in any range.
+template <class Number>
+CLI::Validator number_from(Number least, Number most) {
+  const auto check = [=](std::string& text) {
+    const std::optional<Number> value = parse_number<Number>(text);
+    if (!value || *value < least || *value > most)
+      return fmt::format("'{}' is not a {}number from {} to {}", text, std::is_integral_v<Number> ? "whole " : "",
+                         least, most);
+    text = fmt::format("{}", *value);
+    return std::string();
+  };
+  return {check, ""};
+}
 
 void add_run(CLI::App& app, Invocation& invocation) {
   static RunOptions options;
@@ -62,7 +79,7 @@ void add_compile(CLI::App& app, int& status) {
   const auto add_sizes = [&](const char* name, std::vector<std::uint64_t>& sizes, std::uint64_t most,
                              const char* text) {
     command->add_option(name, sizes, text)->delimiter(',')->expected(1, 3)->allow_extra_args(false);
-    command->get_option(name)->type_name("X[,Y[,Z]]")->check(CLI::Range(std::uint64_t{1}, most).description(""));
+    command->get_option(name)->type_name("X[,Y[,Z]]")->transform(number_from(std::uint64_t{1}, most));
   };
   add_sizes("--global", options.global, std::uint64_t{1} << 40, "The global size to assume; by default 1024");
   add_sizes("--local", options.local, 1024, "The local size to assume; by default up to 64");
@@ -79,7 +96,7 @@ void add_bench(CLI::App& app, int& status) {
   CLI::App* command =
       add_report(app, "bench", "Race Heddle against the installed platforms, and compare results", options.json);
   command->add_option("WORKLOAD", options.workloads, "Files, workloads or sets, such as kernels; by default all");
-  command->add_option("--scale", options.scale, "Multiply the workloads' sizes")->check(CLI::Range(1e-3, 1e3));
+  command->add_option("--scale", options.scale, "Multiply the workloads' sizes")->transform(number_from(1e-3, 1e3));
   command->add_option("--html", options.html, "Also write a page of charts")->type_name("FILE");
   command->callback([&status] { status = bench(options); });
 }

@@ -9,6 +9,7 @@
 
 #include "cli/cluster.h"
 #include "cli/installation.h"
+#include "cli/loader.h"
 #include "runtime/trace/outputs.h"
 #include "support/log.h"
 

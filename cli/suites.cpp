@@ -1,4 +1,5 @@
 // heddle bench and heddle conformance. Each becomes a private program, which unlike this one needs the ICD loader.
+#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,19 +8,15 @@
 
 #include "cli/commands.h"
 #include "cli/installation.h"
+#include "cli/loader.h"
 #include "cli/run.h"
 #include "cli/vendors.h"
+#include "support/log.h"
 
 namespace heddle::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-fs::path private_file(const char* name) {
-  fs::path file = library_folder() / "heddle" / name;
-  if (!fs::exists(file)) throw std::runtime_error(file.string() + " is missing: it was not built, or not installed");
-  return file;
-}
 
 // A name is a file, or one of the project's workloads, or a folder of them.
 void add_workloads(const std::string& name, std::vector<std::string>& command) {
@@ -41,33 +38,59 @@ std::string lower_case(std::string text) {
   return text;
 }
 
-std::string library_of_platform(const std::string& word) {
+Vendor vendor_named(const std::string& word) {
   std::vector<std::string> names{"Heddle"};
-  if (word.empty() || lower_case(word) == "heddle") return icd_library();
+  std::string failures;
   for (const Vendor& vendor : installed_vendors()) {
-    if (!vendor.error.empty() || vendor.is_heddle()) continue;
-    if (lower_case(vendor.platform + '\n' + vendor.file.stem().string()).find(lower_case(word)) != std::string::npos)
-      return vendor.library;
-    names.push_back(vendor.platform);
+    if (vendor.is_heddle()) continue;
+    const bool matches =
+        lower_case(vendor.platform + '\n' + vendor.file.stem().string()).find(lower_case(word)) != std::string::npos;
+    if (!vendor.error.empty())
+      failures += fmt::format("\n  {} gives no platform: {}", vendor.origin(), vendor.error);
+    else if (matches)
+      return vendor;
+    else
+      names.push_back(vendor.platform);
   }
-  throw std::runtime_error(fmt::format("no platform's name has '{}'; there are: {}", word, fmt::join(names, ", ")));
+  throw std::runtime_error(
+      fmt::format("no platform's name has '{}'; there are: {}{}", word, fmt::join(names, ", "), failures));
+}
+
+// A library that opens in the probe but not here needs a later libstdc++ than ours, so the tests get that one.
+void use_only_vendor(const Vendor& vendor) {
+  use_only_platform(vendor.library);
+  if (vendor.libstdcxx.empty() || dlopen(vendor.library.c_str(), RTLD_LAZY | RTLD_LOCAL)) return;
+  std::string folders = vendor.libstdcxx.parent_path();
+  if (const char* inherited = std::getenv("LD_LIBRARY_PATH"); inherited && *inherited)
+    folders += std::string(":") + inherited;
+  setenv("LD_LIBRARY_PATH", folders.c_str(), 1);
 }
 
 }  // namespace
 
 int bench(const BenchOptions& options) {
   std::vector<std::string> command{private_file("heddle-race"), fmt::format("--scale={}", options.scale),
-                                   "--heddle=" + icd_library().string(), "--peers=" + vendors_folder().string()};
+                                   "--heddle=" + icd_library().string()};
   if (options.json) command.emplace_back("--json");
   if (!options.html.empty()) command.push_back("--html=" + options.html);
   if (options.workloads.empty()) add_workloads("", command);
   for (const std::string& name : options.workloads) add_workloads(name, command);
+  for (const Vendor& vendor : installed_vendors()) {
+    if (vendor.is_heddle()) continue;
+    if (vendor.error.empty())
+      command.push_back("--peer=" + vendor.library);
+    else
+      print_message(fmt::format("{} gives no platform: {}", vendor.origin(), vendor.error));
+  }
   return become(command);
 }
 
 int conformance(const ConformanceOptions& options) {
   std::vector<std::string> command{private_file("heddle-conformance"), "--gtest_brief=1"};
-  use_only_platform(library_of_platform(options.platform));
+  if (options.platform.empty() || lower_case(options.platform) == "heddle")
+    use_only_platform(icd_library());
+  else
+    use_only_vendor(vendor_named(options.platform));
   if (options.json) command.emplace_back("--json");
   if (!options.filter.empty()) command.push_back("--gtest_filter=" + options.filter);
   if (!options.junit.empty()) command.push_back("--gtest_output=xml:" + options.junit);

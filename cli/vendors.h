@@ -1,4 +1,4 @@
-// The OpenCL platforms that the system has, found as the ICD loader finds them, but with the reason for each failure.
+// The OpenCL platforms that the system has, found as the ICD loaders find them, but with the reason for each failure.
 #pragma once
 
 #include <filesystem>
@@ -8,18 +8,20 @@
 namespace heddle::cli {
 
 struct Vendor {
-  std::filesystem::path file;  // Empty if OCL_ICD_VENDORS names the library.
+  std::filesystem::path file;  // Empty if a variable names the library.
   std::string library;
   std::string platform;  // Its name; or else,
   std::string error;
+  std::filesystem::path libstdcxx;  // The one that it loads when left to itself, if any.
 
   bool is_heddle() const { return std::filesystem::path(library).filename() == "libheddle.so"; }
+  std::string origin() const { return file.empty() ? library : file.string(); }
 };
 
 std::filesystem::path vendors_folder();
 
-// Loads each library, for good.
+// Those of the vendors folder and of OCL_ICD_FILENAMES. Each library is opened in a process of its own.
 std::vector<Vendor> installed_vendors();
-Vendor load_vendor(std::string library);
+Vendor probe_vendor(std::string library);
 
 }  // namespace heddle::cli

@@ -31,7 +31,9 @@ add_library(heddle MODULE loader_entries.cpp)
 target_include_directories(heddle SYSTEM PRIVATE ${OpenCL_INCLUDE_DIRS})
 target_link_libraries(heddle PRIVATE heddle_library)
 set_target_properties(heddle PROPERTIES INSTALL_RPATH $ORIGIN BUILD_RPATH_USE_ORIGIN ON)
-file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/vendors/heddle.icd CONTENT "$<TARGET_FILE:heddle>\n")
+foreach(folder ${PROJECT_BINARY_DIR} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/heddle) # The second is for `heddle run`.
+  file(GENERATE OUTPUT ${folder}/vendors/heddle.icd CONTENT "$<TARGET_FILE:heddle>\n")
+endforeach()
 
 install(TARGETS heddle LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 install(TARGETS heddle_library EXPORT Heddle LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})

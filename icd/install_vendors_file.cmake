@@ -11,6 +11,9 @@ else()
 endif()
 
 file(WRITE "${staging}/heddle.icd" "${library}\n")
-file(REMOVE "$ENV{DESTDIR}${vendors}/heddle.icd") # file(INSTALL) would keep one written in the same second.
-file(INSTALL "${staging}/heddle.icd" DESTINATION "${vendors}")
+cmake_path(REPLACE_FILENAME library heddle/vendors OUTPUT_VARIABLE alone) # Where `heddle run` has no other platform.
+foreach(folder IN ITEMS "${vendors}" "${alone}")
+  file(REMOVE "$ENV{DESTDIR}${folder}/heddle.icd") # file(INSTALL) would keep one written in the same second.
+  file(INSTALL "${staging}/heddle.icd" DESTINATION "${folder}")
+endforeach()
 file(REMOVE "${staging}/heddle.icd")

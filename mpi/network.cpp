@@ -76,6 +76,13 @@ struct Network::State {
   std::vector<Message> outbox;
 };
 
+std::string library_version() {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
+  int length = 0;
+  MPI_Get_library_version(text.data(), &length);
+  return text.data();
+}
+
 Network::Network() : state_(std::make_unique<State>()) {
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
@@ -85,6 +92,8 @@ Network::Network() : state_(std::make_unique<State>()) {
   int ranks = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  if (ranks == 1)  // Each process that another MPI's launcher starts takes itself for the only one.
+    throw std::runtime_error("a worker is alone: the mpirun that started it does not belong to " + library_version());
   state_->own_host = HostId(static_cast<std::uint32_t>(rank));
 
   Greeting own;

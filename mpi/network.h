@@ -13,6 +13,9 @@
 
 namespace heddle::mpi {
 
+// What the MPI library says that it is. MPI need not have been started.
+std::string library_version();
+
 // Only the thread that makes it may call anything but `send`. An error in MPI ends the run.
 class Network {
  public:

@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 import unittest
 from pathlib import Path
+from unittest import mock
 
 BUILD = Path(os.environ["BUILD"])
 
@@ -19,6 +20,7 @@ def output(*words, status=0):
 class Packages(unittest.TestCase):
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.enterContext(mock.patch.dict(os.environ, TMPDIR=str(self.folder)))
 
     def pack(self, generator, pattern):
         output("cpack", "--config", BUILD / "CPackConfig.cmake", "-G", generator, "-B", self.folder)
@@ -45,6 +47,7 @@ class Packages(unittest.TestCase):
         output("dpkg-deb", "--raw-extract", self.pack("DEB", "*.deb"), root)
         library = (root / "etc/OpenCL/vendors/heddle.icd").read_text()
         self.assertRegex(library, r"^/usr/lib.*/libheddle.so\n$")
+        self.assertEqual((root / library[1:]).with_name("heddle").joinpath("vendors/heddle.icd").read_text(), library)
         for file in [library.strip(), "/usr/bin/heddle", "/usr/share/man/man1/heddle.1", "/usr/share/doc/heddle/copyright"]:
             self.assertTrue((root / file[1:]).is_file(), file)
         # With no conffiles and no scripts, removing it leaves nothing.

@@ -1,6 +1,8 @@
 // heddle-worker RUN: what `heddle run --hosts` has mpirun start on each host.
+// heddle-worker --mpi-version: names the MPI library that it has loaded.
 #include <fmt/format.h>
 
+#include <cstdio>
 #include <cstdlib>
 
 #include "machine/hardware.h"
@@ -13,6 +15,10 @@ int main(int count, char** arguments) {
   if (count != 2) {
     print_message("heddle-worker is started by `heddle run --hosts`");
     return EXIT_FAILURE;
+  }
+  if (std::string_view(arguments[1]) == "--mpi-version") {
+    std::puts(mpi::library_version().c_str());
+    return EXIT_SUCCESS;
   }
   std::string speaker;
   try {

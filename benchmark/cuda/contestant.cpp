@@ -62,8 +62,8 @@ class CudaQueue final : public Queue {
     return;  // An error that sticks has been reported by another call.
   }
 
-  void add_buffer(const std::string& name, std::span<const std::byte> contents) override {
-    CALL(cuMemAlloc, &buffers_[name], contents.size());
+  void write(const std::string& name, std::span<const std::byte> contents) override {
+    if (!buffers_.contains(name)) CALL(cuMemAlloc, &buffers_[name], contents.size());
     CALL(cuMemcpyHtoDAsync, buffers_[name], contents.data(), contents.size(), stream_);
     finish();
   }

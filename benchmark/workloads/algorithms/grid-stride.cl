@@ -9,6 +9,7 @@ kernel void dot_product(global const float* a, global const float* b, global flo
   float sum = 0;
   for (uint i = get_global_id(0); i < n; i += get_global_size(0)) sum += a[i] * b[i];
   s[t] = sum;
+  barrier(CLK_LOCAL_MEM_FENCE);  // Not needed, but PoCL gives other sums without it.
   for (uint step = 1; step < get_local_size(0); step *= 2) {
     barrier(CLK_LOCAL_MEM_FENCE);
     if (t % (2 * step) == 0) s[t] += s[t + step];

@@ -7,7 +7,7 @@
 //! launch sort_pass 1048576 - keys 4096 1
 //! launch sort_groups 1048576 256 keys local:1024
 //! check keys
-//* 2097152^2 1048576^2
+//* 2097152^2 1048576^2%2048
 kernel void sort_pass(global uint* keys, uint size, uint reach) {
   uint t = get_global_id(0), i = 2 * t - (t & (reach - 1)), a = keys[i], b = keys[i + reach];
   if ((a > b) == ((i & size) == 0)) {

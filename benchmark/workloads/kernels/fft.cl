@@ -7,7 +7,7 @@
 //! launch fft_pass 524288 - odd even 1024
 //! launch fft_pass 524288 - even odd 65536
 //! check odd
-//* 65536^2 524288^2 2097152^2
+//* 524288^2%65536 2097152^2
 kernel void fft_pass(global const float2* from, global float2* to, int span) {
   int i = get_global_id(0), k = i & (span - 1), j = ((i - k) << 1) + k;
   float angle = -M_PI_F * k / span, c = cos(angle), s = sin(angle);

@@ -10,7 +10,7 @@
 //! launch match 8388608 - text word 6 found
 //! check places
 //! check found
-//* 524288^2 8388608^2 8388864^2
+//* 524288^2 8388608^2 8388608^2+256
 kernel void fill_sorted(global uint* sorted) { sorted[get_global_id(0)] = get_global_id(0) * 16384 + sorted[get_global_id(0)] % 16384; }
 kernel void bisect(global const uint* sorted, int count, global const uint* wanted, global uint* places) {
   uint key = wanted[get_global_id(0)];
