@@ -17,7 +17,7 @@ find_package(PkgConfig REQUIRED)
 find_package(fmt REQUIRED)
 find_package(OpenCL REQUIRED)
 find_package(CUDAToolkit QUIET) # Without it Heddle is built for the CPU alone.
-find_package(MPI QUIET COMPONENTS C) # And without this, for one host.
+include(cmake/mpi.cmake) # And without this, for one host.
 
 if(HEDDLE_TESTS)
   enable_testing()
@@ -48,6 +48,7 @@ if(HEDDLE_TESTS)
   add_subdirectory(simulation)
   add_subdirectory(conformance)
   add_subdirectory(robustness)
+  add_subdirectory(compatibility)
 endif()
 if(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(packaging)
