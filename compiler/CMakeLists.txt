@@ -10,7 +10,7 @@ add_library(heddle_compiler MODULE
   executable.cpp library.cpp
   cache/disk_cache.cpp
   frontend/clang.cpp frontend/compile.cpp frontend/files_seen.cpp frontend/options.cpp frontend/units.cpp
-  ir/context.cpp ir/dump.cpp ir/large_stack.cpp ir/passes.cpp ir/reducible.cpp ir/uses.cpp
+  ir/context.cpp ir/dump.cpp ir/index_types.cpp ir/large_stack.cpp ir/passes.cpp ir/reducible.cpp ir/uses.cpp
   kernel/access.cpp kernel/addresses.cpp kernel/bound_work.cpp kernel/describe.cpp kernel/entry.cpp kernel/harden.cpp
   kernel/inline.cpp kernel/interval_program.cpp kernel/intervals.cpp kernel/lane_dimension.cpp
   kernel/linked_program.cpp kernel/local_memory.cpp kernel/prove_indices.cpp
@@ -49,7 +49,8 @@ include(ptx/sources.cmake)
 
 if(HEDDLE_TESTS)
   heddle_test(compiler_test
-    SOURCES cache/disk_cache_test.cpp kernel/describe_test.cpp simd/equivalence_test.cpp cpu/program_test.cpp
+    SOURCES cache/disk_cache_test.cpp kernel/describe_test.cpp kernel/intervals_test.cpp
+            simd/equivalence_test.cpp cpu/program_test.cpp
             testing/kernel_generator.cpp testing/runner.cpp
     LIBRARIES heddle_compiler_loader rapidcheck ENVIRONMENT "RC_PARAMS=seed=1 max_success=60")
   set_target_properties(compiler_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})

@@ -254,15 +254,22 @@ TEST(FootprintCheck, NamesTheKernelTheArgumentAndTheByte) {
   expect_fault(Mode::overwrite, {16, 31}, true, "overwrites: byte 23");
 }
 
-// A pointer that is left in memory for a later launch is beyond any footprint.
+// An index that runs out of one argument and into another is beyond any footprint.
 TEST(FootprintCheck, FailsALaunchWhoseCodeStrays) {
-  const Ref<Program> program = build_watched("kernel void k(global ulong* p) { *(global int*)*p = 1; }");
+  const Ref<Program> program = build_watched("kernel void k(global int* p, global int* q) { p[10] = *q; }");
   const Ref<Handle> handle = Handle::allocate(64);
-  const std::byte* target = handle->host() + 40;
-  std::memcpy(handle->host(), static_cast<const void*>(&target), sizeof target);
-  const runtime::WorkPtr work = launch_of(*program, {}, {runtime::Slice{{*handle, 0}, 64}});
+  const runtime::WorkPtr work =
+      launch_of(*program, {}, {runtime::Slice{{*handle, 0}, 16}, runtime::Slice{{*handle, 32}, 32}});
   EXPECT_THAT([&] { run_here(*work); },
-              ThrowsMessage<std::runtime_error>(HasSubstr("wrote outside its footprint: byte 40")));
+              ThrowsMessage<std::runtime_error>(HasSubstr("wrote outside its footprint: byte 8 of argument 1")));
+}
+
+TEST(FootprintCheck, AllowsAComponentThatIsLoadedAndNotUsed) {
+  const Ref<Program> program =
+      build_watched("kernel void k(global int* p, global int* q) { vstore3((60 / (vload4(0, q) | 1)).xyz, 0, p); }");
+  const Ref<Handle> handle = Handle::allocate_copy(std::array<std::byte, 64>{});
+  EXPECT_NO_THROW(
+      run_here(*launch_of(*program, {}, {runtime::Slice{{*handle, 0}, 16}, runtime::Slice{{*handle, 32}, 32}})));
 }
 
 }  // namespace

@@ -29,8 +29,9 @@ class KernelBugs : public Fixture {
   std::string report_of(cl_kernel k) {
     testing::internal::CaptureStderr();
     const Event event = launch(queue, k, Range({8}, {8}));
-    check(clFinish(queue));
+    const cl_int finished = clFinish(queue);
     std::string printed = testing::internal::GetCapturedStderr();
+    EXPECT_EQ(finished, printed.empty() ? CL_SUCCESS : CL_OUT_OF_RESOURCES);
     EXPECT_EQ(status_of(event), printed.empty() ? CL_COMPLETE : CL_OUT_OF_RESOURCES);
     return printed;
   }

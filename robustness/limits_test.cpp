@@ -34,8 +34,9 @@ class Limits : public Fixture {
     set_arguments(k, out);
     Event event;
     if (const cl_int status = try_launch(queue, k, range, {}, event.out())) return status;
-    check(clFinish(queue));
-    return status_of(event);
+    const cl_int finished = clFinish(queue);
+    EXPECT_EQ(finished, status_of(event));
+    return finished;
   }
 
   void TearDown() override {
@@ -76,10 +77,10 @@ TEST_F(Limits, VariablesHaveASize) {
 }
 
 TEST_F(Limits, CallsThatDoubleAtEachLevelAreStopped) {
-  EXPECT_EQ(launch_status("void f0(global int* v) { v[get_global_id(0)] += 1; }" +
-                          levels(40, "void f{0}(global int* v) {{ f{1}(v); f{1}(v); }}") +
-                          "kernel void k(global int* v) { f40(v); }"),
-            CL_OUT_OF_RESOURCES);
+  EXPECT_THAT(refusal("void f0(global int* v) { v[get_global_id(0)] += 1; }" +
+                      levels(40, "void f{0}(global int* v) {{ f{1}(v); f{1}(v); }}") +
+                      "kernel void k(global int* v) { f40(v); }"),
+              HasSubstr("over 2000000 instructions"));
 }
 
 // Each of these would end a process that left LLVM to itself.

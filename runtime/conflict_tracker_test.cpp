@@ -2,6 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include <bitset>
+#include <functional>
+#include <map>
 #include <vector>
 
 namespace heddle::runtime {
@@ -48,6 +51,42 @@ TEST(ConflictTracker, PiecesJoinAgainOnceTheirWritersHaveEnded) {
   for (const Ref<User>& writer : writers) writer->ended = true;
   EXPECT_EQ(add(tracker, *make_ref<User>(), {0, 20}, false), 0);
   EXPECT_EQ(tracker.segment_count(), 1);
+}
+
+TEST(ConflictTracker, SlicesAndWholesInAnyMixMakeFewDependenciesAndLoseNone) {
+  constexpr std::uint64_t count = 600;
+  struct Step {
+    Range range;
+    bool writes;
+  };
+  const auto slice = [](std::uint64_t i, bool writes) { return Step{{i % count, i % count + 1}, writes}; };
+  const Step whole{{0, count}, false};
+  const std::vector<std::function<Step(std::uint64_t)>> patterns{
+      [&](std::uint64_t i) { return i < count ? slice(i, true) : whole; },
+      [&](std::uint64_t i) { return i < count ? whole : slice(i, true); },
+      [&](std::uint64_t i) { return i < count ? whole : slice(i, i % 7 == 6); },
+      [&](std::uint64_t i) { return i % 2 == 0 ? slice(i / 2, true) : whole; }};
+  for (const auto& step_at : patterns) {
+    ConflictTracker<User> tracker;
+    std::map<const User*, std::uint64_t> numbers;
+    std::vector<Ref<User>> users;
+    std::vector<std::bitset<2 * count>> ancestors(2 * count);
+    std::uint64_t dependencies = 0;
+    for (std::uint64_t i = 0; i < 2 * count; ++i) {
+      const Step step = step_at(i);
+      numbers[users.emplace_back(make_ref<User>()).get()] = i;
+      tracker.add(*users.back(), step.range, step.writes, [&](User& earlier) {
+        ++dependencies;
+        (ancestors[i] |= ancestors[numbers.at(&earlier)]).set(numbers.at(&earlier));
+      });
+      for (std::uint64_t before = 0; before < i; ++before) {
+        const Step other = step_at(before);
+        const bool overlap = other.range.begin < step.range.end && step.range.begin < other.range.end;
+        ASSERT_TRUE(!overlap || !(step.writes || other.writes) || ancestors[i][before]) << before << " and " << i;
+      }
+    }
+    EXPECT_LT(dependencies, 40 * count);
+  }
 }
 
 }  // namespace

@@ -17,6 +17,7 @@
 #include "compiler/cpu/work_item.h"
 #include "compiler/footprint/watch.h"
 #include "compiler/ir/address_space.h"
+#include "compiler/ir/index_types.h"
 #include "compiler/ir/passes.h"
 #include "compiler/ir/uses.h"
 #include "compiler/kernel/bound_work.h"
@@ -133,6 +134,7 @@ PreparedKernel prepare_kernel(const llvm::Module& alone, const KernelInfo& kerne
     prepared.to_widen = llvm::CloneModule(module);
     llvm::Function& to_widen = work_item_of(*prepared.to_widen);
     unroll_row_walks(to_widen, *host.machine());
+    index_by_one_type(to_widen);
     run_passes(to_widen, "load-store-vectorizer", host.machine());
     // With no target, all the masked accesses by which that pass bridges gaps are split again.
     run_passes(to_widen, "scalarize-masked-mem-intrin,scalarizer,instsimplify,early-cse,adce");

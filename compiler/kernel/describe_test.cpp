@@ -36,6 +36,29 @@ TEST(LaneDimension, IsTheOneAlongWhichAccessesLieSideBySide) {
   EXPECT_EQ(dimension("a[at(x, y, n)] = b[at(y, x, n) + z * n];"), 0);
 }
 
+TEST(Addresses, CountOnlyWhereTheyPassThroughGlobalMemory) {
+  const auto uses = [](std::string_view statement) {
+    const auto program = build(fmt::format(R"(typedef struct {{ global int* p; int n; }} Span;
+                                              int first(const Span* span) {{ return *span->p; }}
+                                              void put(ulong* to, ulong value) {{ *to = value; }}
+                                              kernel void k(global int* p, global ulong* t, global Span* s, ulong n) {{
+                                                {}
+                                              }})",
+                                           statement),
+                               {}, "-cl-std=CL3.0");
+    const KernelInfo& kernel = program->kernels().front();
+    return std::string(kernel.stores_addresses ? "stores" : "") + (kernel.follows_addresses ? "follows" : "");
+  };
+  EXPECT_EQ(uses("put(t, (ulong)p + 4);"), "stores");
+  EXPECT_EQ(uses("Span own = {p, 1}; *s = own;"), "stores");
+  EXPECT_EQ(uses("*p = *(global int*)n;"), "follows");
+  EXPECT_EQ(uses("*p = first(s);"), "follows");
+  EXPECT_EQ(uses("Span own = *s; *p = first(&own);"), "follows");
+  EXPECT_EQ(uses("Span own = {p, 1}; *t = first(&own);"), "");
+  EXPECT_EQ(uses("t[0] = (ulong)p % 16; t[1] = (ulong)p & 63; t[2] = (p + n) - (p + *t);"), "");
+  EXPECT_EQ(uses("*(global int*)(((ulong)p + n) & ~3UL) = 1;"), "");
+}
+
 TEST(Accesses, ComeFromTheCodeAndNotFromConst) {
   EXPECT_EQ(accesses(R"(kernel void k(global int* a, global const int* b, global int* c, global int* unused) {
                           *(global int*)b = a[1];

@@ -94,6 +94,16 @@ void drop_promises(Instruction& instruction) {
     call->setArgOperand(1, llvm::ConstantInt::getFalse(call->getContext()));
 }
 
+void define_constant(llvm::Use& operand) {
+  auto* constant = llvm::dyn_cast<llvm::Constant>(operand.get());
+  if (!constant || constant->getType()->isPointerTy()) return;  // LLVM takes a use of null as undefined too.
+  llvm::Type* type = constant->getType();
+  if (llvm::PatternMatch::match(constant, llvm::PatternMatch::m_Undef()))
+    operand.set(llvm::Constant::getNullValue(type));
+  else if (constant->containsUndefOrPoisonElement())
+    operand.set(llvm::Constant::replaceUndefsWith(constant, llvm::Constant::getNullValue(type->getScalarType())));
+}
+
 void remove_trap(llvm::CallInst& trap) {
   if (auto* end = llvm::dyn_cast<llvm::UnreachableInst>(trap.getNextNode())) {
     llvm::Type* type = trap.getFunction()->getReturnType();
@@ -135,13 +145,7 @@ void harden_variables(llvm::Module& module) {
   run_passes(module, "function(sroa)");
   for (llvm::Function& function : module)
     for (Instruction& instruction : llvm::instructions(function))
-      for (llvm::Use& operand : instruction.operands())
-        if (auto* constant = llvm::dyn_cast<llvm::Constant>(operand.get());
-            constant && !constant->getType()->isPointerTy())  // LLVM takes a use of null as undefined too.
-          operand.set(llvm::Constant::replaceUndefsWith(
-              constant, llvm::Constant::getNullValue(llvm::isa<llvm::UndefValue>(constant)
-                                                         ? constant->getType()
-                                                         : constant->getType()->getScalarType())));
+      llvm::for_each(instruction.operands(), define_constant);
 }
 
 }  // namespace heddle::compiler

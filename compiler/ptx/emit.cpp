@@ -4,7 +4,9 @@
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/TargetSelect.h>
 
+#include <llvm/Pass.h>
 #include <llvm/PassInfo.h>
+#include "compiler/ir/index_types.h"
 #include "compiler/ir/passes.h"
 #include "compiler/ptx/passes.h"
 #include "support/log.h"
@@ -46,12 +48,29 @@ std::optional<std::string> obstacle_in(const KernelInfo& kernel) {
   return std::nullopt;
 }
 
+class Step final : public llvm::FunctionPass {
+ public:
+  explicit Step(void (*run)(llvm::Function&)) : FunctionPass(id_), run_(run) {}
+
+  bool runOnFunction(llvm::Function& function) override {
+    run_(function);
+    return true;
+  }
+
+ private:
+  static inline char id_ = 0;
+  void (*run_)(llvm::Function&);
+};
+
+// Puts our own steps on each side of the back end's load-store vectoriser.
 class CodeGenerator final : public llvm::legacy::PassManager {
  public:
   void add(llvm::Pass* pass) override {
     const llvm::PassInfo* info = llvm::Pass::lookupPassInfo(pass->getPassID());
+    const bool is_vectoriser = info && info->getPassArgument() == "load-store-vectorizer";
+    if (is_vectoriser) PassManager::add(new Step(index_by_one_type));
     PassManager::add(pass);
-    if (info && info->getPassArgument() == "load-store-vectorizer") PassManager::add(ptx::create_exact_loads_pass());
+    if (is_vectoriser) PassManager::add(new Step(ptx::make_loads_exact));
   }
 };
 

@@ -69,15 +69,19 @@ TEST(Ptx, LongCopiesAndFillsDoNotGoAByteAtATime) {
 }
 
 TEST(Ptx, OnlyMemoryThatCannotChangeIsReadNoncoherently) {
-  const auto copy_from = [](const std::string& in) {
-    return ptx_of("kernel void k(global int* out, " + in + " in) { out[i] = in[i + 1]; }");
+  const auto copy_from = [](const std::string& in, PtxVariant variant = PtxVariant::plain) {
+    return ptx_of("kernel void k(global int* out, " + in + " in) { out[i] = in[i + 1]; }", "", variant);
   };
-  EXPECT_THAT(copy_from("global int* restrict"), HasSubstr("ld.global.nc"));
-  EXPECT_THAT(copy_from("constant int*"), HasSubstr("ld.global.nc"));
-  EXPECT_THAT(copy_from("global const int*"), AllOf(HasSubstr("ld.global"), Not(HasSubstr(".nc"))));
+  // The general variant serves launches whose arguments overlap, whatever their qualifiers promise.
+  for (const char* in : {"global int* restrict", "constant int*", "global const int*"}) {
+    EXPECT_THAT(copy_from(in), HasSubstr("ld.global.nc"));
+    EXPECT_THAT(copy_from(in, PtxVariant::general), AllOf(HasSubstr("ld.global"), Not(HasSubstr(".nc"))));
+  }
   EXPECT_THAT(copy_from("global volatile int* restrict"), AllOf(HasSubstr("ld.volatile"), Not(HasSubstr(".nc"))));
-  EXPECT_THAT(ptx_of("kernel void k(global int* restrict a) { a[i] = a[i + 9]; }"), Not(HasSubstr(".nc")));
-  EXPECT_THAT(ptx_of("kernel void k(global int* a, global int* restrict b, int n) { a[i] = (n ? a : b)[i + 9]; }"),
+  EXPECT_THAT(ptx_of("kernel void k(global int* restrict a) { a[i] = a[i + 9]; }", "", PtxVariant::plain),
+              Not(HasSubstr(".nc")));
+  EXPECT_THAT(ptx_of("kernel void k(global int* a, global int* restrict b, int n) { a[i] = (n ? a : b)[i + 9]; }", "",
+                     PtxVariant::plain),
               Not(HasSubstr(".nc")));
 }
 

@@ -34,27 +34,13 @@ void split_masked_load(llvm::IntrinsicInst& load) {
   replace_and_erase(load, whole);
 }
 
-class ExactLoads final : public llvm::FunctionPass {
- public:
-  ExactLoads() : FunctionPass(id_) {}
-
-  bool runOnFunction(llvm::Function& function) override {
-    bool has_changed = false;
-    for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
-      auto* load = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
-      if (!load || load->getIntrinsicID() != llvm::Intrinsic::masked_load) continue;
-      split_masked_load(*load);
-      has_changed = true;
-    }
-    return has_changed;
-  }
-
- private:
-  static inline char id_ = 0;
-};
-
 }  // namespace
 
-llvm::Pass* create_exact_loads_pass() { return new ExactLoads; }
+void make_loads_exact(llvm::Function& function) {
+  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function)))
+    if (auto* load = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
+        load && load->getIntrinsicID() == llvm::Intrinsic::masked_load)
+      split_masked_load(*load);
+}
 
 }  // namespace heddle::compiler::ptx

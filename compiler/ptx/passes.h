@@ -7,7 +7,6 @@
 #include <optional>
 #include <string>
 
-#include <llvm/Pass.h>
 #include "compiler/compiler.h"
 
 namespace heddle::compiler::ptx {
@@ -41,9 +40,9 @@ void use_approximations(llvm::Module& module);
 // place.
 void keep_bits_of_nans(llvm::Module& module);
 
-// A pass to follow the code generator's load-store vectoriser, which rounds three loads up to four and so reads past
-// the end of a buffer or of the parameters. It splits such loads into ones that read only what is wanted.
-llvm::Pass* create_exact_loads_pass();
+// The back end's load-store vectoriser rounds three loads up to four, and so reads past the end of a buffer or of the
+// parameters. This follows it, and splits such loads into ones that read only what is wanted.
+void make_loads_exact(llvm::Function& function);
 
 // Makes long copies and fills of known length into loops of the widest accesses that their alignment allows.
 void widen_copies(llvm::Module& module);
