@@ -53,6 +53,8 @@ Ref<Task> LinkedTasks::newest() const {
 
 void LinkedTasks::wait_with_earlier(Task& task) const { runtime().wait(task, true); }
 
+void LinkedTasks::before_each_wait(WaitHook hook) const { runtime().wait_hook_ = hook; }
+
 void LinkedTasks::note_reported(const Failure& failure) const {
   const std::scoped_lock lock(runtime().lock_);
   runtime().graph_.note_reported(failure);
@@ -63,9 +65,9 @@ std::list<FailurePtr> LinkedTasks::report_all() const {
   return runtime().graph_.report_all();
 }
 
-bool LinkedTasks::holds_back(const Gate& gate, const Task* task) const {
+Ref<Task> LinkedTasks::dependant(Task& task, std::size_t index) const {
   const std::scoped_lock lock(runtime().lock_);
-  return Graph::holds_back(gate, task);
+  return Ref(Graph::dependant(task, index));
 }
 
 }  // namespace heddle::runtime

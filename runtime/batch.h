@@ -43,11 +43,14 @@ class LinkedTasks {
   Ref<Task> newest() const;
   // Like Task::wait, but also runs the earlier tasks of its sequence.
   void wait_with_earlier(Task& task) const;
+  // From now on, any thread that has to wait for a task of any sequence calls `hook` first, with no lock held. The wait
+  // throws what that throws.
+  void before_each_wait(WaitHook hook) const;
 
   // As in Graph.
   void note_reported(const Failure& failure) const;
   std::list<FailurePtr> report_all() const;
-  bool holds_back(const Gate& gate, const Task* task) const;
+  Ref<Task> dependant(Task& task, std::size_t index) const;
 
  private:
   Ref<Sequence> sequence_;

@@ -77,8 +77,9 @@ class Graph {
   void note_reported(const Failure& failure);
   // The same for all that it has not been given, which are returned oldest first.
   std::list<FailurePtr> report_all();
-  // Whether `task`, or any task if that is null, cannot end until the gate is settled.
-  static bool holds_back(const Gate& gate, const Task* task);
+  // Counts through the tasks that cannot be done before `task` is, and gives null after the last. If more are submitted
+  // between calls, some may come twice.
+  static Task* dependant(Task& task, std::size_t index);
 
   static Chain chain_behind(Task& head);
 

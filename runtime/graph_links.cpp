@@ -1,5 +1,5 @@
 // The graph's rules for linked tasks: named dependencies, exclusions, and failures that last until they are reported.
-#include <unordered_set>
+#include <iterator>
 #include <utility>
 
 #include "runtime/graph.h"
@@ -74,19 +74,13 @@ std::list<FailurePtr> Graph::report_all() {
   return std::exchange(unreported_, {});
 }
 
-bool Graph::holds_back(const Gate& gate, const Task* task) {
-  std::vector<const Task*> unvisited{&gate};
-  std::unordered_set<const Task*> reached;
-  while (!unvisited.empty()) {
-    const Task& earlier = *unvisited.back();
-    unvisited.pop_back();
-    if (!reached.insert(&earlier).second) continue;
-    if (task ? &earlier == task : &earlier != &gate) return true;
-    for (const Ref<Task>& later : earlier.waiting_) unvisited.push_back(later.get());
-    if (!earlier.has_ended())
-      unvisited.insert(unvisited.end(), earlier.conflicting_.begin(), earlier.conflicting_.end());
-  }
-  return false;
+Task* Graph::dependant(Task& task, std::size_t index) {
+  if (is_done(task.state())) return nullptr;
+  if (task.ordered_ && &task != &task.sequence_->tasks_.back() && index-- == 0)
+    return &*std::next(task.sequence_->tasks_.iterator_to(task));
+  if (index < task.waiting_.size()) return task.waiting_[index].get();
+  index -= task.waiting_.size();
+  return !task.has_ended() && index < task.conflicting_.size() ? task.conflicting_[index] : nullptr;
 }
 
 }  // namespace heddle::runtime

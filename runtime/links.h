@@ -14,6 +14,9 @@ namespace heddle::runtime {
 
 class Task;
 
+// See LinkedTasks::before_each_wait.
+using WaitHook = void (*)(Task& task, bool with_earlier);
+
 // The tasks that share one run one at a time, in whatever order they become ready.
 class Exclusion final : public RefCounted {
   friend class Graph;

@@ -186,6 +186,8 @@ void Runtime::plan(Task& task, CpuTasks& planned, Graph::Effects& effects) {
 
 State Runtime::wait(Task& task, bool with_earlier) {
   const Interest interest(task, with_earlier);
+  if (const WaitHook hook = wait_hook_; hook && !interest.is_met() && task.sequence_ && !is_abandoned_)
+    hook(task, with_earlier);
   if (!interest.is_met() && task.sequence_ && processor_) processor_->help(interest);
   if (!interest.is_met()) {
     const Lock lock(lock_);

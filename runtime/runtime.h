@@ -80,6 +80,7 @@ class Runtime {
   MakeProcessor make_processor_;
   bool is_abandoned_ = false;
   std::atomic<bool> has_watchers_ = false;
+  std::atomic<WaitHook> wait_hook_ = nullptr;
   SpinLock lock_;  // Guards the graph with its tasks and sequences, the count, and the making of threads.
   Graph graph_;
   std::uint64_t tasks_run_ = 0;

@@ -16,9 +16,8 @@ const WorkerSet& Task::workers() const { return sequence_->workers(); }
 
 bool Gate::open() { return runtime_.settle(*this, nullptr); }
 
-bool Gate::cancel() {
-  return runtime_.settle(*this,
-                         std::make_shared<Failure>(Failure{Failure::Cause::cancelled, "cancelled by the program"}));
+bool Gate::cancel(std::string cause) {
+  return runtime_.settle(*this, std::make_shared<Failure>(Failure{Failure::Cause::cancelled, std::move(cause)}));
 }
 
 }  // namespace heddle::runtime

@@ -185,7 +185,7 @@ class Gate final : public Task {
   explicit Gate(Runtime& runtime) : Task(runtime, State::submitted) {}
 
   bool open();
-  bool cancel();  // Fails the gate, and so whatever waits for it.
+  bool cancel(std::string cause = "cancelled by the program");  // Fails the gate, and so whatever waits for it.
 };
 
 }  // namespace heddle::runtime
