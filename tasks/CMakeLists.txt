@@ -1,5 +1,5 @@
-add_library(heddle_tasks OBJECT attachments.cpp data.cpp opencl.cpp order.cpp root.cpp submission.cpp type.cpp work.cpp
-            workers.cpp)
+add_library(heddle_tasks OBJECT attachments.cpp box_set.cpp data.cpp driving.cpp failures.cpp holds.cpp homes.cpp
+            opencl.cpp order.cpp root.cpp roots_in_use.cpp submission.cpp type.cpp waiting.cpp work.cpp workers.cpp)
 target_precompile_headers(heddle_tasks PRIVATE <algorithm> <chrono> <functional> <list> <map> <memory> <mutex> <span>
                           <stop_token> <string> <thread> <vector> <boost/container/small_vector.hpp>
                           <boost/intrusive/list.hpp> <fmt/core.h>)
@@ -27,8 +27,8 @@ if(NOT HEDDLE_TESTS)
 endif()
 
 set(settings OCL_ICD_VENDORS=${PROJECT_BINARY_DIR}/vendors/ HEDDLE_CACHE=0 HEDDLE_CPUS=3)
-heddle_test(tasks_test SOURCES data_test.cpp task_test.cpp LIBRARIES Heddle::heddle OpenCL::OpenCL
-            ENVIRONMENT ${settings} HEDDLE_GPUS=0)
+heddle_test(tasks_test SOURCES data_test.cpp growth_test.cpp misuse_test.cpp task_test.cpp
+            LIBRARIES Heddle::heddle OpenCL::OpenCL ENVIRONMENT ${settings} HEDDLE_GPUS=0)
 add_dependencies(tasks_test heddle)
 if(TARGET heddle_standin)
   target_sources(tasks_test PRIVATE gpu_test.cpp)

@@ -38,6 +38,7 @@ class Reduction final : public Attachment {
   Use stand_in(Submission& submission, const Use& use, runtime::Task& task) override {
     if (partials_.empty()) {
       use.root->attach(submission, *this);
+      use.root->note_out_of_date(*this);
       if (!use.root->has_values_in(box)) submit_step(submission, identity_, {{use.root, box, Mode::write}});
     }
     auto chosen = std::ranges::find_if(partials_, [](const Partial& one) { return is_done(one.last_task->state()); });
@@ -97,7 +98,7 @@ class Layouts final : public Attachment {
         submit_step(submission, to_second_, {{use.root, box, Mode::read}, use_second(Mode::write)}, true);
       has_second_ = true;
     }
-    if (use.mode != Mode::read) has_first_ = false;
+    if (use.mode != Mode::read && std::exchange(has_first_, false)) use.root->note_out_of_date(*this);
     return use_second(use.mode);
   }
 

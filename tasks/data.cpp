@@ -1,6 +1,6 @@
-// The calls behind a handle: making, slicing, acquiring and releasing.
+// The calls behind a handle: making, slicing and releasing.
+#include "tasks/failures.h"
 #include "tasks/root.h"
-#include "tasks/submission.h"
 
 namespace heddle {
 
@@ -22,6 +22,7 @@ inline namespace v1 {
 namespace detail {
 
 Piece make_data(const Storage& storage, const Element& element, const Geometry& geometry) {
+  tasks::destroy_forgotten_exceptions();  // One may have the last handle to the same memory.
   return {geometry, {}, std::make_shared<Root>(storage, element, geometry)};
 }
 
@@ -56,36 +57,6 @@ std::vector<Piece> split(const Piece& piece, std::size_t axis, std::span<const s
 }
 
 void release(const Piece& piece) { tasks::root_of(piece).release(true); }
-
-Hold::Hold(std::shared_ptr<Root> root) : root(std::move(root)) { ++Library::get().hold_count; }
-
-Hold::~Hold() {
-  std::unique_lock lock(Library::get().lock);
-  unlink();
-  --Library::get().hold_count;
-  lock.unlock();
-  runtime::attempt([&] { gate->open(); });  // It throws only in a forked child that cannot go on.
-}
-
-std::shared_ptr<Hold> acquire(const Piece& piece, Mode mode, void*& address) {
-  require(tasks::may_wait(), "a task cannot acquire data; make it a parameter");
-  Root& root = tasks::root_of(piece);
-  const tasks::Use use{&root, tasks::box_of(piece), mode};
-  auto hold = std::make_shared<Hold>(piece.root);
-  tasks::TaskRef fetch;
-  tasks::Submission::make([&](tasks::Submission& submission) {
-    root.check({&root, use.box, mode == Mode::read ? mode : Mode::write});
-    root.settle(submission, use);
-    if (mode != Mode::read) root.note_written(use.box);
-    address = root.hull(use.box).start.host();
-    fetch = submission.add(std::make_unique<runtime::Work>(), {.uses = {&use, 1}, .runs_after_failure = true});
-    if (tasks::volume(use.box) != 0) root.order.add_beside(*hold->gate, use.box);
-    Library::get().holds.push_back(*hold);
-  });
-  tasks::await(*fetch);
-  tasks::throw_failure_of(*fetch);
-  return hold;
-}
 
 }  // namespace detail
 }  // namespace v1

@@ -5,6 +5,7 @@
 #include <array>
 #include <atomic>
 #include <random>
+#include <thread>
 
 #include "tasks/testing.h"
 
@@ -154,6 +155,113 @@ TEST(Data, AnyPartitionsAtOnceBehaveAsIfTasksRanInOrder) {
   }
 }
 
+// One task at a time is held back, and exactly those that a chain of conflicts ties to it must be held back with it.
+TEST(Data, TasksWaitForEachOtherExactlyWhenTheyShareAnElementThatOneWrites) {
+  using Grid = Matrix<char>;
+  const auto read = TaskType<Read<Grid>, Read<Ints>, Read<Ints>>("read").cpu([](auto, auto, auto) {});
+  const auto write = TaskType<ReadWrite<Grid>, Read<Ints>, Read<Ints>>("write").cpu([](auto, auto, auto) {});
+  struct Step {
+    std::size_t top, bottom, left, right;
+    bool writes, is_held_back;
+    Task task;
+  };
+  constexpr std::size_t size = 40;
+  for (unsigned seed = 0; seed < 40; ++seed) {
+    std::mt19937 random(seed);
+    std::vector<char> values(size * size);
+    const Grid grid(values, size, size);
+    const Ints start(1);
+    const Ints late(1);
+    const auto late_held = late.acquire_to_write();
+    std::vector<Step> steps;
+    {
+      const auto start_held = start.acquire_to_write();
+      const std::size_t chosen = random() % 150;
+      for (std::size_t index = 0; index < 250; ++index) {
+        // Small writers first, so that the wide uses after them follow many at once.
+        const std::size_t longest = index < 150 || random() % 2 ? 2 : size;
+        const std::size_t top = random() % size;
+        const std::size_t left = random() % size;
+        const std::size_t bottom = std::min(size, top + 1 + random() % longest);
+        const std::size_t right = std::min(size, left + 1 + random() % longest);
+        const bool writes = random() % (longest == size ? 20 : 2) == 0 || index < 120;
+        const bool is_held_back = index == chosen || std::ranges::any_of(steps, [&](const Step& step) {
+                                    return step.is_held_back && (writes || step.writes) && top < step.bottom &&
+                                           step.top < bottom && left < step.right && step.left < right;
+                                  });
+        const Grid piece = grid.slice(by_rows, top, bottom).slice(by_columns, left, right);
+        const Ints also = index == chosen ? late : start;
+        steps.push_back({top, bottom, left, right, writes, is_held_back,
+                         writes ? write(piece, start, also) : read(piece, start, also)});
+      }
+    }
+    for (const Step& step : steps) {
+      if (step.is_held_back)
+        ASSERT_THROW(step.task.wait(), Error) << seed << " " << &step - steps.data();
+      else
+        ASSERT_NO_THROW(step.task.wait()) << seed << " " << &step - steps.data();
+    }
+  }
+}
+
+TEST(Data, CommutativeTasksOnOverlappingPiecesNeverRunAtOnce) {
+  const auto bump = TaskType<Commute<Ints>>("bump").may_block().cpu([](std::span<int> x) {
+    const std::vector before(x.begin(), x.end());
+    std::this_thread::yield();
+    std::ranges::transform(before, x.begin(), [](int value) { return value + 1; });
+  });
+  std::mt19937 random(1);
+  std::vector<int> values(200);
+  std::vector<int> expected = values;
+  const Ints data(values);
+  {
+    const auto held = data.acquire_to_write();
+    for (int task = 0; task < 600; ++task) {
+      const std::size_t begin = random() % values.size();
+      const std::size_t end = std::min(values.size(), begin + 1 + random() % (task % 10 == 0 ? values.size() : 4));
+      bump(data.slice(begin, end));
+      for (std::size_t at = begin; at < end; ++at) ++expected[at];
+    }
+  }
+  data.release();
+  EXPECT_EQ(values, expected);
+}
+
+TEST(Data, WithNoHomeItKnowsWhichElementsHaveBeenWritten) {
+  using Grid = Matrix<int>;
+  const auto write = TaskType<Write<Grid>>("write").cpu([](auto) {});
+  const auto combine = TaskType<ReadWrite<Grid>, Read<Grid>>("combine").cpu([](auto, auto) {});
+  const auto reduce = TaskType<Reduction<Grid>>("reduce").cpu([](auto) {});
+  constexpr std::size_t size = 12;
+  for (unsigned seed = 0; seed < 20; ++seed) {
+    std::mt19937 random(seed);
+    const Grid grid(size, size);
+    std::array<bool, size * size> is_written{};
+    for (int step = 0; step < 120; ++step) {
+      const std::size_t top = random() % size;
+      const std::size_t left = random() % size;
+      const Grid piece = grid.slice(by_rows, top, std::min(size, top + 1 + random() % 4))
+                             .slice(by_columns, left, std::min(size, left + 1 + random() % 4));
+      const auto flag = [&](std::size_t at) -> bool& {
+        return is_written[(top + at / piece.columns()) * size + left + at % piece.columns()];
+      };
+      std::size_t written = 0;
+      for (std::size_t at = 0; at < piece.size(); ++at) written += flag(at);
+      if (step % 2 == 0) {
+        write(piece);
+        for (std::size_t at = 0; at < piece.size(); ++at) flag(at) = true;
+      } else if (written == 0) {
+        EXPECT_REFUSED(piece.acquire(), "never been written");
+      } else if (written < piece.size()) {
+        EXPECT_REFUSED(reduce(Reduction<Grid>(piece, write, combine)), "only part");
+      } else {
+        EXPECT_NO_THROW(reduce(Reduction<Grid>(piece, write, combine)));
+      }
+    }
+  }
+  wait_all();
+}
+
 TEST(Data, SplitsAreEvenOrAsAsked) {
   const auto sizes = [](const std::vector<Ints>& parts) {
     std::vector<std::size_t> all(parts.size());
@@ -233,6 +341,7 @@ class WithOpenCl : public testing::TestWithParam<cl_command_queue_properties> {
     buffer = clCreateBuffer(context, CL_MEM_READ_WRITE, sizeof result, nullptr, nullptr);
   }
   void TearDown() override {
+    clFinish(queue);
     clReleaseMemObject(buffer);
     clReleaseCommandQueue(queue);
     clReleaseContext(context);
@@ -278,6 +387,44 @@ TEST_P(WithOpenCl, AFailedTaskFailsTheCommandsQueuedBehindIt) {
   clReleaseEvent(later);
   kernels().fill(data, 2);
   EXPECT_THAT(values_of(data), Each(2));
+}
+
+TEST_P(WithOpenCl, AWaitForATaskThatIsQueuedBehindABlockedOneIsRefused) {
+  const Ints data(opencl_buffer<int>(queue, buffer));
+  {
+    const auto held = data.slice(0, 1).acquire_to_write();
+    kernels().fill(data.slice(0, 1), 1);
+    EXPECT_REFUSED(kernels().fill.run(data.slice(1, 2), 2), "would never end");
+  }
+  EXPECT_THAT(values_of(data), ElementsAre(1, 2));
+}
+
+TEST_P(WithOpenCl, ABlockingCommandBehindItsThreadsAcquisitionFails) {
+  const Ints data(opencl_buffer<int>(queue, buffer));
+  const auto held = data.acquire_to_write();
+  kernels().fill(data, 1);
+  EXPECT_NE(read(), CL_SUCCESS);
+  EXPECT_REFUSED(wait_all(), "an OpenCL call would have waited for ever");
+}
+
+TEST_P(WithOpenCl, ATaskThatWaitsForItsOwnQueueFails) {
+  const Ints data(opencl_buffer<int>(queue, buffer));
+  std::atomic<bool> is_submitted = false;
+  cl_int status = CL_SUCCESS;
+  TaskType<Write<Ints>>("finish").may_block().cpu([&](auto) { is_submitted.wait(false), status = clFinish(queue); })(
+      data);
+  is_submitted = true;
+  is_submitted.notify_all();
+  EXPECT_REFUSED(wait_all(), "queued behind it");
+  EXPECT_NE(status, CL_SUCCESS);
+}
+
+TEST_P(WithOpenCl, ItsWaitsDriveADrivenWorker) {
+  const Ints data(opencl_buffer<int>(queue, buffer));
+  const DrivenWorker driven(workers().front());
+  TaskType<Write<Ints>>("driven").cpu([](std::span<int> x) { x[0] = x[1] = 4; }).on(workers().front())(data);
+  ASSERT_EQ(read(), CL_SUCCESS);
+  EXPECT_THAT(result, Each(4));
 }
 
 INSTANTIATE_TEST_SUITE_P(Queues, WithOpenCl,

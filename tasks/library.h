@@ -4,19 +4,20 @@
 #include <fmt/core.h>
 
 #include <atomic>
-#include <boost/intrusive/list.hpp>
 #include <cstddef>
 #include <functional>
 #include <memory>
-#include <stop_token>
 #include <vector>
 
 #include "heddle/detail/library.h"
 #include "machine/machine.h"
-#include "runtime/accelerator.h"
 #include "runtime/batch.h"
 #include "runtime/threads.h"
+#include "tasks/holds.h"
+#include "tasks/homes.h"
 #include "tasks/order.h"
+#include "tasks/roots_in_use.h"
+#include "tasks/waiting.h"
 
 namespace heddle::tasks {
 
@@ -32,9 +33,6 @@ void require(bool holds, fmt::format_string<const Values&...> cause, const Value
     refuse<Error, Values...>(cause, values...);
 }
 
-// The worker whose function this thread is in, or null.
-const Worker* running_worker();
-
 // False in a task, and while a task's values are destroyed.
 bool may_wait();
 
@@ -49,26 +47,24 @@ class NoWaiting {
   bool was_forbidden_;
 };
 
-// Calls the program's code as the worker. What that throws becomes a runtime::ProgramException.
-void call_as(const Worker& worker, const detail::Function& function, CudaStream stream, const detail::Slot* slots);
+// A worker's call of the program's code for a task.
+class RunningTask {
+ public:
+  RunningTask(const Worker& worker, runtime::Task& task) : worker(worker), task(task) {}
 
-// From a GPU's issuing thread: calls `function`, or has the thread that drives the GPU call it.
-void issue_on(runtime::NodeId node, runtime::Accelerator& gpu, const std::function<void()>& function);
+  static RunningTask* current();  // The one that this thread is in, or null.
 
-// If this thread drives a worker, does so until the task is done.
-void drive_until_done(runtime::Task& task);
+  // What the function throws becomes a runtime::ProgramException.
+  void call(const detail::Function& function, CudaStream stream, const detail::Slot* slots);
+  // From within that: throws Error, and has the task fail even if that is caught.
+  [[noreturn]] void fail(const char* cause);
 
-// Waits for the task. Refuses a wait that could never end.
-void await(runtime::Task& task, bool with_earlier = false);
-// The same without the checks, for a destructor.
-void await_anyway(runtime::Task& task, bool with_earlier = false);
-// Of a task that is done. Null unless it failed.
-std::exception_ptr exception_of(const runtime::Task& task);
-// Gives the program the failure of a task that is done, if it failed.
-void throw_failure_of(const runtime::Task& task);
+  const Worker& worker;
+  runtime::Task& task;
 
-using ListHook = boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
-using List = boost::intrusive::list<ListHook, boost::intrusive::constant_time_size<false>>;
+ private:
+  const char* failure_ = nullptr;
+};
 
 }  // namespace heddle::tasks
 
@@ -89,13 +85,15 @@ struct heddle::detail::Library {
   const runtime::LinkedTasks linked;
   std::vector<Worker> workers;
   std::atomic<std::size_t> driven_workers = 0;
-  std::atomic<std::size_t> hold_count = 0;
 
-  // Guards these lists, and what changes in roots and attachments. It comes before the runtime's lock. A failure is
+  // Guards the rest, and what changes in roots and attachments. It comes before the runtime's lock. A failure is
   // reported under both.
   alignas(128) runtime::SpinLock lock;
-  tasks::List used_roots;  // Since the last wait_all.
-  tasks::List holds;
+  tasks::RootsInUse roots_in_use;
+  tasks::Homes homes;
+  tasks::Holds holds;
+  tasks::Waiters waiters;
+  std::uint64_t reports = 0;  // Rises whenever the program is told of a failure.
 
  private:
   Library();

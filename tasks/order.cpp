@@ -6,122 +6,177 @@
 namespace heddle::tasks {
 namespace {
 
-using runtime::State;
+using Role = Order::Role;
 
-constexpr std::size_t max_group = 16;
-constexpr std::size_t min_wide_cells = 8;
+// A join costs about as much as a task, and an edge next to nothing.
+constexpr std::size_t max_unjoined = 12;
+// A commutative writer that overlaps those of more boxes than this follows them, which is one of the orders allowed.
+constexpr std::size_t max_exclusions = 64;
 
-// A failed task matters until the program has been told of it.
-bool is_gone(const TaskRef& task) {
-  const State state = task->state();
-  return state == State::complete || (state == State::failed && task->failure().report != 0);
-}
+constexpr std::array all_roles{Role::writes, Role::reads, Role::commutes};
+constexpr std::size_t index_of(Role role) { return static_cast<std::size_t>(role); }
+constexpr unsigned bit_of(Role role) { return 1U << index_of(role); }
 
 template <class Tasks>
 void prune(Tasks& tasks) {
   tasks.erase(std::remove_if(tasks.begin(), tasks.end(), is_gone), tasks.end());
 }
 
-template <class Tasks>
-bool has(const Tasks& tasks, const runtime::Task& task) {
-  return std::ranges::find(tasks, &task, &TaskRef::get) != tasks.end();
-}
-
-template <class Tasks>
-void follow(Tasks& tasks, Constraints& constraints) {
-  prune(tasks);
-  constraints.follows.insert(constraints.follows.end(), tasks.begin(), tasks.end());
-}
-
-// The join never follows `task`, which has yet to be submitted and may follow the join. Nor does it follow an
-// acquisition's gate, or wait_all would wait for that.
-template <class Tasks>
-void enlarge(Tasks& group, runtime::Task& task, Joiner& joiner) {
-  if (has(group, task)) return;
-  prune(group);
-  if (group.size() >= max_group) {
-    const auto is_gate = [](const TaskRef& one) { return dynamic_cast<runtime::Gate*>(one.get()) != nullptr; };
-    const auto tasks = std::partition(group.begin(), group.end(), is_gate);
-    if (const auto count = static_cast<std::size_t>(group.end() - tasks); count > 1) {
-      *tasks = joiner.join({&*tasks, count});
-      group.erase(tasks + 1, group.end());
-    }
-  }
-  group.emplace_back(&task);
-}
-
 }  // namespace
 
-void Order::Cell::add(runtime::Task& task, Role new_role, Constraints& constraints, Joiner& joiner) {
-  if (new_role == role && role != Role::writes) {
-    follow(previous, constraints);
-    enlarge(current, task, joiner);
-  } else {
-    follow(current, constraints);
-    previous.clear();
-    if (new_role != Role::writes) previous = std::move(current);
-    current.clear();
-    current.emplace_back(&task);
-    role = new_role;
-    exclusion = {};
+// The search for one new use. The subtrees beside the path from its own leaf to the root hold every other box.
+class Order::Search {
+ public:
+  Search(Entry& own, Role role, Constraints& constraints, Joiner& joiner)
+      : own_(own), box_(own.box()), role_(role), constraints_(constraints), joiner_(joiner) {}
+
+  void run() {
+    Roles conflicts = role_ == Role::writes ? ~0U : ~bit_of(role_);
+    follow_leaf(own_, conflicts, role_ == Role::writes);
+    if (role_ == Role::commutes && !exclude_commuters()) conflicts = ~0U;
+    for (const Entry* node = &own_; node->parent(); node = node->parent())
+      if (Entry& beside = node->sibling(); may_conflict(beside, conflicts)) follow_overlapping(beside, conflicts);
   }
-  if (role != Role::commutes) return;
-  auto& exclusions = constraints.exclusions;
-  // The cells that one use starts share an exclusion, so that they can be joined.
-  if (!exclusion && !constraints.fresh) constraints.fresh = make_ref<runtime::Exclusion>();
-  if (!exclusion) exclusion = constraints.fresh;
-  if (exclusions.empty() || exclusions.back() != exclusion) exclusions.push_back(exclusion);
-}
 
-void Order::add(runtime::Task& task, const Box& box, Role role, Constraints& constraints, Joiner& joiner) {
-  if (wide_read_ && role == Role::reads && box == wide_read_->box) {
-    if (wide_read_->before) constraints.follows.push_back(wide_read_->before);
-    return enlarge(wide_read_->readers, task, joiner);
+ private:
+  bool may_conflict(const Entry& node, Roles roles) const {
+    return (node.value.roles & roles) != 0 && overlap(node.bounds().hull, box_);
   }
-  if (wide_read_ && role != Role::reads && overlap(box, wide_read_->box)) close_wide_read();
 
-  constraints.fresh = {};
-  const std::size_t known = constraints.follows.size();
-  std::size_t visits = 0;
-  cells_.update(box, [&](Cell& cell) {
-    cell.add(task, role, constraints, joiner);
-    ++visits;
-  });
-
-  const std::span<const TaskRef> found(constraints.follows.data() + known, constraints.follows.size() - known);
-  if (role == Role::reads && visits >= min_wide_cells && !has(found, task)) {
-    close_wide_read();
-    wide_read_ = {box, found.empty() ? TaskRef() : joiner.join(found)};
+  static void update_roles(Entry& branch) {
+    branch.value.roles = branch.left().value.roles | branch.right().value.roles;
   }
-  visits_until_sweep_ -= std::min(visits, visits_until_sweep_);
-  if (visits_until_sweep_ == 0) sweep();
+
+  void follow_overlapping(Entry& node, Roles roles) {
+    const bool may_overwrite_one = role_ == Role::writes && contains(box_, node.bounds().core);
+    if (node.is_leaf()) return follow_leaf(node, roles, may_overwrite_one);
+    if (!may_overwrite_one && overlap(node.bounds().core, box_)) {
+      for (const Role role : all_roles)
+        if (roles & bit_of(role)) follow_all(node, role);
+      return;
+    }
+    for (Entry* child : {&node.left(), &node.right()})
+      if (may_conflict(*child, roles)) follow_overlapping(*child, roles);
+    update_roles(node);
+  }
+
+  // Whatever conflicts with the users of a box that is overwritten conflicts with the new writer, so they are dropped.
+  void follow_leaf(Entry& leaf, Roles roles, bool is_overwritten) {
+    for (const Role role : all_roles) {
+      if (!(leaf.value.roles & roles & bit_of(role))) continue;
+      auto& tasks = leaf.value.tasks[index_of(role)];
+      if (is_overwritten) {
+        for (TaskRef& task : tasks)
+          if (!is_gone(task)) constraints_.follows.push_back(std::move(task));
+        tasks.clear();
+      } else {
+        prune(tasks);
+        if (tasks.size() > max_unjoined) tasks = {joiner_.join({tasks.data(), tasks.size()})};
+        for (const TaskRef& task : tasks) constraints_.follows.push_back(task);
+      }
+      if (tasks.empty()) leaf.value.roles &= ~bit_of(role);
+    }
+  }
+
+  // A subtree is joined only when it is followed for the second time, since many change between any two searches.
+  void follow_all(Entry& node, Role role) {
+    Users& users = node.value;
+    if (!(users.roles & bit_of(role))) return;
+    if (node.is_leaf()) return follow_leaf(node, bit_of(role), false);
+
+    // A join passes on one failure. Once that has been reported, it would hide any others.
+    if (const std::uint64_t reports = joiner_.reports(); std::exchange(users.reports, reports) != reports)
+      for (auto& join : users.tasks) join.clear();
+    auto& join = users.tasks[index_of(role)];
+    auto& follows = constraints_.follows;
+    prune(join);
+    if (!join.empty()) return follows.push_back(join.front());
+
+    const std::size_t first = follows.size();
+    follow_all(node.left(), role);
+    follow_all(node.right(), role);
+    update_roles(node);
+    if ((users.unchanged & bit_of(role)) && follows.size() - first > max_unjoined) {
+      join.push_back(joiner_.join({follows.data() + first, follows.size() - first}));
+      follows.resize(first);
+      follows.push_back(join.front());
+    }
+    users.unchanged |= bit_of(role);
+  }
+
+  // Returns false if those of other boxes are too many.
+  bool exclude_commuters() {
+    auto& exclusions = constraints_.exclusions;
+    if (!own_.value.exclusion) own_.value.exclusion = make_ref<runtime::Exclusion>();
+    exclusions.push_back(own_.value.exclusion);
+    const std::size_t first = exclusions.size();
+    for (const Entry* node = &own_; node->parent(); node = node->parent()) {
+      if (exclude_under(node->sibling(), first + max_exclusions)) continue;
+      exclusions.resize(first);
+      return false;
+    }
+    return true;
+  }
+
+  bool exclude_under(Entry& node, std::size_t limit) {
+    if (!may_conflict(node, bit_of(Role::commutes))) return true;
+    if (!node.is_leaf()) {
+      const bool fits = exclude_under(node.left(), limit) && exclude_under(node.right(), limit);
+      update_roles(node);
+      return fits;
+    }
+    auto& tasks = node.value.tasks[index_of(Role::commutes)];
+    while (!tasks.empty() && is_gone(tasks.back())) tasks.pop_back();
+    if (tasks.empty())
+      node.value.roles &= ~bit_of(Role::commutes);
+    else
+      constraints_.exclusions.push_back(node.value.exclusion);
+    return constraints_.exclusions.size() <= limit;
+  }
+
+  Entry& own_;
+  const Box& box_;
+  const Role role_;
+  Constraints& constraints_;
+  Joiner& joiner_;
+};
+
+void Order::constrain(Entry& entry, Role role, Constraints& constraints, Joiner& joiner) {
+  Search(entry, role, constraints, joiner).run();
 }
 
-void Order::add_beside(runtime::Task& task, const Box& box) {
-  close_wide_read();
-  cells_.update(box, [&](Cell& cell) { cell.current.emplace_back(&task); });
+void Order::record(Entry& entry, Role role, runtime::Task& task) {
+  auto& tasks = entry.value.tasks[index_of(role)];
+  if (tasks.size() == tasks.capacity()) {
+    prune(tasks);
+    tasks.reserve(2 * tasks.size());  // So that the next pass is as far off as this one was long.
+  }
+  tasks.emplace_back(&task);
+  entry.value.roles |= bit_of(role);
+  for (Entry* branch = entry.parent(); branch; branch = branch->parent()) {
+    Users& users = branch->value;
+    users.roles |= bit_of(role);
+    if (!(users.unchanged & bit_of(role))) continue;
+    users.unchanged &= ~bit_of(role);
+    users.tasks[index_of(role)].clear();
+  }
 }
 
-void Order::close_wide_read() {
-  std::optional<WideRead> read = std::exchange(wide_read_, std::nullopt);
-  if (read) prune(read->readers);
-  if (!read || read->readers.empty()) return;
-  cells_.update(read->box, [&](Cell& cell) {
-    cell.role = Role::reads;  // It was, unless it has been swept.
-    cell.current.insert(cell.current.end(), read->readers.begin(), read->readers.end());
+std::size_t Order::sweep() {
+  std::size_t left = 0;
+  const auto is_unused = [&](Entry& leaf) {
+    const std::size_t before = left;
+    for (auto& tasks : leaf.value.tasks) {
+      prune(tasks);
+      left += tasks.size();
+    }
+    return left == before;
+  };
+  // A join may include the overwritten users of a leaf that has been erased.
+  boxes_.erase_if(is_unused, [](Entry& branch) {
+    for (auto& join : branch.value.tasks) join.clear();
   });
-}
-
-void Order::sweep() {
-  close_wide_read();
-  visits_until_sweep_ = min_sweep;
-  cells_.erase_if([&](Cell& cell) {
-    prune(cell.current);
-    prune(cell.previous);
-    if (cell.current.empty() && cell.previous.empty()) return true;
-    visits_until_sweep_ += 2;
-    return false;
-  });
+  return left;
 }
 
 }  // namespace heddle::tasks

@@ -1,79 +1,79 @@
 // Finds the earlier tasks that a task must follow, from the boxes of one root that each uses.
 #pragma once
 
+#include <array>
 #include <cstddef>
-#include <optional>
+#include <cstdint>
 #include <span>
 
 #include "runtime/links.h"
 #include "runtime/small_vector.h"
 #include "runtime/task.h"
-#include "tasks/box_map.h"
+#include "tasks/box_tree.h"
 
 namespace heddle::tasks {
 
 using TaskRef = Ref<runtime::Task>;
 
+// Whether later tasks can ignore it. A failed task matters until the program has been told of it. Needs the library's
+// lock.
+inline bool is_gone(const TaskRef& task) {
+  const runtime::State state = task->state();
+  return state == runtime::State::complete || (state == runtime::State::failed && task->failure().report != 0);
+}
+
 // What one task must follow, and must not overlap with.
 struct Constraints {
-  runtime::SmallVector<TaskRef, 8> follows;  // May include the task itself.
+  runtime::SmallVector<TaskRef, 8> follows;
   runtime::SmallVector<Ref<runtime::Exclusion>, 1> exclusions;
-  Ref<runtime::Exclusion> fresh;  // Order's own.
 };
 
 class Joiner {
  public:
   // Submits an empty task that follows these.
   virtual TaskRef join(std::span<const TaskRef> tasks) = 0;
+  // Rises whenever the program is told of a failure.
+  virtual std::uint64_t reports() const = 0;
 
  protected:
   ~Joiner() = default;
 };
 
-// The uses of an element fall into groups, each of which follows the one before: one writer, some readers, or some
-// commutative writers. Large groups are joined, so that two groups need few edges between them.
-class Order {  // NOLINT(bugprone-exception-escape): moving a Group does not allocate.
+// Keeps the tasks that are not gone under the boxes that they use. Where a task must follow all the readers or writers
+// of a subtree, it follows one join of them, which later tasks share. So a task has few edges however many it follows.
+class Order {
  public:
   enum class Role { writes, reads, commutes };
 
-  void add(runtime::Task& task, const Box& box, Role role, Constraints& constraints, Joiner& joiner);
-  // Whatever must follow the latest use of the box must follow `task` too.
-  void add_beside(runtime::Task& task, const Box& box);
+ private:
+  using Roles = unsigned;  // A bit for each.
+  static constexpr std::size_t role_count = 3;
 
-  // Forgets the tasks that no longer matter. Adding does so too, now and then.
-  void sweep();
+  struct Users {  // NOLINT(bugprone-exception-escape): it is never moved.
+    // By role. A leaf has the tasks themselves. A branch has nothing, or a join of all that are under it.
+    std::array<runtime::SmallVector<TaskRef, 1>, role_count> tasks;
+    Roles roles = (1U << role_count) - 1;  // It has no tasks in any other role.
+    Roles unchanged = 0;                   // Of a branch: those that have been followed, and have gained no task since.
+    std::uint64_t reports = 0;             // Of a branch: the Joiner's, when its joins were made.
+    Ref<runtime::Exclusion> exclusion;     // Of a leaf: each of its commutative writers has this one.
+  };
+
+ public:
+  using Entry = BoxTree<Users>::Node;  // Valid until the next sweep.
+
+  Entry& entry(const Box& box) { return boxes_.leaf(box); }
+  // Adds what a new use of the entry's box needs. The task must then be recorded, once that is known for all its uses.
+  static void constrain(Entry& entry, Role role, Constraints& constraints, Joiner& joiner);
+  // Later uses that conflict with this one will follow the task.
+  static void record(Entry& entry, Role role, runtime::Task& task);
+
+  // Forgets the tasks that are gone, and returns how many are left.
+  std::size_t sweep();
 
  private:
-  static constexpr std::size_t min_sweep = 4096;
+  class Search;
 
-  using Group = runtime::SmallVector<TaskRef, 1>;
-
-  struct Cell {
-    Cell() = default;
-    Cell(const Cell&) = default;
-    Cell& operator=(const Cell&) = default;
-
-    Role role = Role::writes;
-    Group current;
-    Group previous;  // For those that join the current group.
-    Ref<runtime::Exclusion> exclusion;
-
-    void add(runtime::Task& task, Role new_role, Constraints& constraints, Joiner& joiner);
-    bool operator==(const Cell&) const = default;
-  };
-
-  // Further readers of a box that has many cells, kept out of them until something else needs to see them there.
-  struct WideRead {  // NOLINT(bugprone-exception-escape): likewise.
-    Box box;
-    TaskRef before;  // May be null.
-    Group readers;
-  };
-
-  void close_wide_read();
-
-  BoxMap<Cell> cells_;
-  std::optional<WideRead> wide_read_;
-  std::size_t visits_until_sweep_ = min_sweep;
+  BoxTree<Users> boxes_;
 };
 
 }  // namespace heddle::tasks

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/stream.h"
+#include "tasks/failures.h"
 #include "tasks/submission.h"
 
 namespace heddle::inline v1::detail {
@@ -70,7 +71,7 @@ Root::Root(const Storage& storage, const Element& element, const Geometry& geome
       geometry(geometry),
       whole{{{0, geometry.extent[0]}, {0, geometry.extent[1]}, {0, geometry.extent[2]}}},
       lists_accesses(storage.kind == Kind::buffer || (storage.kind != Kind::host && Library::get().gpus.any())) {
-  Library& library = Library::get();  // Before this, so that its exit handler runs after a static handle's destructor.
+  Library::get();  // Before this, so that its exit handler runs after a static handle's destructor.
   const std::size_t bytes = span_bytes(geometry, element);
   require(element.alignment <= runtime::HostBlock::alignment, "elements may be aligned to at most {} bytes, not {}",
           runtime::HostBlock::alignment, element.alignment);
@@ -88,25 +89,21 @@ Root::Root(const Storage& storage, const Element& element, const Geometry& geome
   require(tasks::may_wait(), "a task cannot give data a home, since it cannot wait for its release");
   if (storage.kind == Kind::host) {
     home.handle = Handle::wrap({static_cast<std::byte*>(const_cast<void*>(storage.address)), bytes});
-    claim_memory(1);
+    Submission::make([&](Submission& submission) { claim_home(submission); }, false);
     return;
   }
 
   require(storage.node != runtime::host_node.index(), "device_memory needs a GPU's node, and was given the host's");
   home.handle = Handle::allocate(bytes);
   if (bytes == 0) return;
-  bool is_device_memory = false;
-  tasks::TaskRef copy;
-  Submission::make([&](Submission& submission) {
-    copy = submission.add(std::make_unique<DeviceCopy>(storage, &is_device_memory),
-                          {std::array{Use{this, whole, Mode::write}}, {}, runtime::NodeSet().set(storage.node)});
-    unlink();  // In case this throws.
-  });
-  tasks::await_anyway(*copy);
-  tasks::throw_failure_of(*copy);
-  require(is_device_memory, "the {} bytes at {} are not an allocation on {}; is that a host pointer?", storage.bytes,
-          storage.address, library.worker_of(runtime::NodeId(static_cast<std::uint32_t>(storage.node))).name());
-  claim_memory(1);
+  try {
+    copy_from_device();
+  } catch (...) {
+    const std::scoped_lock lock(Library::get().lock);
+    Library::get().homes.give_up(claim_, {}, false);
+    unlink();
+    throw;
+  }
 }
 
 Root::~Root() {
@@ -115,35 +112,36 @@ Root::~Root() {
   unlink();
 }
 
-// Counts the handles that wrap each byte: const ones as 1, and any other as -1. Refuses a count that would be mixed.
-// CUDA gives the host and every GPU addresses of their own.
-void Root::claim_memory(int change) {
-  struct Claims {
-    runtime::RangeMap<int> counts;
-    std::size_t sweep_at = 0;
-  };
-  static Claims& claims = *new Claims;
-  const auto for_each_range = [&](auto visit) {
-    for_each_run(whole, [&](Slice run) {
-      const auto first = reinterpret_cast<std::uintptr_t>(storage.address) + run.start.offset();
-      visit(runtime::Range{first, first + run.bytes});
-    });
-  };
-  const std::scoped_lock lock(Library::get().lock);
-  if (change > 0) {
-    for_each_range([&](runtime::Range range) {
-      claims.counts.for_each(range, [&](runtime::Range shared, int count) {
-        require(count == 0 || (count > 0 && element.is_const),
-                "another handle already wraps the memory at {:#x}; take a slice of that one", shared.begin);
-      });
-    });
-  }
-  for_each_range([&](runtime::Range range) {
-    claims.counts.update(range, [&](int& count) { count += element.is_const ? change : -change; });
+// A handle that is destroyed where nothing can wait leaves tasks that still use its home.
+void Root::claim_home(Submission& submission) {
+  if (tasks::volume(whole) == 0) return;
+  tasks::Homes::Legacy legacy;
+  claim_ = Library::get().homes.claim({storage.address, element, geometry}, element.is_const, legacy);
+  for (const tasks::TaskRef& release : legacy.pending) submission.record(*release, {this, whole, Mode::write});
+  inherited_failure_ = std::move(legacy.failed);
+}
+
+void Root::copy_from_device() {
+  const runtime::NodeId node(static_cast<std::uint32_t>(storage.node));
+  bool is_device_memory = false;
+  tasks::TaskRef copy;
+  Submission::make([&](Submission& submission) {
+    claim_home(submission);
+    copy = submission.add(std::make_unique<DeviceCopy>(storage, &is_device_memory),
+                          {std::array{Use{this, whole, Mode::write}}, {}, runtime::NodeSet().set(node.index())});
   });
-  if (claims.counts.segment_count() < claims.sweep_at) return;
-  claims.counts.erase_if([](int count) { return count == 0; });
-  claims.sweep_at = 2 * claims.counts.segment_count() + 1;
+  tasks::await_anyway(*copy, "a handle's constructor");
+  tasks::throw_failure_of(*copy);
+  require(is_device_memory, "the {} bytes at {} are not an allocation on {}; is that a host pointer?", storage.bytes,
+          storage.address, Library::get().worker_of(node).name());
+}
+
+void Root::throw_inherited_failure() {
+  if (!inherited_failure_) return;
+  std::unique_lock lock(Library::get().lock);
+  if (tasks::is_gone(inherited_failure_)) return;
+  lock.unlock();
+  tasks::throw_failure_of(*inherited_failure_);
 }
 
 Geometry Root::geometry_of(const Box& box) const {
@@ -177,38 +175,27 @@ void Root::check(const Use& use) const {
   require(!reads || has_values_in(use.box),
           "the data has no home and has never been written, so its first use must be a Write");
   if (use.mode != Mode::reduce || storage.kind != Kind::none || tasks::volume(use.box) == 0) return;
-  if (!has_values_in(use.box)) return;
-  // Updating a copy also visits the elements that were never set.
-  tasks::BoxMap<bool>(written_).update(use.box, [](bool is_written) {
-    require(is_written, "only part of the reduction's target has been written; it must have all its values, or none");
-  });
+  require(!written_.has_any_of(use.box) || written_.has_all_of(use.box),
+          "only part of the reduction's target has been written; it must have all its values, or none");
 }
 
 bool Root::has_values_in(const Box& box) const {
-  if (storage.kind != Kind::none || tasks::volume(box) == 0) return true;
-  bool has_values = false;
-  written_.for_each(box, [&](bool is_written) { has_values |= is_written; });
-  return has_values;
+  return storage.kind != Kind::none || tasks::volume(box) == 0 || written_.has_any_of(box);
 }
 
 void Root::note_written(const Box& box) {
   was_written_ = true;
-  if (storage.kind == Kind::none && tasks::volume(box) != 0) written_.set(box, true);
+  if (storage.kind == Kind::none && tasks::volume(box) != 0) written_.insert(box);
 }
 
 void Root::settle(Submission& submission, const Use& use) {
-  if (attachment_count_ == 0 || tasks::volume(use.box) == 0) return;
+  if (attachments_.empty() || tasks::volume(use.box) == 0) return;
   std::vector<std::shared_ptr<Attachment>> found;
-  attachments_.for_each(use.box, [&](const std::shared_ptr<Attachment>& attachment) {
-    if (attachment) found.push_back(attachment);
-  });
-  std::ranges::sort(found);
-  found.erase(std::unique(found.begin(), found.end()), found.end());
+  const Attachments& affected = use.mode == Mode::read ? out_of_date_ : attachments_;
+  affected.for_each(tasks::overlapping(use.box), [&](const Attachments::Node& leaf) { found.push_back(leaf.value); });
   for (std::shared_ptr<Attachment>& attachment : found) {
-    if (!attachment->settle(submission, use)) {
-      attachments_.set(attachment->box, nullptr);
-      --attachment_count_;
-    }
+    if (!attachment->settle(submission, use)) attachments_.erase(attachments_.leaf(attachment->box));
+    out_of_date_.erase(out_of_date_.leaf(attachment->box));
     submission.discard(std::move(attachment));
   }
 }
@@ -216,8 +203,11 @@ void Root::settle(Submission& submission, const Use& use) {
 void Root::attach(Submission& submission, Attachment& attachment) {
   if (tasks::volume(attachment.box) == 0) return;
   settle(submission, {this, attachment.box, Mode::read_write});
-  attachments_.set(attachment.box, attachment.shared_from_this());
-  ++attachment_count_;
+  attachments_.leaf(attachment.box).value = attachment.shared_from_this();
+}
+
+void Root::note_out_of_date(Attachment& attachment) {
+  if (tasks::volume(attachment.box) != 0) out_of_date_.leaf(attachment.box).value = attachment.shared_from_this();
 }
 
 // Only an explicit release throws a task's failure, or waits for what has no memory of the program's to give back.
@@ -227,9 +217,7 @@ void Root::release(bool is_explicit) {
   tasks::TaskRef last;
   Submission::make(
       [&](Submission& submission) {
-        for (const tasks::ListHook& hold : Library::get().holds)
-          require(static_cast<const Hold&>(hold).root.get() != this,
-                  "the data cannot be released while it is acquired");
+        require(hold_count == 0, "the data cannot be released while it is acquired");
         if (!is_released_) releasing_ = bring_home(submission);
         is_released_ = true;
         last = releasing_;
@@ -239,15 +227,17 @@ void Root::release(bool is_explicit) {
   if (is_explicit)
     tasks::await(*last);
   else if (may_wait && storage.kind != Kind::buffer)
-    tasks::await_anyway(*last);
+    tasks::await_anyway(*last, "a handle's destructor");
 
   std::unique_lock lock(Library::get().lock);
   if (!std::exchange(releasing_, {})) return;  // Another thread has done the rest.
   order = {};
+  Library::get().homes.give_up(claim_, last, was_written_);
   lock.unlock();
-  if (storage.kind == Kind::host || storage.kind == Kind::device) claim_memory(-1);
   home = {};
-  if (is_explicit) tasks::throw_failure_of(*last);
+  if (!is_explicit) return;
+  tasks::throw_failure_of(*last);
+  throw_inherited_failure();
 }
 
 tasks::TaskRef Root::bring_home(Submission& submission) {

@@ -3,10 +3,10 @@
 
 #include <cstddef>
 #include <memory>
-#include <thread>
 
 #include "runtime/handle.h"
 #include "runtime/sequence.h"
+#include "tasks/box_set.h"
 #include "tasks/library.h"
 #include "tasks/order.h"
 
@@ -56,7 +56,7 @@ class heddle::detail::Attachment : public std::enable_shared_from_this<Attachmen
 };
 
 // Destroying one takes the library's lock.
-class heddle::detail::Root : public tasks::ListHook {
+class heddle::detail::Root : public tasks::RootsInUse::Hook {
  public:
   Root(const Storage& storage, const Element& element, const Geometry& geometry);
   ~Root();
@@ -72,8 +72,11 @@ class heddle::detail::Root : public tasks::ListHook {
   void note_written(const tasks::Box& box);
   void settle(tasks::Submission& submission, const tasks::Use& use);
   void attach(tasks::Submission& submission, Attachment& attachment);
+  void note_out_of_date(Attachment& attachment);  // That is attached: readers too must now have it settle.
 
   void release(bool is_explicit);
+  // If a task failed to write the home through an earlier handle, and the program has not been told, tells it.
+  void throw_inherited_failure();
 
   const Storage storage;
   const Element element;
@@ -83,26 +86,21 @@ class heddle::detail::Root : public tasks::ListHook {
   tasks::Order order;
   // Until a task that may run on a GPU uses it, wrapped memory has no other copies, and its tasks list no bytes.
   bool lists_accesses;
+  std::size_t hold_count = 0;
 
  private:
-  void claim_memory(int change);
+  using Attachments = tasks::BoxTree<std::shared_ptr<Attachment>>;
+
+  void claim_home(tasks::Submission& submission);
+  void copy_from_device();
   tasks::TaskRef bring_home(tasks::Submission& submission);
 
-  tasks::BoxMap<bool> written_;  // Only with no home.
-  tasks::BoxMap<std::shared_ptr<Attachment>> attachments_;
-  std::size_t attachment_count_ = 0;
+  tasks::Homes::Claim claim_;
+  tasks::TaskRef inherited_failure_;  // Set only by the constructor.
+  tasks::BoxSet written_;             // Only with no home.
+  Attachments attachments_;
+  Attachments out_of_date_;  // Those of them whose box does not have the latest values.
   bool was_written_ = false;
   bool is_released_ = false;
   tasks::TaskRef releasing_;
-};
-
-// An acquisition. Tasks wait for its gate.
-class heddle::detail::Hold : public tasks::ListHook {
- public:
-  explicit Hold(std::shared_ptr<Root> root);
-  ~Hold();
-
-  const std::shared_ptr<Root> root;
-  const Ref<runtime::Gate> gate = machine::make_gate();
-  const std::thread::id thread = std::this_thread::get_id();
 };

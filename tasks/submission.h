@@ -39,6 +39,8 @@ class Submission final : Joiner {
   // Lists the uses as its work's accesses. They bypass any attachments.
   void add(runtime::Task& task, const Request& request);
   TaskRef add(runtime::WorkPtr work, const Request& request);
+  // Later tasks that conflict with the use will follow `task` too: a gate, or a task that has been added.
+  void record(runtime::Task& task, const Use& use);
 
   // Keeps it until the lock has been released.
   void discard(std::shared_ptr<const void> object) { discarded_.push_back(std::move(object)); }
@@ -47,6 +49,7 @@ class Submission final : Joiner {
   Submission() : library_(detail::Library::get()), batch_(library_.linked.runtime()) {}
 
   TaskRef join(std::span<const TaskRef> tasks) override;
+  std::uint64_t reports() const override { return library_.reports; }
   TaskRef empty_task() { return batch_.make_task(std::make_unique<runtime::Work>()); }
   void start(bool may_wait);
 

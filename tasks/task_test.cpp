@@ -37,11 +37,6 @@ template <class Handle>
 constexpr bool has_planes = requires(Handle data) { data.split(by_planes, 1); };
 static_assert(has_planes<Block<int>> && !has_planes<Matrix<int>>);
 
-using Function = std::function<void()>;
-TaskType<Function> call() {
-  return TaskType<Function>("call").may_block().cpu([](const Function& function) { function(); });
-}
-
 TEST(Tasks, ValuesAreKeptUntilTheTaskHasRunAndNoLonger) {
   struct alignas(256) Wide {
     int value;
@@ -246,6 +241,7 @@ TEST(Workers, EachRunsAFunctionOnceAndKnowsItself) {
 }
 
 TEST(Workers, ADrivenOneRunsTasksOnlyOnItsThreadAndByPriority) {
+  wait_all();
   for (const Worker worker : {workers().front(), workers().back()}) {
     std::string order;
     const auto note = [&, thread = std::this_thread::get_id()](char name) {

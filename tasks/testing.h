@@ -5,6 +5,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <functional>
 #include <numeric>
 #include <vector>
 
@@ -34,6 +35,11 @@ inline std::vector<int> counting(std::size_t size) {
 inline std::vector<int> values_of(const Ints& data) {
   const auto held = data.acquire();
   return {(*held).begin(), (*held).end()};
+}
+
+using Function = std::function<void()>;
+inline TaskType<Function> call() {
+  return TaskType<Function>("call").may_block().cpu([](const Function& function) { function(); });
 }
 
 // Types that run on every node.

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "heddle/task_type.h"
+#include "tasks/failures.h"
 
 namespace heddle::tasks {
 
@@ -74,9 +75,10 @@ namespace {
 // A task would miss what it, or the tasks before it, wrote through the other argument.
 void refuse_aliases(const detail::Type& type, std::span<const Argument> arguments, std::span<const Use> uses) {
   for (std::size_t one = 0; one < uses.size(); ++one) {
-    if (!arguments[one].attachment && uses[one].mode != Mode::scratch) continue;
+    if ((!arguments[one].attachment && uses[one].mode != Mode::scratch) || volume(uses[one].box) == 0) continue;
     for (std::size_t other = 0; other < uses.size(); ++other)
-      require(other == one || uses[other].root != uses[one].root || !overlap(uses[other].box, uses[one].box) ||
+      require(other == one || uses[other].root != uses[one].root || volume(uses[other].box) == 0 ||
+                  !overlap(uses[other].box, uses[one].box) ||
                   (uses[one].mode == Mode::read && uses[other].mode == Mode::read),
               "argument {} of task '{}' is a Scratch, a Reduction or a Layouts, and must not overlap argument {}",
               one + 1, type.name, other + 1);

@@ -128,6 +128,7 @@ class TypedWork final : public runtime::Work {
   void make_launch(bool is_for_cpu);
   void observe(runtime::NodeId node, runtime::Duration time);
 
+  runtime::Task* task_ = nullptr;  // Once it is submitted.
   runtime::SmallVector<Bytes, 4> bytes_;
   runtime::SmallVector<std::byte, 64> values_;
   runtime::WorkPtr launch_;  // If the kernel has been chosen, and has work-items.

@@ -3,6 +3,7 @@
 
 #include "runtime/stream.h"
 #include "support/arithmetic.h"
+#include "tasks/driving.h"
 #include "tasks/type.h"
 
 namespace heddle::tasks {
@@ -64,6 +65,7 @@ void TypedWork::submit(Submission& submission, runtime::Task& task, Request requ
     slots[index] = {hull.start.host(), use.root->geometry_of(use.box)};
     bytes_[index] = {use.root->home.handle, hull.bytes};
   }
+  task_ = &task;
   request.nodes = plan.nodes();
   request.cores = plan.cores;
   if (request.nodes != runtime::NodeSet(1)) affinity = Affinity::compute;
@@ -126,7 +128,7 @@ void TypedWork::run_parts(std::uint64_t first, std::uint64_t end, std::byte* scr
     if (mode_of(index) == Mode::scratch)
       slots[index].address =
           std::exchange(scratch, scratch + round_up(bytes_[index].count, runtime::HostBlock::alignment));
-  call_as(Library::get().workers[core], plan.type->on_cpu, nullptr, slots.data());
+  RunningTask(Library::get().workers[core], *task_).call(plan.type->on_cpu, nullptr, slots.data());
 }
 
 void TypedWork::finish_on_cpu(Duration time) {
@@ -158,8 +160,8 @@ void TypedWork::issue(const Stream& stream) {
       if (bytes_[index].handle)
         on_device[index].address =
             bytes_[index].count == 0 ? nullptr : reinterpret_cast<void*>(stream.address(slice_of(index).start));
-    call_as(Library::get().worker_of(stream.node()), plan.type->on_cuda,
-            reinterpret_cast<CudaStream>(stream.device().native_stream()), on_device.data());
+    RunningTask(Library::get().worker_of(stream.node()), *task_)
+        .call(plan.type->on_cuda, reinterpret_cast<CudaStream>(stream.device().native_stream()), on_device.data());
   });
 }
 

@@ -47,7 +47,7 @@ inline constexpr Axis<1> by_rows;
 inline constexpr Axis<2> by_planes;
 
 // The host's use of some data. Tasks that conflict with it wait until it is destroyed, which is for the thread that
-// acquired it to do.
+// acquired it to do. If that thread first destroys the last handle to a home that they use, they fail instead.
 template <class T, std::size_t Rank>
 class [[nodiscard]] Acquired {
  public:

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "heddle/detail/library.h"
 #include "heddle/detail/parameters.h"
@@ -37,7 +38,10 @@ class Call {
   // to take under a few microseconds may run before this returns, and a caller that is thousands ahead is held up.
   Task operator()(typename detail::Traits<Parameters>::Given... given) const {
     const std::array<detail::Argument, sizeof...(Parameters)> arguments{detail::Traits<Parameters>::argument(given)...};
-    return detail::submit(type_, arguments, options_);
+    if (after_.empty()) return detail::submit(type_, arguments, options_);
+    detail::Options options = options_;
+    for (const auto& tasks : after_) options.after.insert(options.after.end(), tasks->begin(), tasks->end());
+    return detail::submit(type_, arguments, options);
   }
   // Submits a task and waits for it.
   void run(typename detail::Traits<Parameters>::Given... given) const {
@@ -54,6 +58,7 @@ class Call {
   [[nodiscard]] Call after(const Task& earlier) const {
     Call call = *this;
     call.options_.after.push_back(earlier);
+    if (call.options_.after.size() == max_unshared) call.share_after();
     return call;
   }
 
@@ -70,7 +75,17 @@ class Call {
     return call;
   }
 
+  // Copies share a long list of earlier tasks, in parts that halve in size, so that adding to it copies little.
+  static constexpr std::size_t max_unshared = 16;
+  void share_after() {
+    std::vector<Task> tasks = std::exchange(options_.after, {});
+    for (; !after_.empty() && after_.back()->size() <= tasks.size(); after_.pop_back())
+      tasks.insert(tasks.end(), after_.back()->begin(), after_.back()->end());
+    after_.push_back(std::make_shared<const std::vector<Task>>(std::move(tasks)));
+  }
+
   detail::Options options_;
+  std::vector<std::shared_ptr<const std::vector<Task>>> after_;  // Beside those of the options.
 };
 
 // Copies name the same type. Give it any of the three implementations before its first task; each may be called on
