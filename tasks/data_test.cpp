@@ -210,7 +210,7 @@ TEST(Data, CommutativeTasksOnOverlappingPiecesNeverRunAtOnce) {
     std::this_thread::yield();
     std::ranges::transform(before, x.begin(), [](int value) { return value + 1; });
   });
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the same in every run.
   std::vector<int> values(200);
   std::vector<int> expected = values;
   const Ints data(values);

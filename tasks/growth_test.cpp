@@ -78,7 +78,7 @@ TEST_F(Growth, CommutativeRowsAndThenCommutativeWholes) {
 }
 
 TEST_F(Growth, RandomSubmatrices) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the same in every run.
   const auto some = [&] {
     const auto [top, bottom] = std::minmax({random() % side, random() % side});
     const auto [left, right] = std::minmax({random() % side, random() % side});
@@ -106,6 +106,7 @@ TEST_F(Growth, FinishedTasksAreForgottenByHandlesThatAreNoLongerUsed) {
 TEST_F(Growth, AHandleForEachColumn) {
   matrix.release();
   std::vector<Bytes> columns;
+  columns.reserve(side);
   for (std::size_t i = 0; i < side; ++i) columns.emplace_back(std::span(&values[i], side * side - i), side, 1, side);
   EXPECT_LT(grown(), side * max_bytes_a_task);
 }

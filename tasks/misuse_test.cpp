@@ -106,7 +106,7 @@ TEST(Misuse, WaitsThatReachAnAcquisitionThroughOtherTasksAreRefusedAndLoseNothin
     const auto held = data.acquire_to_write();
     const Task copied = kernels().copy(data, result);
     EXPECT_REFUSED(call().after(copied).run([] {}), "the waiting thread has acquired");
-    EXPECT_REFUSED(copied.then([](auto) {}).node(), "the waiting thread has acquired");
+    EXPECT_REFUSED(copied.then([](const auto&) {}).node(), "the waiting thread has acquired");
     EXPECT_REFUSED(result.acquire(), "the waiting thread has acquired");
     EXPECT_REFUSED(result.release(), "the waiting thread has acquired");
     held(0) = 3;
@@ -278,7 +278,7 @@ TEST(Misuse, AnExceptionMayHoldTheLastHandle) {
 
 TEST(Misuse, HomesAreRefusedExactlyWhenTheyShareAByte) {
   std::vector<char> memory(600);
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the same in every run.
   std::size_t refusals = 0;
   for (int round = 0; round < 300; ++round) {
     std::vector<Block<char>> handles;
@@ -289,9 +289,9 @@ TEST(Misuse, HomesAreRefusedExactlyWhenTheyShareAByte) {
       const std::size_t columns = 1 + random() % 3;
       const std::size_t row_stride = random() % 4 ? usual_stride : columns + random() % 5;
       const std::size_t plane_stride = row_stride * (rows + random() % 3) + (random() % 4 ? 0 : 1);
-      std::vector<std::size_t> bytes;
-      for (std::size_t at = 0; at < planes * rows * columns; ++at)
-        bytes.push_back(first + at / columns / rows * plane_stride + at / columns % rows * row_stride + at % columns);
+      std::vector<std::size_t> bytes(planes * rows * columns);
+      for (std::size_t at = 0; at < bytes.size(); ++at)
+        bytes[at] = first + at / columns / rows * plane_stride + at / columns % rows * row_stride + at % columns;
       const auto wrap = [&] {
         handles.emplace_back(std::span(memory).subspan(first), planes, rows, columns, plane_stride, row_stride);
       };
