@@ -49,10 +49,9 @@ include(ptx/sources.cmake)
 
 if(HEDDLE_TESTS)
   heddle_test(compiler_test
-    SOURCES cache/disk_cache_test.cpp kernel/describe_test.cpp kernel/intervals_test.cpp
-            simd/equivalence_test.cpp cpu/program_test.cpp
-            testing/kernel_generator.cpp testing/runner.cpp
-    LIBRARIES heddle_compiler_loader rapidcheck ENVIRONMENT "RC_PARAMS=seed=1 max_success=60")
+    SOURCES cache/disk_cache_test.cpp kernel/describe_test.cpp kernel/intervals_test.cpp simd/equivalence_test.cpp
+            cpu/program_test.cpp testing/runner.cpp
+    LIBRARIES heddle_compiler_loader)
   set_target_properties(compiler_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
   add_dependencies(compiler_test heddle_compiler)
 endif()

@@ -27,8 +27,9 @@ inline Ref<Program> build_watched(std::string_view source, SimdLimit simd = Simd
   return make_ref<Program>(compiler->load(compiled.product).product);
 }
 
-inline runtime::WorkPtr launch_of(Program& program, const NdRange& range, const std::vector<Argument>& arguments,
-                                  compiler::KernelId kernel = {}) {
+// It has the range and the scalars, but no addresses.
+inline std::vector<std::byte> block_of(Program& program, const NdRange& range, const std::vector<Argument>& arguments,
+                                       compiler::KernelId kernel = {}) {
   const compiler::KernelInfo& info = program.executable().kernels()[kernel.index()];
   compiler::LaunchHeader header{.global_offset = range.offset,
                                 .global_size = range.global,
@@ -38,14 +39,18 @@ inline runtime::WorkPtr launch_of(Program& program, const NdRange& range, const 
   for (std::size_t d = 0; d < 3; ++d) header.group_count[d] = divide_up(range.global[d], range.local[d]);
   std::vector<std::byte> block(info.block_bytes);
   std::memcpy(block.data(), &header, sizeof header);
-  std::vector<Binding> bindings;
-  for (std::size_t index = 0; index < arguments.size(); ++index) {
+  for (std::size_t index = 0; index < arguments.size(); ++index)
     if (const auto* number = std::get_if<std::int64_t>(&arguments[index]))
       std::memcpy(block.data() + info.arguments.at(index).offset, number, info.arguments[index].size);
-    else
-      bindings.push_back({index, std::get<runtime::Slice>(arguments[index])});
-  }
-  return launch({program, kernel, block, bindings});
+  return block;
+}
+
+inline runtime::WorkPtr launch_of(Program& program, const NdRange& range, const std::vector<Argument>& arguments,
+                                  compiler::KernelId kernel = {}) {
+  std::vector<Binding> bindings;
+  for (std::size_t index = 0; index < arguments.size(); ++index)
+    if (const auto* slice = std::get_if<runtime::Slice>(&arguments[index])) bindings.push_back({index, *slice});
+  return launch({program, kernel, block_of(program, range, arguments, kernel), bindings});
 }
 
 // A part at a time, in order.
