@@ -127,7 +127,7 @@ TEST_F(KernelBugs, ABugIsPrintedOnceAndFailsEveryLaunch) {
   testing::internal::CaptureStderr();
   for (int round = 0; round < 3; ++round) {
     const Event event = launch(queue, k, {1 << 20});
-    check(clFinish(queue));
+    EXPECT_EQ(clFinish(queue), CL_OUT_OF_RESOURCES);
     EXPECT_EQ(status_of(event), CL_OUT_OF_RESOURCES);
   }
   EXPECT_EQ(std::ranges::count(testing::internal::GetCapturedStderr(), '\n'), 1);

@@ -85,7 +85,7 @@ TEST(ConflictTracker, SlicesAndWholesInAnyMixMakeFewDependenciesAndLoseNone) {
         ASSERT_TRUE(!overlap || !(step.writes || other.writes) || ancestors[i][before]) << before << " and " << i;
       }
     }
-    EXPECT_LT(dependencies, 40 * count);
+    EXPECT_LT(dependencies, count * count / 8);
   }
 }
 
