@@ -65,6 +65,18 @@ TEST_F(Undefined, AnIndexMayOverflowInTheItemsThatSkipIt) {
       for_each_id([](cl_uint i) { return i < 5 ? ~0U : (i - 5) * (i - 5); }));
 }
 
+TEST_F(Undefined, AnIndexThatIsHoistedOutOfALoopMayBeWildInTheItemsThatSkipIt) {
+  const Kernel k = kernel(R"(kernel void k(global int* out, int first, int turns, int least, long bias) {
+                               const int i = get_global_id(0);
+                               for (int turn = 0; turn < turns; ++turn)
+                                 if (i >= first) out[(i - first) * 2] += 1, out[(least + (i - first) * 2) + bias] += 2;
+                             })");
+  const Memory out = zeros<cl_int>(size_t{2} * items);
+  run(k, {items}, out, 3, 2, INT_MIN, cl_long{1} - INT_MIN);
+  EXPECT_EQ(read<cl_int>(out),
+            tabulate<cl_int>(size_t{2} * items, [](size_t at) { return at / 2 < items - 3 ? 2 + at % 2 * 2 : 0; }));
+}
+
 TEST_F(Undefined, TheLowestNumberOverMinusOneIsItself) {
   EXPECT_EQ(results("return (a + i) / b + (a + i) % b;", INT_MIN, -1),
             for_each_id([](cl_uint i) { return 0x80000000U - i; }));

@@ -11,6 +11,33 @@ Divergence::Divergence(llvm::Function& function, llvm::ArrayRef<const llvm::Valu
   do {
     schedule_.plan([this](const llvm::BasicBlock& block) { return branch_diverges(block); });
   } while (update_shapes());
+  find_speculated_values();
+}
+
+void Divergence::find_speculated_values() {
+  const auto lanes_at = [&](const llvm::Value* value) {
+    return schedule_.step_of(*llvm::cast<llvm::Instruction>(value)->getParent()).lanes_of;
+  };
+  const auto add = [&](const llvm::Value* value) {
+    if (shape(value).is_strided()) speculated_.insert(value);
+  };
+  for (const Schedule::Step& step : schedule_.steps()) {
+    if (step.ends_loop) continue;
+    for (const llvm::Instruction& user : *step.block) {
+      if (!shape(&user).is_strided() && !llvm::isa<llvm::LoadInst, llvm::StoreInst>(user)) continue;
+      const bool is_choice = llvm::isa<llvm::SelectInst>(user) && !shape(user.getOperand(0)).is_uniform();
+      for (const llvm::Value* operand : user.operand_values())
+        if (llvm::isa<llvm::Instruction>(operand) && (is_choice || lanes_at(operand) != step.lanes_of)) add(operand);
+    }
+  }
+  for (std::size_t i = 0; i < speculated_.size(); ++i) {
+    const auto& instruction = *llvm::cast<llvm::Instruction>(speculated_[i]);
+    llvm::for_each(instruction.operand_values(), add);
+    if (llvm::isa<llvm::SExtInst, llvm::ZExtInst>(instruction) &&
+        may_wrap_in_idle_lanes(instruction, shape(&instruction)))
+      shapes_[&instruction].checked = true;
+  }
+  for (bool has_changed = !speculated_.empty(); has_changed;) has_changed = update_shapes();
 }
 
 Derivation Divergence::derivation(const llvm::Instruction& instruction) const {

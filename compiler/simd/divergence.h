@@ -3,6 +3,7 @@
 
 #include <llvm/ADT/DenseMap.h>
 
+#include <llvm/ADT/SetVector.h>
 #include "compiler/simd/schedule.h"
 #include "compiler/simd/shape.h"
 
@@ -17,14 +18,19 @@ class Divergence {
   Shape shape(const llvm::Value* value) const { return shapes_.lookup(value); }
   Derivation derivation(const llvm::Instruction& instruction) const;
   bool branch_diverges(const llvm::BasicBlock& block) const;
+  // Whether a strided value may be used by only some of the lanes that compute it, as when it has been hoisted out of a
+  // test. Its promises not to overflow then hold for those lanes alone.
+  bool is_speculated(const llvm::Value* value) const { return speculated_.contains(value); }
   const Schedule& schedule() const { return schedule_; }
 
  private:
   Shape phi_shape(const llvm::PHINode& phi) const;
   bool update_shapes();
+  void find_speculated_values();
 
   Schedule schedule_;
   llvm::DenseMap<const llvm::Value*, Shape> shapes_;
+  llvm::SetVector<const llvm::Value*> speculated_;
 };
 
 }  // namespace heddle::compiler

@@ -5,6 +5,8 @@
 #include <llvm/IR/Module.h>
 #include <llvm/IR/PatternMatch.h>
 
+#include <llvm/Analysis/SimplifyQuery.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include "compiler/ir/address_space.h"
 #include "compiler/ir/uses.h"
 #include "compiler/simd/lane.h"
@@ -172,6 +174,14 @@ Derivation derive_select(const llvm::SelectInst& select, ShapeOf shape_of) {
 Shape either(const Shape& a, const Shape& b) {
   if (a.is_varying() || b.is_varying() || a.stride != b.stride) return Shape::varying();
   return {std::max(a.kind, b.kind), a.stride, a.checked || b.checked, a.may_wrap || b.may_wrap};
+}
+
+// A pack spans less than half of the range.
+bool may_wrap_in_idle_lanes(const Instruction& extension, const Shape& shape) {
+  const llvm::Value* narrow = extension.getOperand(0);
+  const bool is_not_negative = llvm::isa<llvm::ZExtInst>(extension) ||
+                               llvm::isKnownNonNegative(narrow, llvm::SimplifyQuery(extension.getDataLayout()));
+  return shape.stride < 0 || (shape.stride > 0 && !is_not_negative);
 }
 
 bool acts_once_per_lane(const Instruction& instruction) {

@@ -48,6 +48,10 @@ struct Derivation {
 // For an instruction that is not a phi.
 Derivation derive_shape(const llvm::Instruction& instruction, llvm::function_ref<Shape(const llvm::Value*)> shape_of);
 
+// For an extension with a stride: whether lane 0, if it is idle, may lie across an end of the narrow type's range from
+// the active lanes.
+bool may_wrap_in_idle_lanes(const llvm::Instruction& extension, const Shape& shape);
+
 // Whether every lane must run the instruction for itself, even with uniform operands.
 bool acts_once_per_lane(const llvm::Instruction& instruction);
 

@@ -10,6 +10,10 @@ llvm::Constant* span(const Pack& pack, const llvm::Value* original) {
   return llvm::ConstantInt::getSigned(original->getType(), pack.divergence.shape(original).stride * (pack.lanes - 1));
 }
 
+bool all_lanes_use(const Pack& pack, const llvm::Instruction& instruction) {
+  return pack.is_full() && !pack.divergence.is_speculated(&instruction);
+}
+
 // The instruction on scalar operands. Lane 0 may be inactive, so the promises that it makes of its operands are void.
 llvm::Value* evaluate(Pack& pack, const llvm::Instruction& instruction, const llvm::Value* replaced = nullptr,
                       llvm::Value* replacement = nullptr) {
@@ -23,7 +27,8 @@ llvm::Value* evaluate(Pack& pack, const llvm::Instruction& instruction, const ll
   copy->dropPoisonGeneratingAnnotations();
   copy->dropUBImplyingAttrsAndMetadata();
   // With every lane active, lane 0 is a real work-item; its promises let LLVM turn indices into pointer steps.
-  if (pack.is_full() && !replaced && !pack.divergence.shape(&instruction).checked) copy->copyIRFlags(&instruction);
+  if (all_lanes_use(pack, instruction) && !replaced && !pack.divergence.shape(&instruction).checked)
+    copy->copyIRFlags(&instruction);
   return copy;
 }
 
@@ -40,9 +45,12 @@ llvm::Value* extend_from_active_lane(Pack& pack, const llvm::Instruction& extens
   return builder.CreateSub(builder.CreateSExt(own, extension.getType()), gain);
 }
 
-llvm::Value* does_not_wrap(Pack& pack, llvm::Value* original, bool is_signed) {
+llvm::Value* does_not_wrap(Pack& pack, llvm::Instruction& instruction, const Derivation& derivation) {
+  llvm::Value* original = instruction.getOperand(derivation.operand);
+  const bool is_signed = derivation.is_signed;
   const Shape shape = pack.divergence.shape(original);
-  if (shape.stride == 0 || (is_signed && !shape.may_wrap && pack.is_full())) return pack.builder.getTrue();
+  if (shape.stride == 0 || (is_signed && !shape.may_wrap && all_lanes_use(pack, instruction)))
+    return pack.builder.getTrue();
   llvm::Value* first = pack.first(original);
   llvm::Value* last = pack.builder.CreateAdd(first, span(pack, original));
   if (shape.stride < 0) std::swap(first, last);
@@ -105,11 +113,13 @@ void follow_stride(Pack& pack, llvm::Instruction& instruction, PackValue& value)
   if (derivation.rule == StrideRule::choice)
     return follow_choice(pack, llvm::cast<llvm::SelectInst>(instruction), derivation.operand, value);
 
-  const bool extends_exactly = derivation.rule == StrideRule::extension && derivation.is_signed &&
-                               !pack.divergence.shape(instruction.getOperand(0)).may_wrap;
+  const bool is_promised = derivation.rule == StrideRule::extension && derivation.is_signed &&
+                           !pack.divergence.shape(instruction.getOperand(0)).may_wrap;
+  const bool needs_active_lane = is_promised && may_wrap_in_idle_lanes(instruction, derivation.shape);
+  const bool extends_exactly = is_promised && !(needs_active_lane && pack.divergence.is_speculated(&instruction));
   if (is_call_of(instruction, lane_marker))
     value.first = pack.first(instruction.getOperand(0));
-  else if (extends_exactly && !pack.has_first_lane())
+  else if (extends_exactly && needs_active_lane && !pack.has_first_lane())
     value.first = extend_from_active_lane(pack, instruction);
   else
     value.first = evaluate(pack, instruction);
@@ -120,7 +130,7 @@ void follow_stride(Pack& pack, llvm::Instruction& instruction, PackValue& value)
   if (derivation.rule == StrideRule::linear || extends_exactly) return;
   if (derivation.rule == StrideRule::set_bits || derivation.rule == StrideRule::clear_bits)
     return require(mask_covers_lanes(pack, instruction, derivation));
-  require(does_not_wrap(pack, instruction.getOperand(derivation.operand), derivation.is_signed));
+  require(does_not_wrap(pack, instruction, derivation));
   if (derivation.rule == StrideRule::monotone) require(ends_agree(pack, instruction, derivation.operand, value.first));
 }
 
