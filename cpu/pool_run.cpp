@@ -47,7 +47,7 @@ CpuTasks Pool::run_alone(const CpuTask& job, std::optional<SeatId> seat, std::by
   constexpr std::uint64_t sample_fraction = 16;
   runtime_.start(*job.task);
   if (job.plan.parts == 0) return end(job, {}, nullptr);
-  const std::uint64_t sample = divide_up(job.plan.parts, sample_fraction);
+  const std::uint64_t sample = divide_up(job.plan.parts, job.plan.is_surely_tiny ? 1 : sample_fraction);
   const std::uint64_t rest = job.plan.parts - sample;
   Duration busy{};
   std::exception_ptr error;

@@ -35,6 +35,7 @@ constexpr std::uint64_t bytes_like_one_transfer = 64 << 10;
 
 // On each core. They take a few milliseconds at worst, and most often some tens of microseconds.
 constexpr double brief_instructions = 1 << 23;
+constexpr double tiny_instructions = 1 << 15;  // In all: some microseconds.
 
 bool checks_footprints() { return settings().check == Check::footprints; }
 
@@ -194,7 +195,8 @@ runtime::CpuPlan KernelWork::plan_alone() {
   const std::uint64_t parts = piece_ ? piece_->parts.emplace(header(), cpu_, *cut_, piece_->slabs).count() : cpu_.parts;
   // Its groups may wait for each other, so it gets every core however quick it has been.
   const bool needs_all_cores = info_.signals && may_run_long;
-  return {parts, cpu_.scratch_bytes, needs_all_cores ? std::nullopt : expected_on(runtime::host_node)};
+  return {parts, cpu_.scratch_bytes, needs_all_cores ? std::nullopt : expected_on(runtime::host_node),
+          cpu_.most_instructions * size_.amount < tiny_instructions};
 }
 
 void KernelWork::run_alone(std::uint64_t first, std::uint64_t end, std::byte* scratch) {

@@ -44,6 +44,7 @@ struct CpuPlan {
   std::uint64_t parts = 0;
   std::size_t scratch_bytes = 0;
   std::optional<Duration> expected;  // On one core, if known.
+  bool is_surely_tiny = false;       // Whatever its data, it would not repay waking a core.
 };
 
 // On its own, work that does nothing but make its accesses valid where it is placed. Implementations report a failure

@@ -1,7 +1,5 @@
 #include "compiler/kernel/interval_program.h"
 
-#include <llvm/Support/MathExtras.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -25,7 +23,7 @@ struct Interval {
 // It fits no type.
 constexpr Interval unbounded{-(Exact{1} << 100), Exact{1} << 100};
 
-Interval whole_type(unsigned bits) { return {-(Exact{1} << (bits - 1)), (Exact{1} << (bits - 1)) - 1}; }
+Interval whole_type(unsigned bits) { return {INT64_MIN >> (64 - bits), INT64_MAX >> (64 - bits)}; }
 Interval covering(const Interval& a, const Interval& b) { return {std::min(a.low, b.low), std::max(a.high, b.high)}; }
 
 // For a function that has its extremes at the corners.
@@ -41,13 +39,15 @@ Exact quotient(Exact a, Exact positive) { return static_cast<std::int64_t>(a) / 
 Interval truth(bool may_be_false, bool may_be_true) { return {may_be_true ? -1 : 0, may_be_false ? 0 : -1}; }
 
 // The result, had nothing wrapped.
-Interval exact_result(const IntervalProgram::Operation& step, const Interval& a, const Interval& b, const Interval& c) {
+[[gnu::always_inline]] inline Interval exact_result(const IntervalProgram::Operation& step, const Interval& a,
+                                                    const Interval& b, const Interval& c) {
   using enum IntervalProgram::Op;
   // An unsigned operation is the signed one while its operands are not negative.
   const bool signs_differ = step.is_unsigned && (a.low < 0 || b.low < 0);
   const bool is_shift = b.low >= 0 && b.high < step.bits;
   switch (step.op) {
     case hull: return covering(a, b);
+    case below: return a.low > 0 ? Interval{0, a.high - 1} : unbounded;
     case add: return {a.low + b.low, a.high + b.high};
     case subtract: return {a.low - b.high, a.high - b.low};
     case multiply: return at_corners(a, b, std::multiplies());
@@ -93,41 +93,47 @@ Interval exact_result(const IntervalProgram::Operation& step, const Interval& a,
   }
 }
 
-Exact read_field(std::span<const std::byte> block, const IntervalProgram::Operation& field) {
+std::int64_t read_field(std::span<const std::byte> block, const IntervalProgram::Operation& field) {
   const auto offset = static_cast<std::size_t>(field.value);
   assert(offset + field.bits / 8 <= block.size());
-  std::uint64_t bits = 0;
-  std::memcpy(&bits, block.data() + offset, field.bits / 8);
-  return llvm::SignExtend64(bits, field.bits);
+  const auto read = [&](auto number) -> std::int64_t {
+    std::memcpy(&number, block.data() + offset, sizeof number);
+    return number;
+  };
+  if (field.bits >= 32) return field.bits == 32 ? read(std::int32_t{}) : read(std::int64_t{});
+  return field.bits == 8 ? read(std::int8_t{}) : read(std::int16_t{});
 }
 
-// Tells `goes_on` each step's exact result and whether it fits its type, until that returns false.
+// Calls overflows(index) for each step that may, until that returns false. Gives the highest value of the last step, if
+// it comes to that.
 template <class Listener>
-bool evaluate(std::span<const IntervalProgram::Operation> steps, std::span<const std::byte> block, Listener goes_on) {
-  assert(steps.size() <= IntervalProgram::most_steps);
+std::optional<std::int64_t> evaluate(std::span<const IntervalProgram::Operation> steps,
+                                     std::span<const std::byte> block, Listener overflows) {
+  using enum IntervalProgram::Op;
+  assert(!steps.empty() && steps.size() <= IntervalProgram::most_steps);
   struct Known {
     std::int64_t low, high;
   };
-  std::array<Known, IntervalProgram::most_steps>
-      known;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled in order.
-  known[0] = {};
+  std::array<Known, IntervalProgram::most_steps> known;  // Filled in order.
   const auto at = [&](IntervalProgram::Step step) {
-    const Known& interval = known[index_of(step)];
-    return Interval{interval.low, interval.high};
+    return Interval{known[index_of(step)].low, known[index_of(step)].high};
   };
-  for (std::size_t index = 0; index < steps.size(); ++index) {
+  known[0] = {INT64_MIN, INT64_MAX};
+  if (!overflows(0)) return std::nullopt;
+  for (std::size_t index = 1; index < steps.size(); ++index) {
     const IntervalProgram::Operation& step = steps[index];
-    Interval result{step.value, step.value};
-    if (step.op == IntervalProgram::Op::field)
-      result.low = result.high = read_field(block, step);
-    else if (step.op != IntervalProgram::Op::constant)
-      result = exact_result(step, at(step.a), at(step.b), at(step.c));
-    const bool fits = result.lies_in(whole_type(step.bits));
-    if (!goes_on(step, result, fits)) return false;
-    if (!fits) result = whole_type(step.bits);
+    if (step.op == constant || step.op == field) {
+      known[index].low = known[index].high = step.op == field ? read_field(block, step) : step.value;
+      continue;
+    }
+    Interval result = exact_result(step, at(step.a), at(step.b), at(step.c));
+    if (const Interval type = whole_type(step.bits); !result.lies_in(type)) {
+      if (!overflows(index)) return std::nullopt;
+      result = type;
+    }
     known[index] = {static_cast<std::int64_t>(result.low), static_cast<std::int64_t>(result.high)};
   }
-  return true;
+  return known[steps.size() - 1].high;
 }
 
 }  // namespace
@@ -138,26 +144,20 @@ void transfer(Packer& packer, IntervalProgram::Operation& step) {
 }
 
 std::vector<bool> IntervalProgram::proved_for(std::span<const std::byte> block) const {
-  std::vector<bool> proved;
-  evaluate(steps, block, [&](const Operation&, const Interval&, bool fits) {
-    proved.push_back(fits);
+  std::vector<bool> proved(steps.size(), true);
+  evaluate(steps, block, [&](std::size_t index) {
+    proved[index] = false;
     return true;
   });
   return proved;
 }
 
 bool IntervalProgram::holds(std::span<const std::byte> block) const {
-  return evaluate(steps, block,
-                  [](const Operation& step, const Interval&, bool fits) { return fits || !step.must_not_overflow; });
+  return steps.empty() || evaluate(steps, block, [&](std::size_t index) { return !steps[index].must_not_overflow; });
 }
 
 std::int64_t IntervalProgram::highest(std::span<const std::byte> block) const {
-  std::int64_t last = INT64_MAX;
-  evaluate(steps, block, [&](const Operation&, const Interval& result, bool fits) {
-    last = fits ? static_cast<std::int64_t>(result.high) : INT64_MAX;
-    return true;
-  });
-  return last;
+  return *evaluate(steps, block, [](std::size_t) { return true; });
 }
 
 void IntervalProgram::drop_unused(std::optional<Step> last) {

@@ -21,6 +21,7 @@ struct IntervalProgram {
     constant,
     field,  // Of the launch block; `value` is its offset.
     hull,
+    below,  // From 0 up to a, which is left out.
     add,
     subtract,
     multiply,
@@ -61,7 +62,7 @@ struct IntervalProgram {
   void drop_unused(std::optional<Step> last = std::nullopt);
 
   static constexpr std::size_t most_steps = 1024;
-  std::vector<Operation> steps;
+  std::vector<Operation> steps;  // The first, if there are any, is of kind `any`.
 };
 
 inline std::size_t index_of(IntervalProgram::Step step) { return static_cast<std::size_t>(step); }

@@ -96,7 +96,7 @@ Step Intervals::of_comparison(const llvm::ICmpInst& compare) {
 
 Step Intervals::of_load(const Instruction& load, std::uint8_t bits) {
   const std::optional<std::int64_t> offset = load.getOperand(0)->getPointerOffsetFrom(&block_, load.getDataLayout());
-  const bool is_field = offset && bits % 8 == 0 && *offset >= 0 &&
+  const bool is_field = offset && bits >= 8 && llvm::isPowerOf2_32(bits) && *offset >= 0 &&
                         static_cast<std::uint64_t>(*offset) + bits / 8 <= block_.getDereferenceableBytes();
   return step({.op = is_field ? field : any, .bits = bits, .value = is_field ? *offset : 0});
 }
@@ -106,18 +106,14 @@ std::optional<Step> Intervals::of_id(const Instruction& call) {
     const std::uint64_t dimension = llvm::cast<llvm::ConstantInt>(call.getOperand(0))->getLimitedValue(2);
     return step({.op = field, .value = static_cast<std::int64_t>(extent + dimension * sizeof(std::uint64_t))});
   };
-  // A size of 2^63 or more reads as negative, and the zero extension makes that unknown.
-  const auto below = [&](std::size_t extent) {
-    const Step size = step({.op = zero_extend, .a = header(extent), .value = 64});
-    return apply(hull, 64, number(0), apply(subtract, 64, size, number(1)));
-  };
-  if (is_call_of(call, primitive::local_id)) return below(offsetof(LaunchHeader, local_size));
-  if (is_call_of(call, primitive::group_id)) return below(offsetof(LaunchHeader, group_count));
+  const auto ids_in = [&](std::size_t extent) { return step({.op = below, .a = header(extent)}); };
+  if (is_call_of(call, primitive::local_id)) return ids_in(offsetof(LaunchHeader, local_size));
+  if (is_call_of(call, primitive::group_id)) return ids_in(offsetof(LaunchHeader, group_count));
   if (is_call_of(call, primitive::local_size))
     return apply(hull, 64, number(1), header(offsetof(LaunchHeader, local_size)));
   if (!is_call_of(call, primitive::global_id)) return std::nullopt;
   const Step offset = header(offsetof(LaunchHeader, global_offset));
-  return apply(add, 64, offset, below(offsetof(LaunchHeader, global_size)));
+  return apply(add, 64, offset, ids_in(offsetof(LaunchHeader, global_size)));
 }
 
 Step Intervals::of_phi(const llvm::PHINode& phi, std::uint8_t bits) {

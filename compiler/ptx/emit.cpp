@@ -108,6 +108,7 @@ std::optional<PtxCode> emit_ptx(llvm::Function& entry, const KernelInfo& kernel,
   run_passes(module, "default<O3>", machine.get());
   ptx::mark_read_only_loads(ptx_kernel, kernel, variant);
   ptx::use_approximations(module);
+  ptx::saturate_in_hardware(module);
   ptx::keep_bits_of_nans(module);
   ptx::widen_copies(module);
   ptx::lower_atomics(module);

@@ -40,7 +40,7 @@ bool is_lowerable(llvm::Intrinsic::ID id) {
       ir::nvvm_barrier_cta_sync_aligned_all, ir::nvvm_isspacep_shared, ir::nvvm_isspacep_local, ir::nvvm_div_approx_f,
       ir::nvvm_div_full, ir::nvvm_sqrt_approx_f, ir::nvvm_rsqrt_approx_f, ir::nvvm_sin_approx_f, ir::nvvm_cos_approx_f,
       ir::nvvm_ex2_approx, ir::nvvm_lg2_approx_f, ir::nvvm_shfl_sync_idx_i32, ir::nvvm_vote_ballot_sync,
-      ir::nvvm_bar_warp_sync,
+      ir::nvvm_bar_warp_sync, ir::nvvm_f2i_rz, ir::nvvm_f2ui_rz,
   });
   // clang-format on
   return llvm::is_contained(lowerable, id);

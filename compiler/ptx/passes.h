@@ -36,6 +36,10 @@ void mark_read_only_loads(llvm::Function& entry, const KernelInfo& kernel, PtxVa
 // Uses the hardware's approximate instructions where an operation's flags or stated accuracy allow them.
 void use_approximations(llvm::Module& module);
 
+// PTX's cvt from a float to 32 bits saturates and gives 0 for a NaN, but the back end would add tests for both. Other
+// sizes give another value for a NaN, and keep those tests.
+void saturate_in_hardware(llvm::Module& module);
+
 // PTX's neg and abs give any NaN for a NaN. Where the program can see the result's bits, integer operations take their
 // place.
 void keep_bits_of_nans(llvm::Module& module);

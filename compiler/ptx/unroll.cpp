@@ -14,6 +14,10 @@ constexpr std::uint64_t most_array_bytes = 512;
 // Instructions, for the whole kernel: about what a multiprocessor's 128 KiB instruction cache holds.
 constexpr std::uint64_t most_growth = 8000;
 
+std::uint64_t machine_instructions(const llvm::BasicBlock& block) {
+  return static_cast<std::uint64_t>(llvm::count_if(block, std::not_fn(llvm::IsaPred<llvm::FreezeInst>)));
+}
+
 class Unroller {
  public:
   explicit Unroller(llvm::Function& entry) : analyses_(entry) {}
@@ -29,7 +33,7 @@ class Unroller {
     for (llvm::Loop* inner : loop) size += mark(*inner);
     bool steps_through_array = false;
     for (llvm::BasicBlock* block : loop.blocks()) {
-      if (analyses_.loops.getLoopFor(block) == &loop) size += block->size();
+      if (analyses_.loops.getLoopFor(block) == &loop) size += machine_instructions(*block);
       for (llvm::Instruction& access : *block) steps_through_array |= steps_through_small_array(access, loop);
     }
     const std::uint64_t turns = analyses_.evolution.getSmallConstantTripCount(&loop);
