@@ -100,7 +100,7 @@ TEST_F(Errors, TransfersStayInBoundsEvenWhereTheSumWraps) {
   EXPECT_EQ(try_read(memory, 1, bytes), CL_INVALID_VALUE);
   EXPECT_EQ(try_read(memory, SIZE_MAX, 2), CL_INVALID_VALUE);
   EXPECT_EQ(try_map(memory, CL_MAP_READ, bytes + 1), CL_INVALID_VALUE);
-  EXPECT_EQ(try_map(memory, CL_MAP_READ | CL_MAP_WRITE_INVALIDATE_REGION, 1), CL_INVALID_VALUE);
+  EXPECT_EQ(try_map(memory, 1 << 10, 1), CL_INVALID_VALUE);
   EXPECT_EQ(clEnqueueUnmapMemObject(queue, memory, host.data(), 0, nullptr, nullptr), CL_INVALID_VALUE);
   const auto fill = [&](size_t pattern, size_t offset, size_t size) {
     return clEnqueueFillBuffer(queue, memory, host.data(), pattern, offset, size, 0, nullptr, nullptr);

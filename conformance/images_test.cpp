@@ -155,7 +155,6 @@ TEST_F(Images, BadFormatsSizesAndRegionsAreRefused) {
   const auto widest = device_info<size_t>(CL_DEVICE_IMAGE2D_MAX_WIDTH);
   EXPECT_EQ(create({CL_RGBA, CL_UNORM_SHORT_565}, flat.description), CL_INVALID_IMAGE_FORMAT_DESCRIPTOR);
   EXPECT_EQ(create(bytes4, {CL_MEM_OBJECT_IMAGE2D, widest + 1, 1}), CL_INVALID_IMAGE_SIZE);
-  EXPECT_EQ(create(bytes4, {CL_MEM_OBJECT_IMAGE2D, 4, 4, 0, 0, 16}), CL_INVALID_IMAGE_DESCRIPTOR);
 
   const Memory a = numbered_image(flat), other = image(flat.description, 0, nullptr, {CL_RGBA, CL_FLOAT});
   const auto copy = [&](cl_mem to, Triple origin, Triple region) {

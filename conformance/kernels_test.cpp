@@ -25,8 +25,6 @@ TEST_F(Kernels, ArgumentInfoGivesTheDeclaration) {
   EXPECT_THAT(describe(1), FieldsAre("uint*", "scratch", CL_KERNEL_ARG_ADDRESS_LOCAL, CL_KERNEL_ARG_TYPE_VOLATILE));
   EXPECT_THAT(describe(2), FieldsAre("pair*", "table", CL_KERNEL_ARG_ADDRESS_CONSTANT, CL_KERNEL_ARG_TYPE_CONST));
   EXPECT_THAT(describe(3), FieldsAre("long", "n", CL_KERNEL_ARG_ADDRESS_PRIVATE, CL_KERNEL_ARG_TYPE_NONE));
-  EXPECT_EQ(clGetKernelArgInfo(kernel("kernel void k(int n) {}", "-w"), 0, CL_KERNEL_ARG_NAME, 0, nullptr, nullptr),
-            CL_KERNEL_ARG_INFO_NOT_AVAILABLE);
 }
 
 TEST_F(Kernels, ArgumentsAreCapturedAtEnqueueAndCopiedByAClone) {

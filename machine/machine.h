@@ -1,6 +1,7 @@
 // The machine that this process runs on: what it has, the devices made of it, and its runtime.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -16,6 +17,18 @@
 
 namespace heddle::machine {
 
+// What a work-group may have.
+struct GroupLimits {
+  std::size_t items;
+  std::array<std::size_t, 3> sizes;
+  std::size_t local_bytes;
+};
+
+// Every CUDA GPU meets these, so that placement cannot make a launch invalid.
+inline constexpr GroupLimits gpu_group_limits{1024, {1024, 1024, 64}, std::size_t{48} << 10};
+// What Intel's CPU platform offers. A group is a loop there, and its local memory is ordinary memory.
+inline constexpr GroupLimits cpu_group_limits{8192, {8192, 8192, 8192}, std::size_t{256} << 10};
+
 // A set of workers that is offered as one device.
 struct Device {
   std::string name;  // The CPU's model, a GPU's, or both joined by " + ".
@@ -29,6 +42,8 @@ struct Device {
   std::uint64_t remote_bytes = 0;  // What other hosts add to that for all buffers together, though not for one.
   std::uint64_t cache_bytes = 0;   // The last level.
   std::uint32_t cache_line_bytes = 0;
+
+  const GroupLimits& group_limits() const { return has_gpu ? gpu_group_limits : cpu_group_limits; }
 };
 
 // The devices that HEDDLE_DEVICES asks for; none if it asks for GPUs and there are none. The first call loads the CUDA

@@ -19,8 +19,6 @@ struct Rectangle {
     require(std::ranges::count(size, 0) == 0, CL_INVALID_VALUE, "region ({}, {}, {}) is empty", size[0], size[1],
             size[2]);
     pitches = checked_pitches(given, size);
-    require(pitches.slice % pitches.row == 0, CL_INVALID_VALUE, "slice pitch {} is not a multiple of row pitch {}",
-            pitches.slice, pitches.row);
   }
 
   Region in(const Memory& buffer) const { return buffer.region(origin, size, pitches); }
@@ -102,7 +100,6 @@ void* enqueue_map_buffer(cl_command_queue handle, cl_mem buffer_handle, cl_bool 
   return guarded("clEnqueueMapBuffer", handle, status, [&](Queue& queue) {
     Command command(queue, CL_COMMAND_MAP_BUFFER, {wait_count, waits, event});
     Memory& buffer = command.buffer(buffer_handle);
-    require(size != 0, CL_INVALID_VALUE, "the size is zero");
     return command.submit_map(buffer, Region::of(buffer.slice(offset, size)), flags, blocking);
   });
 }
@@ -124,8 +121,6 @@ void copy_buffer_rect(Command& command, cl_mem from_buffer, cl_mem to_buffer, co
   const Memory& destination = command.buffer(to_buffer);
   const Region from = Rectangle(from_origin, region, {from_row, from_slice}).in(source);
   const Region to = Rectangle(to_origin, region, {to_row, to_slice}).in(destination);
-  require(from_buffer != to_buffer || from.pitches == to.pitches, CL_INVALID_VALUE,
-          "a copy within one buffer needs the same pitches on both sides");
   require_apart(from, to);
   command.submit_copy(from, to);
 }

@@ -33,7 +33,7 @@ cl_int compile_program(cl_program handle, cl_uint device_count, const cl_device_
   return guarded("clCompileProgram", handle, [&](Program& program) {
     require_callback_for(callback, user_data);
     const Devices devices = chosen_devices(program.devices(), device_count, device_handles, "program");
-    require(header_count == 0 ? !header_programs && !header_names : header_programs && header_names, CL_INVALID_VALUE,
+    require(header_count == 0 || (header_programs && header_names), CL_INVALID_VALUE,
             "the lists of headers and their names do not agree with the count, {}", header_count);
     std::vector<compiler::Header> headers;
     for (size_t i = 0; i < header_count; ++i) {

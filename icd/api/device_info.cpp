@@ -50,7 +50,7 @@ void answer_for_images(cl_device_info name, const Answer& answer) {
   }
 }
 
-void answer_for_kernels(cl_device_info name, const Answer& answer) {
+void answer_for_kernels(const machine::GroupLimits& group, cl_device_info name, const Answer& answer) {
   switch (name) {
     case CL_DEVICE_OPENCL_C_VERSION: return answer.text("OpenCL C 1.2 Heddle");  // The last that needs no feature test.
     case CL_DEVICE_OPENCL_C_ALL_VERSIONS: return answer.list<cl_name_version>(language_versions);
@@ -58,12 +58,12 @@ void answer_for_kernels(cl_device_info name, const Answer& answer) {
     case CL_DEVICE_EXECUTION_CAPABILITIES:
       return answer.as<cl_device_exec_capabilities>(CL_EXEC_KERNEL | CL_EXEC_NATIVE_KERNEL);
     case CL_DEVICE_ADDRESS_BITS: return answer.as<cl_uint>(64);
-    case CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS: return answer.as<cl_uint>(max_work_item_sizes.size());
-    case CL_DEVICE_MAX_WORK_ITEM_SIZES: return answer.list<size_t>(max_work_item_sizes);
-    case CL_DEVICE_MAX_WORK_GROUP_SIZE: return answer.as<size_t>(max_work_group_size);
+    case CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS: return answer.as<cl_uint>(static_cast<cl_uint>(group.sizes.size()));
+    case CL_DEVICE_MAX_WORK_ITEM_SIZES: return answer.list<size_t>(group.sizes);
+    case CL_DEVICE_MAX_WORK_GROUP_SIZE: return answer.as<size_t>(group.items);
     case CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: return answer.as<size_t>(preferred_group_multiple);
     case CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT: return answer.as<cl_bool>(CL_TRUE);
-    case CL_DEVICE_LOCAL_MEM_SIZE: return answer.as<cl_ulong>(local_memory_bytes);
+    case CL_DEVICE_LOCAL_MEM_SIZE: return answer.as<cl_ulong>(group.local_bytes);
     case CL_DEVICE_PRINTF_BUFFER_SIZE: return answer.as<size_t>(compiler::printf_buffer_bytes);
 
     // These four are promises, not limits that are enforced: constant memory is global memory.
@@ -156,8 +156,9 @@ void answer_for_device(const Device& device, cl_device_info name, const Answer& 
     case CL_DEVICE_PROFILING_TIMER_RESOLUTION: return answer.as<size_t>(1);
 
     case CL_DEVICE_MAX_NUM_SUB_GROUPS:
-      return answer.as<cl_uint>(
-          has_sub_groups ? cl_uint{max_work_group_size} / static_cast<cl_uint>(device.sub_group_size()) : 0);
+      return answer.as<cl_uint>(has_sub_groups ? static_cast<cl_uint>(hardware.group_limits().items) /
+                                                     static_cast<cl_uint>(device.sub_group_size())
+                                               : 0);
     case CL_DEVICE_MAX_COMPUTE_UNITS: return answer.as<cl_uint>(hardware.compute_units);
     case CL_DEVICE_MAX_CLOCK_FREQUENCY: return answer.as<cl_uint>(hardware.clock_mhz);
     case CL_DEVICE_GLOBAL_MEM_SIZE: return answer.as<cl_ulong>(hardware.memory_bytes + hardware.remote_bytes);
@@ -183,7 +184,7 @@ void answer_for_device(const Device& device, cl_device_info name, const Answer& 
           device.max_sub_devices() == 0
               ? PartitionProperties{0}
               : PartitionProperties{CL_DEVICE_PARTITION_EQUALLY, CL_DEVICE_PARTITION_BY_COUNTS});
-    default: return answer_for_kernels(name, answer);
+    default: return answer_for_kernels(hardware.group_limits(), name, answer);
   }
 }
 

@@ -45,8 +45,9 @@ ImageShape checked_shape(const cl_image_format* format, const cl_image_desc* ima
             "a side of {} pixels is not within 1 to {}", sides->given[i], sides->limit[i]);
 
   ImageShape shape{image->image_type, *format, sides->given};
-  const Pitches given{image->image_row_pitch, shape.has_slices() ? image->image_slice_pitch : 0};
-  require(has_data || given == Pitches{}, invalid, "pitches are given without a host pointer");
+  // Pitches describe the data, and so mean nothing without any.
+  const Pitches given =
+      has_data ? Pitches{image->image_row_pitch, shape.has_slices() ? image->image_slice_pitch : 0} : Pitches{};
   shape.pitches = checked_pitches(given, shape.in_bytes(shape.pixels), invalid);
   require(shape.pitches.row % pixel_bytes(*format) == 0 && shape.pitches.slice % shape.pitches.row == 0, invalid,
           "a row must be a whole number of pixels, and a slice a whole number of rows");
@@ -146,7 +147,6 @@ cl_mem create_image_3d(cl_context handle, cl_mem_flags flags, const cl_image_for
                        size_t height, size_t depth, size_t row_pitch, size_t slice_pitch, void* host_pointer,
                        cl_int* status) {
   return guarded("clCreateImage3D", handle, status, [&](Context& context) {
-    require(depth > 1, CL_INVALID_IMAGE_SIZE, "the depth must be over 1");
     const cl_image_desc description{CL_MEM_OBJECT_IMAGE3D, width, height, depth, 1, row_pitch, slice_pitch};
     return make_image(context, nullptr, flags, format, &description, host_pointer, CL_INVALID_IMAGE_SIZE);
   });

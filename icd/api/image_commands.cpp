@@ -8,7 +8,8 @@ namespace {
 
 // The host's side of a read or a write of `pixels`.
 Region host_region(const Image& image, const Region& pixels, const void* host, Pitches given) {
-  require(image.shape().has_slices() || given.slice == 0, CL_INVALID_VALUE, "this type of image has no slice pitch");
+  // Programs pass anything for a pitch that their type of image does not have.
+  if (!image.shape().has_slices()) given = {image.shape().has_rows() ? given.row : 0, 0};
   return {Location(not_null(host, "ptr")), checked_pitches(given, pixels.size), pixels.size};
 }
 

@@ -74,7 +74,8 @@ cl_int get_kernel_work_group_info(cl_kernel handle, cl_device_id device, cl_kern
     const compiler::KernelInfo& info = kernel.info(device_for(kernel, device));
     const Answer answer{capacity, value, size};
     switch (name) {
-      case CL_KERNEL_WORK_GROUP_SIZE: return answer.as<size_t>(max_work_group_size);
+      case CL_KERNEL_WORK_GROUP_SIZE:
+        return answer.as<size_t>(most_items_in_group(info, device_for(kernel, device).description()));
       case CL_KERNEL_COMPILE_WORK_GROUP_SIZE:
         return answer.list<size_t>(info.required_local_size.value_or(compiler::Extent{}));
       case CL_KERNEL_LOCAL_MEM_SIZE: return answer.as<cl_ulong>(kernel.local_bytes(info));
@@ -98,6 +99,8 @@ cl_int get_kernel_sub_group_info(cl_kernel handle, cl_device_id device, cl_kerne
   return guarded("clGetKernelSubGroupInfo", handle, [&](const Kernel& kernel) {
     const compiler::KernelInfo& info = kernel.info(device_for(kernel, device));
     const auto width = static_cast<size_t>(device_for(kernel, device).sub_group_size());
+    const size_t most_sub_groups =
+        divide_up(most_items_in_group(info, device_for(kernel, device).description()), width);
     require(has_sub_groups, CL_INVALID_OPERATION, "sub-groups are not supported");
     const Answer answer{capacity, value, size};
     const auto items = [](std::span<const size_t> sizes) {
@@ -109,14 +112,14 @@ cl_int get_kernel_sub_group_info(cl_kernel handle, cl_device_id device, cl_kerne
     switch (name) {
       case CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE: return answer.as<size_t>(std::min(input_items(), width));
       case CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE: return answer.as<size_t>(divide_up(input_items(), width));
-      case CL_KERNEL_MAX_NUM_SUB_GROUPS: return answer.as<size_t>(max_work_group_size / width);
+      case CL_KERNEL_MAX_NUM_SUB_GROUPS: return answer.as<size_t>(most_sub_groups);
       case CL_KERNEL_COMPILE_NUM_SUB_GROUPS: return answer.as<size_t>(0);
       case CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT: {
         require(input_size == sizeof(size_t), CL_INVALID_VALUE, "the input is one size_t, not {} bytes", input_size);
         const size_t count = input_items();
         compiler::Extent local = info.required_local_size.value_or(compiler::Extent{count * width, 1, 1});
         const std::span shown(local.data(), value ? dimensions_in(capacity) : local.size());
-        if (count == 0 || count > max_work_group_size / width || items(shown) != count * width) local = {};
+        if (count == 0 || count > most_sub_groups || items(shown) != count * width) local = {};
         return answer.list<size_t>(shown);
       }
       default: refuse_query(name);
@@ -151,19 +154,10 @@ cl_kernel_arg_type_qualifier type_qualifier(const ArgumentInfo& argument) {
   return qualifiers;
 }
 
-// A binary does not record the options that it was compiled with, and always has the information.
-bool offers_argument_info(const Program& program) {
-  return !program.has_source() || std::ranges::any_of(program.builds(), [](const Build& build) {
-    return build.options.find("-cl-kernel-arg-info") != std::string::npos;
-  });
-}
-
 cl_int get_kernel_arg_info(cl_kernel handle, cl_uint index, cl_kernel_arg_info name, size_t capacity, void* value,
                            size_t* size) {
   return guarded("clGetKernelArgInfo", handle, [&](const Kernel& kernel) {
     const ArgumentInfo& argument = kernel.parameter(index);
-    require(offers_argument_info(kernel.program()), CL_KERNEL_ARG_INFO_NOT_AVAILABLE,
-            "the program was built without -cl-kernel-arg-info");
     const Answer answer{capacity, value, size};
     switch (name) {
       case CL_KERNEL_ARG_ADDRESS_QUALIFIER:

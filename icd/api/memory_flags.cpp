@@ -10,6 +10,8 @@ namespace {
 constexpr cl_mem_flags kernel_access = CL_MEM_READ_WRITE | CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY;
 constexpr cl_mem_flags host_access = CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS;
 constexpr cl_mem_flags storage = CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR;
+// CL_MEM_USE_PERSISTENT_MEM_AMD, which only says where a buffer had best lie.
+constexpr cl_mem_flags placement_hint = 1 << 6;
 
 // Only extensions define any.
 std::vector<cl_mem_properties> checked_properties(const cl_mem_properties* properties) {
@@ -19,7 +21,7 @@ std::vector<cl_mem_properties> checked_properties(const cl_mem_properties* prope
 }  // namespace
 
 void check_memory_flags(cl_mem_flags flags) {
-  require((flags & ~(kernel_access | host_access | storage)) == 0, CL_INVALID_VALUE,
+  require((flags & ~(kernel_access | host_access | storage | placement_hint)) == 0, CL_INVALID_VALUE,
           "memory flags {:#x} have unknown bits", flags);
   const bool uses_host_alone = (flags & CL_MEM_USE_HOST_PTR) == 0 || (flags & storage) == CL_MEM_USE_HOST_PTR;
   require(std::popcount(flags & kernel_access) <= 1 && std::popcount(flags & host_access) <= 1 && uses_host_alone,

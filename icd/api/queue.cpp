@@ -42,7 +42,7 @@ cl_command_queue create_command_queue_with_properties(cl_context handle, cl_devi
     auto copy = read_properties(properties, CL_INVALID_VALUE, [&](auto name, auto value) {
       if (name == CL_QUEUE_PROPERTIES) flags = checked_flags(value);
       if (name == CL_QUEUE_PRIORITY_KHR) priority = checked_priority(value);
-      has_size |= name == CL_QUEUE_SIZE;
+      has_size |= name == CL_QUEUE_SIZE && value != 0;
       return name == CL_QUEUE_PROPERTIES || name == CL_QUEUE_PRIORITY_KHR || name == CL_QUEUE_SIZE;
     });
     require(!has_size, CL_INVALID_VALUE, "CL_QUEUE_SIZE is only for queues on the device");
@@ -91,10 +91,8 @@ cl_int enqueue_barrier_with_wait_list(cl_command_queue queue, cl_uint wait_count
 }
 
 cl_int enqueue_marker(cl_command_queue queue, cl_event* event) {
-  return enqueue("clEnqueueMarker", CL_COMMAND_MARKER, queue, {.result = event}, [&](Command& command) {
-    not_null(event, "event");
-    command.submit_marker();
-  });
+  return enqueue("clEnqueueMarker", CL_COMMAND_MARKER, queue, {.result = event},
+                 [&](Command& command) { command.submit_marker(); });
 }
 
 cl_int enqueue_barrier(cl_command_queue queue) {

@@ -1,8 +1,7 @@
-// What every device offers. The limits are ones that a GPU meets too, so that placement cannot make a launch invalid.
+// What every device offers. The limits on a work-group are in machine::Device.
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <string_view>
 
@@ -24,10 +23,7 @@ inline constexpr bool has_images_from_buffers = has_feature("cl_khr_image2d_from
 inline constexpr bool has_svm_atomics = has_feature("__opencl_c_atomic_scope_all_devices");
 inline constexpr bool has_sub_groups = has_feature("__opencl_c_subgroups");
 
-inline constexpr std::size_t max_work_group_size = 1024;
-inline constexpr std::array<std::size_t, 3> max_work_item_sizes = {1024, 1024, 64};
 inline constexpr std::size_t preferred_group_multiple = 32;  // A warp, and two AVX-512 registers of floats.
-inline constexpr std::size_t local_memory_bytes = std::size_t{48} << 10;
 
 inline constexpr std::size_t max_image_2d_side = 16384;
 inline constexpr std::size_t max_image_3d_side = 2048;

@@ -108,8 +108,8 @@ void Command::hand_out_event(Ref<runtime::Task> task) {
 }
 
 void check_map_flags(cl_map_flags flags) {
-  require(flags == CL_MAP_WRITE_INVALIDATE_REGION || (flags & ~cl_map_flags{CL_MAP_READ | CL_MAP_WRITE}) == 0,
-          CL_INVALID_VALUE, "{:#x} are not valid map flags", flags);
+  require((flags & ~cl_map_flags{CL_MAP_READ | CL_MAP_WRITE | CL_MAP_WRITE_INVALIDATE_REGION}) == 0, CL_INVALID_VALUE,
+          "{:#x} are not valid map flags", flags);
 }
 
 void check_migration_flags(cl_mem_migration_flags flags) {

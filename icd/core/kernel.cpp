@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "icd/core/capabilities.h"
 #include "icd/core/sampler.h"
 #include "support/arithmetic.h"
 
@@ -21,6 +20,11 @@ bool same_parameter(const ArgumentInfo& a, const ArgumentInfo& b) {
 void require_size(const ArgumentInfo& parameter, std::size_t given, std::size_t expected) {
   require(given == expected, CL_INVALID_ARG_SIZE, "argument '{} {}' takes {} bytes, not {}", parameter.type_name,
           parameter.name, expected, given);
+}
+
+// Whether the bytes are those of a float3 or the like, without the fourth that pads it.
+bool is_three_components(const ArgumentInfo& parameter, std::size_t bytes) {
+  return bytes == parameter.size / 4 * 3 && parameter.base_type_name.ends_with("ext_vector_type(3)))");
 }
 
 // A null `value` stands for a null handle.
@@ -112,7 +116,7 @@ void Kernel::set_argument(cl_uint index, std::size_t bytes, const void* value) {
   Argument argument{.is_set = true};
   switch (declared.kind) {
     case ArgumentKind::value:
-      require_size(declared, bytes, declared.size);
+      if (!is_three_components(declared, bytes)) require_size(declared, bytes, declared.size);
       require(value != nullptr, CL_INVALID_ARG_VALUE, "the value of '{}' is null", declared.name);
       std::memcpy(settings_.block.data() + declared.offset, value, bytes);
       break;
@@ -186,11 +190,12 @@ void Kernel::enqueue(Command& command, const NdRange& range) const {
   }
   if (uses_svm || kernel.follows_addresses)
     set_bounds(kernel, block.data(), kernel.arguments.size(), compiler::Bounds::all_around(nullptr));
-  require(local_end <= local_memory_bytes || local_bytes(kernel) <= local_memory_bytes, CL_OUT_OF_RESOURCES,
-          "kernel '{}' needs {} bytes of local memory, and the limit is {}", kernel.name, local_end,
-          local_memory_bytes);
+  const machine::Device& device = command.queue().device().description();
+  const std::size_t local_limit = device.group_limits().local_bytes;
+  require(local_end <= local_limit || local_bytes(kernel) <= local_limit, CL_OUT_OF_RESOURCES,
+          "kernel '{}' needs {} bytes of local memory, and the limit is {}", kernel.name, local_end, local_limit);
 
-  std::optional<compiler::LaunchHeader> header = checked_range(range, kernel, command.queue().device().description());
+  std::optional<compiler::LaunchHeader> header = checked_range(range, kernel, device);
   if (!header) return command.submit_nothing();
   header->local_bytes = local_end;
   std::memcpy(block.data(), &*header, sizeof *header);

@@ -67,10 +67,6 @@ const Memory& Memory::for_host_write() const {
 void Memory::add_mapping(const Mapping& mapping) {
   Memory& holder = root();
   const std::lock_guard lock(holder.mutex_);
-  if (mapping.mode != runtime::Mode::read)
-    for (const Mapping& other : holder.mappings_)
-      require(other.mode == runtime::Mode::read || !overlap(mapping.region, other.region), CL_INVALID_OPERATION,
-              "part of the region is mapped for writing already");
   holder.mappings_.push_back({mapping, this});
 }
 

@@ -48,7 +48,7 @@ class Memory : public ContextObject<cl_mem> {
   const Memory& for_host_read() const;
   const Memory& for_host_write() const;
 
-  // Refuses a mapping for writing that overlaps another, of any object with this storage.
+  // Mappings may overlap, even for writing: they are views of the same bytes.
   void add_mapping(const Mapping& mapping);
   // Refuses a pointer that is not mapped.
   Mapping take_mapping(const void* pointer);

@@ -1,5 +1,7 @@
 #include "icd/core/nd_range.h"
 
+#include <bit>
+
 #include "icd/core/capabilities.h"
 #include "icd/core/error.h"
 #include "support/arithmetic.h"
@@ -10,6 +12,8 @@ namespace {
 // Work-items that wait for each other all have their private variables at once.
 constexpr std::uint64_t group_private_bytes = std::uint64_t{1} << 30;
 
+// A local size that we choose suits every worker.
+constexpr const machine::GroupLimits& chosen_limits = machine::gpu_group_limits;
 constexpr std::uint64_t preferred_items = 256;
 constexpr std::uint64_t narrowest_full_row = 16;  // Floats in an AVX-512 register.
 // A multiprocessor of 1,024 to 2,048 threads holds 16 to 32 blocks at most.
@@ -28,14 +32,14 @@ std::uint64_t choose_row(std::uint64_t width, std::uint64_t preferred) {
   for (std::uint64_t step = 64; step >= narrowest_full_row; step /= 2)
     if (const std::uint64_t row = largest_divisor(width, preferred, step)) return row;
   const std::uint64_t row = largest_divisor(width, preferred);
-  return row >= narrowest_full_row ? row : largest_divisor(width, max_work_group_size);
+  return row >= narrowest_full_row ? row : largest_divisor(width, chosen_limits.items);
 }
 
 compiler::Extent divide_range(const compiler::Extent& global, std::uint64_t items, std::uint64_t row_items) {
   const std::uint64_t x = choose_row(global[0], row_items);
   const std::uint64_t rows = std::max<std::uint64_t>(items / x, 1);
   const std::uint64_t y = largest_divisor(global[1], rows);
-  return {x, y, largest_divisor(global[2], std::min(rows / y, max_work_item_sizes[2]))};
+  return {x, y, largest_divisor(global[2], std::min(rows / y, chosen_limits.sizes[2]))};
 }
 
 std::uint64_t items_in(const compiler::Extent& size) { return size[0] * size[1] * size[2]; }
@@ -52,24 +56,30 @@ compiler::Extent extent_of(const std::size_t* sizes, cl_uint dimensions, std::ui
   return extent;
 }
 
-void check_local_size(const compiler::Extent& local, const compiler::Extent& global,
-                      const compiler::KernelInfo& kernel) {
+void check_local_size(const compiler::Extent& local, const compiler::Extent& global, const compiler::KernelInfo& kernel,
+                      const machine::GroupLimits& limits) {
   for (std::size_t i = 0; i < local.size(); ++i) {
     require(local[i] != 0, CL_INVALID_WORK_GROUP_SIZE, "the local size is zero in dimension {}", i);
-    require(local[i] <= max_work_item_sizes[i], CL_INVALID_WORK_ITEM_SIZE,
-            "local size {} is over the limit of {} in dimension {}", local[i], max_work_item_sizes[i], i);
+    require(local[i] <= limits.sizes[i], CL_INVALID_WORK_ITEM_SIZE,
+            "local size {} is over the limit of {} in dimension {}", local[i], limits.sizes[i], i);
     require(!kernel.needs_uniform_groups || global[i] % local[i] == 0, CL_INVALID_WORK_GROUP_SIZE,
             "local size {} does not divide global size {} in dimension {}", local[i], global[i], i);
   }
   const std::uint64_t items = items_in(local);
-  require(items <= max_work_group_size, CL_INVALID_WORK_GROUP_SIZE, "a group of {} work-items is over the limit of {}",
-          items, max_work_group_size);
+  require(items <= limits.items, CL_INVALID_WORK_GROUP_SIZE, "a group of {} work-items is over the limit of {}", items,
+          limits.items);
   if (const auto& required = kernel.required_local_size)
     require(local == *required, CL_INVALID_WORK_GROUP_SIZE, "kernel '{}' requires the local size ({}, {}, {})",
             kernel.name, (*required)[0], (*required)[1], (*required)[2]);
 }
 
 }  // namespace
+
+std::size_t most_items_in_group(const compiler::KernelInfo& kernel, const machine::Device& device) {
+  const std::size_t most = device.group_limits().items;
+  if (!kernel.shares_in_groups || kernel.private_bytes == 0) return most;
+  return std::min(most, std::bit_floor(group_private_bytes / kernel.private_bytes));
+}
 
 std::optional<compiler::LaunchHeader> checked_range(const NdRange& range, const compiler::KernelInfo& kernel,
                                                     const machine::Device& device) {
@@ -95,7 +105,7 @@ std::optional<compiler::LaunchHeader> checked_range(const NdRange& range, const 
   };
   if (range.local || kernel.required_local_size) {
     header.local_size = range.local ? extent_of(range.local, range.dimensions, 1) : *kernel.required_local_size;
-    check_local_size(header.local_size, header.global_size, kernel);
+    check_local_size(header.local_size, header.global_size, kernel, device.group_limits());
     if (device.has_gpu && any_size_will_do && !suits_a_gpu(header.local_size)) header.local_size = choose();
   } else {
     header.local_size = choose();
@@ -122,7 +132,7 @@ compiler::Extent choose_block_size(const compiler::Extent& global, std::uint32_t
   const compiler::Extent rows = divide_range(global, items, items);
   if (must_divide || (suits_a_gpu(rows) && items_in(rows) <= items)) return rows;
   const std::uint64_t x = std::min(global[0], row_items), y = std::min(global[1], items / x);
-  return {x, y, std::min({global[2], items / x / y, max_work_item_sizes[2]})};
+  return {x, y, std::min({global[2], items / x / y, chosen_limits.sizes[2]})};
 }
 
 }  // namespace heddle::icd

@@ -18,6 +18,9 @@ struct NdRange {
   const std::size_t* local;
 };
 
+// The largest group that the kernel can have on the device.
+std::size_t most_items_in_group(const compiler::KernelInfo& kernel, const machine::Device& device);
+
 // The header with its sizes and offsets filled in, or nothing for a valid range that has no work-items.
 std::optional<compiler::LaunchHeader> checked_range(const NdRange& range, const compiler::KernelInfo& kernel,
                                                     const machine::Device& device);

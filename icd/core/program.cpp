@@ -151,7 +151,7 @@ std::vector<Build> Program::begin(const Devices& devices, const std::string& opt
     build = {.device = device.get(),
              .status = CL_BUILD_IN_PROGRESS,
              .options = options,
-             .binary = origin_ == Origin::binary ? build.binary : nullptr};
+             .binary = origin_ == Origin::source ? nullptr : build.binary};
     begun.push_back(build);
   }
   return begun;
@@ -184,9 +184,11 @@ BuildResult Program::run(const Devices& devices, const std::string& options, con
 }
 
 BuildResult Program::build(const Devices& devices, const std::string& options) {
-  require(origin_ != Origin::link, CL_INVALID_OPERATION, "a program from clLinkProgram cannot be built");
   if (origin_ == Origin::source)
     return run(devices, options, SourceStep{source_, options, {}, CL_PROGRAM_BINARY_TYPE_EXECUTABLE});
+  for (const Ref<Device>& device : devices)
+    require(build_for(*device).binary != nullptr, CL_INVALID_OPERATION,
+            "the program has not been linked for the device");
   return run(devices, options, [](const Build& build) {
     return Made{Outcome::success, "",
                 std::make_shared<Binary>(Binary{CL_PROGRAM_BINARY_TYPE_EXECUTABLE, build.binary->unit})};
