@@ -9,11 +9,14 @@ target_compile_definitions(heddle_compiler_loader PRIVATE HEDDLE_COMPILER_LIBRAR
 add_library(heddle_compiler MODULE
   executable.cpp library.cpp
   cache/disk_cache.cpp
-  frontend/clang.cpp frontend/compile.cpp frontend/files_seen.cpp frontend/options.cpp frontend/units.cpp
-  ir/context.cpp ir/dump.cpp ir/index_types.cpp ir/large_stack.cpp ir/passes.cpp ir/reducible.cpp ir/uses.cpp
+  frontend/allocation_meter.cpp frontend/budget.cpp frontend/builtin_lookup.cpp frontend/clang.cpp frontend/compile.cpp
+  frontend/empty_assembly.cpp frontend/files_seen.cpp frontend/hidden_header.cpp frontend/module_limits.cpp
+  frontend/option_words.cpp frontend/options.cpp frontend/source_limits.cpp frontend/units.cpp
+  ir/context.cpp ir/dump.cpp ir/index_types.cpp ir/large_stack.cpp ir/mappable_memory.cpp ir/passes.cpp
+  ir/reducible.cpp ir/uses.cpp
   kernel/access.cpp kernel/addresses.cpp kernel/bound_work.cpp kernel/describe.cpp kernel/entry.cpp kernel/harden.cpp
   kernel/inline.cpp kernel/interval_program.cpp kernel/intervals.cpp kernel/lane_dimension.cpp
-  kernel/linked_program.cpp kernel/local_memory.cpp kernel/prove_indices.cpp
+  kernel/linked_program.cpp kernel/local_memory.cpp kernel/prove_indices.cpp kernel/unroll_hints.cpp
   simd/divergence.cpp simd/guards.cpp simd/memory.cpp simd/memory_order.cpp simd/operations.cpp simd/pack.cpp
   simd/per_lane.cpp simd/places.cpp simd/row_walks.cpp simd/schedule.cpp simd/shape.cpp simd/strides.cpp
   simd/waiting.cpp simd/widen.cpp simd/width.cpp simd/window.cpp
@@ -23,7 +26,7 @@ add_library(heddle_compiler MODULE
   cpu/rounding.cpp cpu/sub_groups.cpp cpu/ternary_logic.cpp cpu/tuned_variant.cpp cpu/work_item.cpp)
 set_target_properties(heddle_compiler PROPERTIES OUTPUT_NAME heddle-compiler)
 target_include_directories(heddle_compiler SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
-set_source_files_properties(frontend/clang.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_DEFINITIONS
+set_source_files_properties(frontend/hidden_header.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_DEFINITIONS
   HEDDLE_OPENCL_BASE_HEADER="${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}/include/opencl-c-base.h")
 target_precompile_headers(heddle_compiler PRIVATE llvm_headers.h)
 target_compile_options(heddle_compiler PRIVATE $<$<CONFIG:Release>:-O1>) # The time is spent inside LLVM.
@@ -37,6 +40,12 @@ llvm_map_components_to_libnames(llvm_libraries nativecodegen NVPTXCodeGen NVPTXD
 target_link_libraries(heddle_compiler PRIVATE ${clang_libraries} ${llvm_libraries} heddle_support)
 target_link_options(heddle_compiler PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
                     LINKER:--wrap=__cxa_atexit LINKER:--as-needed LINKER:-Bsymbolic)
+# See frontend/allocation_meter.cpp and frontend/source_limits.cpp.
+foreach(function calloc realloc free _Znam _ZnwmRKSt9nothrow_t _ZdlPv _ZdlPvm _ZdaPv _ZdaPvm _ZdlPvSt11align_val_t
+        _ZdlPvmSt11align_val_t
+        _ZN5clang4Sema13ActOnInitListENS_14SourceLocationEN4llvm15MutableArrayRefIPNS_4ExprEEES1_)
+  target_link_options(heddle_compiler PRIVATE LINKER:--wrap=${function})
+endforeach()
 if(NOT HEDDLE_SANITIZE)
   target_link_options(heddle_compiler PRIVATE LINKER:--no-undefined)
 endif()

@@ -2,11 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <mutex>
+
 #include "compiler/executable.h"
 #include "compiler/frontend/compile.h"
 #include "compiler/frontend/options.h"
 #include "compiler/frontend/units.h"
 #include "compiler/ir/large_stack.h"
+#include "compiler/ir/mappable_memory.h"
 
 namespace heddle::compiler {
 namespace {
@@ -15,8 +18,11 @@ namespace {
 template <class Product, class Step>
 Result<Product> attempt(Step step) {
   Result<Product> result;
+  // Each thread of ours takes address space for its stack and its heap, so steps take turns when that is scarce.
+  static std::mutex turn_mutex;
+  const auto turn = is_address_space_scarce() ? std::unique_lock(turn_mutex) : std::unique_lock<std::mutex>();
   try {
-    if (std::optional<Product> product = on_large_stack([&] { return std::optional<Product>(step(result.log)); })) {
+    if (std::optional<Product> product = step(result.log)) {
       result.outcome = Outcome::success;
       result.product = std::move(*product);
     }
@@ -41,13 +47,14 @@ class LlvmCompiler final : public Compiler {
   Result<Linked> link(std::span<const Unit> units, std::string_view options) override {
     return attempt<Linked>([&](std::string&) {
       const bool is_library = asks_for_library(options);
-      return Linked{link_units(units), is_library};
+      return Linked{on_large_stack([&] { return link_units(units); }), is_library};
     });
   }
 
   Result<std::shared_ptr<Executable>> load(const Unit& unit, SubGroupSize sub_groups) override {
-    return attempt<std::shared_ptr<Executable>>(
-        [&](std::string&) { return load_executable(unit, sub_groups, configuration_); });
+    return attempt<std::shared_ptr<Executable>>([&](std::string&) {
+      return on_large_stack([&] { return load_executable(unit, sub_groups, configuration_); });
+    });
   }
 
  private:

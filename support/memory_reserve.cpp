@@ -12,17 +12,9 @@ constexpr std::size_t reserve_bytes = std::size_t{16} << 20;
 
 std::atomic<void*> reserve = nullptr;
 
-template <auto allocate, class... Arguments>
-void* with_reserve(const Arguments&... arguments) {
-  try {
-    if (void* memory = allocate(arguments...)) return memory;
-  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the same as null.
-  }
-  std::free(reserve.exchange(nullptr));
-  return allocate(arguments...);
-}
-
 }  // namespace
+
+void spend_memory_reserve() { std::free(reserve.exchange(nullptr)); }
 
 void require_memory_reserve() {
   if (reserve.load(std::memory_order_relaxed)) [[likely]]
@@ -35,6 +27,7 @@ void require_memory_reserve() {
 }  // namespace heddle
 
 // The linker's --wrap sends the library's calls of malloc and operator new here. __real_ is the process's own.
+// The compiler's library has versions of its own, which also count.
 // NOLINTBEGIN(bugprone-reserved-identifier)
 extern "C" {
 
@@ -43,14 +36,18 @@ void* __real__Znwm(std::size_t);
 void* __real__ZnwmSt11align_val_t(std::size_t, std::align_val_t);
 void* __real__ZnwmSt11align_val_tRKSt9nothrow_t(std::size_t, std::align_val_t, const std::nothrow_t&);
 
-void* __wrap_malloc(std::size_t bytes) { return heddle::with_reserve<__real_malloc>(bytes); }
-void* __wrap__Znwm(std::size_t bytes) { return heddle::with_reserve<__real__Znwm>(bytes); }
-void* __wrap__ZnwmSt11align_val_t(std::size_t bytes, std::align_val_t alignment) {
-  return heddle::with_reserve<__real__ZnwmSt11align_val_t>(bytes, alignment);
+[[gnu::weak]] void* __wrap_malloc(std::size_t bytes) {
+  return heddle::with_reserve([&] { return __real_malloc(bytes); });
 }
-void* __wrap__ZnwmSt11align_val_tRKSt9nothrow_t(std::size_t bytes, std::align_val_t alignment,
-                                                const std::nothrow_t& tag) {
-  return heddle::with_reserve<__real__ZnwmSt11align_val_tRKSt9nothrow_t>(bytes, alignment, tag);
+[[gnu::weak]] void* __wrap__Znwm(std::size_t bytes) {
+  return heddle::with_reserve([&] { return __real__Znwm(bytes); });
+}
+[[gnu::weak]] void* __wrap__ZnwmSt11align_val_t(std::size_t bytes, std::align_val_t alignment) {
+  return heddle::with_reserve([&] { return __real__ZnwmSt11align_val_t(bytes, alignment); });
+}
+[[gnu::weak]] void* __wrap__ZnwmSt11align_val_tRKSt9nothrow_t(std::size_t bytes, std::align_val_t alignment,
+                                                              const std::nothrow_t& tag) {
+  return heddle::with_reserve([&] { return __real__ZnwmSt11align_val_tRKSt9nothrow_t(bytes, alignment, tag); });
 }
 }
 // NOLINTEND(bugprone-reserved-identifier)

@@ -5,17 +5,30 @@
 #include <llvm/Support/VirtualFileSystem.h>
 
 #include <memory>
-#include <span>
 #include <string>
-#include <string_view>
+#include <vector>
 
-#include "compiler/compiler.h"
+#include "compiler/frontend/budget.h"
+#include "compiler/frontend/options.h"
+#include "compiler/ir/context.h"
 
 namespace heddle::compiler {
 
-// Gives null if the source has errors. Clang's diagnostics are appended to `log`.
-std::unique_ptr<llvm::Module> run_clang(llvm::LLVMContext& context, std::string_view source,
-                                        std::span<const std::string> options, std::span<const Header> headers,
-                                        llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> disk, std::string& log);
+struct Source {
+  std::string text;
+  std::vector<Header> headers;
+  BuildOptions options;
+};
+
+struct Translation {
+  std::unique_ptr<Context> context;
+  std::unique_ptr<llvm::Module> module;  // Null if the source has errors.
+  unsigned errors = 0;
+};
+
+// Runs on a large stack. Clang's diagnostics are appended to `log`. Past a limit it throws Error, and `log` ends with
+// the place in the source.
+Translation run_clang(const Source& source, llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> disk, Budget& budget,
+                      std::string& log);
 
 }  // namespace heddle::compiler

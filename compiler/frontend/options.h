@@ -1,4 +1,4 @@
-// The build options of the OpenCL specification.
+// Build options: those of the OpenCL specification, and the harmless ones of other vendors' compilers.
 #pragma once
 
 #include <stdexcept>
@@ -15,11 +15,15 @@ struct InvalidOption : std::runtime_error {
 // Asks for code that gdb and perf can name.
 inline constexpr char debug_option[] = "-g";
 
-// Whether the options have it. Throws InvalidOption.
-bool asks_for_debugging(std::string_view options);
+struct BuildOptions {
+  std::vector<std::string> clang_arguments;
+  std::vector<std::string> defined_names;  // By -D.
+  bool names_version = false;              // Of the language.
+  bool is_for_debugger = false;
+};
 
-// Clang's arguments for the options of clBuildProgram or clCompileProgram. Throws InvalidOption.
-std::vector<std::string> clang_arguments(std::string_view options);
+// The options of clBuildProgram or clCompileProgram. Throws InvalidOption.
+BuildOptions parse_build_options(std::string_view options);
 
 // Whether the options of clLinkProgram ask for a library. Throws InvalidOption.
 bool asks_for_library(std::string_view options);

@@ -15,6 +15,7 @@
 #include "compiler/kernel/inline.h"
 #include "compiler/kernel/launch_header.h"
 #include "compiler/kernel/local_memory.h"
+#include "compiler/kernel/unroll_hints.h"
 #include "compiler/primitives.h"
 
 namespace heddle::compiler {
@@ -158,6 +159,7 @@ llvm::Function& make_entry(llvm::Module& module, const KernelInfo& kernel, Dump&
   harden_variables(module);
   run_passes(module, "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg),globaldce");
   make_dimensions_constant(entry);
+  llvm::for_each(module, limit_unroll_hints);
   dump.after("entry", module);
   return entry;
 }

@@ -14,8 +14,10 @@ namespace {
 
 // Code generation takes about a second for every 20,000 scalar instructions.
 constexpr double instruction_budget = 40'000;
-// What must be inlined can double with each level of calls.
+// What must be inlined can double with each level of calls. A short program gets less than the most.
 constexpr double most_instructions = 2'000'000;
+constexpr double least_instruction_limit = 400'000;
+constexpr double most_growth_factor = 50;
 // A function that stays out of line keeps its variables on the thread's stack.
 constexpr std::uint64_t stack_bytes_limit = 8192;
 
@@ -80,9 +82,12 @@ double choose(Summaries& summaries, double growth_limit) {
 void require_inlinable(llvm::Function& kernel) {
   Summaries summaries;
   summarise(kernel, summaries);
-  if (choose(summaries, 0) > most_instructions)
-    throw Error(fmt::format("kernel '{}' has over {} instructions once its calls are inlined", kernel.getName().str(),
-                            most_instructions));
+  double own_size = 0;
+  for (const auto& [function, summary] : summaries) own_size += summary.own_size;
+  const double limit = std::clamp(most_growth_factor * own_size, least_instruction_limit, most_instructions);
+  if (choose(summaries, 0) > limit)
+    throw Error(
+        fmt::format("kernel '{}' has over {} instructions once its calls are inlined", kernel.getName().str(), limit));
 }
 
 void inline_calls(llvm::Function& entry) {

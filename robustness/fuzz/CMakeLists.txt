@@ -26,6 +26,6 @@ heddle_fuzzer(binary SOURCES icd/core/binary.cpp icd/core/error.cpp LIBRARIES ZL
 heddle_fuzzer(cache_entry SOURCES compiler/cache/disk_cache.cpp LIBRARIES LLVMSupport)
 heddle_fuzzer(models SOURCES runtime/model_file.cpp runtime/models.cpp runtime/timings.cpp
               LIBRARIES heddle_support nlohmann_json::nlohmann_json)
-heddle_fuzzer(options SOURCES compiler/frontend/options.cpp LIBRARIES LLVMSupport)
+heddle_fuzzer(options SOURCES compiler/frontend/option_words.cpp compiler/frontend/options.cpp LIBRARIES LLVMSupport)
 heddle_fuzzer(printf SOURCES compiler/builtins/printf_format.cpp)
 heddle_fuzzer(settings SOURCES support/log.cpp support/settings.cpp)

@@ -1,15 +1,21 @@
 #include "compiler/frontend/options.h"
 
+#include <algorithm>
+#include <array>
+
 #include "robustness/fuzz/fuzz.h"
 
 void heddle::fuzz(std::string_view input) {
   try {
-    const std::vector<std::string> arguments = compiler::clang_arguments(input);
+    const std::vector<std::string> arguments = compiler::parse_build_options(input).clang_arguments;
     for (auto argument = arguments.begin(); argument != arguments.end(); ++argument) {
-      if (*argument == "-D" || *argument == "-U" || *argument == "-I")
-        expect(++argument != arguments.end(), "-D, -U and -I are followed by their values");
+      const auto is = [&](const char* name) { return *argument == name; };
+      const auto starts_with = [&](const char* start) { return argument->starts_with(start); };
+      if (std::ranges::any_of(std::array{"-D", "-U", "-I", "-include", "-isystem", "-iquote"}, is))
+        expect(++argument != arguments.end(), "the preprocessor's options are followed by their values");
       else
-        expect(argument->starts_with("-cl-") || *argument == "-w" || *argument == "-Werror",
+        expect(std::ranges::any_of(std::array{"-cl-", "-W", "-pedantic", "-ffp-contract="}, starts_with) ||
+                   std::ranges::any_of(std::array{"-w", "-fwrapv", "-fno-offload-uniform-block"}, is),
                "no other option of Clang's gets through");
     }
   } catch (const compiler::InvalidOption& error) {
