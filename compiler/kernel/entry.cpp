@@ -11,6 +11,7 @@
 #include "compiler/ir/address_space.h"
 #include "compiler/ir/passes.h"
 #include "compiler/ir/uses.h"
+#include "compiler/kernel/bounded_conversions.h"
 #include "compiler/kernel/harden.h"
 #include "compiler/kernel/inline.h"
 #include "compiler/kernel/launch_header.h"
@@ -159,6 +160,7 @@ llvm::Function& make_entry(llvm::Module& module, const KernelInfo& kernel, Dump&
   harden_variables(module);
   run_passes(module, "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg),globaldce");
   make_dimensions_constant(entry);
+  simplify_bounded_conversions(module);
   llvm::for_each(module, limit_unroll_hints);
   dump.after("entry", module);
   return entry;
