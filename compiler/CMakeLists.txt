@@ -16,8 +16,8 @@ add_library(heddle_compiler MODULE
   ir/reducible.cpp ir/uses.cpp
   kernel/access.cpp kernel/addresses.cpp kernel/bound_work.cpp kernel/bounded_conversions.cpp kernel/describe.cpp
   kernel/entry.cpp kernel/harden.cpp kernel/inline.cpp kernel/interval_program.cpp kernel/intervals.cpp
-  kernel/lane_dimension.cpp kernel/linked_program.cpp kernel/local_memory.cpp kernel/prove_indices.cpp
-  kernel/unroll_hints.cpp
+  kernel/lane_dimension.cpp kernel/linked_program.cpp kernel/local_memory.cpp kernel/pad_arrays.cpp
+  kernel/prove_indices.cpp kernel/unroll_hints.cpp
   simd/divergence.cpp simd/guards.cpp simd/memory.cpp simd/memory_order.cpp simd/operations.cpp simd/pack.cpp
   simd/per_lane.cpp simd/places.cpp simd/row_walks.cpp simd/schedule.cpp simd/shape.cpp simd/strides.cpp
   simd/waiting.cpp simd/widen.cpp simd/width.cpp simd/window.cpp

@@ -58,9 +58,15 @@ KernelWork::KernelWork(Program& program, compiler::KernelId kernel, std::span<co
 KernelWork::KernelWork(const Launch& launch)
     : KernelWork(launch.program, launch.kernel, launch.block, launch.bindings) {
   awaits_code_ = launch.awaits_code;
+  // A buffer that holds addresses may lead anywhere, even as distances from itself.
+  bool reaches_further = launch.uses_host_pointers || info_.follows_addresses;
+  for (const Binding& binding : bindings_) {
+    runtime::Handle& handle = *binding.slice.start.handle();
+    if (info_.stores_addresses) handle.fix_address();
+    reaches_further |= handle.is_address_known();
+  }
   // With the host alone, finer accesses would not repay the analysis.
-  if (!launch.uses_host_pointers && !info_.stores_addresses && !info_.follows_addresses &&
-      (record_.nodes.size() > 1 || checks_footprints()))
+  if (!reaches_further && (record_.nodes.size() > 1 || checks_footprints()))
     claim_footprint();
   else
     claim_buffers();
@@ -72,12 +78,9 @@ KernelWork::KernelWork(const Launch& launch)
   // The program's own address stands for its variables.
   if (info_.uses_program_variables) add_access({Location(program_.get()), 1}, Mode::update);
 
-  if (info_.stores_addresses)
-    for (const Binding& binding : bindings_) binding.slice.start.handle()->fix_address();
-  const bool reaches_further = launch.uses_host_pointers || info_.follows_addresses;
   affinity = reaches_further || info_.uses_program_variables ? Affinity::host : Affinity::compute;
   // With several nodes, a task that overlapped it could take a copy of data that is still changing.
-  signals = info_.signals && record_.nodes.size() == 1 && !info_.uses_program_variables;
+  signals = info_.signals && record_.nodes.size() == 1;
   is_fence = reaches_further || info_.prints || signals;
   may_run_long = true;                    // Until its code is known.
   may_block = launch.uses_host_pointers;  // With SVM atomics, a kernel can wait for the thread that enqueued it.

@@ -63,10 +63,16 @@ TEST_F(FailedLaunch, FailsTheWaitForALaterCommandOutOfOrder) {
   EXPECT_EQ(clWaitForEvents(1, marker(queue).list()), CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
 }
 
-TEST_F(FailedLaunch, ShowsInThePolledStatusOfALaterCommand) {
+TEST_F(FailedLaunch, ShowsInThePolledStatusOfALaterCommandAndInTheFinishAfterThat) {
   launch_and_let_fail();
   const Event later = marker(queue);
   EXPECT_TRUE(eventually([&] { return status_of(later) < 0; }));
+  EXPECT_EQ(clFinish(queue), CL_OUT_OF_RESOURCES);
+}
+
+TEST_F(FailedLaunch, ReachesTheCallbackEvenIfItsQueueIsNeverWaitedFor) {
+  launch_and_let_fail();
+  queue = new_queue();
 }
 
 TEST_F(FailedLaunch, FailsTheFinishOfAnotherQueueThatWaitedForIt) {

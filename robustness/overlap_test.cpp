@@ -34,7 +34,7 @@ TEST_F(Overlap, AnEnqueueReturnsBeforeALongLaunchEndsHoweverShortEarlierOnesWere
     words[2] = patience;
     run(k, {1}, shared, patience);
     const Memory other = buffer<cl_uint>({1, 0, 0});
-    for (int launch = 0; launch < 50; ++launch) run(k, {1}, other, cl_uint{2});
+    for (int launch = 0; launch < 5000; ++launch) run(k, {1}, other, cl_uint{2});
     std::atomic_ref(words[0]).store(1);
     check(clFinish(queue));
     EXPECT_NE(words[1], 0) << turns;

@@ -117,8 +117,29 @@ TEST_F(Undefined, AReadOutsideAnArrayThatIsMaskedOffDoesNoHarm) {
   EXPECT_THAT(results("int4 v = a; int s = 0; for (int j = 0; j < 5; ++j) s += v[j] * (j < 4); return s;", 2), Each(8));
 }
 
+TEST_F(Undefined, ASearchMayReadOneElementTooManyBeforeItTestsItsIndex) {
+  EXPECT_EQ(results(R"(int t[6];
+                       for (int j = 0; j < 6; ++j) t[j] = squares[i + 5 - j];
+                       for (int next = 1; next < a; ++next) {
+                         int x = t[next], j = next - 1;
+                         for (; t[j] > x && j >= 0; --j) t[j + 1] = t[j];
+                         t[j + 1] = x;
+                       }
+                       return t[0];)",
+                    6),
+            for_each_id([](cl_uint i) { return i * i; }));
+  EXPECT_EQ(results("const int table[4] = {3, 5, 7, 11}; return select(0, table[i % 6 - 1], i % 6 > 0 && i % 6 < 5);"),
+            for_each_id([](cl_uint i) { return std::array{0, 3, 5, 7, 11, 0}.at(i % 6); }));
+}
+
 TEST_F(Undefined, ATestOfAnUninitialisedValueTakesOneSideOrTheOther) {
   EXPECT_THAT(results("int never, n = 0; if (never > 3) n += squares[1]; else n += a; return n;", 1), Each(1));
+  EXPECT_EQ(results(R"(int t[4], n = 0;
+                       if (t[0] == 7777) n = squares[0];
+                       for (int j = 0; j < 4; ++j) t[(j + a) & 3] = i;
+                       if (t[4] == 7777) n += squares[0];
+                       return t[i & 3] + n;)"),
+            for_each_id(std::identity()));
 }
 
 TEST_F(Undefined, GotosMayEnterNestedLoopsAnywhere) {
@@ -219,10 +240,12 @@ TEST_F(Undefined, ALaterLaunchMayFollowAnAddressThatAnEarlierOneStored) {
       typedef struct { global uint* data; } Table;
       kernel void keep(global Table* table, global uint* data) { table->data = data; }
       kernel void keep_number(global ulong* table, global uint* data) { *table = (ulong)data; }
+      kernel void keep_distance(global long* table, global uint* data) { *table = (long)data - (long)table; }
+      kernel void follow_distance(global long* table, global uint* out) { *out = *(global uint*)((global char*)table + *table); }
       kernel void advance(global uint* data, int turns) { for (int j = 0; j < turns; ++j) *data = *data * *data + 1; }
       kernel void follow(global const Table* table, global uint* out) { *out = *table->data; }
       kernel void follow_number(global const ulong* table, global uint* out) { *out = *(global uint*)*table; })");
-  for (const std::string suffix : {"", "_number"}) {
+  for (const std::string suffix : {"", "_number", "_distance"}) {
     const Memory table = zeros<cl_ulong>(1), data = zeros<cl_uint>(1), out = zeros<cl_uint>(1);
     run(kernel_of(program, "keep" + suffix), {1}, table, data);
     cl_uint expected = 0;
@@ -266,6 +289,20 @@ TEST_F(UndefinedOnCpu, WordsMayBeReadAtAnyByte) {
             }));
   EXPECT_EQ(results("uint w[8]; for (int j = 0; j < b; ++j) w[j] = i + j; return *(uint*)((char*)w + a);", 6, 8),
             for_each_id([](cl_uint i) { return (i + 2) << 16; }));
+}
+
+TEST_F(UndefinedOnCpu, ALockMayBeTriedInAnInnerLoop) {
+  const Memory words = zeros<cl_int>(2);
+  run(kernel(R"(kernel void k(global int* lock, int tries) {
+                  for (bool has_it = false; !has_it;)
+                    for (int try = 0; try < tries; ++try) has_it |= !atomic_max(lock, 1);
+                  mem_fence(CLK_GLOBAL_MEM_FENCE);
+                  ++lock[1];
+                  mem_fence(CLK_GLOBAL_MEM_FENCE);
+                  atomic_min(lock, 0);
+                })"),
+      {items}, words, 3);
+  EXPECT_THAT(read<cl_int>(words), ElementsAre(0, items));
 }
 
 TEST_F(UndefinedOnCpu, EachItemKeepsWhatItReadUnderALock) {

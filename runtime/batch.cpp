@@ -10,7 +10,7 @@ void Batch::add(Sequence& sequence, Task& task, const Links& links) {
   const std::scoped_lock lock(runtime_.lock_);
   runtime_.start_threads();
   runtime_.graph_.add(sequence, task, links, effects_);
-  if (Task* brake = Graph::brake(sequence)) brake_ = Ref(brake);
+  note_brake(sequence);
 }
 
 void Batch::add(Sequence& sequence, Task& task, Graph::Role role, Sequence::Waits waits) {
@@ -24,7 +24,14 @@ void Batch::add(Sequence& sequence, std::span<const Ref<Task>> tasks, const Reco
   const std::scoped_lock lock(runtime_.lock_);
   runtime_.start_threads();
   runtime_.graph_.add(sequence, tasks, recording, waits, effects_);
-  if (Task* brake = Graph::brake(sequence)) brake_ = Ref(brake);
+  note_brake(sequence);
+}
+
+void Batch::note_brake(Sequence& sequence) {
+  if (Task* brake = Graph::brake(sequence)) {
+    brake_ = Ref(brake);
+    braked_ = &sequence;
+  }
 }
 
 void Batch::start(bool may_wait) {
@@ -35,7 +42,7 @@ void Batch::start(bool may_wait) {
   const CpuTasks ready = runtime_.route(effects_);
   if (!may_wait) return runtime_.post(ready);
   for (const CpuTask& task : ready) runtime_.processor_->offer(task);
-  if (brake_) runtime_.wait(*brake_, true);
+  if (brake_) runtime_.hold_back(*braked_, *brake_);
 }
 
 Processor& LinkedTasks::processor() const {

@@ -25,9 +25,12 @@ class Batch {
   void start(bool may_wait);
 
  private:
+  void note_brake(Sequence& sequence);
+
   Runtime& runtime_;
   Graph::Effects effects_;
   Ref<Task> brake_;
+  Sequence* braked_ = nullptr;  // The caller keeps it alive.
 };
 
 // What the submitter of linked tasks can ask of the runtime. From any thread.

@@ -39,7 +39,26 @@ class ConflictTracker {
     if (uses_.segment_count() >= sweep_at_) sweep();
   }
 
-  // Calls follow(User&) likewise, and records nothing.
+  // Calls follow(User&) likewise, and records nothing. Returns false, having called nothing, if there is a crowd to
+  // follow: unless the access is added, every later one would meet that crowd again.
+  template <class Follow>
+  bool follow_if_few(Range range, bool writes, Follow follow) {
+    if (range.empty()) return true;
+    bool is_crowded = false;
+    Range gathered = range;
+    gather_crowds(gathered, is_crowded);
+    if (is_crowded) return false;
+    uses_.update(range, [&](Uses& uses) {
+      if (is_gone(uses.writer)) uses.writer = {};
+      if (writes || uses.readers.size() <= crowd) std::erase_if(uses.readers, is_gone);
+      is_crowded |= writes && uses.readers.size() > crowd;
+    });
+    if (!is_crowded) for_each_conflict(range, writes, follow);
+    if (uses_.segment_count() >= sweep_at_) sweep();
+    return !is_crowded;
+  }
+
+  // The same, however many there are.
   template <class Follow>
   void for_each_conflict(Range range, bool writes, Follow follow) const {
     if (range.empty()) return;

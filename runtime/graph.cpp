@@ -11,6 +11,8 @@ namespace {
 
 // At about 1 KiB a task, a sequence this long still fits a core's cache or two.
 constexpr std::size_t max_sequence_length = 2048;
+// The same behind a task that takes long, which may be waiting for the submitter.
+constexpr std::size_t max_stalled_length = std::size_t{1} << 18;
 
 // Brief tasks cost less to run than to pass to another thread, but only a submitter that has no backlog runs them
 // itself. A worker that takes them as fast as they come would never let it get back to that, so it stops to catch up.
@@ -63,13 +65,14 @@ void Graph::enter(Sequence& sequence, Task& task) {
   task.number_ = ++sequence.submitted_;
   if (tracer) task.work_->traced = task.traced_ = tracer->submit(task.work_->name());
   if (!is_brief(*task.work_, sequence.workers_)) sequence.last_lengthy_ = task.number_;
+  if (task.work_->may_run_long) sequence.last_unbounded_ = task.number_;
   task.cores_ = sequence.workers_.cores;
   task.priority_ = std::int64_t{sequence.options_.priority} + task.work_->priority;
   task.ordered_ = sequence.options_.ordered;
   task.timed_ = sequence.options_.timed;
   task.is_fence_ |= task.timed_;
   if (task.timed_) task.times_.queued = Clock::now();
-  if (sequence.untold_failure_) task.failure_ = inherited_from(sequence.untold_failure_);
+  if (sequence.is_stopped_) task.failure_ = inherited_from(sequence.untold_failure_);
 }
 
 void Graph::append(Sequence& sequence, Task& task, Role role, bool follows_all, Effects& effects) {
@@ -166,7 +169,8 @@ Task* Graph::brake(Sequence& sequence) {
   if (sequence.tasks_.size() < max_brief_length) return nullptr;
   const bool is_one_stream = sequence.options_.ordered ? !sequence.first_held_ : sequence.tasks_.back().is_linked_;
   if (is_one_stream && sequence.tasks_.front().number_ > sequence.last_lengthy_) return &sequence.tasks_.back();
-  if (sequence.tasks_.size() < max_sequence_length) return nullptr;
+  const bool has_stalled = sequence.tasks_.front().number_ == sequence.stalled_at_;
+  if (sequence.tasks_.size() < (has_stalled ? max_stalled_length : max_sequence_length)) return nullptr;
   Task* last = nullptr;
   std::size_t count = 0;
   for (Task& task : sequence.tasks_) {
@@ -203,11 +207,11 @@ void Graph::set_failure(Task& task, const FailurePtr& failure) {
   Sequence& sequence = *task.sequence_;
   const FailurePtr& origin = failure->source ? failure->source : failure;
   // The program knows what it has cancelled.
-  if (sequence.options_.insists_on_failures && !sequence.untold_failure_ &&
-      origin->cause != Failure::Cause::cancelled) {
-    sequence.untold_failure_ = origin;
-    sequence.has_untold_failure_.store(true, std::memory_order_release);
-  }
+  if (!sequence.options_.insists_on_failures || sequence.is_stopped_ || origin->cause == Failure::Cause::cancelled)
+    return;
+  sequence.untold_failure_ = origin;
+  sequence.is_stopped_ = true;
+  sequence.has_untold_failure_.store(true, std::memory_order_release);
 }
 
 void Graph::fail(Task& task, const FailurePtr& failure) {
@@ -284,9 +288,10 @@ void Graph::infer_order(Task& task) {
   const auto follow_it = [&](Task& earlier) { follow(task, earlier); };
   const auto add = [&](const Access& access) {
     if (task.is_linked_) signalling_.for_each_conflict(access.addresses, true, follow_it);
-    if (!task.work_->signals) return conflicts_.add(task, access.addresses, access.writes(), follow_it);
-    conflicts_.for_each_conflict(access.addresses, access.writes(), follow_it);
-    signalling_.add(task, access.addresses, false, follow_it);
+    if (task.work_->signals && access.handle && conflicts_.follow_if_few(access.addresses, access.writes(), follow_it))
+      signalling_.add(task, access.addresses, false, follow_it);
+    else
+      conflicts_.add(task, access.addresses, access.writes(), follow_it);
   };
   if (task.recorded_)
     for (const std::uint32_t index : task.recorded_->outer_accesses) add(accesses[index]);

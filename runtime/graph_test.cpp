@@ -86,6 +86,23 @@ class GraphTest : public testing::Test {
   std::vector<Ref<Task>> tasks_;
 };
 
+TEST_F(GraphTest, AnotherSequenceDoesNotWaitForATaskThatSignalsUnlessItMetACrowd) {
+  for (const std::size_t slices : {2U, 50U}) {
+    Sequence& queue = sequence({.ordered = false});
+    for (std::size_t slice = 0; slice < slices; ++slice) add(queue, {writes(slice, slice + 1)});
+    WorkPtr work = touching({writes(0, 100)});
+    work->signals = true;
+    Task* polling = add(queue, std::move(work));
+    for (Task* slice : ready()) run(slice);
+    EXPECT_THAT(ready(), ElementsAre(polling));
+    Task* stop = add(sequence(), {writes(0, 1)});
+    EXPECT_EQ(ready().size(), slices == 2 ? 1 : 0);
+    run(polling);
+    ready();
+    run(stop);
+  }
+}
+
 TEST_F(GraphTest, OnlyTasksThatShareAWrittenByteWait) {
   Sequence& queue = sequence();
   Task* low = add(queue, {writes(0, 50)});

@@ -32,6 +32,7 @@ class Handle final : public RefCounted {
   std::size_t size() const { return memory_.size(); }
   bool owns_host() const { return block_.data() != nullptr; }
   bool is_shared() const { return origin_ == Origin::shared; }
+  bool is_address_known() const { return is_address_known_; }
   bool stays_on_host() const { return is_shared() || is_address_known_; }
   bool starts_undefined() const { return origin_ == Origin::undefined; }
 

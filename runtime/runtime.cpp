@@ -5,6 +5,8 @@
 #include <stdexcept>
 #include <tuple>
 
+#include <thread>
+#include "runtime/attempt.h"
 #include "runtime/dispatcher.h"
 #include "runtime/serial_thread.h"
 #include "runtime/trace/tracer.h"
@@ -77,8 +79,31 @@ Ref<Task> Runtime::submit(Sequence& sequence, WorkPtr work, Graph::Role role, Se
   const Ref<Task> brake(Graph::brake(sequence));
   publish(effects, lock);
   for (const CpuTask& ready : route(effects)) processor_->offer(ready);
-  if (brake) wait(*brake, true);
+  if (brake) hold_back(sequence, *brake);
   return task;
+}
+
+// Behind tasks that may run long, the submitter runs none itself, and waits only while they keep ending.
+void Runtime::hold_back(Sequence& sequence, Task& brake) {
+  constexpr Duration patience = 20ms;
+  constexpr Duration between_looks = 200us;
+  Lock lock(lock_);
+  const auto oldest = [&] { return sequence.tasks_.empty() ? 0 : sequence.tasks_.front().number_; };
+  std::uint64_t seen = oldest();
+  if (sequence.last_unbounded_ < seen || sequence.stalled_at_ == seen) {
+    lock.unlock();
+    wait(brake, true);
+    return;
+  }
+  for (Clock::time_point since = Clock::now(); !is_done(brake.state());) {
+    lock.unlock();
+    std::this_thread::sleep_for(between_looks);
+    lock.lock();
+    if (std::exchange(seen, oldest()) != oldest()) since = Clock::now();
+    if (Clock::now() - since < patience) continue;
+    sequence.stalled_at_ = seen;
+    return;
+  }
 }
 
 void Runtime::start(Task& task) {
@@ -107,6 +132,7 @@ void Runtime::record_end(Task& task, const std::exception_ptr& error, Graph::Eff
   if (is_piece) return;
   task.work_.reset();  // Before the task is done, so that whoever waits for it finds its handles released.
   const FailurePtr failure = describe(error);
+  if (failure && task.sequence_->failure_listener_) attempt([&] { task.sequence_->failure_listener_(*failure); });
   Lock lock(lock_);
   ++tasks_run_;
   graph_.end(task, failure, effects);
@@ -232,8 +258,14 @@ void Runtime::finish(Sequence& sequence) {
 FailurePtr Runtime::take_failure(Sequence& sequence, const Failure* only) {
   const Lock lock(lock_);
   if (only && &only->origin() != sequence.untold_failure_.get()) return nullptr;
+  sequence.is_stopped_ = false;
   sequence.has_untold_failure_.store(false, std::memory_order_relaxed);
   return std::exchange(sequence.untold_failure_, nullptr);
+}
+
+void Runtime::go_on_after(Sequence& sequence, const Failure& failure) {
+  const Lock lock(lock_);
+  if (&failure.origin() == sequence.untold_failure_.get()) sequence.is_stopped_ = false;
 }
 
 void Runtime::set_options(Sequence& sequence, SequenceOptions options) {

@@ -61,8 +61,10 @@ class Runtime {
   using Lock = std::unique_lock<SpinLock>;
 
   Ref<Task> submit(Sequence& sequence, WorkPtr work, Graph::Role role, Sequence::Waits waits);
+  void hold_back(Sequence& sequence, Task& brake);
   void finish(Sequence& sequence);
   FailurePtr take_failure(Sequence& sequence, const Failure* only);
+  void go_on_after(Sequence& sequence, const Failure& failure);
   void set_options(Sequence& sequence, SequenceOptions options);
   State wait(Task& task, bool with_earlier);
   void notify(Task& task, State state, Task::Callback callback);

@@ -25,6 +25,8 @@ std::shared_ptr<const Failure> Sequence::take_failure(const Failure* only) {
   return has_untold_failure_.load(std::memory_order_acquire) ? runtime_.take_failure(*this, only) : nullptr;
 }
 
+void Sequence::go_on_after(const Failure& failure) { runtime_.go_on_after(*this, failure); }
+
 void Sequence::set_options(SequenceOptions options) { runtime_.set_options(*this, options); }
 
 }  // namespace heddle::runtime

@@ -47,6 +47,12 @@ class Sequence final : public RefCounted {
 
   // See SequenceOptions::insists_on_failures. Null if there is none or, with `only`, if it is not that one's origin.
   std::shared_ptr<const Failure> take_failure(const Failure* only = nullptr);
+  // The submitter may have seen this one, so new tasks run again. It is still there to be taken.
+  void go_on_after(const Failure& failure);
+
+  // `listener` is given each failure of a task's own work, on the thread that met it and with no lock held, before
+  // anyone can see the task fail. Set it before anything is submitted. It must own nothing of the program's.
+  void on_failure(std::function<void(const Failure&)> listener) { failure_listener_ = std::move(listener); }
 
   // Finishes the sequence first.
   void set_options(SequenceOptions options);
@@ -64,16 +70,20 @@ class Sequence final : public RefCounted {
 
   Runtime& runtime_;
   const WorkerSet workers_;
+  std::function<void(const Failure&)> failure_listener_;
   std::atomic<bool> has_untold_failure_ = false;
 
   // All below is guarded by the runtime's lock.
   std::shared_ptr<const Failure> untold_failure_;
+  bool is_stopped_ = false;  // By that failure.
   SequenceOptions options_;
   TaskList tasks_;              // Those not yet done, oldest first. Holds a reference to each.
   Task* first_held_ = nullptr;  // If ordered: it and all after it have yet to be admitted.
   Task* barrier_ = nullptr;     // If unordered: the latest barrier, until it is done.
   std::uint64_t submitted_ = 0;
-  std::uint64_t last_lengthy_ = 0;  // The number of the latest task that was not known to be brief.
+  std::uint64_t last_lengthy_ = 0;    // The number of the latest task that was not known to be brief.
+  std::uint64_t last_unbounded_ = 0;  // Likewise, that may run long.
+  std::uint64_t stalled_at_ = 0;      // The oldest task, when a submitter last gave up waiting.
 };
 
 }  // namespace heddle::runtime

@@ -76,7 +76,7 @@ class Work : public Recycled {
   bool may_block = false;
   // It may take far longer than it has before, so its submitter neither runs it nor stops to wait for it.
   bool may_run_long = false;
-  // While it runs it may talk through its data to tasks of other sequences, so those do not wait for it unless they
+  // While it runs it may talk through its handles to tasks of other sequences, so those do not wait for it unless they
   // are linked. It must be a fence, on a machine with one node.
   bool signals = false;
   // Of the tasks that are ready for a worker, those with the highest go first. Its sequence's is added to it.

@@ -22,6 +22,7 @@
 #include "compiler/ir/uses.h"
 #include "compiler/kernel/bound_work.h"
 #include "compiler/kernel/entry.h"
+#include "compiler/kernel/pad_arrays.h"
 #include "compiler/kernel/prove_indices.h"
 #include "compiler/simd/guards.h"
 #include "compiler/simd/lane.h"
@@ -184,6 +185,7 @@ LaunchModule build_launch(const PreparedKernel& prepared, const KernelInfo& kern
   if (packing.lanes > 1 && !host.simd().has_mask_registers) keep_masks_wide(*module.getFunction(parts_name));
   if (host.simd().has_mask_registers) hide_constant_store_masks(*module.getFunction(parts_name));
   if (host.simd().has_ternary_logic) join_bitwise_logic(*module.getFunction(parts_name));
+  pad_tables(module);
   dump.after("optimise", module);
   return launch;
 }

@@ -46,7 +46,24 @@ void spread(Values& values, llvm::function_ref<bool(const llvm::Use&)> carries) 
   }
 }
 
-// Not so a difference of addresses, or an address's low bits.
+// Clang makes a kernel a stub that calls its body.
+bool is_body_of_kernel(const llvm::Function& function) {
+  return function.getCallingConv() == llvm::CallingConv::SPIR_KERNEL ||
+         function.getName().starts_with("__clang_ocl_kern_imp_");
+}
+
+// The distance from one argument's buffer to another's is as good as an address.
+bool joins_two_arguments(const llvm::User& difference) {
+  const auto argument_behind = [&](unsigned operand) {
+    const auto* cast = llvm::dyn_cast<llvm::PtrToIntOperator>(difference.getOperand(operand));
+    const auto* argument =
+        cast ? llvm::dyn_cast<llvm::Argument>(llvm::getUnderlyingObject(cast->getOperand(0))) : nullptr;
+    return argument && is_body_of_kernel(*argument->getParent()) ? argument : nullptr;
+  };
+  return argument_behind(0) && argument_behind(1) && argument_behind(0) != argument_behind(1);
+}
+
+// Not so a distance within a buffer, or an address's low bits.
 bool keeps_address(const llvm::Use& use) {
   namespace is = llvm::PatternMatch;
   constexpr std::uint64_t page_bytes = 4096;
@@ -54,8 +71,10 @@ bool keeps_address(const llvm::Use& use) {
   if (const llvm::APInt* mask = nullptr; is::match(user, is::m_And(is::m_Value(), is::m_APInt(mask))))
     return mask->uge(page_bytes);
   if (is::match(user, is::m_Sub(is::m_Value(), is::m_Value())))
-    return use.getOperandNo() == 0 && !llvm::isa<llvm::PtrToIntOperator>(user->getOperand(1));
-  if (const auto* operation = llvm::dyn_cast<llvm::BinaryOperator>(user)) return !operation->isIntDivRem();
+    return use.getOperandNo() == 0 &&
+           (!llvm::isa<llvm::PtrToIntOperator>(user->getOperand(1)) || joins_two_arguments(*user));
+  if (const auto* operation = llvm::dyn_cast<llvm::BinaryOperator>(user))
+    return operation->getOpcode() != Instruction::URem && operation->getOpcode() != Instruction::SRem;
   return llvm::isa<llvm::CastInst, llvm::PHINode, llvm::SelectInst, llvm::InsertElementInst, llvm::ExtractElementInst,
                    llvm::ShuffleVectorInst, llvm::InsertValueInst, llvm::ExtractValueInst>(user) &&
          !user->getType()->isPointerTy();
@@ -84,8 +103,9 @@ class AddressFlow {
     const bool is_store = llvm::isa<llvm::StoreInst>(instruction);
     if (!is_store && !llvm::isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(instruction)) return false;
     const Value* stored = instruction.getOperand(is_store ? 0 : instruction.getNumOperands() - 1);
-    return is_in_buffer(instruction.getOperand(is_store ? 1 : 0)) &&
-           (may_hold_buffer_address(stored->getType()) || buffer_addresses_.contains(stored));
+    // An integer cannot be followed through private or local memory, as a pointer can by its type.
+    return buffer_addresses_.contains(stored) ||
+           (is_in_buffer(instruction.getOperand(is_store ? 1 : 0)) && may_hold_buffer_address(stored->getType()));
   }
 
   bool takes_address(const Instruction& instruction) const {

@@ -157,7 +157,7 @@ llvm::Function& make_entry(llvm::Module& module, const KernelInfo& kernel, Dump&
   checking::drop_unwanted_lines(module);
   lower_launch_queries(entry);
   place_local_variables(entry);
-  harden_variables(module);
+  harden_variables(entry);
   run_passes(module, "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg),globaldce");
   make_dimensions_constant(entry);
   simplify_bounded_conversions(module);

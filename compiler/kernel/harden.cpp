@@ -65,8 +65,7 @@ void define_load(llvm::LoadInst& load) {
   const unsigned space = load.getPointerAddressSpace();
   if (space == global_space || space == local_space)
     load.setMetadata(llvm::LLVMContext::MD_noundef, llvm::MDNode::get(load.getContext(), {}));
-  else if (space == constant_space ||
-           !llvm::isa<llvm::AllocaInst, llvm::Argument>(load.getPointerOperand()->stripInBoundsConstantOffsets()))
+  else if (space == constant_space)
     freeze_result(load);
 }
 
@@ -117,13 +116,12 @@ void harden_function(llvm::Function& function) {
   drop_promises_of_values(function);
   for (const char* promise : {"no-infs-fp-math", "no-nans-fp-math"}) function.removeFnAttr(promise);
   const auto instructions = llvm::to_vector(llvm::make_pointer_range(llvm::instructions(function)));
-  // Loads first: the promises about addresses show which of them are at a fixed place in a variable.
-  for (Instruction* instruction : instructions)
-    if (auto* load = llvm::dyn_cast<llvm::LoadInst>(instruction)) define_load(*load);
   for (Instruction* instruction : instructions) drop_promises(*instruction);
   for (Instruction* instruction : instructions) {
     if (instruction->isIntDivRem())
       define_division(*instruction);
+    else if (auto* load = llvm::dyn_cast<llvm::LoadInst>(instruction))
+      define_load(*load);
     else if (llvm::isa<llvm::ExtractElementInst, llvm::InsertElementInst>(instruction))
       define_component(*instruction);
     else if (const std::optional<bool> is_signed = converts_to_signed(*instruction))
@@ -133,19 +131,32 @@ void harden_function(llvm::Function& function) {
     for (llvm::CallInst* trap : calls_in(function, name)) remove_trap(*trap);
 }
 
-}  // namespace
-
-void harden(llvm::Module& module) {
-  harden_variables(module);
-  for (llvm::Function& function : module)
-    if (!function.isIntrinsic()) harden_function(function);
-}
-
-void harden_variables(llvm::Module& module) {
+void move_variables_to_registers(llvm::Module& module) {
   run_passes(module, "function(sroa)");
   for (llvm::Function& function : module)
     for (Instruction& instruction : llvm::instructions(function))
       llvm::for_each(instruction.operands(), define_constant);
+}
+
+}  // namespace
+
+void harden(llvm::Module& module) {
+  move_variables_to_registers(module);
+  for (llvm::Function& function : module)
+    if (!function.isIntrinsic()) harden_function(function);
+}
+
+void harden_variables(llvm::Function& entry) {
+  move_variables_to_registers(*entry.getParent());
+  for (llvm::Function& function : *entry.getParent()) {
+    for (Instruction& instruction : llvm::instructions(function)) {
+      auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
+      if (load && load->isSimple() &&
+          llvm::is_contained({private_space, generic_space}, load->getPointerAddressSpace()) &&
+          llvm::getUnderlyingObject(load->getPointerOperand()) != entry.getArg(0))
+        freeze_result(*load);
+    }
+  }
 }
 
 }  // namespace heddle::compiler

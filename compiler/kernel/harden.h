@@ -17,7 +17,8 @@ namespace heddle::compiler {
 //  - a trap returns, since a kernel must not be able to end its host.
 void harden(llvm::Module& module);
 
-// The part of that for variables that inlining has brought within reach: it moves them into registers.
-void harden_variables(llvm::Module& module);
+// The part of that which waits for inlining, since only then is it known which private variables stay in memory. It
+// moves the others into registers. The entry's one parameter is the launch block.
+void harden_variables(llvm::Function& entry);
 
 }  // namespace heddle::compiler

@@ -8,6 +8,7 @@
 #include <llvm/PassInfo.h>
 #include "compiler/ir/index_types.h"
 #include "compiler/ir/passes.h"
+#include "compiler/kernel/pad_arrays.h"
 #include "compiler/ptx/passes.h"
 #include "support/log.h"
 
@@ -115,6 +116,8 @@ std::optional<PtxCode> emit_ptx(llvm::Function& entry, const KernelInfo& kernel,
   dump.after("nvptx-optimised", module);
   if (const auto obstacle = ptx::find_obstacle(module)) return refuse(*obstacle);
 
+  pad_tables(module);
+  pad_private_arrays(module);
   code.text = generate(module, *machine);
   dump.text("kernel.ptx", code.text);
   return code;

@@ -5,6 +5,7 @@
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
 
+#include <llvm/Analysis/PostDominators.h>
 #include "compiler/simd/shape.h"
 
 namespace heddle::compiler {
@@ -16,13 +17,22 @@ bool may_take_a_lock(const llvm::Instruction& instruction) {
   return exchange && exchange->getOperation() == llvm::AtomicRMWInst::Xchg && !exchange->use_empty();
 }
 
-bool decides_an_exit(const llvm::Instruction& source, const llvm::Loop& loop) {
+// Of any loop around it, by its value or through the phis after a branch that it decides.
+bool decides_an_exit(const llvm::Instruction& source, const llvm::Loop& innermost) {
+  const llvm::Loop& outermost = *innermost.getOutermostLoop();
+  std::optional<llvm::PostDominatorTree> joins;
   llvm::SmallSetVector<const llvm::Instruction*, 16> derived;
   derived.insert(&source);
   for (std::size_t i = 0; i < derived.size(); ++i) {
-    if (derived[i]->isTerminator() && loop.isLoopExiting(derived[i]->getParent())) return true;
     for (const llvm::User* user : derived[i]->users())
-      if (loop.contains(llvm::cast<llvm::Instruction>(user))) derived.insert(llvm::cast<llvm::Instruction>(user));
+      if (outermost.contains(llvm::cast<llvm::Instruction>(user))) derived.insert(llvm::cast<llvm::Instruction>(user));
+    if (!derived[i]->isTerminator()) continue;
+    const llvm::BasicBlock* block = derived[i]->getParent();
+    for (const llvm::Loop* loop = &innermost; loop; loop = loop->getParentLoop())
+      if (loop->contains(block) && loop->isLoopExiting(block)) return true;
+    if (!joins) joins.emplace(*const_cast<llvm::Function*>(block->getParent()));
+    if (const llvm::BasicBlock* join = joins->getNode(block)->getIDom()->getBlock(); join && outermost.contains(join))
+      derived.insert_range(llvm::make_pointer_range(join->phis()));
   }
   return false;
 }

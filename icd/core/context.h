@@ -16,7 +16,9 @@ class Context final : public ApiObject<cl_context> {
   using ErrorCallback = std::function<void(const char* message)>;
 
   Context(Devices devices, std::vector<cl_context_properties> properties, ErrorCallback on_error)
-      : devices_(std::move(devices)), properties_(std::move(properties)), on_error_(std::move(on_error)) {}
+      : devices_(std::move(devices)),
+        properties_(std::move(properties)),
+        on_error_(std::make_shared<ErrorCallback>(std::move(on_error))) {}
 
   const Devices& devices() const { return devices_; }
   const std::vector<cl_context_properties>& properties() const { return properties_; }
@@ -28,14 +30,18 @@ class Context final : public ApiObject<cl_context> {
   }
 
   const Context* listener() const override { return this; }
-  void report(const std::string& message) const {
-    if (on_error_) on_error_(message.c_str());
+  void report(const std::string& message) const { reporter()(message); }
+  // The same, for as long as the context exists, which it does not prolong.
+  std::function<void(const std::string&)> reporter() const {
+    return [weak = std::weak_ptr(on_error_)](const std::string& message) {
+      if (const auto callback = weak.lock(); callback && *callback) (*callback)(message.c_str());
+    };
   }
 
  private:
   Devices devices_;
   std::vector<cl_context_properties> properties_;
-  ErrorCallback on_error_;
+  std::shared_ptr<ErrorCallback> on_error_;
   SvmHeap svm_;
   CallbackStack destructor_callbacks_;
 };

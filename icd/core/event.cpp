@@ -23,9 +23,7 @@ cl_int Event::status_for(State state) const {
     case State::failed: break;
   }
   if (!queue_) return user_status_.load();
-  // The program is about to learn of it, so the queue need not insist.
-  if (const auto failure = queue_->sequence().take_failure(&task_->failure()))
-    context().report(fmt::format("{}: a command failed: {}", error_name(error_code(*failure)), failure->message));
+  queue_->sequence().go_on_after(task_->failure());
   return error_code(task_->failure());
 }
 

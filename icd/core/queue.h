@@ -28,7 +28,11 @@ class Queue final : public ContextObject<cl_command_queue> {
         flags_(flags),
         priority_(priority),
         properties_(std::move(properties)),
-        sequence_(machine::make_sequence(device.description().workers, options_for(flags))) {}
+        sequence_(machine::make_sequence(device.description().workers, options_for(flags))) {
+    sequence_->on_failure([report = context.reporter()](const runtime::Failure& failure) {
+      report(fmt::format("{}: a command failed: {}", error_name(error_code(failure)), failure.message));
+    });
+  }
 
   Device& device() const { return *device_; }
   runtime::Sequence& sequence() const { return *sequence_; }
