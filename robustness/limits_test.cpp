@@ -99,9 +99,13 @@ TEST_F(Limits, TypesHaveASize) {
               HasSubstr("the arguments of kernel 'k' are too large"));
 }
 
-TEST_F(Limits, ShortSourceCannotMakeMuchDataOrCode) {
+TEST_F(Limits, ShortSourceCannotMakeMuchData) {
   EXPECT_THAT(refusal(levels(9, "global int t{0}[1 << 20] = {{1}};")), HasSubstr("initialised variables"));
   EXPECT_THAT(refusal(levels(9, "global int t{0}[1 << 25];")), HasSubstr("all variables at program scope"));
+}
+
+TEST_F(Limits, ShortSourceCannotMakeMuchCode) {
+  if (!can_fail_allocations) GTEST_SKIP() << "under a sanitizer Clang may run out of time first";
   EXPECT_THAT(refusal("kernel void k(global int* v) { int t[] = {[0 ... 120000] = v[1]}; *v = t[*v]; }"),
               HasSubstr("make the program too large"));
 }

@@ -3,6 +3,7 @@
 #include <malloc.h>
 
 #include <algorithm>
+#include <atomic>
 #include <memory>
 #include <random>
 
@@ -112,11 +113,13 @@ TEST_F(Growth, AHandleForEachColumn) {
 }
 
 TEST_F(Growth, ATaskAfterVeryManyOthers) {
-  const auto count = TaskType<Commute<Variable<int>>>("count").cpu([](int& value) { ++value; });
+  // A task whose wait is refused still runs, beside the later counts.
+  std::atomic<int> counted = 0;
+  std::atomic<int> seen = 0;
+  const auto count = TaskType<Commute<Variable<int>>>("count").cpu([&](int& value) { counted = ++value; });
   int total = 0;
   const Variable<int> data(total);
-  int seen = 0;
-  Call<> last = TaskType<>("last").cpu([&] { seen = total; });
+  Call<> last = TaskType<>("last").cpu([&] { seen = counted.load(); });
   std::vector<Call<>> copies;
   {
     const auto held = data.acquire_to_write();
