@@ -96,8 +96,7 @@ Json platforms(Json& problems, Json& notes) {
   for (const Vendor& vendor : installed_vendors()) {
     lists_heddle |= vendor.is_heddle();
     if (!vendor.error.empty())
-      (vendor.is_heddle() ? problems : notes)
-          .push_back(fmt::format("{} gives no platform: {}", vendor.origin(), vendor.error));
+      (vendor.is_heddle() ? problems : notes).push_back(vendor.complaint());
     else if (vendor.is_heddle() && !std::filesystem::equivalent(vendor.library, icd_library(), ignored))
       notes.push_back("programs get another copy of Heddle, unless `heddle run` starts them: " + vendor.library);
     if (vendor.error.empty()) list.push_back({{"name", vendor.platform}, {"library", vendor.library}});

@@ -46,7 +46,7 @@ Vendor vendor_named(const std::string& word) {
     const bool matches =
         lower_case(vendor.platform + '\n' + vendor.file.stem().string()).find(lower_case(word)) != std::string::npos;
     if (!vendor.error.empty())
-      failures += fmt::format("\n  {} gives no platform: {}", vendor.origin(), vendor.error);
+      failures += "\n  " + vendor.complaint();
     else if (matches)
       return vendor;
     else
@@ -80,7 +80,7 @@ int bench(const BenchOptions& options) {
     if (vendor.error.empty())
       command.push_back("--peer=" + vendor.library);
     else
-      print_message(fmt::format("{} gives no platform: {}", vendor.origin(), vendor.error));
+      print_message(vendor.complaint());
   }
   return become(command);
 }

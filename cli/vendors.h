@@ -15,7 +15,8 @@ struct Vendor {
   std::filesystem::path libstdcxx;  // The one that it loads when left to itself, if any.
 
   bool is_heddle() const { return std::filesystem::path(library).filename() == "libheddle.so"; }
-  std::string origin() const { return file.empty() ? library : file.string(); }
+  // For one that has an error.
+  std::string complaint() const { return (file.empty() ? library : file.string()) + " gives no platform: " + error; }
 };
 
 std::filesystem::path vendors_folder();

@@ -18,7 +18,6 @@ template <class Value>
 class RangeMap {
  public:
   std::size_t segment_count() const { return segments_.size(); }
-  bool operator==(const RangeMap&) const = default;
 
   // Calls visit(Range, const Value&) in ascending order for the pieces of `range` that have been given a value.
   template <class Visit>
@@ -65,7 +64,6 @@ class RangeMap {
   struct Segment {  // NOLINT(bugprone-exception-escape): a Value with no move of its own is copied.
     std::uint64_t begin;
     Value value;
-    bool operator==(const Segment&) const = default;
   };
   // By their ends.
   using Segments = std::map<std::uint64_t, Segment, std::less<>, Recycler<std::pair<const std::uint64_t, Segment>>>;

@@ -49,6 +49,11 @@ bool is_call_of(const llvm::Value& value, llvm::StringRef callee) {
   return call && call->getCalledFunction() && call->getCalledFunction()->getName() == callee;
 }
 
+llvm::Intrinsic::ID intrinsic_of(const llvm::Value& value) {
+  const auto* call = llvm::dyn_cast<llvm::CallInst>(&value);
+  return call ? call->getIntrinsicID() : llvm::Intrinsic::not_intrinsic;
+}
+
 std::uint64_t variable_bytes(const llvm::Function& function) {
   std::uint64_t bytes = 0;
   for (const llvm::Instruction& instruction : llvm::instructions(function))
@@ -67,6 +72,11 @@ void mark_pure(llvm::Function& function) {
   function.setDoesNotThrow();
   function.setWillReturn();
   function.setSpeculatable();
+}
+
+llvm::LoadInst* mark_defined(llvm::LoadInst* load) {
+  load->setMetadata(llvm::LLVMContext::MD_noundef, llvm::MDNode::get(load->getContext(), {}));
+  return load;
 }
 
 void replace_and_erase(llvm::Instruction& instruction, llvm::Value* replacement) {

@@ -23,6 +23,9 @@ std::vector<llvm::CallInst*> calls_in(llvm::Function& caller, llvm::StringRef ca
 
 bool is_call_of(const llvm::Value& value, llvm::StringRef callee);
 
+// The intrinsic that the value is a call of, or `not_intrinsic`.
+llvm::Intrinsic::ID intrinsic_of(const llvm::Value& value);
+
 // The size of the function's own variables in memory.
 std::uint64_t variable_bytes(const llvm::Function& function);
 
@@ -30,6 +33,9 @@ bool is_local_variable(const llvm::GlobalValue* global);
 
 // Lets LLVM move, merge and drop calls of a function that is only declared.
 void mark_pure(llvm::Function& function);
+
+// Tells LLVM that the load gives neither undef nor poison, and returns it.
+llvm::LoadInst* mark_defined(llvm::LoadInst* load);
 
 void replace_and_erase(llvm::Instruction& instruction, llvm::Value* replacement);
 

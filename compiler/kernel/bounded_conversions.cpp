@@ -21,7 +21,7 @@ struct FloatBounds {
 FloatBounds bounds_of_float(const llvm::Value* value) {
   namespace ir = llvm::Intrinsic;
   const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(value);
-  const ir::ID id = call ? call->getIntrinsicID() : ir::not_intrinsic;
+  const ir::ID id = intrinsic_of(*value);
   if (llvm::is_contained({ir::floor, ir::ceil, ir::trunc, ir::rint, ir::round, ir::roundeven}, id)) {
     const FloatBounds before = bounds_of_float(call->getArgOperand(0));
     return {std::floor(before.low), std::ceil(before.high)};
@@ -41,13 +41,12 @@ FloatBounds bounds_of_float(const llvm::Value* value) {
 void simplify_bounded_conversions(llvm::Module& module) {
   for (llvm::Function& function : module) {
     for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
-      const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
-      const bool is_signed = call && call->getIntrinsicID() == llvm::Intrinsic::fptosi_sat;
-      if (!is_signed && !(call && call->getIntrinsicID() == llvm::Intrinsic::fptoui_sat)) continue;
-      const auto [low, high] = bounds_of_float(call->getArgOperand(0));
+      const bool is_signed = intrinsic_of(instruction) == llvm::Intrinsic::fptosi_sat;
+      if (!is_signed && intrinsic_of(instruction) != llvm::Intrinsic::fptoui_sat) continue;
+      llvm::Value* real = instruction.getOperand(0);
+      const auto [low, high] = bounds_of_float(real);
       if (low >= (is_signed ? INT32_MIN : 0) && high <= INT32_MAX)
-        replace_and_erase(instruction,
-                          llvm::IRBuilder<>(&instruction).CreateFPToSI(call->getArgOperand(0), call->getType()));
+        replace_and_erase(instruction, llvm::IRBuilder<>(&instruction).CreateFPToSI(real, instruction.getType()));
     }
   }
 }

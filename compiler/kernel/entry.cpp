@@ -87,7 +87,7 @@ llvm::Function& call_with_arguments_from_block(llvm::Function& kernel, const Ker
     else if (argument.kind == ArgumentKind::local_pointer)
       arguments.push_back(local_address(builder, builder.CreateLoad(builder.getInt64Ty(), place)));
     else
-      arguments.push_back(defined(builder.CreateLoad(parameter.getType(), place, argument.name)));
+      arguments.push_back(mark_defined(builder.CreateLoad(parameter.getType(), place, argument.name)));
   }
   builder.CreateCall(&kernel, arguments)->setAttributes(kernel.getAttributes());
   builder.CreateRetVoid();

@@ -42,8 +42,7 @@ void define_division(Instruction& division) {
 
 // Whether it turns a float into a signed integer, if it turns one into an integer at all.
 std::optional<bool> converts_to_signed(const Instruction& instruction) {
-  const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
-  const llvm::Intrinsic::ID id = call ? call->getIntrinsicID() : llvm::Intrinsic::not_intrinsic;
+  const llvm::Intrinsic::ID id = intrinsic_of(instruction);
   if (llvm::isa<llvm::FPToSIInst>(instruction) || id == llvm::Intrinsic::fptosi_sat) return true;
   if (llvm::isa<llvm::FPToUIInst>(instruction) || id == llvm::Intrinsic::fptoui_sat) return false;
   return std::nullopt;
@@ -64,7 +63,7 @@ void define_conversion(Instruction& conversion, bool is_signed) {
 void define_load(llvm::LoadInst& load) {
   const unsigned space = load.getPointerAddressSpace();
   if (space == global_space || space == local_space)
-    load.setMetadata(llvm::LLVMContext::MD_noundef, llvm::MDNode::get(load.getContext(), {}));
+    mark_defined(&load);
   else if (space == constant_space)
     freeze_result(load);
 }

@@ -3,6 +3,7 @@
 
 #include <llvm/IR/IRBuilder.h>
 
+#include "compiler/ir/uses.h"
 #include "compiler/launch_block.h"
 
 namespace heddle::compiler {
@@ -15,11 +16,6 @@ inline void describe_launch_block(llvm::Argument& block, std::size_t bytes) {
   block.addAttrs(attributes);
 }
 
-inline llvm::LoadInst* defined(llvm::LoadInst* from_block) {
-  from_block->setMetadata(llvm::LLVMContext::MD_noundef, llvm::MDNode::get(from_block->getContext(), {}));
-  return from_block;
-}
-
 // Loads a field of the LaunchHeader, or the given dimension of an Extent in it.
 inline llvm::Value* load_header_field(llvm::IRBuilder<>& builder, llvm::Value* block, std::size_t offset,
                                       llvm::Value* dimension) {
@@ -27,7 +23,7 @@ inline llvm::Value* load_header_field(llvm::IRBuilder<>& builder, llvm::Value* b
   llvm::LoadInst* load =
       builder.CreateLoad(builder.getInt64Ty(), builder.CreateInBoundsGEP(builder.getInt64Ty(), field, dimension));
   load->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(builder.getContext(), {}));
-  return defined(load);
+  return mark_defined(load);
 }
 
 }  // namespace heddle::compiler

@@ -3,6 +3,7 @@
 #include <llvm/IR/MDBuilder.h>
 
 #include "compiler/ir/address_space.h"
+#include "compiler/ir/uses.h"
 #include "compiler/ptx/passes.h"
 
 namespace heddle::compiler::ptx {
@@ -48,7 +49,7 @@ class Buffers {
     if (!argument || argument->kind == ArgumentKind::image) return;
     llvm::Constant* bytes = llvm::ConstantInt::get(llvm::Type::getInt64Ty(load.getContext()), plain_alignment);
     load.setMetadata(llvm::LLVMContext::MD_align, node(metadata_.createConstant(bytes)));
-    load.setMetadata(llvm::LLVMContext::MD_noundef, node({}));
+    mark_defined(&load);
   }
 
  private:

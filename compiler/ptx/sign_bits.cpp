@@ -9,11 +9,6 @@
 namespace heddle::compiler::ptx {
 namespace {
 
-llvm::Intrinsic::ID intrinsic_of(const llvm::Value& value) {
-  const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&value);
-  return call ? call->getIntrinsicID() : llvm::Intrinsic::not_intrinsic;
-}
-
 bool changes_only_the_sign(const llvm::Instruction& instruction) {
   return instruction.getOpcode() == llvm::Instruction::FNeg || intrinsic_of(instruction) == llvm::Intrinsic::fabs ||
          intrinsic_of(instruction) == llvm::Intrinsic::copysign;
