@@ -22,6 +22,9 @@ include(cmake/mpi.cmake) # And without this, for one host.
 if(HEDDLE_TESTS)
   enable_testing()
   include(cmake/testing.cmake)
+  if(CUDAToolkit_FOUND)
+    add_subdirectory(tests/standin) # It uses nothing of Heddle's, and the tests of many folders use it.
+  endif()
 endif()
 
 # Each folder depends only on those above it.
@@ -45,11 +48,8 @@ if(PROJECT_IS_TOP_LEVEL OR HEDDLE_TESTS)
   add_subdirectory(cli)
 endif()
 if(HEDDLE_TESTS)
-  add_subdirectory(simulation)
   add_subdirectory(conformance)
-  add_subdirectory(robustness)
-  add_subdirectory(compatibility)
-  add_subdirectory(tests/differential)
+  add_subdirectory(tests)
 endif()
 if(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(packaging)

@@ -29,9 +29,9 @@ Json measure_link(NodeId node) {
   const std::array all{runtime::Slice{{*handle, 0}, bytes}};
   const std::array pattern{std::byte{1}, std::byte{2}};
   const auto time = [&](runtime::Sequence& sequence, machine::Destination destination) {
-    const runtime::Clock::time_point began = runtime::Clock::now();
+    const Clock::time_point began = Clock::now();
     sequence.submit(machine::migrate(all, destination, true))->wait();
-    return std::chrono::duration<double>(runtime::Clock::now() - began).count();
+    return std::chrono::duration<double>(Clock::now() - began).count();
   };
   const auto overwrite = [&](runtime::Sequence& sequence, runtime::Work::Affinity affinity) {
     runtime::WorkPtr fill = machine::fill(all.front(), pattern);

@@ -30,7 +30,6 @@ if(TARGET heddle_standin)
   # Heddle would hide a driver's error, or a kernel that it cannot compile, by running the task on the CPU.
   set_tests_properties(conformance_cuda PROPERTIES FAIL_REGULAR_EXPRESSION "stand-in: ;has no PTX;will run elsewhere")
   heddle_assemble_ptx(conformance_cuda ${CMAKE_CURRENT_BINARY_DIR}/saved-ptx)
-  add_subdirectory(bundle)
   conformance_run(machine ${several_nodes} HEDDLE_DEVICES=machine ${standin} STANDIN_GPUS=2 HEDDLE_TILE=always)
   conformance_run(split * ${standin} STANDIN_GPUS=2 HEDDLE_SPLIT=always)
   conformance_run(random * ${standin} STANDIN_GPUS=2 HEDDLE_SCHEDULER=random HEDDLE_SPLIT=always)

@@ -146,7 +146,7 @@ void Pool::unclaim(std::uint32_t core) {
 void Pool::sleep(SeatId seat, Lock& lock) {
   const std::uint32_t seen = seats_.alarm(seat).load(std::memory_order_relaxed);
   lock.unlock();
-  runtime::sleep_while(seats_.alarm(seat), seen);
+  sleep_while(seats_.alarm(seat), seen);
   lock.lock();
 }
 
@@ -213,7 +213,7 @@ bool Pool::idle(SeatId seat, const Interest* interest, Lock& lock) {
     return bell.load(std::memory_order_relaxed) != seen || (interest && interest->is_met());
   };
   lock.unlock();
-  runtime::spin_until(is_roused, tuning::idle_spin);
+  spin_until(is_roused, tuning::idle_spin);
   lock.lock();
   return is_roused();
 }
@@ -272,7 +272,7 @@ void Pool::call_to_queues(SeatId origin, Seats::Sleepers& sleepers) {
 }
 
 void Pool::wake(const Seats::Sleepers& sleepers) {
-  for (const Seats::Word* alarm : sleepers) runtime::wake_on_word(alarm);
+  for (const Seats::Word* alarm : sleepers) wake_on_word(alarm);
 }
 
 }  // namespace heddle::cpu

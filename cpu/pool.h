@@ -16,7 +16,7 @@
 #include "runtime/host_block.h"
 #include "runtime/processor.h"
 #include "runtime/runtime.h"
-#include "runtime/threads.h"
+#include "support/threads.h"
 
 namespace heddle::cpu {
 
@@ -37,7 +37,7 @@ class Pool final : public runtime::Processor {
   void unclaim(std::uint32_t core) override;
 
  private:
-  using Lock = std::unique_lock<runtime::SpinLock>;
+  using Lock = std::unique_lock<SpinLock>;
 
   // Ready tasks that may use the same cores.
   struct Queue {
@@ -67,10 +67,10 @@ class Pool final : public runtime::Processor {
   runtime::CpuTasks lead(const runtime::CpuTask& job, SeatId seat, std::uint32_t width);
   runtime::CpuTasks assist(Team& team, SeatId seat);
   bool recruit(Team& team, std::uint32_t width, bool may_wake, Lock& lock);
-  bool repays_waking(const runtime::CpuPlan& plan, runtime::Clock::time_point now);
-  void run_share(Team& team, SeatId seat, runtime::Clock::time_point began, bool may_grow);
+  bool repays_waking(const runtime::CpuPlan& plan, Clock::time_point now);
+  void run_share(Team& team, SeatId seat, Clock::time_point began, bool may_grow);
   runtime::CpuTasks leave(Team& team);
-  runtime::CpuTasks end(const runtime::CpuTask& job, runtime::Duration busy, const std::exception_ptr& error);
+  runtime::CpuTasks end(const runtime::CpuTask& job, Duration busy, const std::exception_ptr& error);
   std::byte* scratch(SeatId seat, std::size_t bytes);
   static void wake(const Seats::Sleepers& sleepers);
 
@@ -81,17 +81,17 @@ class Pool final : public runtime::Processor {
   std::vector<std::optional<SeatId>> seat_on_processor_;  // Empty unless each worker is bound to one processor.
   std::vector<runtime::HostBlock> scratch_;               // By seat, and its holder's.
 
-  alignas(128) runtime::SpinLock lock_;  // Guards all below but the threads.
+  alignas(128) SpinLock lock_;  // Guards all below but the threads.
   bool is_stopping_ = false;
   Seats seats_;
   std::vector<std::unique_ptr<Team>> teams_;  // At work, oldest first.
   std::vector<Queue> queues_;
   std::uint64_t enqueued_ = 0;
   std::vector<std::unique_ptr<Team>> spare_teams_;
-  runtime::Duration burst_work_{};  // Of the parallel tasks that have followed one another closely.
-  runtime::Clock::time_point burst_seen_;
+  Duration burst_work_{};  // Of the parallel tasks that have followed one another closely.
+  Clock::time_point burst_seen_;
 
-  std::deque<runtime::Thread> threads_;
+  std::deque<Thread> threads_;
 };
 
 }  // namespace heddle::cpu

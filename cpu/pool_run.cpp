@@ -4,18 +4,15 @@
 #include "cpu/pool.h"
 #include "cpu/thread_state.h"
 #include "cpu/tuning.h"
-#include "runtime/attempt.h"
 #include "runtime/trace/tracer.h"
 #include "support/arithmetic.h"
+#include "support/attempt.h"
 
 namespace heddle::cpu {
 
-using runtime::attempt;
-using runtime::Clock;
 using runtime::CpuPlan;
 using runtime::CpuTask;
 using runtime::CpuTasks;
-using runtime::Duration;
 
 namespace {
 
@@ -87,7 +84,7 @@ CpuTasks Pool::lead(const CpuTask& job, SeatId seat, std::uint32_t width) {
   const bool is_full = recruit(team, width, repays_waking(job.plan, began), lock) && width == team.cores.count;
 
   run_share(team, seat, began, !is_full);
-  runtime::spin_until([&] { return team.members.load(std::memory_order_relaxed) == 1; }, tuning::leader_spin);
+  spin_until([&] { return team.members.load(std::memory_order_relaxed) == 1; }, tuning::leader_spin);
   return leave(team);
 }
 

@@ -42,7 +42,7 @@ class ReadyQueue {
     return !overtaking_.empty() && (in_order_.empty() || in_order_.front() < overtaking_.top());
   }
 
-  using Entries = std::deque<Entry, runtime::Recycler<Entry>>;
+  using Entries = std::deque<Entry, Recycler<Entry>>;
 
   Entries in_order_;
   std::priority_queue<Entry, Entries> overtaking_;

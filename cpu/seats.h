@@ -6,9 +6,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "runtime/small_vector.h"
 #include "runtime/workers.h"
 #include "support/id.h"
+#include "support/small_vector.h"
 
 namespace heddle::cpu {
 
@@ -18,7 +18,7 @@ using SeatId = Id<struct SeatTag>;
 class Seats {
  public:
   using Word = std::atomic<std::uint32_t>;
-  using Sleepers = runtime::SmallVector<const Word*, 4>;  // To be woken once the lock is released.
+  using Sleepers = SmallVector<const Word*, 4>;  // To be woken once the lock is released.
 
   enum class Holder : std::uint8_t { nobody, worker, guest };
   enum class Activity : std::uint8_t {

@@ -36,8 +36,8 @@ struct Team {
 
   std::atomic<bool> is_open = false;
   std::atomic<std::uint32_t> members = 0;
-  std::atomic<runtime::Duration::rep> busy_time = 0;  // Of all members together.
-  std::exception_ptr error;                           // Guarded by the pool's lock.
+  std::atomic<Duration::rep> busy_time = 0;  // Of all members together.
+  std::exception_ptr error;                  // Guarded by the pool's lock.
 };
 
 }  // namespace heddle::cpu

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "runtime/range.h"
+#include "support/range.h"
 
 namespace heddle::cpu {
 namespace {
@@ -15,7 +15,7 @@ namespace {
 // The 256 KiB that a kernel may use, and room for our own frames.
 constexpr std::uint64_t kernel_stack_bytes = 320 << 10;
 
-runtime::Range own_stack() {
+Range own_stack() {
   pthread_attr_t attributes;
   if (pthread_getattr_np(pthread_self(), &attributes) != 0) return {};
   void* lowest = nullptr;
@@ -29,7 +29,7 @@ runtime::Range own_stack() {
 }  // namespace
 
 bool has_stack_for_kernels() {
-  thread_local std::optional<runtime::Range> stack;
+  thread_local std::optional<Range> stack;
   if (!stack) stack = own_stack();
   const auto here = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
   return here >= stack->begin + kernel_stack_bytes && here < stack->end;

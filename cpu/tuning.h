@@ -4,12 +4,11 @@
 #include <chrono>
 #include <cstddef>
 
-#include "runtime/clock.h"
+#include "support/clock.h"
 
 namespace heddle::cpu::tuning {
 
 using namespace std::chrono_literals;
-using runtime::Duration;
 
 // Handing work to a spinning core and hearing back moves a dozen cache lines, which takes over a microsecond. Each
 // core should get at least this much, and a task of less than twice this is run by whoever has it in hand.

@@ -3,6 +3,5 @@ target_include_directories(heddle_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS
 target_link_libraries(heddle_cuda PUBLIC heddle_runtime PRIVATE ${CMAKE_DL_LIBS})
 
 if(HEDDLE_TESTS)
-  add_subdirectory(standin)
   heddle_test(cuda_test SOURCES grids_test.cpp LIBRARIES heddle_cuda)
 endif()

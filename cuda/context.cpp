@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "runtime/attempt.h"
-#include "runtime/clock.h"
+#include "support/attempt.h"
+#include "support/clock.h"
 #include "support/log.h"
 
 namespace heddle::cuda {
@@ -27,7 +27,7 @@ void Context::make_current() {
 void Context::call_while_pushed(const std::function<void()>& calls) {
   cuda::call(&Driver::push_context, context_);
   current = context_;
-  const std::exception_ptr error = runtime::attempt(calls);
+  const std::exception_ptr error = attempt(calls);
   current = nullptr;
   CUcontext popped = nullptr;
   cuda::call(&Driver::pop_context, &popped);
@@ -67,10 +67,9 @@ void Context::synchronize(CUstream stream) {
 void Context::await(CUevent event, CUstream stream) {
   try {
     make_current();
-    const runtime::Clock::time_point deadline = runtime::Clock::now() + 30us;
+    const Clock::time_point deadline = Clock::now() + 30us;
     CUresult result = CUDA_ERROR_NOT_READY;
-    while (result == CUDA_ERROR_NOT_READY && runtime::Clock::now() < deadline)
-      result = driver()->query_event.pointer(event);
+    while (result == CUDA_ERROR_NOT_READY && Clock::now() < deadline) result = driver()->query_event.pointer(event);
     if (result != CUDA_SUCCESS) call(&Driver::synchronize_event, event);
   } catch (const DriverError&) {
     // Either this reports the fault too, or the work is over and its memory is safe to reuse.

@@ -152,7 +152,7 @@ class Gpu final : public runtime::Accelerator {
 
   void start_timing() override { session().marks.start_timing(); }
   void mark() override { session().marks.mark(); }
-  std::optional<runtime::Duration> await_mark() override { return session().marks.await(); }
+  std::optional<Duration> await_mark() override { return session().marks.await(); }
 
  private:
   // The first call comes from the issuing thread, since other threads act only on what that one has done.

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "runtime/attempt.h"
+#include "support/attempt.h"
 
 namespace heddle::cuda {
 
@@ -29,7 +29,7 @@ void Marks::mark() {
   spans_.push_back(span);
 }
 
-std::optional<runtime::Duration> Marks::await() {
+std::optional<Duration> Marks::await() {
   std::unique_lock lock(mutex_);
   const auto [start, end] = spans_.front();
   spans_.pop_front();
@@ -37,12 +37,12 @@ std::optional<runtime::Duration> Marks::await() {
   if (end) context_.await(end, stream_);
   float milliseconds = 0;
   const bool is_timed =
-      start && end && !runtime::attempt([&] { context_.call(&Driver::event_time, &milliseconds, start, end); });
+      start && end && !attempt([&] { context_.call(&Driver::event_time, &milliseconds, start, end); });
   lock.lock();
   for (CUevent event : {start, end})
     if (event) spares_.push_back(event);
   if (!is_timed) return std::nullopt;
-  return std::chrono::duration_cast<runtime::Duration>(std::chrono::duration<float, std::milli>(milliseconds));
+  return std::chrono::duration_cast<Duration>(std::chrono::duration<float, std::milli>(milliseconds));
 }
 
 }  // namespace heddle::cuda

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "cuda/context.h"
-#include "runtime/clock.h"
+#include "support/clock.h"
 
 namespace heddle::cuda {
 
@@ -18,7 +18,7 @@ class Marks {
 
   void start_timing();
   void mark();
-  std::optional<runtime::Duration> await();
+  std::optional<Duration> await();
 
  private:
   struct Span {

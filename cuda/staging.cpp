@@ -7,8 +7,6 @@
 namespace heddle::cuda {
 namespace {
 
-using runtime::Range;
-
 // The ranges, cut and grouped so that each group fills one buffer.
 std::vector<std::vector<Range>> into_chunks(Staging::Ranges ranges, std::size_t chunk_bytes) {
   std::vector<std::vector<Range>> chunks;

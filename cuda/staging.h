@@ -8,7 +8,7 @@
 #include <span>
 
 #include "cuda/context.h"
-#include "runtime/range.h"
+#include "support/range.h"
 
 namespace heddle::cuda {
 
@@ -16,7 +16,7 @@ namespace heddle::cuda {
 // CPU copies the next.
 class Staging {
  public:
-  using Ranges = std::span<const runtime::Range>;
+  using Ranges = std::span<const Range>;
 
   explicit Staging(Context& context);
 

@@ -7,17 +7,15 @@
 #include <string>
 
 #include "machine/launch_accesses.h"
-#include "runtime/threads.h"
 #include "support/arithmetic.h"
 #include "support/settings.h"
+#include "support/threads.h"
 
 namespace heddle::machine {
 namespace {
 
 using namespace std::chrono_literals;
 using compiler::Touch;
-using runtime::Duration;
-using runtime::Range;
 using Members = std::span<const TiledChain::Member>;
 
 // What is in use at once, of all of a chain's arrays: half of a second-level cache of 1 MiB.
@@ -58,7 +56,7 @@ class Latest {
  private:
   using Entry = std::pair<std::string, std::shared_ptr<const Value>>;
 
-  runtime::SpinLock lock_;  // Guards entries_.
+  SpinLock lock_;  // Guards entries_.
   std::list<Entry> entries_;
 };
 
@@ -161,7 +159,7 @@ class Planning {
   static bool is_forced() { return settings().tiling == Tiling::always; }
 
   // Once it is true it stays so, and touches may then be missing.
-  bool is_late() const { return !is_forced() && runtime::Clock::now() > deadline_; }
+  bool is_late() const { return !is_forced() && Clock::now() > deadline_; }
 
   // A power of two, as sizes often are: then the tiles of all the works end at the same places.
   std::uint64_t tiles_of(std::uint64_t tile_bytes) const {
@@ -210,7 +208,7 @@ class Planning {
   const Members members_;
   const Arrays& arrays_;
   const std::uint32_t least_shares_;
-  const runtime::Clock::time_point deadline_ = runtime::Clock::now() + most_time_for_a_plan;
+  const Clock::time_point deadline_ = Clock::now() + most_time_for_a_plan;
 };
 
 }  // namespace
@@ -223,9 +221,9 @@ std::shared_ptr<const TilePlan> plan_chain(Members members, std::uint32_t cores,
   if (auto known = kept().plans.find(key)) return known;
   if (credit.load() < Duration{} && settings().tiling != Tiling::always) return nullptr;
 
-  const runtime::Clock::time_point began = runtime::Clock::now();
+  const Clock::time_point began = Clock::now();
   auto plan = std::make_shared<const TilePlan>(Planning(members, arrays, cores).plan());
-  credit = credit.load() - (runtime::Clock::now() - began);
+  credit = credit.load() - (Clock::now() - began);
   kept().plans.add(std::move(key), plan);
   return plan;
 }

@@ -11,6 +11,6 @@ namespace heddle::machine {
 // A plan for as many of the first members as can be tiled together, which may be one. Null if plans have lately cost
 // more time than they may. `expected` is what the members would take on one core.
 std::shared_ptr<const TilePlan> plan_chain(std::span<const TiledChain::Member> members, std::uint32_t cores,
-                                           runtime::Duration expected);
+                                           Duration expected);
 
 }  // namespace heddle::machine

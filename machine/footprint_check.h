@@ -27,7 +27,7 @@ class FootprintCheck final : public compiler::AccessWatcher {
 
  private:
   struct Claim {
-    runtime::Range addresses;
+    Range addresses;
     runtime::Mode mode;
     std::vector<std::uint8_t> written;  // For each byte of a claim to overwrite.
   };

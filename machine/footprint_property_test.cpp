@@ -237,7 +237,7 @@ void check_kernel(std::uint32_t seed, Tally& tally) {
     if (slabs < 2) continue;
     const std::uint64_t one = 1 + generator.below(slabs - 1), other = one + generator.below(slabs - one);
     std::vector<WorkPtr> pieces;
-    for (const runtime::Range part : {runtime::Range{other, slabs}, {one, other}, {0, one}})
+    for (const Range part : {Range{other, slabs}, {one, other}, {0, one}})
       if (!part.empty()) pieces.push_back(whole->piece(part));
     Bytes after = before;
     bool are_apart = true;

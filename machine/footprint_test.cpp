@@ -12,7 +12,6 @@ namespace {
 
 using runtime::Handle;
 using runtime::Mode;
-using runtime::Range;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 

@@ -30,7 +30,7 @@ struct KernelRecord {
 
   const std::uint64_t serial;  // No other kernel of the process has it.
   const std::shared_ptr<runtime::Timings> timings;
-  std::atomic<runtime::Duration::rep> time_in_chains = 0;  // Of its launches that might have been tiled.
+  std::atomic<Duration::rep> time_in_chains = 0;  // Of its launches that might have been tiled.
   std::vector<OnNode> nodes;
   std::atomic<bool> has_cpu_code = false;  // For some launch.
 };

@@ -19,35 +19,35 @@ class FootprintCheck;
 class KernelWork final : public TiledWork {
  public:
   explicit KernelWork(const Launch& launch);
-  KernelWork(const KernelWork& whole, runtime::Range slabs);
+  KernelWork(const KernelWork& whole, Range slabs);
   ~KernelWork() override;
 
   std::string_view name() const override { return info_.name; }
   runtime::WorkPtr again() const override;
   void prepare(runtime::NodeSet candidates) override;
   runtime::NodeSet ruled_out() const override;
-  std::optional<runtime::Duration> expected_on(runtime::NodeId node) const override;
+  std::optional<Duration> expected_on(runtime::NodeId node) const override;
 
-  void finish_on_cpu(runtime::Duration one_core_time) override;
+  void finish_on_cpu(Duration one_core_time) override;
 
   void load(const runtime::Stream& stream) override;
   void issue(const runtime::Stream& stream) override;
-  void finish_on_accelerator(const runtime::Stream& stream, runtime::Duration time) override;
+  void finish_on_accelerator(const runtime::Stream& stream, Duration time) override;
 
   std::uint64_t slabs() const override { return piece_ ? 1 : cut().slabs; }
-  runtime::WorkPtr piece(runtime::Range slabs) const override { return std::make_unique<KernelWork>(*this, slabs); }
+  runtime::WorkPtr piece(Range slabs) const override { return std::make_unique<KernelWork>(*this, slabs); }
 
   // In launch_tiles.cpp.
   Operands operands() const override;
-  bool repays_analysis(runtime::Duration time) override;
+  bool repays_analysis(Duration time) override;
   std::uint64_t cut_for_tiles() override;
   std::string tiling_key() const override;
-  std::vector<compiler::Touch> touches(runtime::Range slabs) const override;
-  void run_slabs(runtime::Range slabs, std::byte* scratch) override;
+  std::vector<compiler::Touch> touches(Range slabs) const override;
+  void run_slabs(Range slabs, std::byte* scratch) override;
 
  private:
   struct Piece {
-    runtime::Range slabs;
+    Range slabs;
     std::optional<SlabParts> parts;  // Once it is planned for the CPU.
   };
 
@@ -91,8 +91,8 @@ class KernelWork final : public TiledWork {
   std::unique_ptr<Piece> piece_;
   Cut tile_cut_;
   std::unique_ptr<FootprintCheck> check_;
-  runtime::SmallVector<Binding, 4> bindings_;
-  runtime::SmallVector<std::byte, 424> storage_;  // Has room to align a block with a dozen arguments.
+  SmallVector<Binding, 4> bindings_;
+  SmallVector<std::byte, 424> storage_;  // Has room to align a block with a dozen arguments.
 };
 
 }  // namespace heddle::machine

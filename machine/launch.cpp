@@ -22,7 +22,6 @@ namespace {
 using compiler::Groups;
 using compiler::LaunchHeader;
 using runtime::Access;
-using runtime::Duration;
 using runtime::Location;
 using runtime::Mode;
 using runtime::NodeId;
@@ -87,7 +86,7 @@ KernelWork::KernelWork(const Launch& launch)
   runs_in_tiles = may_run_in_tiles();
 }
 
-KernelWork::KernelWork(const KernelWork& whole, runtime::Range slabs)
+KernelWork::KernelWork(const KernelWork& whole, Range slabs)
     : KernelWork(*whole.program_, whole.kernel_, whole.block_, whole.bindings()) {
   cut_ = whole.cut();
   piece_ = std::make_unique<Piece>(slabs);

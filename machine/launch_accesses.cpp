@@ -15,7 +15,7 @@ Uses uses_of(std::span<const Touch> touches, std::span<const Binding> bindings) 
     Touch::Kind kind;
     int change;
   };
-  runtime::SmallVector<Edge, 16> edges;
+  SmallVector<Edge, 16> edges;
   for (const Touch& touch : touches) {
     const auto binding = std::ranges::find(bindings, touch.argument, &Binding::argument);
     if (binding == bindings.end() || touch.begin >= binding->slice.bytes) continue;

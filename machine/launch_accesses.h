@@ -5,11 +5,11 @@
 
 #include "compiler/footprint.h"
 #include "machine/launch.h"
-#include "runtime/small_vector.h"
+#include "support/small_vector.h"
 
 namespace heddle::machine {
 
-inline runtime::Range addresses_of(const runtime::Slice& slice) {
+inline Range addresses_of(const runtime::Slice& slice) {
   const auto first = reinterpret_cast<std::uintptr_t>(slice.start.host());
   return {first, first + slice.bytes};
 }
@@ -18,10 +18,10 @@ struct Use {
   runtime::Slice slice;
   runtime::Mode mode;
 
-  runtime::Range addresses() const { return addresses_of(slice); }
+  Range addresses() const { return addresses_of(slice); }
 };
 
-using Uses = runtime::SmallVector<Use, 8>;
+using Uses = SmallVector<Use, 8>;
 
 // Clips the touches to their arguments' slices. The uses of a handle are in order and apart, however its arguments
 // alias, and none is empty.

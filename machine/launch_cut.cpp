@@ -11,7 +11,7 @@ using compiler::LaunchHeader;
 
 namespace {
 
-runtime::Range items_along(std::size_t d, const LaunchHeader& launch, const Groups& groups) {
+Range items_along(std::size_t d, const LaunchHeader& launch, const Groups& groups) {
   const bool is_to_the_end = groups.end[d] == launch.group_count[d];
   return {groups.first[d] * launch.local_size[d],
           is_to_the_end ? launch.global_size[d] : groups.end[d] * launch.local_size[d]};
@@ -19,7 +19,7 @@ runtime::Range items_along(std::size_t d, const LaunchHeader& launch, const Grou
 
 }  // namespace
 
-Groups Cut::groups(const LaunchHeader& launch, runtime::Range range) const {
+Groups Cut::groups(const LaunchHeader& launch, Range range) const {
   Groups groups{.end = launch.group_count};
   groups.first[dimension] = range.begin * slab_groups;
   if (range.end < slabs) groups.end[dimension] = range.end * slab_groups;
@@ -37,7 +37,7 @@ double count_items(const LaunchHeader& launch, const Groups& groups) {
   return items;
 }
 
-SlabParts::SlabParts(const LaunchHeader& launch, const compiler::CpuCode& code, const Cut& cut, runtime::Range slabs) {
+SlabParts::SlabParts(const LaunchHeader& launch, const compiler::CpuCode& code, const Cut& cut, Range slabs) {
   const std::size_t row = code.row_dimension.value_or(0);
   compiler::Extent part_size = launch.local_size;
   if (code.row_dimension) {
@@ -48,7 +48,7 @@ SlabParts::SlabParts(const LaunchHeader& launch, const compiler::CpuCode& code, 
   for (const std::size_t d : std::array<std::size_t, 3>{row, row == 0 ? 1U : 0U, row == 2 ? 1U : 2U}) {
     const std::uint64_t parts = divide_up(launch.global_size[d], part_size[d]);
     if (d == cut.dimension) {
-      const runtime::Range items = items_along(d, launch, cut.groups(launch, slabs));
+      const Range items = items_along(d, launch, cut.groups(launch, slabs));
       start_ = items.begin / part_size[d] * period_;
       length_ = divide_up(items.size(), part_size[d]) * period_;
     }

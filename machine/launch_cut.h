@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "compiler/compiler.h"
-#include "runtime/range.h"
+#include "support/range.h"
 
 namespace heddle::machine {
 
@@ -14,7 +14,7 @@ struct Cut {
   std::uint64_t slab_groups = 1;  // The last slab may have fewer.
   std::uint64_t slabs = 1;
 
-  compiler::Groups groups(const compiler::LaunchHeader& launch, runtime::Range range) const;
+  compiler::Groups groups(const compiler::LaunchHeader& launch, Range range) const;
 };
 
 // The finest cut whose slabs are whole parts of any CPU code for the launch.
@@ -25,13 +25,13 @@ double count_items(const compiler::LaunchHeader& launch, const compiler::Groups&
 // The parts of a launch's CPU code that make up some slabs, numbered from 0. They are runs at even distances.
 class SlabParts {
  public:
-  SlabParts(const compiler::LaunchHeader& launch, const compiler::CpuCode& code, const Cut& cut, runtime::Range slabs);
+  SlabParts(const compiler::LaunchHeader& launch, const compiler::CpuCode& code, const Cut& cut, Range slabs);
 
   std::uint64_t count() const { return length_ * runs_; }
 
   // Calls run(first, end) with the launch's own numbers for these of the parts.
   template <class Run>
-  void for_each_run(runtime::Range parts, Run run) const {
+  void for_each_run(Range parts, Run run) const {
     while (!parts.empty()) {
       const std::uint64_t within = parts.begin % length_;
       const std::uint64_t first = start_ + parts.begin / length_ * period_ + within;

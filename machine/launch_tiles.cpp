@@ -8,7 +8,7 @@ namespace {
 
 constexpr double least_items = 16384;  // Fewer cannot be cut finely.
 // A kernel is analysed once its chains have taken a few times as long as that does.
-constexpr runtime::Duration worth_analysing = std::chrono::milliseconds(20);
+constexpr Duration worth_analysing = std::chrono::milliseconds(20);
 
 }  // namespace
 
@@ -24,7 +24,7 @@ TiledWork::Operands KernelWork::operands() const {
   return operands;
 }
 
-bool KernelWork::repays_analysis(runtime::Duration time) {
+bool KernelWork::repays_analysis(Duration time) {
   return (record_.time_in_chains += time.count()) >= worth_analysing.count();
 }
 
@@ -39,11 +39,11 @@ std::uint64_t KernelWork::cut_for_tiles() {
 
 std::string KernelWork::tiling_key() const { return std::to_string(record_.serial) + ':' + footprint().key(block_); }
 
-std::vector<compiler::Touch> KernelWork::touches(runtime::Range slabs) const {
+std::vector<compiler::Touch> KernelWork::touches(Range slabs) const {
   return footprint().possible_touches(block_, tile_cut_.groups(header(), slabs));
 }
 
-void KernelWork::run_slabs(runtime::Range slabs, std::byte* scratch) {
+void KernelWork::run_slabs(Range slabs, std::byte* scratch) {
   const SlabParts parts(header(), cpu_, tile_cut_, slabs);
   parts.for_each_run({0, parts.count()}, [&](std::uint64_t from, std::uint64_t to) { run_code(from, to, scratch); });
 }

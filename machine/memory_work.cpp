@@ -15,9 +15,7 @@ namespace heddle::machine {
 namespace {
 
 using compiler::Touch;
-using runtime::Duration;
 using runtime::Mode;
-using runtime::Range;
 using runtime::Stream;
 using runtime::Work;
 
@@ -185,7 +183,7 @@ class FillWork final : public BoxWork {
   }
 
  private:
-  runtime::SmallVector<std::byte, max_pattern_bytes> pattern_;
+  SmallVector<std::byte, max_pattern_bytes> pattern_;
 };
 
 class FunctionWork final : public Work {

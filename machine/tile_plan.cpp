@@ -82,7 +82,7 @@ TilePlan TilePlanner::plan() && {
 TilePlanner::Steps TilePlanner::earlier_users(std::span<const Access> accesses) const {
   Steps steps;
   for (const Access& access : accesses) {
-    users_.for_each(access.addresses, [&](runtime::Range, const Users& users) {
+    users_.for_each(access.addresses, [&](Range, const Users& users) {
       steps.insert(steps.end(), users.writers.begin(), users.writers.end());
       if (access.writes) steps.insert(steps.end(), users.readers.begin(), users.readers.end());
     });

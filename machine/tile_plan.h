@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "runtime/range_map.h"
-#include "runtime/small_vector.h"
+#include "support/range_map.h"
+#include "support/small_vector.h"
 
 namespace heddle::machine {
 
@@ -17,7 +17,7 @@ struct TilePlan {
 
   std::uint32_t tiles = 1;
   std::vector<std::uint32_t> predecessors;  // How many, for each step.
-  std::vector<runtime::SmallVector<Step, 4>> successors;
+  std::vector<SmallVector<Step, 4>> successors;
   // The order in which to start the tiles. Those that one step waits for are close together.
   std::vector<std::uint32_t> starts;
 
@@ -28,7 +28,7 @@ class TilePlanner {
  public:
   struct Access {
     std::uint32_t tile;
-    runtime::Range addresses;  // Not empty.
+    Range addresses;  // Not empty.
     bool writes;
   };
 
@@ -47,7 +47,7 @@ class TilePlanner {
   TilePlan plan() &&;
 
  private:
-  using Steps = runtime::SmallVector<TilePlan::Step, 4>;
+  using Steps = SmallVector<TilePlan::Step, 4>;
   struct Users {  // Since the last launch that wrote the bytes, and in it.
     Steps writers;
     Steps readers;
@@ -59,7 +59,7 @@ class TilePlanner {
 
   TilePlan plan_;
   const std::uint32_t least_shares_;
-  runtime::RangeMap<Users> users_;
+  RangeMap<Users> users_;
   std::vector<Steps> origins_;        // For each step, the tiles whose start it waits for.
   std::vector<std::uint32_t> loads_;  // For each tile, the steps that wait for its start.
   std::size_t widest_reach_ = 1;

@@ -11,7 +11,6 @@ namespace heddle::machine {
 namespace {
 
 using runtime::CpuPlan;
-using runtime::Duration;
 
 // Less than this stays in the cores' own caches anyway.
 constexpr std::uint64_t least_bytes = 2 << 20;
@@ -44,7 +43,7 @@ void TiledWork::run_parts(std::uint64_t first, std::uint64_t end, std::byte* scr
 }
 
 std::optional<CpuPlan> TiledWork::take_on(std::span<Work* const> followers, std::uint32_t cores) {
-  runtime::SmallVector<TiledWork*, 16> works{this};
+  SmallVector<TiledWork*, 16> works{this};
   for (Work* follower : followers) works.push_back(&dynamic_cast<TiledWork&>(*follower));
   std::unique_ptr<TiledChain> chain = TiledChain::make({works.data(), works.size()}, cores);
   if (!chain) return std::nullopt;
@@ -82,7 +81,7 @@ std::unique_ptr<TiledChain> TiledChain::make(std::span<TiledWork* const> works, 
   return std::make_unique<TiledChain>(std::move(members), std::move(plan));
 }
 
-runtime::Range TiledChain::Member::slabs_of(std::uint64_t tile, std::uint64_t tiles) const {
+Range TiledChain::Member::slabs_of(std::uint64_t tile, std::uint64_t tiles) const {
   const auto start_of = [&](std::uint64_t index) { return slabs / tiles * index + slabs % tiles * index / tiles; };
   return {start_of(tile), start_of(tile + 1)};
 }
@@ -92,7 +91,7 @@ TiledChain::TiledChain(std::vector<Member> members, std::shared_ptr<const TilePl
 
 void TiledChain::run(std::uint64_t first, std::uint64_t end, std::byte* scratch) {
   const std::uint32_t tiles = plan_->tiles;
-  runtime::SmallVector<TilePlan::Step, 32> ready;
+  SmallVector<TilePlan::Step, 32> ready;
   for (const std::uint32_t tile : std::span(plan_->starts).subspan(first, end - first)) {
     for (std::size_t launch = members_.size(); launch-- > 0;)
       if (const auto step = static_cast<TilePlan::Step>(launch * tiles + tile); plan_->predecessors[step] == 0)

@@ -21,7 +21,7 @@ class TiledChain {
     TiledWork* work;
     std::uint64_t slabs;
 
-    runtime::Range slabs_of(std::uint64_t tile, std::uint64_t tiles) const;
+    Range slabs_of(std::uint64_t tile, std::uint64_t tiles) const;
   };
 
   TiledChain(std::vector<Member> members, std::shared_ptr<const TilePlan> plan);

@@ -20,7 +20,7 @@ class TiledWork : public runtime::Work {
     runtime::Slice slice;
     bool is_written;
   };
-  using Operands = runtime::SmallVector<Operand, 4>;
+  using Operands = SmallVector<Operand, 4>;
 
   TiledWork();
   ~TiledWork() override;
@@ -34,14 +34,14 @@ class TiledWork : public runtime::Work {
 
   virtual Operands operands() const = 0;
   // Is told of the time that it is about to take in a chain. Until it returns true, nothing below is called.
-  virtual bool repays_analysis(runtime::Duration /*time*/) { return true; }
+  virtual bool repays_analysis(Duration /*time*/) { return true; }
   // Cuts it into slabs, of which its tiles are made, and gives their number. It comes before the next three.
   virtual std::uint64_t cut_for_tiles() = 0;
   // Works with equal keys have the same slabs and touches, and no key is the start of another.
   virtual std::string tiling_key() const = 0;
-  virtual std::vector<compiler::Touch> touches(runtime::Range slabs) const = 0;
+  virtual std::vector<compiler::Touch> touches(Range slabs) const = 0;
   // Once it has been planned for the CPU.
-  virtual void run_slabs(runtime::Range slabs, std::byte* scratch) = 0;
+  virtual void run_slabs(Range slabs, std::byte* scratch) = 0;
 
  protected:
   // As plan_for_cpu and run_parts, for its own work.

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/attempt.h"
+#include "support/attempt.h"
 
 namespace heddle::mpi {
 namespace {
@@ -86,7 +86,7 @@ void Calls::read(Header device, DeviceAddress origin, std::span<const Range> ran
 
 void Calls::transfer(const Header& header, DeviceAddress origin, std::span<const Range> ranges, const Carry& carry) {
   std::deque<std::pair<std::vector<Range>, std::future<Message>>> in_flight;
-  const std::exception_ptr error = runtime::attempt([&] {
+  const std::exception_ptr error = attempt([&] {
     for (Range left;;) {
       for (std::vector<Range> chunk;
            in_flight.size() < chunks_in_flight && !(chunk = next_chunk(left, ranges)).empty();) {

@@ -10,14 +10,12 @@
 
 #include "mpi/calls.h"
 #include "mpi/channel.h"
-#include "runtime/threads.h"
+#include "support/threads.h"
 
 namespace heddle::mpi {
 namespace {
 
 using namespace std::chrono_literals;
-using runtime::Clock;
-using runtime::Duration;
 
 // `heddle run` kills the program when the relay has gone. Until then it is shown no errors, which it might ignore.
 constexpr Duration time_to_be_killed = 5s;
@@ -60,7 +58,7 @@ class Session final : public Hosts {
   std::mutex programs_mutex_;  // Guards these two.
   std::map<std::pair<HostId, const PortableProgram*>, std::weak_ptr<SentProgram>> programs_;
   std::uint64_t programs_sent_ = 0;
-  std::optional<runtime::Thread> reader_;
+  std::optional<Thread> reader_;
 };
 
 struct SentProgram {

@@ -19,8 +19,7 @@ namespace heddle::mpi {
 inline constexpr std::string_view version = "Heddle " HEDDLE_VERSION " (protocol 1)";
 
 using runtime::DeviceAddress;
-using runtime::HostId;  // An MPI rank.
-using runtime::Range;
+using runtime::HostId;                    // An MPI rank.
 using SessionId = Id<struct SessionTag>;  // One process of the program.
 using DeviceId = Id<struct DeviceTag>;    // On one host: its CPU, and then its GPUs.
 enum class CallId : std::uint64_t {};

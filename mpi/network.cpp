@@ -18,8 +18,6 @@ namespace heddle::mpi {
 namespace {
 
 using namespace std::chrono_literals;
-using runtime::Clock;
-using runtime::Duration;
 
 // Waking to poll costs about this much, in a virtual machine. A sleep of sqrt(that x the time since the last message)
 // balances the time that goes in polling against the time that the next message waits: 0.2 ms after 1 ms, and 2 ms

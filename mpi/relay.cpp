@@ -10,10 +10,9 @@ namespace heddle::mpi {
 namespace {
 
 using namespace std::chrono_literals;
-using runtime::Clock;
 
 constexpr SessionId launcher{0};
-constexpr runtime::Duration patience_for_launcher = 30s;
+constexpr Duration patience_for_launcher = 30s;
 // So that a process which sends without pause does not keep the others, or its own answers, waiting.
 constexpr int max_messages_in_a_turn = 16;
 

@@ -11,9 +11,9 @@
 #include <stdexcept>
 #include <string>
 
-#include "runtime/clock.h"
-#include "runtime/range.h"
+#include "support/clock.h"
 #include "support/id.h"
+#include "support/range.h"
 
 namespace heddle::runtime {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <iterator>
 
-#include "runtime/attempt.h"
 #include "runtime/dispatcher.h"
 #include "runtime/runtime.h"
+#include "support/attempt.h"
 
 namespace heddle::runtime {
 namespace {

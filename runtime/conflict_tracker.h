@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "runtime/range_map.h"
+#include "support/range_map.h"
 #include "support/ref.h"
 
 namespace heddle::runtime {

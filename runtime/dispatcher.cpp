@@ -7,10 +7,10 @@
 #include <stdexcept>
 #include <tuple>
 
-#include "runtime/attempt.h"
 #include "runtime/graph.h"
 #include "runtime/host_hold.h"
 #include "runtime/trace/tracer.h"
+#include "support/attempt.h"
 #include "support/log.h"
 
 namespace heddle::runtime {

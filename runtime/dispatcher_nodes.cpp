@@ -1,11 +1,11 @@
 // How each node takes the tasks in its queue through their data's arrival to their end.
 #include <algorithm>
 
-#include "runtime/attempt.h"
 #include "runtime/dispatcher.h"
 #include "runtime/runtime.h"
 #include "runtime/stream.h"
 #include "runtime/trace/tracer.h"
+#include "support/attempt.h"
 
 namespace heddle::runtime {
 namespace {

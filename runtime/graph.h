@@ -9,9 +9,9 @@
 
 #include "runtime/conflict_tracker.h"
 #include "runtime/sequence.h"
-#include "runtime/small_vector.h"
 #include "runtime/task.h"
 #include "runtime/verdict.h"
+#include "support/small_vector.h"
 
 namespace heddle::runtime {
 

@@ -1,6 +1,6 @@
 #include "runtime/lanes.h"
 
-#include "runtime/attempt.h"
+#include "support/attempt.h"
 
 namespace heddle::runtime {
 

@@ -7,9 +7,9 @@
 #include <memory>
 #include <utility>
 
-#include "runtime/clock.h"
-#include "runtime/serial_thread.h"
 #include "runtime/workers.h"
+#include "support/clock.h"
+#include "support/serial_thread.h"
 
 namespace heddle::runtime {
 

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <stop_token>
 
-#include "runtime/small_vector.h"
 #include "runtime/task.h"
 #include "runtime/work.h"
+#include "support/small_vector.h"
 
 namespace heddle::runtime {
 

@@ -6,11 +6,11 @@
 #include <tuple>
 
 #include <thread>
-#include "runtime/attempt.h"
 #include "runtime/dispatcher.h"
-#include "runtime/serial_thread.h"
 #include "runtime/trace/tracer.h"
+#include "support/attempt.h"
 #include "support/log.h"
+#include "support/serial_thread.h"
 
 namespace heddle::runtime {
 namespace {

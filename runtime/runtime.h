@@ -13,12 +13,12 @@
 #include "runtime/graph.h"
 #include "runtime/offload.h"
 #include "runtime/processor.h"
-#include "runtime/threads.h"
+#include "support/serial_thread.h"
+#include "support/threads.h"
 
 namespace heddle::runtime {
 
 class Dispatcher;
-class SerialThread;
 
 class Runtime {
  public:

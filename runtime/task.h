@@ -12,12 +12,12 @@
 #include <string>
 #include <vector>
 
-#include "runtime/clock.h"
 #include "runtime/links.h"
-#include "runtime/small_vector.h"
 #include "runtime/work.h"
 #include "runtime/workers.h"
+#include "support/clock.h"
 #include "support/ref.h"
+#include "support/small_vector.h"
 
 namespace heddle::runtime {
 

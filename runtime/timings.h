@@ -8,8 +8,8 @@
 #include <optional>
 #include <vector>
 
-#include "runtime/clock.h"
 #include "runtime/workers.h"
+#include "support/clock.h"
 
 namespace heddle::runtime {
 

@@ -3,7 +3,7 @@
 
 #include <exception>
 
-#include "runtime/small_vector.h"
+#include "support/small_vector.h"
 
 namespace heddle::runtime {
 

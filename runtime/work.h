@@ -10,11 +10,11 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/clock.h"
 #include "runtime/handle.h"
-#include "runtime/range.h"
-#include "runtime/small_vector.h"
 #include "runtime/workers.h"
+#include "support/clock.h"
+#include "support/range.h"
+#include "support/small_vector.h"
 
 namespace heddle::runtime {
 

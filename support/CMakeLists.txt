@@ -1,5 +1,8 @@
-add_library(heddle_support STATIC log.cpp memory_reserve.cpp modules.cpp settings.cpp)
-target_link_libraries(heddle_support PUBLIC fmt::fmt Threads::Threads)
+find_package(Boost REQUIRED) # Headers only.
+
+add_library(heddle_support STATIC log.cpp memory_reserve.cpp modules.cpp recycled.cpp serial_thread.cpp settings.cpp
+            threads.cpp)
+target_link_libraries(heddle_support PUBLIC Boost::headers fmt::fmt Threads::Threads)
 # Each of our libraries has a reserve: see memory_reserve.h.
 set(is_library $<NOT:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>>)
 foreach(function malloc _Znwm _ZnwmSt11align_val_t _ZnwmSt11align_val_tRKSt9nothrow_t)

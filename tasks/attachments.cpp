@@ -12,7 +12,6 @@ using detail::Geometry;
 using detail::Library;
 using detail::Mode;
 using detail::Root;
-using runtime::Duration;
 
 // Steps come first, since a task is about to wait for them.
 Plan plan_step(std::shared_ptr<detail::Type> type, std::initializer_list<Geometry> shapes) {

@@ -5,11 +5,11 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "runtime/range.h"
+#include "support/range.h"
 
 namespace heddle::tasks {
 
-using Box = std::array<runtime::Range, 3>;  // Planes, rows, columns.
+using Box = std::array<Range, 3>;  // Planes, rows, columns.
 
 inline std::uint64_t volume(const Box& box) { return box[0].size() * box[1].size() * box[2].size(); }
 

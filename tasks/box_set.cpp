@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/small_vector.h"
+#include "support/small_vector.h"
 
 namespace heddle::tasks {
 namespace {
@@ -16,8 +16,8 @@ bool may_extend(const Bounds& bounds, const Box& box) {
   std::size_t unequal_axes = 0;
   for (std::size_t axis = 0; axis < box.size(); ++axis) {
     const auto [begin, end] = box[axis];
-    const runtime::Range hull = bounds.hull[axis];
-    const runtime::Range core = bounds.core[axis];
+    const Range hull = bounds.hull[axis];
+    const Range core = bounds.core[axis];
     if (hull.begin > end || hull.end < begin) return false;
     unequal_axes += begin < hull.begin || begin > core.begin || end < core.end || end > hull.end;
   }
@@ -31,12 +31,12 @@ void BoxSet::insert(Box box) {
   if (has_all_of(box, max_boxes_crossed)) return;
   while (auto* neighbour = boxes_.find([&](const Bounds& bounds) { return may_extend(bounds, box); })) {
     for (std::size_t axis = 0; axis < box.size(); ++axis) {
-      const runtime::Range other = neighbour->box()[axis];
+      const Range other = neighbour->box()[axis];
       box[axis] = {std::min(box[axis].begin, other.begin), std::max(box[axis].end, other.end)};
     }
     boxes_.erase(*neighbour);
   }
-  runtime::SmallVector<BoxTree<std::monostate>::Node*, 8> inside;
+  SmallVector<BoxTree<std::monostate>::Node*, 8> inside;
   boxes_.for_each([&](const Bounds& bounds) { return overlap(bounds.hull, box) && contains(box, bounds.core); },
                   [&](auto& leaf) { inside.push_back(&leaf); });
   for (auto* leaf : inside) boxes_.erase(*leaf);
@@ -44,7 +44,7 @@ void BoxSet::insert(Box box) {
 }
 
 bool BoxSet::has_all_of(const Box& box, std::size_t max_boxes) const {
-  runtime::SmallVector<Box, 8> unchecked{box};
+  SmallVector<Box, 8> unchecked{box};
   while (!unchecked.empty()) {
     Box rest = unchecked.back();
     unchecked.pop_back();

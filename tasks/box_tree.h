@@ -9,7 +9,7 @@
 #include <memory>
 #include <utility>
 
-#include "runtime/recycled.h"
+#include "support/recycled.h"
 #include "tasks/box.h"
 
 namespace heddle::tasks {
@@ -37,7 +37,7 @@ class BoxTree {
 
  public:
   // A leaf, or a branch with two children. Branches come and go with Value{}, for what a user knows of a whole subtree.
-  class Node : public runtime::Recycled {  // NOLINT(bugprone-exception-escape): it is never moved.
+  class Node : public Recycled {  // NOLINT(bugprone-exception-escape): it is never moved.
    public:
     const Bounds& bounds() const { return bounds_; }
     const Box& box() const { return bounds_.hull; }  // Of a leaf.
@@ -64,7 +64,7 @@ class BoxTree {
 
   // The box's leaf, which is made if there is none.
   Node& leaf(const Box& box) {
-    assert(std::ranges::none_of(box, &runtime::Range::empty));
+    assert(std::ranges::none_of(box, &Range::empty));
     if (!root_) root_.reset(new Node({box, box}));
     Node* nearest = root_.get();
     while (!nearest->is_leaf()) nearest = nearest->children_[has(box, nearest->bit_)].get();

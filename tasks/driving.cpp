@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/attempt.h"
+#include "support/attempt.h"
 #include "tasks/library.h"
 
 namespace heddle::tasks {
@@ -59,7 +59,7 @@ class Handover {
     Call& call = *pending_;
     is_in_call_ = true;
     lock.unlock();
-    call.error = runtime::attempt([&] { is_on_programs_thread ? call.gpu.call_here(call.function) : call.function(); });
+    call.error = attempt([&] { is_on_programs_thread ? call.gpu.call_here(call.function) : call.function(); });
     lock.lock();
     is_in_call_ = false;
     pending_ = nullptr;
@@ -101,7 +101,7 @@ Handover& handover_of(const Worker& worker) { return drivables()[worker.index()]
 std::uint32_t core_of(const Worker& worker) { return static_cast<std::uint32_t>(worker.index()); }
 
 // Takes the library's lock, held.
-void give_back_if_unused(const Worker& worker, std::unique_lock<runtime::SpinLock>& lock) {
+void give_back_if_unused(const Worker& worker, std::unique_lock<SpinLock>& lock) {
   Driver& driver = driver_of(worker);
   if (driver.object || driver.is_running_tasks || driver.thread == std::thread::id()) return;
   driver.thread = {};
@@ -109,7 +109,7 @@ void give_back_if_unused(const Worker& worker, std::unique_lock<runtime::SpinLoc
   if (worker.kind() == WorkerKind::cuda)
     handover_of(worker).set_driven(false);
   else
-    runtime::attempt([&] { Library::get().linked.processor().unclaim(core_of(worker)); });
+    attempt([&] { Library::get().linked.processor().unclaim(core_of(worker)); });
   lock.lock();
   driver.is_claimed = false;
   --Library::get().driven_workers;

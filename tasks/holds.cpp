@@ -71,7 +71,7 @@ Hold::~Hold() {
   std::unique_lock lock(Library::get().lock);
   Library::get().holds.remove(*this);
   lock.unlock();
-  runtime::attempt([&] { gate->open(); });  // It throws only in a forked child that cannot go on.
+  attempt([&] { gate->open(); });  // It throws only in a forked child that cannot go on.
 }
 
 std::shared_ptr<Hold> acquire(const Piece& piece, Mode mode, void*& address) {

@@ -25,7 +25,7 @@ std::uint64_t Runs::start_of(std::uint64_t run) const {
   return first_ + run / rows_ * plane_bytes_ + run % rows_ * row_bytes_;
 }
 
-bool Runs::overlaps(runtime::Range bytes) const {
+bool Runs::overlaps(Range bytes) const {
   if (bytes.end <= first_) return false;
   // Only the last run that starts before their end need be looked at.
   const std::uint64_t offset = bytes.end - 1 - first_;
@@ -43,7 +43,7 @@ bool Runs::overlaps(const Runs& other) const {
 
 Box Runs::outline() const {
   const std::uint64_t period = std::gcd(row_bytes_, plane_bytes_);
-  runtime::Range place{0, period + 1};
+  Range place{0, period + 1};
   if (period != 0 && first_ % period + run_bytes_ <= period) place = {first_ % period, first_ % period + run_bytes_};
   return {{{first_, start_of(count() - 1) + run_bytes_}, {period, period + 1}, place}};
 }

@@ -30,7 +30,7 @@ class Runs {
  private:
   std::uint64_t start_of(std::uint64_t run) const;
   std::uint64_t count() const { return planes_ * rows_; }
-  bool overlaps(runtime::Range bytes) const;
+  bool overlaps(Range bytes) const;
 
   std::uint64_t first_;
   std::uint64_t run_bytes_;

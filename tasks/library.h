@@ -12,7 +12,7 @@
 #include "heddle/detail/library.h"
 #include "machine/machine.h"
 #include "runtime/batch.h"
-#include "runtime/threads.h"
+#include "support/threads.h"
 #include "tasks/holds.h"
 #include "tasks/homes.h"
 #include "tasks/order.h"
@@ -88,7 +88,7 @@ struct heddle::detail::Library {
 
   // Guards the rest, and what changes in roots and attachments. It comes before the runtime's lock. A failure is
   // reported under both.
-  alignas(128) runtime::SpinLock lock;
+  alignas(128) SpinLock lock;
   tasks::RootsInUse roots_in_use;
   tasks::Homes homes;
   tasks::Holds holds;

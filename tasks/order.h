@@ -7,8 +7,8 @@
 #include <span>
 
 #include "runtime/links.h"
-#include "runtime/small_vector.h"
 #include "runtime/task.h"
+#include "support/small_vector.h"
 #include "tasks/box_tree.h"
 
 namespace heddle::tasks {
@@ -24,8 +24,8 @@ inline bool is_gone(const TaskRef& task) {
 
 // What one task must follow, and must not overlap with.
 struct Constraints {
-  runtime::SmallVector<TaskRef, 8> follows;
-  runtime::SmallVector<Ref<runtime::Exclusion>, 1> exclusions;
+  SmallVector<TaskRef, 8> follows;
+  SmallVector<Ref<runtime::Exclusion>, 1> exclusions;
 };
 
 class Joiner {
@@ -51,7 +51,7 @@ class Order {
 
   struct Users {  // NOLINT(bugprone-exception-escape): it is never moved.
     // By role. A leaf has the tasks themselves. A branch has nothing, or a join of all that are under it.
-    std::array<runtime::SmallVector<TaskRef, 1>, role_count> tasks;
+    std::array<SmallVector<TaskRef, 1>, role_count> tasks;
     Roles roles = (1U << role_count) - 1;  // It has no tasks in any other role.
     Roles unchanged = 0;                   // Of a branch: those that have been followed, and have gained no task since.
     std::uint64_t reports = 0;             // Of a branch: the Joiner's, when its joins were made.

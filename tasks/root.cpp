@@ -33,7 +33,7 @@ class DeviceCopy final : public runtime::Work {
     if (verdict_) *verdict_ = stream.device().holds(home, storage_.bytes);
     if (verdict_ && !*verdict_) return;
     for (const runtime::Access& access : accesses()) {
-      const runtime::Range run = access.offsets();
+      const Range run = access.offsets();
       const runtime::DeviceAddress ours = stream.address({*access.handle, run.begin});
       stream.device().copy(verdict_ ? home + run.begin : ours, verdict_ ? ours : home + run.begin, run.size());
     }
@@ -107,7 +107,7 @@ Root::Root(const Storage& storage, const Element& element, const Geometry& geome
 }
 
 Root::~Root() {
-  if (storage.kind != Kind::none) runtime::attempt([&] { release(false); });
+  if (storage.kind != Kind::none) attempt([&] { release(false); });
   const std::scoped_lock lock(Library::get().lock);
   unlink();
 }

@@ -30,8 +30,8 @@ void Submission::add(runtime::Task& task, const Request& request) {
   const bool may_use_gpu = (request.nodes & library_.gpus).any();
   Constraints constraints;
   Sequence* joined = nullptr;
-  runtime::SmallVector<Sequence*, 2> fenced;
-  runtime::SmallVector<std::pair<const Use*, Order::Entry*>, 4> entries;
+  SmallVector<Sequence*, 2> fenced;
+  SmallVector<std::pair<const Use*, Order::Entry*>, 4> entries;
   for (const Use& use : request.uses) {
     const auto& [root, box, mode, bytes] = use;
     if (!root || volume(box) == 0) continue;

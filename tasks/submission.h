@@ -7,8 +7,8 @@
 #include <span>
 #include <vector>
 
-#include "runtime/attempt.h"
 #include "runtime/batch.h"
+#include "support/attempt.h"
 #include "tasks/root.h"
 
 namespace heddle::tasks {
@@ -28,7 +28,7 @@ class Submission final : Joiner {
   template <class Fill>
   static void make(Fill fill, bool may_wait = true) {
     Submission submission;
-    const std::exception_ptr error = runtime::attempt([&] {
+    const std::exception_ptr error = attempt([&] {
       const std::scoped_lock lock(submission.library_.lock);
       fill(submission);
     });

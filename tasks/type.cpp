@@ -12,7 +12,6 @@ namespace heddle::tasks {
 using detail::Argument;
 using detail::Library;
 using detail::Mode;
-using runtime::Duration;
 using runtime::NodeId;
 using runtime::NodeSet;
 
@@ -92,7 +91,7 @@ Task submit(const std::shared_ptr<detail::Type>& type, std::span<const Argument>
   auto owned = std::make_unique<TypedWork>(Plan(type, options), arguments);
   TypedWork& work = *owned;
   work.plan.require_worker();
-  runtime::SmallVector<Use, 4> uses(arguments.size());
+  SmallVector<Use, 4> uses(arguments.size());
   bool has_layouts = false;
   for (std::size_t index = 0; index < arguments.size(); ++index) {
     const auto& [piece, attachment, value] = arguments[index];
@@ -111,7 +110,7 @@ Task submit(const std::shared_ptr<detail::Type>& type, std::span<const Argument>
     for (const Use& use : uses)
       if (use.root) use.root->check(use);
     const bool wants_second = has_layouts && choose_layout(work.plan, arguments);
-    runtime::SmallVector<Use, 1> shared_with_opencl;
+    SmallVector<Use, 1> shared_with_opencl;
     for (std::size_t index = 0; index < uses.size(); ++index) {
       const Use use = uses[index];
       if (!use.root || use.mode == Mode::scratch) continue;
@@ -209,12 +208,12 @@ Task Task::then(std::function<void(std::exception_ptr)> callback) const {
 void v1::on_each_worker(const std::function<void(Worker)>& function) {
   tasks::require(tasks::may_wait(), "a task cannot call on_each_worker, since it cannot wait");
   std::vector<Task> calls;
-  std::exception_ptr error = runtime::attempt([&] {
+  std::exception_ptr error = attempt([&] {
     for (const Worker worker : workers())
       calls.push_back(submit_function([&function, worker] { function(worker); }, {.worker = worker}));
   });
   for (const Task& call : calls)
-    if (const std::exception_ptr thrown = runtime::attempt([&] { call.wait(); }); !error) error = thrown;
+    if (const std::exception_ptr thrown = attempt([&] { call.wait(); }); !error) error = thrown;
   if (error) std::rethrow_exception(error);
 }
 

@@ -81,8 +81,8 @@ struct Plan {
 
   // Of the two implementations that the node may have, one that has not been timed, or else the quicker.
   bool prefers_kernel(runtime::NodeId node) const;
-  std::optional<runtime::Duration> expected_on(runtime::NodeId node) const;
-  std::optional<runtime::Duration> best_time() const;  // On the nodes where it is known.
+  std::optional<Duration> expected_on(runtime::NodeId node) const;
+  std::optional<Duration> best_time() const;  // On the nodes where it is known.
 
   std::shared_ptr<detail::Type> type;
   runtime::NodeSet function_nodes;
@@ -106,15 +106,15 @@ class TypedWork final : public runtime::Work {
   std::string_view name() const override { return plan.type->name; }
   runtime::CpuPlan plan_for_cpu() override;
   void run_parts(std::uint64_t first, std::uint64_t end, std::byte* scratch) override;
-  void finish_on_cpu(runtime::Duration time) override;
+  void finish_on_cpu(Duration time) override;
   void load(const runtime::Stream& stream) override;
   void issue(const runtime::Stream& stream) override;
-  void finish_on_accelerator(const runtime::Stream& stream, runtime::Duration time) override;
+  void finish_on_accelerator(const runtime::Stream& stream, Duration time) override;
   runtime::NodeSet ruled_out() const override { return ~plan.nodes(); }
-  std::optional<runtime::Duration> expected_on(runtime::NodeId node) const override { return plan.expected_on(node); }
+  std::optional<Duration> expected_on(runtime::NodeId node) const override { return plan.expected_on(node); }
 
   Plan plan;
-  runtime::SmallVector<detail::Slot, 4> slots;  // With addresses on the host.
+  SmallVector<detail::Slot, 4> slots;  // With addresses on the host.
 
  private:
   struct Bytes {
@@ -126,11 +126,11 @@ class TypedWork final : public runtime::Work {
   runtime::Slice slice_of(std::size_t index) const;
   void destroy_values();
   void make_launch(bool is_for_cpu);
-  void observe(runtime::NodeId node, runtime::Duration time);
+  void observe(runtime::NodeId node, Duration time);
 
   runtime::Task* task_ = nullptr;  // Once it is submitted.
-  runtime::SmallVector<Bytes, 4> bytes_;
-  runtime::SmallVector<std::byte, 64> values_;
+  SmallVector<Bytes, 4> bytes_;
+  SmallVector<std::byte, 64> values_;
   runtime::WorkPtr launch_;  // If the kernel has been chosen, and has work-items.
   bool uses_kernel_ = false;
 };

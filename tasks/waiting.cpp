@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/attempt.h"
+#include "support/attempt.h"
 #include "tasks/driving.h"
 #include "tasks/failures.h"
 #include "tasks/library.h"
@@ -218,7 +218,7 @@ void await_for_others(runtime::Task& task, bool with_earlier) {
 void watch_for_end_of_thread() {
   static const pthread_key_t key = [] {
     pthread_key_t made{};
-    const int error = pthread_key_create(&made, [](void*) { runtime::attempt(end_thread); });
+    const int error = pthread_key_create(&made, [](void*) { attempt(end_thread); });
     require(error == 0, "cannot watch for the end of a thread: {}", std::generic_category().message(error));
     return made;
   }();

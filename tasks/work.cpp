@@ -10,7 +10,6 @@ namespace heddle::tasks {
 
 using detail::Library;
 using detail::Mode;
-using runtime::Duration;
 using runtime::host_node;
 using runtime::NodeId;
 using runtime::Stream;
@@ -155,7 +154,7 @@ void TypedWork::issue(const Stream& stream) {
   if (uses_kernel_ && !launch_) return;
   issue_on(stream.node(), stream.device(), [&] {
     if (launch_) return launch_->issue(stream);
-    runtime::SmallVector<detail::Slot, 4> on_device = slots;
+    SmallVector<detail::Slot, 4> on_device = slots;
     for (std::size_t index = 0; index < slots.size(); ++index)
       if (bytes_[index].handle)
         on_device[index].address =

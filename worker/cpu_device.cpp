@@ -11,9 +11,7 @@ namespace heddle::worker {
 namespace {
 
 using runtime::DeviceAddress;
-using runtime::Duration;
 using runtime::Location;
-using runtime::Range;
 
 std::byte* bytes_at(DeviceAddress address) { return reinterpret_cast<std::byte*>(address); }
 

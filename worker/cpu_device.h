@@ -44,7 +44,7 @@ class CpuDevice final : public runtime::Accelerator {
   void fetch(Accelerator&, DeviceAddress, DeviceAddress, Ranges) override { refuse(); }
   void start_timing() override {}
   void mark() override;
-  std::optional<runtime::Duration> await_mark() override;
+  std::optional<Duration> await_mark() override;
 
  private:
   class Kernel;
@@ -52,7 +52,7 @@ class CpuDevice final : public runtime::Accelerator {
   // The operations since the mark before.
   struct Batch {
     std::vector<Ref<runtime::Task>> tasks;
-    std::shared_ptr<runtime::Duration> one_core_time = std::make_shared<runtime::Duration>();
+    std::shared_ptr<Duration> one_core_time = std::make_shared<Duration>();
   };
 
   [[noreturn]] static void refuse() { throw std::logic_error("that is for GPUs"); }

@@ -7,8 +7,8 @@
 #include "cuda/gpus.h"
 #include "machine/hardware.h"
 #include "mpi/calls.h"
-#include "runtime/attempt.h"
 #include "runtime/lanes.h"
+#include "support/attempt.h"
 #include "worker/cpu_device.h"
 
 namespace heddle::worker {
@@ -33,7 +33,7 @@ struct Program {
 // them when the process leaves.
 struct Session {
   ~Session() {
-    for (const auto& [device, address] : blocks) runtime::attempt([&] { device->free(address); });
+    for (const auto& [device, address] : blocks) attempt([&] { device->free(address); });
   }
 
   std::mutex mutex;  // Guards the rest.
@@ -136,7 +136,7 @@ void Server::take(Message message) {
     case Kind::free: {
       const auto address = request->message.take<DeviceAddress>();
       session.blocks.erase({&request->device, address});
-      runtime::attempt([&] { request->device.free(address); });
+      attempt([&] { request->device.free(address); });
       return;
     }
     case Kind::load: return post(Lane::issue, request, &Server::load);
@@ -151,7 +151,7 @@ void Server::take(Message message) {
 }
 
 void Server::post(Lane lane, const std::shared_ptr<Request>& request, Action action) {
-  const auto step = [=, this] { answer(*request, runtime::attempt([&] { (this->*action)(*request); })); };
+  const auto step = [=, this] { answer(*request, attempt([&] { (this->*action)(*request); })); };
   lanes_.post(node_of(request->message.header().device), lane, step, nullptr);
 }
 
@@ -207,10 +207,10 @@ void Server::allocate(Request& request) {
 
 // Even after an error it is answered only once what was queued has run, as that may be using its memory.
 void Server::run_task(const std::shared_ptr<Request>& request) {
-  const std::exception_ptr error = runtime::attempt([&] { issue(*request); });
-  const std::exception_ptr mark_error = runtime::attempt([&] { request->device.mark(); });
+  const std::exception_ptr error = attempt([&] { issue(*request); });
+  const std::exception_ptr mark_error = attempt([&] { request->device.mark(); });
   const auto complete = [=, this] {
-    const std::exception_ptr fault = mark_error ? mark_error : runtime::attempt([&] {
+    const std::exception_ptr fault = mark_error ? mark_error : attempt([&] {
       if (const auto time = request->device.await_mark()) request->answer.put(*time);
     });
     answer(*request, error ? error : fault);

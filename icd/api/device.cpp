@@ -75,13 +75,13 @@ cl_int release_device(cl_device_id device) { return is_root(device) ? CL_SUCCESS
 cl_int get_device_and_host_timer(cl_device_id device, cl_ulong* device_time, cl_ulong* host_time) {
   return guarded("clGetDeviceAndHostTimer", device, [&](Device&) {
     require(device_time && host_time, CL_INVALID_VALUE, "device_timestamp or host_timestamp is null");
-    *device_time = *host_time = nanoseconds(runtime::Clock::now());
+    *device_time = *host_time = nanoseconds(Clock::now());
   });
 }
 
 cl_int get_host_timer(cl_device_id device, cl_ulong* time) {
   return guarded("clGetHostTimer", device,
-                 [&](Device&) { *not_null(time, "host_timestamp") = nanoseconds(runtime::Clock::now()); });
+                 [&](Device&) { *not_null(time, "host_timestamp") = nanoseconds(Clock::now()); });
 }
 
 }  // namespace

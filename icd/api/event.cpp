@@ -22,7 +22,7 @@ cl_int wait_for_events(cl_uint count, const cl_event* handles) {
                    [](Platform&) { refuse(CL_INVALID_VALUE, "the list of events is null or empty"); });
   return guarded(call, handles[0], [&](const Event& first) {
     // Callbacks may release the events meanwhile.
-    runtime::SmallVector<Ref<Event>, 8> events;
+    SmallVector<Ref<Event>, 8> events;
     for (cl_event handle : std::span(handles, count)) events.emplace_back(&checked_in(first.context(), handle));
     const runtime::Failure* failure = nullptr;
     for (const Ref<Event>& event : events) {

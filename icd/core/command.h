@@ -4,7 +4,7 @@
 #include "icd/core/image.h"
 #include "icd/core/queue.h"
 #include "machine/launch.h"
-#include "runtime/small_vector.h"
+#include "support/small_vector.h"
 
 namespace heddle::icd {
 
@@ -55,8 +55,8 @@ class Command {
   CommandBuffer* recording_ = nullptr;
   cl_command_type type_ = 0;
   cl_event* result_ = nullptr;
-  runtime::SmallVector<runtime::Task*, 8> waits_;
-  runtime::SmallVector<RefCounted*, 8> kept_;  // What must outlive the work, beside its storage.
+  SmallVector<runtime::Task*, 8> waits_;
+  SmallVector<RefCounted*, 8> kept_;  // What must outlive the work, beside its storage.
 };
 
 // These refuse flags that are not known, or that contradict each other.

@@ -10,7 +10,7 @@
 
 namespace heddle::icd {
 
-class Event final : public ContextObject<cl_event>, public runtime::Recycled {
+class Event final : public ContextObject<cl_event>, public Recycled {
  public:
   // A command of several tasks starts with `first`.
   Event(Queue& queue, cl_command_type type, Ref<runtime::Task> task, Ref<runtime::Task> first = {});
@@ -44,8 +44,8 @@ class Event final : public ContextObject<cl_event>, public runtime::Recycled {
 };
 
 // A time as programs see it.
-inline cl_ulong nanoseconds(runtime::Clock::time_point time) {
-  return static_cast<cl_ulong>(runtime::Duration(time.time_since_epoch()).count());
+inline cl_ulong nanoseconds(Clock::time_point time) {
+  return static_cast<cl_ulong>(Duration(time.time_since_epoch()).count());
 }
 
 }  // namespace heddle::icd

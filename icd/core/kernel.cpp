@@ -162,8 +162,8 @@ void Kernel::enqueue(Command& command, const NdRange& range) const {
   const KernelInfo& kernel = *variant->info;
 
   // Threads may enqueue one kernel at once, so the launch is put together in a copy.
-  runtime::SmallVector<std::byte, 512> block(settings_.block.data(), settings_.block.data() + settings_.block.size());
-  runtime::SmallVector<machine::Binding, 16> bindings;
+  SmallVector<std::byte, 512> block(settings_.block.data(), settings_.block.data() + settings_.block.size());
+  SmallVector<machine::Binding, 16> bindings;
   std::uint64_t local_end = kernel.local_bytes;
   bool uses_svm = settings_.follows_svm_pointers;
   for (std::size_t i = 0; i < settings_.arguments.size(); ++i) {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "runtime/attempt.h"
 #include "runtime/data/coherence.h"
 #include "support/arithmetic.h"
+#include "support/attempt.h"
 
 namespace heddle::runtime {
 namespace {

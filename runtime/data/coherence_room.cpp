@@ -1,8 +1,8 @@
 // How a task gets room on an accelerator, and what is evicted for it.
 #include <algorithm>
 
-#include "runtime/attempt.h"
 #include "runtime/data/coherence.h"
+#include "support/attempt.h"
 
 namespace heddle::runtime {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "runtime/attempt.h"
+#include "support/attempt.h"
 
 namespace heddle::runtime {
 namespace {

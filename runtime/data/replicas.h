@@ -10,7 +10,7 @@
 
 #include "runtime/accelerator.h"
 #include "runtime/data/validity.h"
-#include "runtime/small_vector.h"
+#include "support/small_vector.h"
 
 namespace heddle::runtime {
 

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "runtime/range_map.h"
 #include "runtime/workers.h"
+#include "support/range_map.h"
 
 namespace heddle::runtime {
 

@@ -5,7 +5,7 @@
 #include <functional>
 #include <map>
 
-#include "runtime/clock.h"
+#include "support/clock.h"
 
 namespace heddle::runtime {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "runtime/range_map.h"
+#include "support/range_map.h"
 
 namespace heddle::runtime {
 namespace {

@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "runtime/range.h"
 #include "runtime/work.h"
+#include "support/range.h"
 
 namespace heddle::runtime {
 

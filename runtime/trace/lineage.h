@@ -6,8 +6,8 @@
 #include <memory>
 #include <vector>
 
-#include "runtime/range_map.h"
 #include "runtime/work.h"
+#include "support/range_map.h"
 
 namespace heddle::runtime {
 

@@ -9,10 +9,10 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/clock.h"
-#include "runtime/threads.h"
 #include "runtime/trace/growing_file.h"
+#include "support/clock.h"
 #include "support/id.h"
+#include "support/threads.h"
 
 namespace heddle::runtime {
 

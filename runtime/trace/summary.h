@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "runtime/clock.h"
 #include "runtime/workers.h"
+#include "support/clock.h"
 
 namespace heddle::runtime {
 

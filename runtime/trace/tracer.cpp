@@ -6,13 +6,13 @@
 #include <mutex>
 #include <set>
 
-#include "runtime/attempt.h"
 #include "runtime/data/transfer.h"
 #include "runtime/placement/policies.h"
-#include "runtime/threads.h"
 #include "runtime/trace/lineage.h"
 #include "runtime/trace/outputs.h"
 #include "runtime/trace/summary.h"
+#include "support/attempt.h"
+#include "support/threads.h"
 
 namespace heddle::runtime {
 

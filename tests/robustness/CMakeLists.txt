@@ -1,0 +1,31 @@
+# Tests of Heddle under stress, faults and buggy kernels, through the OpenCL API.
+set(settings OCL_ICD_VENDORS=${PROJECT_BINARY_DIR}/vendors/ HEDDLE_CACHE=0)
+heddle_test_program(robustness_test LIBRARIES OpenCL::OpenCL ${CMAKE_DL_LIBS}
+  SOURCES ../../conformance/harness/harness.cpp failed_launch_test.cpp faults.cpp faults_test.cpp kernel_bugs_test.cpp
+          limits_test.cpp overlap_test.cpp stress_test.cpp undefined_test.cpp)
+set_target_properties(robustness_test PROPERTIES ENABLE_EXPORTS ON) # For the functions that faults.cpp replaces.
+string(COMPARE EQUAL "${HEDDLE_SANITIZE}" "" has_usual_malloc) # A sanitizer has one of its own.
+target_compile_definitions(robustness_test PRIVATE HEDDLE_COMPILER_LIBRARY="$<TARGET_FILE:heddle_compiler>"
+                           HEDDLE_CAN_FAIL_ALLOCATIONS=${has_usual_malloc})
+add_dependencies(robustness_test heddle)
+
+# robustness_run(NAME FILTER [NAME=VALUE...])
+function(robustness_run name filter)
+  add_test(NAME robustness_${name} COMMAND robustness_test --gtest_brief=1 --gtest_filter=${filter})
+  set_tests_properties(robustness_${name} PROPERTIES TIMEOUT 600 ENVIRONMENT "${settings};${ARGN}")
+endfunction()
+
+robustness_run(cpu -KernelBugs.*:FailedLaunch.* HEDDLE_DEVICES=cpu)
+robustness_run(checked KernelBugs.*:FailedLaunch.* HEDDLE_DEVICES=cpu HEDDLE_CHECK=kernels)
+foreach(simd none sse avx2)
+  robustness_run(${simd} Undefined* HEDDLE_DEVICES=cpu HEDDLE_SIMD=${simd})
+endforeach()
+if(TARGET heddle_standin)
+  set(on_a_gpu LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/standin HEDDLE_DEVICES=cuda)
+  robustness_run(cuda Undefined.* ${on_a_gpu})
+  robustness_run(cuda_fault FailedLaunch.FailsTheNextFinish ${on_a_gpu}) # A fault ends the use of the GPU.
+  robustness_run(gpus Stress.Sixteen* LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/standin STANDIN_GPUS=2
+                 HEDDLE_SCHEDULER=random)
+endif()
+
+add_subdirectory(fuzz)

@@ -1,0 +1,71 @@
+// The driver's state, and the wrapper that every entry point runs in.
+#pragma once
+
+#include <cuda.h>
+
+#include <atomic>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <string_view>
+
+#include "tests/standin/context.h"
+#include "tests/standin/handles.h"
+#include "tests/standin/memory.h"
+
+namespace heddle::standin {
+
+class Driver {
+ public:
+  explicit Driver(Settings settings);
+
+  Context& primary_context(CUdevice device);
+  CUcontext handle_of(const Context& context) const;
+  // The context must be retained.
+  Context& context(CUcontext handle);
+  // The calling thread's. Throws its sticky error too.
+  Context& current();
+  // Takes the default stream's handles too. Throws the sticky error of the stream's context.
+  ContextStream& stream(CUstream handle);
+  // Also checks that the stream's context is current.
+  ContextStream& current_stream(CUstream handle);
+
+  // Lets go of the mutex meanwhile. Then throws the context's sticky error.
+  void wait(Context& context, const std::vector<Completion>& completions);
+
+  // Throws if STANDIN_FAIL asks for an error now. Any thread may call it.
+  void inject_error(std::string_view site);
+
+  const Settings settings;
+  Memory memory;
+
+  std::mutex mutex;  // Guards all that follows, and the objects in it. Entry points hold it.
+  std::deque<Context> contexts;
+  Handles<CUstream, ContextStream> streams;
+  Handles<CUevent, Event> events;
+  Handles<CUmodule, Module> modules;
+  Handles<CUfunction, Function> functions;
+
+ private:
+  std::atomic<std::uint64_t> injection_occasions_ = 0;
+};
+
+// The calling thread's contexts; the last is current.
+std::vector<CUcontext>& context_stack();
+
+enum class Needs { nothing, initialisation };
+
+// Runs an entry point's body under the driver's mutex, and turns its Failure into a result.
+CUresult guarded(std::string_view name, const std::function<void(Driver&)>& body, Needs needs = Needs::initialisation);
+
+// From here on entry points work, until the process forks or begins to exit.
+void mark_initialised();
+
+// Where an entry point is to put a result.
+template <class T>
+T& output(T* pointer) {
+  require(pointer != nullptr, CUDA_ERROR_INVALID_VALUE, "a pointer for a result is null");
+  return *pointer;
+}
+
+}  // namespace heddle::standin
