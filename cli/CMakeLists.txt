@@ -5,7 +5,7 @@ add_library(heddle_reports OBJECT cache.cpp child_output.cpp compile.cpp info.cp
 target_compile_definitions(heddle_reports PRIVATE HEDDLE_VERSION="${PROJECT_VERSION}"
                            HEDDLE_WITH_CUDA=$<TARGET_EXISTS:heddle_cuda>)
 target_compile_options(heddle_reports PRIVATE -O0)
-target_link_libraries(heddle_reports PUBLIC heddle_machine PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(heddle_reports PUBLIC heddle_platform PRIVATE nlohmann_json::nlohmann_json)
 
 add_executable(heddle-probe probe.c)
 set_target_properties(heddle-probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/heddle)

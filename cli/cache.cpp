@@ -4,7 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/report.h"
-#include "runtime/model_file.h"
+#include "runtime/models/model_file.h"
 #include "support/private_files.h"
 #include "support/settings.h"
 

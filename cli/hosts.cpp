@@ -9,7 +9,7 @@
 #include <cstring>
 #include <sstream>
 
-#include "runtime/workers.h"
+#include "runtime/backend/nodes.h"
 #include "support/log.h"
 #include "support/text.h"
 

@@ -7,10 +7,11 @@
 #include "cli/installation.h"
 #include "cli/report.h"
 #include "cli/vendors.h"
+#include "commands/memory_work.h"
 #include "compiler/compiler.h"
-#include "machine/hardware.h"
-#include "machine/machine.h"
-#include "machine/memory_work.h"
+#include "cuda/gpus.h"
+#include "platform/hardware.h"
+#include "platform/platform.h"
 #include "support/private_files.h"
 
 namespace heddle::cli {
@@ -22,50 +23,49 @@ using runtime::NodeId;
 Json measure_link(NodeId node) {
   constexpr std::size_t bytes = 8 << 20;
   constexpr int rounds = 3;
-  const runtime::CoreRange cores{0, machine::hardware().cpu.cores};
-  const auto there = machine::make_sequence({runtime::NodeSet().set(node.index()), cores}, {});
-  const auto here = machine::make_sequence({runtime::NodeSet().set(runtime::host_node.index()), cores}, {});
+  const runtime::CoreRange cores{0, platform::hardware().cpu.cores};
+  const auto queue = make_ref<runtime::Queue>(runtime::WorkerSet{runtime::only(node), cores}, runtime::QueueOptions{});
   const auto handle = runtime::Handle::allocate(bytes);
   const std::array all{runtime::Slice{{*handle, 0}, bytes}};
   const std::array pattern{std::byte{1}, std::byte{2}};
-  const auto time = [&](runtime::Sequence& sequence, machine::Destination destination) {
+  const auto time = [&](runtime::WorkPtr work) {
     const Clock::time_point began = Clock::now();
-    sequence.submit(machine::migrate(all, destination, true))->wait();
+    platform::runtime().wait(*platform::runtime().submit(*queue, std::move(work)));
     return std::chrono::duration<double>(Clock::now() - began).count();
   };
-  const auto overwrite = [&](runtime::Sequence& sequence, runtime::Work::Affinity affinity) {
-    runtime::WorkPtr fill = machine::fill(all.front(), pattern);
-    fill->affinity = affinity;
-    sequence.submit(std::move(fill))->wait();
+  const auto overwrite = [&](runtime::Affinity affinity) {
+    const Ref<runtime::Work> fill = commands::fill(all.front(), pattern);
+    fill->traits.affinity = affinity;
+    time(fill);
   };
 
   double to = INFINITY;
   double from = INFINITY;
   for (int round = 0; round < rounds; ++round) {
-    overwrite(*here, runtime::Work::Affinity::host);
-    to = std::min(to, time(*there, machine::Destination::workers));
-    overwrite(*there, runtime::Work::Affinity::compute);
-    from = std::min(from, time(*here, machine::Destination::host));
+    overwrite(runtime::Affinity::host);
+    to = std::min(to, time(commands::migrate(all, runtime::only(node), true)));
+    overwrite(runtime::Affinity::compute);
+    from = std::min(from, time(commands::migrate(all, {}, true)));
   }
-  const runtime::WorkerStatistics moved = machine::statistics()[node.index()];
+  const runtime::WorkerStatistics moved = platform::runtime().pipeline().statistics()[node.index()];
   if (std::min(moved.bytes_in, moved.bytes_out) < rounds * bytes) return nullptr;
   return {{"bytes_per_second_to", std::round(bytes / to)}, {"bytes_per_second_from", std::round(bytes / from)}};
 }
 
 Json workers(Json& problems) {
-  const machine::Hardware& hardware = machine::hardware();
+  const platform::Hardware& hardware = platform::hardware();
   Json list = Json::array();
   const auto add = [&](const std::string& model, const Json& units, const Json& memory_bytes) {
     const NodeId node{static_cast<std::uint32_t>(list.size())};
-    const std::string name = machine::worker_name(node);
+    const std::string name = platform::worker_name(node);
     const Json link = node == runtime::host_node ? Json() : measure_link(node);
     if (node != runtime::host_node && link.is_null()) problems.push_back(name + " took no data; see HEDDLE_LOG=warn");
     list.push_back(
         {{"name", name}, {"model", model}, {"compute_units", units}, {"memory_bytes", memory_bytes}, {"link", link}});
   };
   add(hardware.cpu.model, hardware.cpu.cores, hardware.cpu.memory_bytes);
-  for (const cuda::GpuDescription& gpu : hardware.gpus) add(gpu.name, gpu.multiprocessors, gpu.memory_bytes);
-  for (const mpi::NodeDescription& node : hardware.remote_nodes) add(node.model, node.compute_units, node.memory_bytes);
+  for (const runtime::Accelerator& accelerator : hardware.accelerators)
+    add(accelerator.description.model, accelerator.description.compute_units, accelerator.description.memory_bytes);
   return list;
 }
 
@@ -77,7 +77,7 @@ std::size_t numa_nodes(const cpu::Topology& cpu) {
 }
 
 Json why_no_gpu() {
-  if (!machine::hardware().gpus.empty()) return nullptr;
+  if (platform::hardware().gpus.any()) return nullptr;
   if (settings().devices == DeviceChoice::cpu) return "HEDDLE_DEVICES is cpu";
   if (settings().workers.gpus == 0U) return "HEDDLE_GPUS is 0";
 #if HEDDLE_WITH_CUDA
@@ -118,7 +118,9 @@ Json describe() {
   const ParsedSettings parsed = parse_settings([](const char* name) { return std::getenv(name); });
   Json values = Json::object();
   for (const auto& [name, value] : parsed.values) values[name] = value;
+  values["HEDDLE_SCHEDULER"] = platform::policy().name;
   for (const std::string& complaint : parsed.complaints) problems.push_back(complaint);
+  if (const std::optional<std::string> complaint = platform::complaint_about_policy()) problems.push_back(*complaint);
 
   try {
     compiler::open_compiler({});
@@ -129,9 +131,9 @@ Json describe() {
   if (access(cache.c_str(), F_OK) == 0 && !is_private_folder(cache))
     problems.push_back(cache + " is not used as a cache, since another user can write it");
 
-  const cpu::Topology& cpu = machine::hardware().cpu;
+  const cpu::Topology& cpu = platform::hardware().cpu;
   Json devices = Json::array();
-  for (const machine::Device& device : machine::devices()) devices.push_back(device.name);
+  for (const platform::Device& device : platform::devices()) devices.push_back(device.name);
   if (devices.empty()) problems.push_back("HEDDLE_DEVICES asks for devices that are not there");
   Json report{
       {"release", HEDDLE_VERSION},

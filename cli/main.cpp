@@ -8,7 +8,7 @@
 #include "cli/commands.h"
 #include "cli/installation.h"
 #include "cli/run.h"
-#include "machine/machine.h"
+#include "platform/devices.h"
 #include "support/log.h"
 #include "support/modules.h"
 #include "support/text.h"
@@ -83,7 +83,8 @@ void add_compile(CLI::App& app, int& status) {
     command->get_option(name)->type_name("X[,Y[,Z]]")->transform(number_from(std::uint64_t{1}, most));
   };
   add_sizes("--global", options.global, std::uint64_t{1} << 40, "The global size to assume; by default 1024");
-  add_sizes("--local", options.local, machine::cpu_group_limits.items, "The local size to assume; by default up to 64");
+  add_sizes("--local", options.local, platform::cpu_group_limits.items,
+            "The local size to assume; by default up to 64");
   command->add_option("--arg", options.arguments, "An integer argument; by default the first global size")
       ->type_name("NAME=VALUE")
       ->allow_extra_args(false);

@@ -19,11 +19,11 @@ std::vector<Stripe> stripes_of(std::size_t bytes, std::span<const NumaNode> node
   return stripes;
 }
 
-ShareOrder share_order(SeatId seat, SeatId leader, runtime::CoreRange team, std::uint32_t shares,
+ShareOrder share_order(SlotId slot, SlotId leader, runtime::CoreRange team, std::uint32_t shares,
                        std::span<const NumaNode> nodes) {
   if (nodes.empty() || shares != team.count)
-    return {(seat.index() + team.count - leader.index()) % team.count % shares, {0, shares}};
-  const std::uint32_t place = seat == leader ? team.first : seat.index() == team.first ? leader.index() : seat.index();
+    return {(slot.index() + team.count - leader.index()) % team.count % shares, {0, shares}};
+  const std::uint32_t place = slot == leader ? team.first : slot.index() == team.first ? leader.index() : slot.index();
   const runtime::CoreRange node =
       std::ranges::find_if(nodes, [&](const NumaNode& node) { return node.cores.contains(place); })->cores;
   const std::uint32_t first = std::max(node.first, team.first);

@@ -7,8 +7,8 @@
 #include <span>
 #include <vector>
 
-#include "cpu/seats.h"
-#include "runtime/workers.h"
+#include "cpu/core_slots.h"
+#include "runtime/backend/nodes.h"
 
 namespace heddle::cpu {
 
@@ -37,7 +37,7 @@ struct ShareOrder {
 
 // The leader always starts at share 0. If each of the team's cores has a share and there are several nodes, a core
 // takes the share with its own number, but that the first core takes the leader's.
-ShareOrder share_order(SeatId seat, SeatId leader, runtime::CoreRange team, std::uint32_t shares,
+ShareOrder share_order(SlotId slot, SlotId leader, runtime::CoreRange team, std::uint32_t shares,
                        std::span<const NumaNode> nodes);
 
 }  // namespace heddle::cpu

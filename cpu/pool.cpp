@@ -12,9 +12,9 @@
 namespace heddle::cpu {
 
 using runtime::CoreRange;
+using runtime::CpuJob;
+using runtime::CpuJobs;
 using runtime::CpuPlan;
-using runtime::CpuTask;
-using runtime::CpuTasks;
 using runtime::Interest;
 
 namespace {
@@ -27,21 +27,21 @@ bool is_brief_together(const CpuPlan& plan, CoreRange cores) {
 
 }  // namespace
 
-Pool::Pool(runtime::Runtime& runtime, const Topology& topology)
-    : runtime_(runtime),
+Pool::Pool(runtime::CpuListener& listener, const Topology& topology)
+    : listener_(listener),
       cores_(topology.cores),
       processors_(topology.processors),
       numa_nodes_(topology.nodes_of_cores()),
       scratch_(cores_),
-      seats_(cores_) {
+      slots_(cores_) {
   // Under a quota the other processors are not ours, and only the system knows which are free.
   if (cores_ == processors_.size()) {
-    seat_on_processor_.resize(std::ranges::max(processors_) + 1);
-    for (std::uint32_t core = 0; core < cores_; ++core) seat_on_processor_[processors_[core]] = SeatId{core};
+    slot_on_processor_.resize(std::ranges::max(processors_) + 1);
+    for (std::uint32_t core = 0; core < cores_; ++core) slot_on_processor_[processors_[core]] = SlotId{core};
   }
   try {
     for (std::uint32_t core = 0; core < cores_; ++core)
-      threads_.emplace_back("heddle-cpu", [this, core] { work_as(SeatId{core}); });
+      threads_.emplace_back("heddle-cpu", [this, core] { work_as(SlotId{core}); });
   } catch (...) {
     stop();
     throw;
@@ -51,61 +51,61 @@ Pool::Pool(runtime::Runtime& runtime, const Topology& topology)
 Pool::~Pool() { stop(); }  // NOLINT(bugprone-exception-escape): the list of sleepers is never too long to grow.
 
 void Pool::stop() {
-  Seats::Sleepers sleepers;
+  CoreSlots::Sleepers sleepers;
   Lock lock(lock_);
   is_stopping_ = true;
-  seats_.rouse_all(sleepers);
+  slots_.rouse_all(sleepers);
   lock.unlock();
   wake(sleepers);
   threads_.clear();
 }
 
-void Pool::post(const CpuTask& job) {
-  Seats::Sleepers sleepers;
+void Pool::post(const CpuJob& job) {
+  CoreSlots::Sleepers sleepers;
   Lock lock(lock_);
   enqueue(job);
   // The caller's own core comes last. Whoever answers calls others, if there is more to do.
-  seats_.call(job.task->cores(), 1, seat_under_caller().value_or(SeatId{}), &sleepers);
+  slots_.call(job.job->cores, 1, slot_under_caller().value_or(SlotId{}), &sleepers);
   lock.unlock();
   wake(sleepers);
 }
 
-void Pool::offer(const CpuTask& job) {
-  const runtime::Work& work = job.task->work();
-  if (work.may_block || work.may_run_long || !has_stack_for_kernels()) return post(job);
-  if (is_tiny(job.plan) && !work.needs_core && job.plan.scratch_bytes <= tuning::stack_scratch_bytes) {
+void Pool::offer(const CpuJob& job) {
+  if (job.job->may_stall() || !has_stack_for_kernels()) return post(job);
+  if (is_tiny(job.plan) && !job.plan.needs_core && job.plan.scratch_bytes <= tuning::stack_scratch_bytes) {
     alignas(runtime::HostBlock::alignment) std::array<std::byte, tuning::stack_scratch_bytes> scratch;
-    return runtime_.post(run_alone(job, std::nullopt, scratch.data()));
+    for (const CpuJob& next : run_alone(job, std::nullopt, scratch.data())) post(next);
+    return;
   }
-  const CoreRange cores = job.task->cores();
+  const CoreRange cores = job.job->cores;
   if (!is_tiny(job.plan) && !is_brief_together(job.plan, cores)) return post(job);
 
   Lock lock(lock_);
-  const std::optional<SeatId> seat = seat_guest(cores);
+  const std::optional<SlotId> slot = take_slot(cores);
   lock.unlock();
-  if (!seat) return post(job);
-  const CpuTasks freed = run(job, *seat);
+  if (!slot) return post(job);
+  const CpuJobs freed = run(job, *slot);
   lock.lock();
-  for (const CpuTask& next : freed) enqueue(next);
-  unseat_guest(*seat, lock);
+  for (const CpuJob& next : freed) enqueue(next);
+  release_slot(*slot, lock);
 }
 
 void Pool::help(const Interest& interest) {
   if (!has_stack_for_kernels()) return;
   Lock lock(lock_);
-  const std::optional<SeatId> seat = seat_guest(interest.cores());
-  if (!seat) return;
-  while (!interest.is_met() && !seats_.is_claimed(*seat)) {
-    const Found found = run_next(*seat, &interest, lock);
-    if (found == Found::only_others_work || (found == Found::nothing && !idle(*seat, &interest, lock))) break;
+  const std::optional<SlotId> slot = take_slot(interest.cores());
+  if (!slot) return;
+  while (!interest.is_met() && !slots_.is_claimed(*slot)) {
+    const Found found = run_next(*slot, &interest, lock);
+    if (found == Found::only_others_work || (found == Found::nothing && !idle(*slot, &interest, lock))) break;
   }
-  unseat_guest(*seat, lock);
+  release_slot(*slot, lock);
 }
 
 void Pool::claim(std::uint32_t core) {
   Lock lock(lock_);
-  seats_.set_claimed(SeatId{core}, true);
-  while (!seats_.seat_claimant(SeatId{core})) {
+  slots_.set_claimed(SlotId{core}, true);
+  while (!slots_.take_claimed(SlotId{core})) {
     lock.unlock();
     std::this_thread::sleep_for(tuning::idle_spin);
     lock.lock();
@@ -114,103 +114,103 @@ void Pool::claim(std::uint32_t core) {
 
 bool Pool::step(std::uint32_t core) {
   Lock lock(lock_);
-  const Found found = run_next(SeatId{core}, nullptr, lock);
-  call_others(SeatId{core}, lock);
+  const Found found = run_next(SlotId{core}, nullptr, lock);
+  call_others(SlotId{core}, lock);
   return found == Found::work;
 }
 
 void Pool::drive(std::uint32_t core, const std::stop_token& stop) {
-  const SeatId seat{core};
+  const SlotId slot{core};
   const std::stop_callback on_stop(stop, [&] {
-    Seats::Sleepers sleepers;
+    CoreSlots::Sleepers sleepers;
     const Lock lock(lock_);
-    seats_.rouse(seat, sleepers);
+    slots_.rouse(slot, sleepers);
     wake(sleepers);
   });
   Lock lock(lock_);
   while (!stop.stop_requested()) {
-    if (run_next(seat, nullptr, lock) != Found::nothing || idle(seat, nullptr, lock)) continue;
-    seats_.set_activity(seat, Seats::Activity::asleep);
-    sleep(seat, lock);
+    if (run_next(slot, nullptr, lock) != Found::nothing || idle(slot, nullptr, lock)) continue;
+    slots_.set_activity(slot, CoreSlots::Activity::asleep);
+    sleep(slot, lock);
   }
-  seats_.set_activity(seat, Seats::Activity::busy);
-  call_others(seat, lock);
+  slots_.set_activity(slot, CoreSlots::Activity::busy);
+  call_others(slot, lock);
 }
 
 void Pool::unclaim(std::uint32_t core) {
   Lock lock(lock_);
-  seats_.set_claimed(SeatId{core}, false);
-  unseat_guest(SeatId{core}, lock);
+  slots_.set_claimed(SlotId{core}, false);
+  release_slot(SlotId{core}, lock);
 }
 
-void Pool::sleep(SeatId seat, Lock& lock) {
-  const std::uint32_t seen = seats_.alarm(seat).load(std::memory_order_relaxed);
+void Pool::sleep(SlotId slot, Lock& lock) {
+  const std::uint32_t seen = slots_.sleep_wakeup(slot).load(std::memory_order_relaxed);
   lock.unlock();
-  sleep_while(seats_.alarm(seat), seen);
+  sleep_while(slots_.sleep_wakeup(slot), seen);
   lock.lock();
 }
 
-void Pool::work_as(SeatId seat) {
+void Pool::work_as(SlotId slot) {
   const std::span<const unsigned> processors(processors_);
-  become_worker(seat_on_processor_.empty() ? processors : processors.subspan(seat.index(), 1));
+  become_worker(slot_on_processor_.empty() ? processors : processors.subspan(slot.index(), 1));
   Lock lock(lock_);
   while (!is_stopping_) {
-    if (seats_.holder(seat) != Seats::Holder::worker) {
-      sleep(seat, lock);
-    } else if (seats_.is_claimed(seat)) {
-      unseat_guest(seat, lock);
+    if (slots_.holder(slot) != CoreSlots::Holder::worker) {
+      sleep(slot, lock);
+    } else if (slots_.is_claimed(slot)) {
+      release_slot(slot, lock);
       lock.lock();
-    } else if (run_next(seat, nullptr, lock) == Found::nothing && !idle(seat, nullptr, lock)) {
-      seats_.vacate(seat);
+    } else if (run_next(slot, nullptr, lock) == Found::nothing && !idle(slot, nullptr, lock)) {
+      slots_.vacate(slot);
     }
   }
 }
 
 // Whole tasks come before a share in one, since they need no coordination.
-Pool::Found Pool::run_next(SeatId seat, const Interest* interest, Lock& lock) {
-  seats_.set_activity(seat, Seats::Activity::busy);
-  Seats::Sleepers sleepers;
-  CpuTasks freed;
-  if (Queue* queue = next_queue(seat)) {
-    const CpuTask job = queue->jobs.front().job;
-    if (interest && !interest->covers(*job.task)) return Found::only_others_work;
+Pool::Found Pool::run_next(SlotId slot, const Interest* interest, Lock& lock) {
+  slots_.set_activity(slot, CoreSlots::Activity::busy);
+  CoreSlots::Sleepers sleepers;
+  CpuJobs freed;
+  if (Queue* queue = next_queue(slot)) {
+    const CpuJob job = queue->jobs.front().job;
+    if (interest && !interest->covers(*job.job)) return Found::only_others_work;
     queue->jobs.pop();
     if (queue->jobs.empty() && queue->cores.count < cores_) queues_.erase(queues_.begin() + (queue - queues_.data()));
-    if (!is_tiny(job.plan)) call_to_queues(seat, sleepers);
+    if (!is_tiny(job.plan)) call_to_queues(slot, sleepers);
     lock.unlock();
     wake(sleepers);
-    freed = run(job, seat);
+    freed = run(job, slot);
   } else {
     const auto found = std::ranges::find_if(
-        teams_, [&](const auto& team) { return team->has_parts_left() && team->cores.contains(seat.index()); });
+        teams_, [&](const auto& team) { return team->has_parts_left() && team->cores.contains(slot.index()); });
     if (found == teams_.end()) return Found::nothing;
     Team& team = **found;
-    if (interest && !interest->covers(*team.job.task)) return Found::only_others_work;
+    if (interest && !interest->covers(*team.job.job)) return Found::only_others_work;
     if (!team.try_join()) return Found::work;
     lock.unlock();
-    freed = assist(team, seat);
+    freed = assist(team, slot);
   }
 
   lock.lock();
   bool are_all_ours = true;
-  for (const CpuTask& job : freed) {
+  for (const CpuJob& job : freed) {
     enqueue(job);
-    are_all_ours = are_all_ours && job.task->cores().contains(seat.index());
+    are_all_ours = are_all_ours && job.job->cores.contains(slot.index());
   }
   if (!are_all_ours) {
     sleepers.clear();
-    call_to_queues(seat, sleepers);
+    call_to_queues(slot, sleepers);
     wake(sleepers);
   }
   return Found::work;
 }
 
-// Returns false if nothing has happened, and the seat is still the caller's to give up.
-bool Pool::idle(SeatId seat, const Interest* interest, Lock& lock) {
-  seats_.set_activity(seat, Seats::Activity::idle);
-  const Seats::Word& bell = seats_.bell(seat);
-  const auto is_roused = [&, seen = bell.load(std::memory_order_relaxed)] {
-    return bell.load(std::memory_order_relaxed) != seen || (interest && interest->is_met());
+// Returns false if nothing has happened, and the slot is still the caller's to give up.
+bool Pool::idle(SlotId slot, const Interest* interest, Lock& lock) {
+  slots_.set_activity(slot, CoreSlots::Activity::idle);
+  const CoreSlots::Word& spin_wakeup = slots_.spin_wakeup(slot);
+  const auto is_roused = [&, seen = spin_wakeup.load(std::memory_order_relaxed)] {
+    return spin_wakeup.load(std::memory_order_relaxed) != seen || (interest && interest->is_met());
   };
   lock.unlock();
   spin_until(is_roused, tuning::idle_spin);
@@ -218,61 +218,61 @@ bool Pool::idle(SeatId seat, const Interest* interest, Lock& lock) {
   return is_roused();
 }
 
-// A guest takes the seat of the core that it is on. With any other, it would share a core with that one's worker.
-std::optional<SeatId> Pool::seat_guest(CoreRange cores) {
-  if (const std::optional<SeatId> own = seat_under_caller())
-    return cores.contains(own->index()) && seats_.take_over(*own) ? own : std::nullopt;
-  for (const Seats::Holder holder : {Seats::Holder::nobody, Seats::Holder::worker})
+// A guest takes the slot of the core that it is on. With any other, it would share a core with that one's worker.
+std::optional<SlotId> Pool::take_slot(CoreRange cores) {
+  if (const std::optional<SlotId> own = slot_under_caller())
+    return cores.contains(own->index()) && slots_.take_over(*own) ? own : std::nullopt;
+  for (const CoreSlots::Holder holder : {CoreSlots::Holder::nobody, CoreSlots::Holder::worker})
     for (std::uint32_t core = cores.first; cores.contains(core); ++core)
-      if (seats_.holder(SeatId{core}) == holder && seats_.take_over(SeatId{core})) return SeatId{core};
+      if (slots_.holder(SlotId{core}) == holder && slots_.take_over(SlotId{core})) return SlotId{core};
   return std::nullopt;
 }
 
-void Pool::unseat_guest(SeatId seat, Lock& lock) {
-  seats_.vacate(seat);
-  call_others(seat, lock);
+void Pool::release_slot(SlotId slot, Lock& lock) {
+  slots_.vacate(slot);
+  call_others(slot, lock);
 }
 
-void Pool::call_others(SeatId seat, Lock& lock) {
-  Seats::Sleepers sleepers;
-  call_to_queues(seat, sleepers);
+void Pool::call_others(SlotId slot, Lock& lock) {
+  CoreSlots::Sleepers sleepers;
+  call_to_queues(slot, sleepers);
   for (const auto& team : teams_)
-    if (team->has_parts_left()) seats_.call(team->cores, team->shares.count(), seat, &sleepers);
+    if (team->has_parts_left()) slots_.call(team->cores, team->shares.count(), slot, &sleepers);
   lock.unlock();
   wake(sleepers);
 }
 
-std::optional<SeatId> Pool::seat_under_caller() const {
+std::optional<SlotId> Pool::slot_under_caller() const {
   const auto processor = static_cast<std::size_t>(sched_getcpu());
-  return processor < seat_on_processor_.size() ? seat_on_processor_[processor] : std::nullopt;
+  return processor < slot_on_processor_.size() ? slot_on_processor_[processor] : std::nullopt;
 }
 
-Pool::Queue* Pool::next_queue(SeatId seat) {
+Pool::Queue* Pool::next_queue(SlotId slot) {
   Queue* next = nullptr;
   for (Queue& queue : queues_)
-    if (!queue.jobs.empty() && queue.cores.contains(seat.index()) && (!next || next->jobs.front() < queue.jobs.front()))
+    if (!queue.jobs.empty() && queue.cores.contains(slot.index()) && (!next || next->jobs.front() < queue.jobs.front()))
       next = &queue;
   return next;
 }
 
-void Pool::enqueue(const CpuTask& job) {
-  const CoreRange cores = job.task->cores();
+void Pool::enqueue(const CpuJob& job) {
+  const CoreRange cores = job.job->cores;
   auto queue = std::ranges::find(queues_, cores, &Queue::cores);
   if (queue == queues_.end()) queue = queues_.insert(queue, {cores});
-  queue->jobs.push({job, job.task->priority(), ++enqueued_});
+  queue->jobs.push({job, job.job->priority, ++enqueued_});
 }
 
-void Pool::call_to_queues(SeatId origin, Seats::Sleepers& sleepers) {
+void Pool::call_to_queues(SlotId origin, CoreSlots::Sleepers& sleepers) {
   for (const Queue& queue : queues_) {
     if (queue.jobs.empty()) continue;
     const std::size_t wanted =
         is_tiny(queue.jobs.front().job.plan) ? 1 : std::min<std::size_t>(queue.jobs.size(), cores_);
-    seats_.call(queue.cores, static_cast<std::uint32_t>(wanted), origin, &sleepers);
+    slots_.call(queue.cores, static_cast<std::uint32_t>(wanted), origin, &sleepers);
   }
 }
 
-void Pool::wake(const Seats::Sleepers& sleepers) {
-  for (const Seats::Word* alarm : sleepers) wake_on_word(alarm);
+void Pool::wake(const CoreSlots::Sleepers& sleepers) {
+  for (const CoreSlots::Word* sleep_wakeup : sleepers) wake_on_word(sleep_wakeup);
 }
 
 }  // namespace heddle::cpu

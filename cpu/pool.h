@@ -9,26 +9,25 @@
 #include <optional>
 #include <vector>
 
+#include "cpu/core_slots.h"
 #include "cpu/ready_queue.h"
-#include "cpu/seats.h"
 #include "cpu/team.h"
 #include "cpu/topology.h"
-#include "runtime/host_block.h"
-#include "runtime/processor.h"
-#include "runtime/runtime.h"
+#include "runtime/execute/processor.h"
+#include "runtime/memory/host_block.h"
 #include "support/threads.h"
 
 namespace heddle::cpu {
 
-// Idle threads watch only their own seat, and are called to work that repays it. So a chain of small tasks stays on
+// Idle threads watch only their own slot, and are called to work that repays it. So a chain of small tasks stays on
 // one core, and costs no system call.
 class Pool final : public runtime::Processor {
  public:
-  Pool(runtime::Runtime& runtime, const Topology& topology);
+  Pool(runtime::CpuListener& listener, const Topology& topology);
   ~Pool() override;
 
-  void post(const runtime::CpuTask& job) override;
-  void offer(const runtime::CpuTask& job) override;
+  void post(const runtime::CpuJob& job) override;
+  void offer(const runtime::CpuJob& job) override;
   void help(const runtime::Interest& interest) override;
 
   void claim(std::uint32_t core) override;
@@ -48,42 +47,42 @@ class Pool final : public runtime::Processor {
   enum class Found { work, nothing, only_others_work };
 
   // Those that take a lock are entered and left with it held, and release it while they run or wait.
-  void work_as(SeatId seat);
+  void work_as(SlotId slot);
   void stop();
-  Found run_next(SeatId seat, const runtime::Interest* interest, Lock& lock);
-  bool idle(SeatId seat, const runtime::Interest* interest, Lock& lock);
-  std::optional<SeatId> seat_guest(runtime::CoreRange cores);
-  void unseat_guest(SeatId seat, Lock& lock);  // Leaves the lock released.
-  void call_others(SeatId seat, Lock& lock);   // Likewise.
-  void sleep(SeatId seat, Lock& lock);
-  std::optional<SeatId> seat_under_caller() const;
-  Queue* next_queue(SeatId seat);
-  void enqueue(const runtime::CpuTask& job);
-  void call_to_queues(SeatId origin, Seats::Sleepers& sleepers);
+  Found run_next(SlotId slot, const runtime::Interest* interest, Lock& lock);
+  bool idle(SlotId slot, const runtime::Interest* interest, Lock& lock);
+  std::optional<SlotId> take_slot(runtime::CoreRange cores);
+  void release_slot(SlotId slot, Lock& lock);  // Leaves the lock released.
+  void call_others(SlotId slot, Lock& lock);   // Likewise.
+  void sleep(SlotId slot, Lock& lock);
+  std::optional<SlotId> slot_under_caller() const;
+  Queue* next_queue(SlotId slot);
+  void enqueue(const runtime::CpuJob& job);
+  void call_to_queues(SlotId origin, CoreSlots::Sleepers& sleepers);
 
   // In pool_run.cpp: running one task. These are called without the lock.
-  runtime::CpuTasks run(const runtime::CpuTask& job, SeatId seat);
-  runtime::CpuTasks run_alone(const runtime::CpuTask& job, std::optional<SeatId> seat, std::byte* scratch);
-  runtime::CpuTasks lead(const runtime::CpuTask& job, SeatId seat, std::uint32_t width);
-  runtime::CpuTasks assist(Team& team, SeatId seat);
+  runtime::CpuJobs run(const runtime::CpuJob& job, SlotId slot);
+  runtime::CpuJobs run_alone(const runtime::CpuJob& job, std::optional<SlotId> slot, std::byte* scratch);
+  runtime::CpuJobs lead(const runtime::CpuJob& job, SlotId slot, std::uint32_t width);
+  runtime::CpuJobs assist(Team& team, SlotId slot);
   bool recruit(Team& team, std::uint32_t width, bool may_wake, Lock& lock);
   bool repays_waking(const runtime::CpuPlan& plan, Clock::time_point now);
-  void run_share(Team& team, SeatId seat, Clock::time_point began, bool may_grow);
-  runtime::CpuTasks leave(Team& team);
-  runtime::CpuTasks end(const runtime::CpuTask& job, Duration busy, const std::exception_ptr& error);
-  std::byte* scratch(SeatId seat, std::size_t bytes);
-  static void wake(const Seats::Sleepers& sleepers);
+  void run_share(Team& team, SlotId slot, Clock::time_point began, bool may_grow);
+  runtime::CpuJobs leave(Team& team);
+  runtime::CpuJobs end(const runtime::CpuJob& job, Duration busy, const std::exception_ptr& error);
+  std::byte* scratch(SlotId slot, std::size_t bytes);
+  static void wake(const CoreSlots::Sleepers& sleepers);
 
-  runtime::Runtime& runtime_;
+  runtime::CpuListener& listener_;
   const std::uint32_t cores_;
   const std::vector<unsigned> processors_;
   const std::vector<NumaNode> numa_nodes_;
-  std::vector<std::optional<SeatId>> seat_on_processor_;  // Empty unless each worker is bound to one processor.
-  std::vector<runtime::HostBlock> scratch_;               // By seat, and its holder's.
+  std::vector<std::optional<SlotId>> slot_on_processor_;  // Empty unless each worker is bound to one processor.
+  std::vector<runtime::HostBlock> scratch_;               // By slot, and its holder's.
 
   alignas(128) SpinLock lock_;  // Guards all below but the threads.
   bool is_stopping_ = false;
-  Seats seats_;
+  CoreSlots slots_;
   std::vector<std::unique_ptr<Team>> teams_;  // At work, oldest first.
   std::vector<Queue> queues_;
   std::uint64_t enqueued_ = 0;

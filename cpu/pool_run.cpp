@@ -10,9 +10,9 @@
 
 namespace heddle::cpu {
 
+using runtime::CpuJob;
+using runtime::CpuJobs;
 using runtime::CpuPlan;
-using runtime::CpuTask;
-using runtime::CpuTasks;
 
 namespace {
 
@@ -30,19 +30,17 @@ std::uint64_t min_chunk_parts(const CpuPlan& plan) {
 
 }  // namespace
 
-CpuTasks Pool::run(const CpuTask& given, SeatId seat) {
-  const CpuTask job = given.task->work().runs_in_tiles ? runtime_.gather(given) : given;
-  std::byte* memory = scratch(seat, job.plan.scratch_bytes);
-  if (!memory) return runtime_.end(*job.task, std::make_exception_ptr(std::bad_alloc()));
-  if (job.task->work().needs_core) job.task->work().core = seat.index();
-  const std::uint32_t width = useful_width(job.plan, job.task->cores().count);
-  return width > 1 ? lead(job, seat, width) : run_alone(job, seat, memory);
+CpuJobs Pool::run(const CpuJob& job, SlotId slot) {
+  std::byte* memory = scratch(slot, job.plan.scratch_bytes);
+  if (!memory) return end(job, {}, std::make_exception_ptr(std::bad_alloc()));
+  const std::uint32_t width = useful_width(job.plan, job.job->cores.count);
+  return width > 1 ? lead(job, slot, width) : run_alone(job, slot, memory);
 }
 
 // Times a sample first. If the task is far longer than was expected, the rest is returned as a task to be shared.
-CpuTasks Pool::run_alone(const CpuTask& job, std::optional<SeatId> seat, std::byte* scratch) {
+CpuJobs Pool::run_alone(const CpuJob& job, std::optional<SlotId> slot, std::byte* scratch) {
   constexpr std::uint64_t sample_fraction = 16;
-  runtime_.start(*job.task);
+  listener_.started(*job.job);
   if (job.plan.parts == 0) return end(job, {}, nullptr);
   const std::uint64_t sample = divide_up(job.plan.parts, job.plan.is_surely_tiny ? 1 : sample_fraction);
   const std::uint64_t rest = job.plan.parts - sample;
@@ -50,56 +48,55 @@ CpuTasks Pool::run_alone(const CpuTask& job, std::optional<SeatId> seat, std::by
   std::exception_ptr error;
   const auto run_parts = [&, began = Clock::now()](std::uint64_t first, std::uint64_t count) {
     const DefaultFloatMode float_mode;
-    error = attempt([&] { job.task->work().run_parts(first, first + count, scratch); });
+    error = attempt([&] { job.job->cpu_run->run({first, first + count}, {scratch, slot.value_or(SlotId{}).index()}); });
     busy = Clock::now() - began;
   };
 
   {
-    const runtime::Span span(job.task->work(), seat ? std::optional(seat->index()) : std::nullopt);
+    const runtime::Span span(job.job->traced, slot ? std::optional(slot->index()) : std::nullopt);
     run_parts(job.first_part, sample);
-    if (!error && busy > tuning::worth_waking && rest > 1 && job.task->cores().count > 1) {
+    if (!error && busy > tuning::worth_waking && rest > 1 && job.job->cores.count > 1) {
       const Duration expected = busy * static_cast<Duration::rep>(rest / sample);
-      return {{job.task, {rest, job.plan.scratch_bytes, expected}, job.first_part + sample}};
+      return {{job.job, {rest, job.plan.scratch_bytes, expected}, job.first_part + sample}};
     }
     if (!error && rest != 0) run_parts(job.first_part + sample, rest);
   }
   return end(job, busy, error);
 }
 
-CpuTasks Pool::lead(const CpuTask& job, SeatId seat, std::uint32_t width) {
-  runtime_.start(*job.task);
+CpuJobs Pool::lead(const CpuJob& job, SlotId slot, std::uint32_t width) {
+  listener_.started(*job.job);
   const Clock::time_point began = Clock::now();
   Lock lock(lock_);
   if (spare_teams_.empty()) spare_teams_.push_back(std::make_unique<Team>(cores_));
   Team& team = *teams_.emplace_back(std::move(spare_teams_.back()));
   spare_teams_.pop_back();
   team.job = job;
-  team.work = &job.task->work();
-  team.cores = job.task->cores();
-  team.leader = seat;
+  team.cores = job.job->cores;
+  team.leader = slot;
   team.shares.reset(job.first_part, job.plan.parts, width, min_chunk_parts(job.plan));
   team.busy_time.store(0, std::memory_order_relaxed);
   team.members.store(1, std::memory_order_relaxed);
   team.is_open.store(true, std::memory_order_relaxed);
   const bool is_full = recruit(team, width, repays_waking(job.plan, began), lock) && width == team.cores.count;
 
-  run_share(team, seat, began, !is_full);
+  run_share(team, slot, began, !is_full);
   spin_until([&] { return team.members.load(std::memory_order_relaxed) == 1; }, tuning::leader_spin);
   return leave(team);
 }
 
-CpuTasks Pool::assist(Team& team, SeatId seat) {
-  if (scratch(seat, team.job.plan.scratch_bytes))
-    run_share(team, seat, Clock::now(), false);
+CpuJobs Pool::assist(Team& team, SlotId slot) {
+  if (scratch(slot, team.job.plan.scratch_bytes))
+    run_share(team, slot, Clock::now(), false);
   else
     team.is_open.store(false, std::memory_order_relaxed);  // Those who have their memory will do it all.
   return leave(team);
 }
 
-// Releases the lock. Returns whether enough seats were free.
+// Releases the lock. Returns whether enough slots were free.
 bool Pool::recruit(Team& team, std::uint32_t width, bool may_wake, Lock& lock) {
-  Seats::Sleepers sleepers;
-  const bool has_enough = seats_.call(team.cores, width - 1, team.leader, may_wake ? &sleepers : nullptr);
+  CoreSlots::Sleepers sleepers;
+  const bool has_enough = slots_.call(team.cores, width - 1, team.leader, may_wake ? &sleepers : nullptr);
   lock.unlock();
   wake(sleepers);
   return has_enough;
@@ -112,14 +109,15 @@ bool Pool::repays_waking(const CpuPlan& plan, Clock::time_point now) {
   return burst_work_ == tuning::worth_waking;
 }
 
-void Pool::run_share(Team& team, SeatId seat, Clock::time_point began, bool may_grow) {
-  const ShareOrder order = share_order(seat, team.leader, team.cores, team.shares.count(), numa_nodes_);
-  std::byte* memory = scratch_[seat.index()].data();
+void Pool::run_share(Team& team, SlotId slot, Clock::time_point began, bool may_grow) {
+  const ShareOrder order = share_order(slot, team.leader, team.cores, team.shares.count(), numa_nodes_);
+  std::byte* memory = scratch_[slot.index()].data();
   std::optional<runtime::Span> span;
   const DefaultFloatMode float_mode;
   team.shares.take_all(order, [&](std::uint64_t first, std::uint64_t end) {
-    if (runtime::tracer && !span) span.emplace(*team.work, seat.index());
-    if (const std::exception_ptr error = attempt([&] { team.work->run_parts(first, end, memory); })) {
+    if (runtime::tracer && !span) span.emplace(team.job.job->traced, slot.index());
+    if (const std::exception_ptr error =
+            attempt([&] { team.job.job->cpu_run->run({first, end}, {memory, slot.index()}); })) {
       const Lock lock(lock_);
       team.error = error;
     }
@@ -134,9 +132,9 @@ void Pool::run_share(Team& team, SeatId seat, Clock::time_point began, bool may_
   team.busy_time.fetch_add((Clock::now() - began).count(), std::memory_order_relaxed);
 }
 
-CpuTasks Pool::leave(Team& team) {
+CpuJobs Pool::leave(Team& team) {
   if (!team.leave()) return {};
-  const CpuTask job = team.job;
+  const CpuJob job = team.job;
   const Duration busy(team.busy_time.load(std::memory_order_relaxed));
   Lock lock(lock_);
   const std::exception_ptr error = std::exchange(team.error, nullptr);
@@ -147,15 +145,15 @@ CpuTasks Pool::leave(Team& team) {
   return end(job, busy, error);
 }
 
-CpuTasks Pool::end(const CpuTask& job, Duration busy, const std::exception_ptr& error) {
+CpuJobs Pool::end(const CpuJob& job, Duration busy, const std::exception_ptr& error) {
   if (job.first_part != 0)
     busy += busy / static_cast<Duration::rep>(std::max<std::uint64_t>(job.plan.parts / job.first_part, 1));
-  return runtime_.end(*job.task, error ? error : attempt([&] { job.task->work().finish_on_cpu(busy); }));
+  return listener_.executed(*job.job, busy, error);
 }
 
 // Null if there is no memory for it.
-std::byte* Pool::scratch(SeatId seat, std::size_t bytes) {
-  runtime::HostBlock& block = scratch_[seat.index()];
+std::byte* Pool::scratch(SlotId slot, std::size_t bytes) {
+  runtime::HostBlock& block = scratch_[slot.index()];
   const bool is_excessive = block.size() > std::max(bytes, tuning::max_kept_scratch_bytes);
   if (block.data() && block.size() >= bytes && !is_excessive) return block.data();
   block = {};

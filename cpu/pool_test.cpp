@@ -1,6 +1,8 @@
 // The pool under a real runtime. A test of something that must happen waits for it, and so hangs if it does not.
 #include "cpu/pool.h"
 
+#include "tests/rigs/queue.h"
+
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -24,19 +26,27 @@ class PartsWork final : public Work {
   PartsWork(CpuPlan plan, Body body) : plan_(plan), body_(std::move(body)) {}
 
   std::optional<Duration> expected_on(NodeId) const override { return plan_.expected; }
-  CpuPlan plan_for_cpu() override { return plan_; }
-  void run_parts(std::uint64_t first, std::uint64_t end, std::byte* scratch) override {
-    for (std::uint64_t part = first; part < end; ++part) body_(part, scratch);
-  }
+  std::unique_ptr<CpuRun> on_cpu() const override { return std::make_unique<Run>(*this); }
 
  private:
+  struct Run final : CpuRun {
+    explicit Run(const PartsWork& work) : work(work) {}
+
+    CpuPlan plan() override { return work.plan_; }
+    void run(Range parts, Core core) override {
+      for (std::uint64_t part = parts.begin; part < parts.end; ++part) work.body_(part, core.scratch);
+    }
+
+    const PartsWork& work;
+  };
+
   CpuPlan plan_;
   Body body_;
 };
 
-WorkPtr parts(CpuPlan plan, PartsWork::Body body) { return std::make_unique<PartsWork>(plan, std::move(body)); }
+Ref<Work> parts(CpuPlan plan, PartsWork::Body body) { return make_ref<PartsWork>(plan, std::move(body)); }
 
-WorkPtr single(const std::function<void()>& body, std::optional<Duration> expected = std::nullopt) {
+Ref<Work> single(const std::function<void()>& body, std::optional<Duration> expected = std::nullopt) {
   return parts({1, 0, expected}, [body](auto...) { body(); });
 }
 
@@ -44,55 +54,55 @@ class PoolTest : public testing::Test {
  protected:
   static constexpr std::uint32_t cores = 4;
 
-  Ref<Sequence> sequence(CoreRange range = {0, cores}) {
-    return make_ref<Sequence>(runtime, WorkerSet{NodeSet(1), range}, SequenceOptions{});
+  TestQueue new_queue(CoreRange range = {0, cores}) {
+    return TestQueue(runtime, WorkerSet{NodeSet(1), range}, QueueOptions{});
   }
 
   // The most parts of several tasks that were seen running at once.
   int peak_concurrency(CoreRange range) {
     std::atomic<int> running = 0;
     std::vector<int> seen(200);
-    const Ref<Sequence> queue = sequence(range);
+    const TestQueue queue = new_queue(range);
     for (std::size_t task = 0; task < 10; ++task) {
-      queue->submit(parts({20}, [&, task](std::uint64_t part, std::byte*) {
+      queue.submit(parts({20}, [&, task](std::uint64_t part, std::byte*) {
         seen[task * 20 + part] = ++running;
         std::this_thread::sleep_for(200us);
         --running;
       }));
     }
-    queue->finish();
+    queue.finish();
     return std::ranges::max(seen);
   }
 
-  Runtime runtime{[](Runtime& owner) { return std::make_unique<Pool>(owner, Topology{.cores = cores}); }};
+  Runtime runtime{{[](CpuListener& listener) { return std::make_unique<Pool>(listener, Topology{.cores = cores}); }}};
 };
 
 TEST_F(PoolTest, ReadyTasksStartByPriorityAndThenByAge) {
-  const Ref<Sequence> queue = sequence({0, 1});
+  const TestQueue queue = new_queue({0, 1});
   std::latch started(1);
   std::latch submitted(1);
-  queue->submit(single([&] {
+  queue.submit(single([&] {
     started.count_down();
     submitted.wait();
   }));
   started.wait();
   std::string order;
   for (const auto& [name, priority] : {std::pair{'a', 0}, {'b', -1}, {'c', 2}, {'d', 0}, {'e', 2}, {'f', 1}}) {
-    WorkPtr work = single([&order, name] { order += name; });
-    work->priority = priority;
-    queue->submit(std::move(work));
+    Ref<Work> work = single([&order, name] { order += name; });
+    work->traits.priority = priority;
+    queue.submit(std::move(work));
   }
   submitted.count_down();
-  queue->finish();
+  queue.finish();
   EXPECT_EQ(order, "cefadb");
 }
 
 TEST_F(PoolTest, EachPartRunsOnceWhateverTimeIsExpected) {
-  const Ref<Sequence> queue = sequence();
+  const TestQueue queue = new_queue();
   for (const std::optional<Duration> expected : std::vector<std::optional<Duration>>{{}, 0ns, 4us, 30us, 1s}) {
     for (const std::uint64_t count : {0U, 1U, 3U, 4U, 1001U}) {
       std::vector<int> runs(count);
-      queue->submit(parts({count, 0, expected}, [&](std::uint64_t part, std::byte*) { ++runs[part]; }))->wait();
+      runtime.wait(*queue.submit(parts({count, 0, expected}, [&](std::uint64_t part, std::byte*) { ++runs[part]; })));
       EXPECT_EQ(std::ranges::count(runs, 1), count);
     }
   }
@@ -105,7 +115,7 @@ TEST_F(PoolTest, OneTaskGetsAllTheCoresEachWithItsOwnScratch) {
     scratches[part] = std::fill_n(scratch, 100000, std::byte{1});
     together.arrive_and_wait();
   };
-  sequence()->submit(parts({cores, 100000}, body))->wait();
+  runtime.wait(*new_queue().submit(parts({cores, 100000}, body)));
   EXPECT_EQ(std::set(scratches.begin(), scratches.end()).size(), cores);
 }
 
@@ -119,18 +129,18 @@ TEST_F(PoolTest, ATaskThatIsFarLongerThanExpectedIsSharedAfterAll) {
     else
       together.arrive_and_wait();
   };
-  sequence()->submit(parts({runs.size(), 0, 100ns}, body))->wait();
+  runtime.wait(*new_queue().submit(parts({runs.size(), 0, 100ns}, body)));
   EXPECT_EQ(std::ranges::count(runs, 1), runs.size());
 }
 
-TEST_F(PoolTest, IndependentTasksOfOneSequenceOverlap) {
+TEST_F(PoolTest, IndependentTasksOfOneQueueOverlap) {
   std::latch together(cores);
-  const Ref<Sequence> queue = sequence();
-  for (std::uint32_t task = 0; task < cores; ++task) queue->submit(single([&] { together.arrive_and_wait(); }));
-  EXPECT_EQ(queue->marker()->wait(), State::complete);
+  const TestQueue queue = new_queue();
+  for (std::uint32_t task = 0; task < cores; ++task) queue.submit(single([&] { together.arrive_and_wait(); }));
+  EXPECT_EQ(runtime.wait(*queue.marker()), State::complete);
 }
 
-TEST_F(PoolTest, NoMoreThreadsWorkThanTheSequenceHasCores) {
+TEST_F(PoolTest, NoMoreThreadsWorkThanTheQueueHasCores) {
   EXPECT_LE(peak_concurrency({0, cores}), cores);
   EXPECT_LE(peak_concurrency({1, 2}), 2);
   EXPECT_EQ(peak_concurrency({3, 1}), 1);
@@ -142,16 +152,15 @@ TEST_F(PoolTest, APartMayWaitForTheOneBeforeIt) {
     while (done != part) std::this_thread::yield();
     ++done;
   };
-  sequence()->submit(parts({64}, body))->wait();
+  runtime.wait(*new_queue().submit(parts({64}, body)));
   EXPECT_EQ(done, 64);
 }
 
 TEST_F(PoolTest, WorkGoesOnWithNoWaiterOnThreadsThatTakeNoSignals) {
   sigset_t blocked;
   std::promise<State> heard;
-  sequence()
-      ->submit(single([&] { pthread_sigmask(SIG_BLOCK, nullptr, &blocked); }))
-      ->notify(State::complete, [&](State state) { heard.set_value(state); });
+  runtime.notify(*new_queue().submit(single([&] { pthread_sigmask(SIG_BLOCK, nullptr, &blocked); })), State::complete,
+                 [&](State state) { heard.set_value(state); });
   EXPECT_EQ(heard.get_future().get(), State::complete);
   EXPECT_TRUE(sigismember(&blocked, SIGINT));
   EXPECT_FALSE(sigismember(&blocked, SIGSEGV));
@@ -166,7 +175,7 @@ TEST_F(PoolTest, ATinyTaskRunsOnItsSubmitterInTheDefaultFloatMode) {
     sum = one + 1e-20F;
   };
   std::fesetround(FE_UPWARD);
-  const State state = sequence()->submit(single(body, 10ns))->state();
+  const State state = new_queue().submit(single(body, 10ns))->state();
   const volatile float own_sum = one + 1e-20F;
   std::fesetround(FE_TONEAREST);
   EXPECT_EQ(state, State::complete);
@@ -175,43 +184,43 @@ TEST_F(PoolTest, ATinyTaskRunsOnItsSubmitterInTheDefaultFloatMode) {
   EXPECT_GT(own_sum, 1);
 }
 
-TEST_F(PoolTest, AWaiterDoesNotTakeOnAnotherSequencesTask) {
+TEST_F(PoolTest, AWaiterDoesNotTakeOnAnotherQueuesTask) {
   for (int round = 0; round < 50; ++round) {
     std::latch released(1);
-    const Ref<Task> blocked = sequence()->submit(single([&] { released.wait(); }));
-    EXPECT_EQ(sequence()->submit(single([] {}))->wait(), State::complete);
+    const Ref<Task> blocked = new_queue().submit(single([&] { released.wait(); }));
+    EXPECT_EQ(runtime.wait(*new_queue().submit(single([] {}))), State::complete);
     released.count_down();
-    blocked->wait();
+    runtime.wait(*blocked);
   }
 }
 
-TEST_F(PoolTest, ATaskThatThrowsOrLacksScratchFailsAndTheSequenceGoesOn) {
-  const Ref<Sequence> queue = sequence();
-  const Ref<Task> throwing = queue->submit(parts({50}, [](std::uint64_t part, std::byte*) {
+TEST_F(PoolTest, ATaskThatThrowsOrLacksScratchFailsAndTheQueueGoesOn) {
+  const TestQueue queue = new_queue();
+  const Ref<Task> throwing = queue.submit(parts({50}, [](std::uint64_t part, std::byte*) {
     if (part == 40) throw std::runtime_error("part 40");
   }));
-  ASSERT_EQ(throwing->wait(), State::failed);
+  ASSERT_EQ(runtime.wait(*throwing), State::failed);
   EXPECT_EQ(throwing->failure().message, "part 40");
-  const Ref<Task> greedy = queue->submit(parts({1, std::size_t{1} << 60}, [](auto...) {}));
-  ASSERT_EQ(greedy->wait(), State::failed);
+  const Ref<Task> greedy = queue.submit(parts({1, std::size_t{1} << 60}, [](auto...) {}));
+  ASSERT_EQ(runtime.wait(*greedy), State::failed);
   EXPECT_EQ(greedy->failure().cause, Failure::Cause::out_of_memory);
-  EXPECT_EQ(queue->submit(single([] {}))->wait(), State::complete);
+  EXPECT_EQ(runtime.wait(*queue.submit(single([] {}))), State::complete);
 }
 
 TEST_F(PoolTest, ASubmitterIsNeverMoreThanAFewThousandTasksAhead) {
   const Ref<Handle> data = Handle::allocate(1);
-  const Ref<Sequence> queue = sequence();
+  const TestQueue queue = new_queue();
   std::atomic<int> done = 0;
   int lead = 0;
   for (int submitted = 0; submitted < 6000; ++submitted) {
-    WorkPtr work = single([&] {
+    Ref<Work> work = single([&] {
       if (++done == 1) std::this_thread::sleep_for(100ms);
     });
     work->add_access({{*data, 0}, 1}, Mode::update);
-    queue->submit(std::move(work));
+    queue.submit(std::move(work));
     lead = std::max(lead, submitted - done);
   }
-  queue->finish();
+  queue.finish();
   EXPECT_LT(lead, 3000);
 }
 
@@ -219,20 +228,20 @@ TEST_F(PoolTest, AHandleIsReleasedWhenItsLastTaskHasRun) {
   bool is_released = false;
   Ref<Handle> data = Handle::allocate(1);
   data->on_release([&] { is_released = true; });
-  WorkPtr work = single([] {});
+  Ref<Work> work = single([] {});
   work->add_access({{*data, 0}, 1}, Mode::read);
-  const auto gate = make_ref<Gate>(runtime);
-  const Ref<Task> task = sequence()->submit(std::move(work), std::array<Task*, 1>{gate.get()});
+  const auto event = Task::make_user_event();
+  const Ref<Task> task = new_queue().submit(std::move(work), std::array<Task*, 1>{event.get()});
   data = {};
   EXPECT_FALSE(is_released);
-  EXPECT_TRUE(gate->open());
-  EXPECT_FALSE(gate->cancel());
-  EXPECT_EQ(task->wait(), State::complete);
+  EXPECT_TRUE(runtime.complete(*event));
+  EXPECT_FALSE(runtime.complete(*event, cancellation()));
+  EXPECT_EQ(runtime.wait(*task), State::complete);
   EXPECT_TRUE(is_released);
 }
 
-TEST_F(PoolTest, SeveralThreadsMaySubmitToOneSequenceAndWait) {
-  const Ref<Sequence> queue = sequence();
+TEST_F(PoolTest, SeveralThreadsMaySubmitToOneQueueAndWait) {
+  const TestQueue queue = new_queue();
   int count = 0;
   std::vector<std::jthread> threads(4);
   for (std::jthread& thread : threads) {
@@ -241,15 +250,15 @@ TEST_F(PoolTest, SeveralThreadsMaySubmitToOneSequenceAndWait) {
         const auto body = [&](std::uint64_t part, std::byte*) {
           if (part == 0) ++count;
         };
-        WorkPtr work = parts({8, 0, step % 3 * 5us}, body);
+        Ref<Work> work = parts({8, 0, step % 3 * 5us}, body);
         work->add_access({Location(&count), sizeof count}, Mode::update);
-        queue->submit(std::move(work));
-        if (step % 7 == 0) queue->finish();
+        queue.submit(std::move(work));
+        if (step % 7 == 0) queue.finish();
       }
     });
   }
   threads.clear();
-  queue->finish();
+  queue.finish();
   EXPECT_EQ(count, 8000);
 }
 

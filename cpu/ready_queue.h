@@ -6,7 +6,7 @@
 #include <deque>
 #include <queue>
 
-#include "runtime/processor.h"
+#include "runtime/execute/processor.h"
 
 namespace heddle::cpu {
 
@@ -14,7 +14,7 @@ namespace heddle::cpu {
 class ReadyQueue {
  public:
   struct Entry {
-    runtime::CpuTask job;
+    runtime::CpuJob job;
     std::int64_t priority;
     std::uint64_t number;  // Rises with each push.
 

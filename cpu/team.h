@@ -5,9 +5,9 @@
 #include <cstdint>
 #include <exception>
 
-#include "cpu/seats.h"
+#include "cpu/core_slots.h"
 #include "cpu/shares.h"
-#include "runtime/processor.h"
+#include "runtime/execute/processor.h"
 
 namespace heddle::cpu {
 
@@ -28,10 +28,9 @@ struct Team {
   bool leave() { return members.fetch_sub(1, std::memory_order_acq_rel) == 1; }
 
   // Set before anyone can join.
-  runtime::CpuTask job{};
-  runtime::Work* work = nullptr;
+  runtime::CpuJob job{};
   runtime::CoreRange cores;
-  SeatId leader;
+  SlotId leader;
   Shares shares;
 
   std::atomic<bool> is_open = false;

@@ -14,7 +14,7 @@
 
 #include "cpu/cgroup.h"
 #include "cpu/thread_state.h"
-#include "runtime/host_block.h"
+#include "runtime/memory/host_block.h"
 
 namespace heddle::cpu {
 namespace {

@@ -43,7 +43,7 @@ TEST(Numa, OneNodeLeavesNothingToChoose) {
   EXPECT_THAT((Topology{.processors = {0, 1}, .cores = 1, .numa_nodes = {{0, {0, 1}}, {1, {1, 1}}}}.nodes_of_cores()),
               IsEmpty());
   EXPECT_THAT(stripes_of(64 * mebibyte, {}), IsEmpty());
-  EXPECT_THAT(parts_taken(share_order(SeatId{0}, SeatId{3}, {0, 4}, 4, {}), 4), ElementsAre(1, 2, 3, 0));
+  EXPECT_THAT(parts_taken(share_order(SlotId{0}, SlotId{3}, {0, 4}, 4, {}), 4), ElementsAre(1, 2, 3, 0));
 }
 
 TEST(Numa, StripesFollowTheNodesSharesOfTheCores) {
@@ -55,8 +55,8 @@ TEST(Numa, StripesFollowTheNodesSharesOfTheCores) {
 
 TEST(Numa, ACoreHelpsItsOwnNodeFirstAndTheLeaderGoesInOrder) {
   const std::vector<NumaNode> nodes = described("package:3 [numa] core:3 pu:1").numa_nodes;
-  const auto taken = [&](std::uint32_t seat, runtime::CoreRange team) {
-    return parts_taken(share_order(SeatId{seat}, SeatId{7}, team, team.count, nodes), team.count);
+  const auto taken = [&](std::uint32_t slot, runtime::CoreRange team) {
+    return parts_taken(share_order(SlotId{slot}, SlotId{7}, team, team.count, nodes), team.count);
   };
   EXPECT_THAT(taken(5, {0, 9}), ElementsAre(5, 3, 4, 6, 7, 8, 0, 1, 2));
   EXPECT_THAT(taken(7, {0, 9}), ElementsAre(0, 1, 2, 3, 4, 5, 6, 7, 8));

@@ -30,7 +30,7 @@ inline constexpr Duration idle_spin = 150us;
 // How long a leader waits for the rest of its team, so that it leads the next task too and shares stay in place.
 inline constexpr Duration leader_spin = 20us;
 
-// A thread with no seat has this much scratch memory, on its stack. A seat keeps no more than the second between tasks.
+// A thread with no slot has this much scratch memory, on its stack. A slot keeps no more than the second between tasks.
 inline constexpr std::size_t stack_scratch_bytes = std::size_t{32} << 10;
 inline constexpr std::size_t max_kept_scratch_bytes = std::size_t{64} << 20;
 

@@ -1,4 +1,4 @@
-add_library(heddle_cuda STATIC context.cpp driver.cpp gpus.cpp grids.cpp kernels.cpp marks.cpp memory_pool.cpp staging.cpp)
+add_library(heddle_cuda STATIC context.cpp driver.cpp gpus.cpp grids.cpp kernels.cpp memory_pool.cpp staging.cpp stream.cpp)
 target_include_directories(heddle_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(heddle_cuda PUBLIC heddle_runtime PRIVATE ${CMAKE_DL_LIBS})
 

@@ -10,11 +10,7 @@
 #include <optional>
 #include <set>
 
-#include "cuda/context.h"
-#include "cuda/kernels.h"
-#include "cuda/marks.h"
-#include "cuda/memory_pool.h"
-#include "cuda/staging.h"
+#include "cuda/stream.h"
 #include "support/log.h"
 
 namespace heddle::cuda {
@@ -24,157 +20,67 @@ using runtime::DeviceAddress;
 
 constexpr int min_compute_capability = 75;  // The PTX's target.
 
-CUdeviceptr pointer(DeviceAddress address) { return static_cast<CUdeviceptr>(address); }
-
-std::size_t free_bytes(Context& context) {
-  std::size_t free = 0;
-  std::size_t total = 0;
-  context.call(&Driver::memory_info, &free, &total);
-  return free;
-}
-
-// Everything that needs the context.
-struct Session {
-  Session(const GpuDescription& gpu, std::atomic<bool>& is_usable)
-      : context(gpu.ordinal, is_usable),
-        stream(context.make_stream()),
-        capacity(free_bytes(context)),
-        memory(context, capacity),
-        kernels(context, stream),
-        uploads(context),
-        downloads(context),
-        marks(context, stream) {}
-
-  Context context;
-  CUstream stream;       // For kernels, and for copies and fills within the GPU.
-  std::size_t capacity;  // What other programs had left at the start.
-  MemoryPool memory;
-  Kernels kernels;
-  Staging uploads;
-  std::set<int> enabled_peers;  // Used, like uploads, by one thread.
-  std::mutex download_mutex;    // Guards downloads.
-  Staging downloads;
-  Marks marks;
-};
-
-class Gpu final : public runtime::Accelerator {
+class GpuMemory final : public runtime::DeviceMemory {
  public:
-  explicit Gpu(GpuDescription description) : description_(std::move(description)) {}
+  // `peers` are the ordinals of the GPUs whose memory it can reach.
+  GpuMemory(std::shared_ptr<Gpu> gpu, std::vector<int> peers) : gpu_(std::move(gpu)), peers_(std::move(peers)) {}
 
-  std::string name() const override { return fmt::format("cuda{}", description_.ordinal); }
-  std::uint64_t capacity() const override { return capacity_; }
-  bool is_usable() const override { return is_usable_; }
-
-  bool can_fetch_from(const Accelerator& other) const override {
-    const auto* gpu = dynamic_cast<const Gpu*>(&other);
-    return gpu && std::ranges::count(description_.peers, gpu->description_.ordinal) != 0;
+  std::uint64_t capacity() const override { return gpu_->capacity(); }
+  bool is_usable() const override { return gpu_->is_usable(); }
+  bool can_fetch_from(const DeviceMemory& other) const override {
+    const auto* memory = dynamic_cast<const GpuMemory*>(&other);
+    return memory && std::ranges::count(peers_, memory->gpu_->ordinal) != 0;
   }
 
   std::optional<DeviceAddress> allocate(std::size_t bytes) override {
-    const std::optional<CUdeviceptr> address = session().memory.allocate(bytes);
+    const std::optional<CUdeviceptr> address = gpu_->session().memory.allocate(bytes);
     return address ? std::optional(DeviceAddress{*address}) : std::nullopt;
   }
-
-  void free(DeviceAddress address) override { session().memory.free(pointer(address)); }
-
-  std::unique_ptr<runtime::DeviceKernel> load(const std::string& code, const std::string& entry) override {
-    return session().kernels.load(code, entry);
-  }
-
-  void copy(DeviceAddress from, DeviceAddress to, std::size_t bytes) override {
-    session().context.call(&Driver::copy_on_device, pointer(to), pointer(from), bytes, session().stream);
-  }
-
-  void fill(DeviceAddress to, std::size_t bytes, std::span<const std::byte> pattern) override {
-    const bool is_words = pattern.size() % sizeof(unsigned) == 0 && pointer(to) % sizeof(unsigned) == 0;
-    const std::size_t unit = is_words ? sizeof(unsigned) : 1;
-    const auto set = [&](std::size_t offset, std::size_t count) {
-      unsigned value = 0;
-      std::memcpy(&value, pattern.data() + offset, unit);
-      Session& gpu = session();
-      if (is_words)
-        gpu.context.call(&Driver::set_words, pointer(to + offset), value, count, gpu.stream);
-      else
-        gpu.context.call(&Driver::set_bytes, pointer(to + offset), static_cast<unsigned char>(value), count,
-                         gpu.stream);
-    };
-    if (pattern.size() == unit) return set(0, bytes / unit);
-    for (std::size_t offset = 0; offset < pattern.size(); offset += unit) set(offset, 1);
-    for (std::size_t done = pattern.size(); done < bytes; done *= 2) copy(to, to + done, std::min(done, bytes - done));
-  }
+  void free(DeviceAddress address) override { gpu_->session().memory.free(pointer(address)); }
 
   void upload(const std::byte* from, DeviceAddress to, Ranges ranges) override {
-    session().uploads.upload(from, pointer(to), ranges);
+    gpu_->session().uploads.upload(from, pointer(to), ranges);
   }
-
   void download(DeviceAddress from, std::byte* to, Ranges ranges) override {
-    const std::scoped_lock lock(session().download_mutex);
-    session().downloads.download(pointer(from), to, ranges);
+    const std::scoped_lock lock(download_mutex_);
+    gpu_->session().downloads.download(pointer(from), to, ranges);
   }
-
-  void fetch(Accelerator& other, DeviceAddress from, DeviceAddress to, Ranges ranges) override {
-    Gpu& peer = static_cast<Gpu&>(other);
+  void fetch(DeviceMemory& other, DeviceAddress from, DeviceAddress to, Ranges ranges) override {
+    Gpu& peer = *static_cast<GpuMemory&>(other).gpu_;
     Context& source = peer.session().context;
-    if (session().enabled_peers.insert(peer.description_.ordinal).second) {
+    if (enabled_peers_.insert(peer.ordinal).second) {
       try {
-        session().context.call(&Driver::enable_peer, source.handle(), 0U);
+        gpu_->session().context.call(&Driver::enable_peer, source.handle(), 0U);
       } catch (const DriverError& error) {
         // The program shares the primary contexts, and may have done it.
         if (error.result() != CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED) throw;
       }
     }
-    session().uploads.fetch(source, pointer(from), pointer(to), ranges);
+    gpu_->session().uploads.fetch(source, pointer(from), pointer(to), ranges);
   }
-
-  runtime::NativeStream native_stream() override {
-    session().context.make_current();
-    return runtime::NativeStream{reinterpret_cast<std::uintptr_t>(session().stream)};
-  }
-
-  void call_here(const std::function<void()>& calls) override { session().context.call_while_pushed(calls); }
-
-  // Pinned host memory and other GPUs' memory have address ranges too.
-  bool holds(DeviceAddress address, std::size_t bytes) override try {
-    Context& context = session().context;
-    unsigned type = 0;
-    int ordinal = -1;
-    context.call(&Driver::pointer_attribute, &type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, pointer(address));
-    context.call(&Driver::pointer_attribute, &ordinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, pointer(address));
-    if (type != CU_MEMORYTYPE_DEVICE || ordinal != description_.ordinal) return false;
-    CUdeviceptr base = 0;
-    std::size_t size = 0;
-    context.call(&Driver::address_range, &base, &size, pointer(address));
-    return bytes <= size - (pointer(address) - base);
-  } catch (const DriverError& error) {
-    if (error.result() != CUDA_ERROR_INVALID_VALUE) throw;
-    return false;  // The driver does not know the address.
-  }
-
-  void start_timing() override { session().marks.start_timing(); }
-  void mark() override { session().marks.mark(); }
-  std::optional<Duration> await_mark() override { return session().marks.await(); }
 
  private:
-  // The first call comes from the issuing thread, since other threads act only on what that one has done.
-  Session& session() {
-    if (session_) return *session_;
-    if (!is_usable_) throw runtime::Declined("its context could not be made");
-    try {
-      capacity_ = session_.emplace(description_, is_usable_).capacity;
-      return *session_;
-    } catch (const DriverError&) {
-      is_usable_ = false;
-      throw;
-    }
-  }
-
-  const GpuDescription description_;
-  std::atomic<std::uint64_t> capacity_ = description_.memory_bytes;
-  std::atomic<bool> is_usable_ = true;
-  std::optional<Session> session_;
+  const std::shared_ptr<Gpu> gpu_;
+  const std::vector<int> peers_;
+  std::set<int> enabled_peers_;  // Used, like the session's uploads, by one thread.
+  std::mutex download_mutex_;    // Guards the session's downloads.
 };
 
-std::optional<GpuDescription> describe(int ordinal, int gpus) {
+class PtxLoader final : public runtime::CodeLoader {
+ public:
+  explicit PtxLoader(std::shared_ptr<Gpu> gpu) : gpu_(std::move(gpu)) {}
+
+  std::unique_ptr<runtime::DeviceKernel> load(const runtime::KernelSource& source) override {
+    const compiler::PtxCode* ptx = source.executable->ptx(source.kernel, source.variant);
+    if (!ptx) throw runtime::Declined("the kernel uses something that a GPU cannot do");
+    return gpu_->session().kernels.load(ptx->text, ptx->entry);
+  }
+
+ private:
+  const std::shared_ptr<Gpu> gpu_;
+};
+
+std::optional<runtime::Accelerator> open_gpu(int ordinal, int gpus) {
   CUdevice device = 0;
   call(&Driver::device, &device, ordinal);
   std::array<char, 256> name{};
@@ -201,27 +107,30 @@ std::optional<GpuDescription> describe(int ordinal, int gpus) {
   const auto count = [&](CUdevice_attribute name) {
     return static_cast<std::uint32_t>(device_attribute(device, name));
   };
-  return GpuDescription{.ordinal = ordinal,
-                        .name = name.data(),
-                        .bus_id = bus_id.data(),
-                        .peers = std::move(peers),
-                        .multiprocessors = count(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-                        .clock_mhz = count(CU_DEVICE_ATTRIBUTE_CLOCK_RATE) / 1000,
-                        .memory_bytes = memory_bytes,
-                        .cache_bytes = count(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)};
+  const auto gpu = std::make_shared<Gpu>(ordinal, memory_bytes);
+  return runtime::Accelerator{{.name = fmt::format("cuda{}", ordinal),
+                               .model = name.data(),
+                               .compute_units = count(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+                               .clock_mhz = count(CU_DEVICE_ATTRIBUTE_CLOCK_RATE) / 1000,
+                               .memory_bytes = memory_bytes,
+                               .cache_bytes = count(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
+                               .bus_id = bus_id.data()},
+                              std::make_shared<GpuMemory>(gpu, std::move(peers)),
+                              make_stream(gpu),
+                              std::make_shared<PtxLoader>(gpu)};
 }
 
 }  // namespace
 
-std::vector<GpuDescription> find_gpus() {
-  std::vector<GpuDescription> gpus;
+std::vector<runtime::Accelerator> find_gpus() {
+  std::vector<runtime::Accelerator> gpus;
   if (!driver()) return gpus;
   try {
     call(&Driver::init, 0U);
     int count = 0;
     call(&Driver::device_count, &count);
     for (int ordinal = 0; ordinal < count; ++ordinal)
-      if (std::optional<GpuDescription> gpu = describe(ordinal, count)) gpus.push_back(std::move(*gpu));
+      if (std::optional<runtime::Accelerator> gpu = open_gpu(ordinal, count)) gpus.push_back(std::move(*gpu));
   } catch (const DriverError& error) {
     if (error.result() != CUDA_ERROR_NO_DEVICE && error.result() != CUDA_ERROR_STUB_LIBRARY)
       warn(fmt::format("cannot list the GPUs: {}", error.what()));
@@ -237,15 +146,11 @@ std::string why_no_gpu() try {
   int count = 0;
   call(&Driver::device_count, &count);
   if (count == 0) return "NVIDIA's driver lists none; see CUDA_VISIBLE_DEVICES";
-  for (int ordinal = 0; ordinal < count; ++ordinal) describe(ordinal, count);
+  for (int ordinal = 0; ordinal < count; ++ordinal) open_gpu(ordinal, count);
   return fmt::format("each is older than sm_{}", min_compute_capability);
 } catch (const DriverError& error) {
   if (error.result() == CUDA_ERROR_STUB_LIBRARY) return "libcuda.so.1 is the toolkit's stub; see LD_LIBRARY_PATH";
   return error.what() + std::string(error.result() == CUDA_ERROR_NO_DEVICE ? "; see CUDA_VISIBLE_DEVICES" : "");
-}
-
-std::unique_ptr<runtime::Accelerator> open_gpu(const GpuDescription& description) {
-  return std::make_unique<Gpu>(description);
 }
 
 }  // namespace heddle::cuda

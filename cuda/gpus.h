@@ -2,32 +2,33 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
+#include <functional>
 #include <string>
 #include <vector>
 
-#include "runtime/accelerator.h"
+#include "runtime/backend/accelerator.h"
 
 namespace heddle::cuda {
 
-struct GpuDescription {
-  int ordinal = 0;
-  std::string name;
-  std::string bus_id;
-  std::vector<int> peers;  // The ordinals of the GPUs whose memory it can reach.
-  std::uint32_t multiprocessors = 0;
-  std::uint32_t clock_mhz = 0;
-  std::uint64_t memory_bytes = 0;
-  std::uint64_t cache_bytes = 0;
-};
-
-// Loads and initialises the driver. With no driver, no device or any error, there are no GPUs.
-std::vector<GpuDescription> find_gpus();
+// Loads and initialises the driver. With no driver, no device or any error, there are no GPUs. A GPU's context is made
+// when it is first given work.
+std::vector<runtime::Accelerator> find_gpus();
 
 // Once find_gpus has found none: the reason, for a user.
 std::string why_no_gpu();
 
-// Its context is made when it is first given work. Its kernels are PTX, whose parameters are a launch block.
-std::unique_ptr<runtime::Accelerator> open_gpu(const GpuDescription& description);
+enum class NativeStream : std::uintptr_t {};
+
+// Each GPU's stream is one of these, for a program that has CUDA code of its own.
+class SharedStream : public runtime::Stream {
+ public:
+  // Its CUstream, ready for the calling thread to add operations to.
+  virtual NativeStream native() = 0;
+  // Lets a thread of the program's make the calls, while the thread that usually does waits for it. The program's
+  // thread is left as it was found.
+  virtual void call_here(const std::function<void()>& calls) = 0;
+  // Whether the program has allocated all these bytes on this GPU.
+  virtual bool holds(runtime::DeviceAddress address, std::size_t bytes) = 0;
+};
 
 }  // namespace heddle::cuda

@@ -58,13 +58,13 @@ class Kernels::Kernel final : public runtime::DeviceKernel {
       throw Declined(fmt::format("{} bytes of local memory are more than it has", header.local_bytes));
   }
 
-  void launch(std::span<std::byte> block) override {
+  void launch(std::span<std::byte> block, CUstream stream) {
     const LaunchHeader header = header_of(block);
     bool has_begun = false;
     try {
       allow_shared_bytes(header.local_bytes);
       for (const Grid& grid : cut_into_grids(header, owner_.max_groups_)) {
-        launch_grid(grid, block, header.local_bytes);
+        launch_grid(grid, block, header.local_bytes, stream);
         has_begun = true;
       }
     } catch (const DriverError& error) {
@@ -82,13 +82,13 @@ class Kernels::Kernel final : public runtime::DeviceKernel {
   }
 
   // The driver copies the parameters before it returns.
-  void launch_grid(const Grid& grid, std::span<std::byte> block, std::uint64_t shared_bytes) {
+  void launch_grid(const Grid& grid, std::span<std::byte> block, std::uint64_t shared_bytes, CUstream stream) {
     const auto narrow = [](std::uint64_t value) { return static_cast<unsigned>(value); };
     std::memcpy(block.data() + offsetof(LaunchHeader, first_group), &grid.first_group, sizeof grid.first_group);
     void* parameter = block.data();
     owner_.context_.call(&Driver::launch, function_, narrow(grid.groups[0]), narrow(grid.groups[1]),
                          narrow(grid.groups[2]), narrow(grid.group_size[0]), narrow(grid.group_size[1]),
-                         narrow(grid.group_size[2]), narrow(shared_bytes), owner_.stream_, &parameter, nullptr);
+                         narrow(grid.group_size[2]), narrow(shared_bytes), stream, &parameter, nullptr);
   }
 
   Kernels& owner_;
@@ -98,9 +98,8 @@ class Kernels::Kernel final : public runtime::DeviceKernel {
   std::uint64_t allowed_shared_bytes_ = shared_bytes_without_opt_in;
 };
 
-Kernels::Kernels(Context& context, CUstream stream)
+Kernels::Kernels(Context& context)
     : context_(context),
-      stream_(stream),
       max_groups_(limits(context.device(), CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y,
                          CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)),
       max_group_size_(limits(context.device(), CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y,
@@ -122,6 +121,10 @@ std::unique_ptr<runtime::DeviceKernel> Kernels::load(const std::string& ptx, con
   auto kernel = std::make_unique<Kernel>(*this, module);
   kernel->find(entry);
   return kernel;
+}
+
+void Kernels::launch(runtime::DeviceKernel& kernel, std::span<std::byte> block, CUstream stream) {
+  static_cast<Kernel&>(kernel).launch(block, stream);
 }
 
 void Kernels::unload_unused() {

@@ -8,16 +8,18 @@
 
 #include "compiler/launch_block.h"
 #include "cuda/context.h"
-#include "runtime/accelerator.h"
+#include "runtime/backend/accelerator.h"
 
 namespace heddle::cuda {
 
 // Must outlive the kernels that it loads.
 class Kernels {
  public:
-  Kernels(Context& context, CUstream stream);
+  explicit Kernels(Context& context);
 
   std::unique_ptr<runtime::DeviceKernel> load(const std::string& ptx, const std::string& entry);
+  // The kernel is one that `load` gave.
+  static void launch(runtime::DeviceKernel& kernel, std::span<std::byte> block, CUstream stream);
 
  private:
   class Kernel;
@@ -25,7 +27,6 @@ class Kernels {
   void unload_unused();
 
   Context& context_;
-  CUstream stream_;
   compiler::Extent max_groups_;
   compiler::Extent max_group_size_;
   int max_shared_bytes_;

@@ -7,13 +7,13 @@ add_library(heddle_icd OBJECT
   api/memory.cpp api/memory_flags.cpp api/platform.cpp api/program.cpp api/queue.cpp api/sampler.cpp api/svm.cpp
   core/binary.cpp core/command.cpp core/device.cpp core/error.cpp core/event.cpp core/handle_table.cpp core/image.cpp
   core/image_format.cpp core/kernel.cpp core/memory.cpp core/nd_range.cpp core/program.cpp core/region.cpp
-  core/svm_heap.cpp)
+  core/svm.cpp)
 target_include_directories(heddle_icd SYSTEM PUBLIC ${OpenCL_INCLUDE_DIRS})
 target_compile_definitions(heddle_icd PRIVATE HEDDLE_VERSION="${PROJECT_VERSION}")
 target_precompile_headers(heddle_icd PRIVATE <algorithm> <chrono> <functional> <map> <memory> <mutex> <span> <string>
                           <vector> <boost/container/small_vector.hpp> <boost/intrusive/list.hpp> <fmt/core.h>
                           core/opencl.h)
-target_link_libraries(heddle_icd PUBLIC heddle_machine heddle_compiler_loader ZLIB::ZLIB)
+target_link_libraries(heddle_icd PUBLIC heddle_platform heddle_compiler_loader ZLIB::ZLIB)
 
 # libheddle-runtime.so has all the code, and tasks/ adds its own. It is never unloaded, as its threads would outlive it.
 add_library(heddle_library SHARED)

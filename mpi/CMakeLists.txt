@@ -1,4 +1,8 @@
 add_library(heddle_socket STATIC socket.cpp)
+# What the scheduler knows of a cluster. It needs no MPI, and the simulation uses it too.
+add_library(heddle_cluster_policies STATIC broadcast_tree.cpp cluster.cpp spilling.cpp)
+target_link_libraries(heddle_cluster_policies PUBLIC heddle_runtime)
+
 if(NOT MPI_FOUND)
   return()
 endif()

@@ -16,6 +16,7 @@ namespace heddle::mpi {
 namespace {
 
 using namespace std::chrono_literals;
+using runtime::PortableProgram;
 
 // `heddle run` kills the program when the relay has gone. Until then it is shown no errors, which it might ignore.
 constexpr Duration time_to_be_killed = 5s;
@@ -23,12 +24,11 @@ constexpr Duration time_to_be_killed = 5s;
 // A worker keeps a program for as long as this lives.
 struct SentProgram;
 
-class Session final : public Hosts {
+class Session {
  public:
   explicit Session(std::string_view run);
 
-  const std::vector<NodeDescription>& nodes() const override { return nodes_; }
-  std::unique_ptr<RemoteNode> open(std::size_t node) override;
+  const std::vector<RemoteNode>& nodes() const { return nodes_; }
 
   void send(Message message) {
     if (is_forked_child) return;
@@ -48,11 +48,11 @@ class Session final : public Hosts {
  private:
   void take_answers();
   Duration time_probe(HostId host, std::size_t bytes);
-  runtime::Remote measure_link(HostId host);
+  Link measure_link(HostId host);
 
   Channel channel_;
   std::mutex sending_;  // Guards the channel's sending.
-  std::vector<NodeDescription> nodes_;
+  std::vector<RemoteNode> nodes_;
   std::vector<Header> addresses_;  // By node, as is the next.
   std::deque<std::atomic<bool>> is_broken_;
   std::mutex programs_mutex_;  // Guards these two.
@@ -70,90 +70,57 @@ struct SentProgram {
   ~SentProgram() { session.send(Message({Kind::forget_program, host}).put(id)); }
 };
 
-class Proxy final : public RemoteNode {
- public:
-  Proxy(Session& session, std::size_t index, const Header& address)
-      : session_(session), index_(index), node_(session.nodes()[index]), address_(address), task_(new_task({})) {}
+// One device of another host.
+struct Endpoint {
+  Message message(Kind kind) const { return Message({kind, address.host, address.device}); }
 
-  std::string name() const override { return node_.name; }
-  std::uint64_t capacity() const override { return node_.memory_bytes; }
-  bool is_usable() const override { return session_.is_usable(index_); }
-  bool can_fetch_from(const Accelerator& other) const override { return other.remote() != nullptr; }
-  const runtime::Remote* remote() const override { return &node_.remote; }
+  Session& session;
+  std::size_t index;
+  Header address;
+};
+
+class RemoteMemory final : public runtime::DeviceMemory {
+ public:
+  RemoteMemory(const Endpoint& far_end, std::uint64_t capacity) : end_(far_end), capacity_(capacity) {}
+
+  std::uint64_t capacity() const override { return capacity_; }
+  bool is_usable() const override { return end_.session.is_usable(end_.index); }
+  bool can_fetch_from(const DeviceMemory& other) const override { return dynamic_cast<const RemoteMemory*>(&other); }
 
   std::optional<DeviceAddress> allocate(std::size_t bytes) override;
   void free(DeviceAddress address) override;
 
-  std::unique_ptr<runtime::DeviceKernel> compile(const std::shared_ptr<const PortableProgram>& program,
-                                                 compiler::KernelId kernel, compiler::PtxVariant variant) override;
-  std::unique_ptr<runtime::DeviceKernel> load(const std::string&, const std::string&) override {
-    throw runtime::Declined("another host takes only portable code");
-  }
-  runtime::NativeStream native_stream() override { throw runtime::Declined("another host has no stream here"); }
-
-  // A task's operations go in one message, at its mark.
-  void start_timing() override {}
-  void declare(std::span<const runtime::DeviceAccess> accesses) override { task_ = new_task(accesses); }
-  void copy(DeviceAddress from, DeviceAddress to, std::size_t bytes) override {
-    queue({.verb = Operation::Verb::copy, .from = from, .to = to, .bytes = bytes}, {});
-  }
-  void fill(DeviceAddress to, std::size_t bytes, std::span<const std::byte> pattern) override {
-    queue({.verb = Operation::Verb::fill, .to = to, .bytes = bytes}, pattern);
-  }
-  void mark() override {
-    std::future<Message> answer = session_.calls.begin(std::exchange(task_, new_task({})));
-    const std::scoped_lock lock(mutex_);
-    marks_.push_back(std::move(answer));
-  }
-  std::optional<Duration> await_mark() override {
-    std::unique_lock lock(mutex_);
-    std::future<Message> oldest = std::move(marks_.front());
-    marks_.pop_front();
-    lock.unlock();
-    Message answer = oldest.get();
-    return answer.has_more() ? std::optional(answer.take<Duration>()) : std::nullopt;
-  }
-
   void upload(const std::byte* from, DeviceAddress to, Ranges ranges) override {
-    session_.calls.write(address_, to, ranges, [&](Range range, std::byte* packed) {
+    end_.session.calls.write(end_.address, to, ranges, [&](Range range, std::byte* packed) {
       std::memcpy(packed, from + range.begin, range.size());
     });
   }
   void download(DeviceAddress from, std::byte* to, Ranges ranges) override {
-    session_.calls.read(address_, from, ranges,
-                        [&](Range range, std::byte* packed) { std::memcpy(to + range.begin, packed, range.size()); });
+    end_.session.calls.read(end_.address, from, ranges, [&](Range range, std::byte* packed) {
+      std::memcpy(to + range.begin, packed, range.size());
+    });
   }
-  void fetch(Accelerator& other, DeviceAddress from, DeviceAddress to, Ranges ranges) override {
-    const Header& source = static_cast<Proxy&>(other).address_;
-    session_.calls.make(message(Kind::fetch).put(Source{source.host, source.device, from}, to).put_list(ranges));
+  void fetch(DeviceMemory& other, DeviceAddress from, DeviceAddress to, Ranges ranges) override {
+    const Header& source = static_cast<RemoteMemory&>(other).end_.address;
+    end_.session.calls.make(
+        end_.message(Kind::fetch).put(Source{source.host, source.device, from}, to).put_list(ranges));
   }
 
  private:
-  class Kernel;
-
-  Message message(Kind kind) const { return Message({kind, address_.host, address_.device}); }
-  Message new_task(std::span<const runtime::DeviceAccess> accesses) const {
-    return message(Kind::run).put_list(accesses);
-  }
-  void queue(const Operation& operation, std::span<const std::byte> data) { task_.put(operation).put_list(data); }
   void trim_spares(std::size_t count, std::uint64_t bytes);
 
-  Session& session_;
-  const std::size_t index_;
-  const NodeDescription& node_;
-  const Header address_;
-  Message task_;
+  const Endpoint end_;
+  const std::uint64_t capacity_;
   std::mutex mutex_;  // Guards the rest.
-  std::deque<std::future<Message>> marks_;
   std::map<DeviceAddress, std::size_t> block_bytes_;
   std::deque<DeviceAddress> spares_;  // Freed, but kept so that a program's temporaries cost no round trip.
   std::uint64_t spare_bytes_ = 0;
 };
 
-class Proxy::Kernel final : public runtime::DeviceKernel {
+class RemoteKernel final : public runtime::DeviceKernel {
  public:
-  Kernel(Proxy& node, std::shared_ptr<SentProgram> program, KernelName name)
-      : node_(node), program_(std::move(program)), name_(name) {}
+  RemoteKernel(const Endpoint& far_end, std::shared_ptr<SentProgram> program, KernelName name)
+      : name(name), end_(far_end), program_(std::move(program)) {}
 
   // Only a GPU has limits, and they are on the size of a work-group and of its local memory.
   void check(std::span<const std::byte> block) const override {
@@ -161,29 +128,76 @@ class Proxy::Kernel final : public runtime::DeviceKernel {
     compiler::LaunchHeader launch;
     std::memcpy(&launch, block.data(), sizeof launch);
     const std::pair demand(launch.local_size, launch.local_bytes);
-    if (node_.remote()->is_cpu || allowed_.contains(demand)) return;
-    node_.session_.calls.make(node_.message(Kind::check).put(name_).put_list(block));
+    if (end_.address.device == DeviceId{} || allowed_.contains(demand)) return;
+    end_.session.calls.make(end_.message(Kind::check).put(name).put_list(block));
     if (allowed_.size() == max_remembered) allowed_.clear();
     allowed_.insert(demand);
   }
-  void launch(std::span<std::byte> block) override { node_.queue({Operation::Verb::launch, name_}, block); }
+
+  const KernelName name;
 
  private:
-  Proxy& node_;
+  const Endpoint end_;
   const std::shared_ptr<SentProgram> program_;
-  const KernelName name_;
   mutable std::set<std::pair<compiler::Extent, std::uint64_t>> allowed_;
 };
 
-std::unique_ptr<runtime::DeviceKernel> Proxy::compile(const std::shared_ptr<const PortableProgram>& program,
-                                                      compiler::KernelId kernel, compiler::PtxVariant variant) {
-  std::shared_ptr<SentProgram> sent = session_.send_once(address_.host, program);
-  const KernelName name{sent->id, kernel, variant};
-  session_.calls.make(message(Kind::load).put(name));
-  return std::make_unique<Kernel>(*this, std::move(sent), name);
-}
+class RemoteLoader final : public runtime::CodeLoader {
+ public:
+  explicit RemoteLoader(const Endpoint& far_end) : end_(far_end) {}
 
-std::optional<DeviceAddress> Proxy::allocate(std::size_t bytes) {
+  std::unique_ptr<runtime::DeviceKernel> load(const runtime::KernelSource& source) override {
+    if (!source.portable) throw runtime::Declined("the program was not made to travel");
+    std::shared_ptr<SentProgram> sent = end_.session.send_once(end_.address.host, source.portable);
+    const KernelName name{sent->id, source.kernel, source.variant};
+    end_.session.calls.make(end_.message(Kind::load).put(name));
+    return std::make_unique<RemoteKernel>(end_, std::move(sent), name);
+  }
+
+ private:
+  const Endpoint end_;
+};
+
+// A task's operations go in one message, when its event is recorded.
+class RemoteStream final : public runtime::Stream {
+ public:
+  explicit RemoteStream(const Endpoint& far_end) : end_(far_end), task_(end_.message(Kind::run)) {}
+
+  void begin(std::span<const runtime::DeviceAccess> accesses) override {
+    task_ = end_.message(Kind::run).put_list(accesses);
+  }
+  void launch(runtime::DeviceKernel& kernel, std::span<std::byte> block) override {
+    add({Operation::Verb::launch, static_cast<RemoteKernel&>(kernel).name}, block);
+  }
+  void copy(DeviceAddress from, DeviceAddress to, std::size_t bytes) override {
+    add({.verb = Operation::Verb::copy, .from = from, .to = to, .bytes = bytes}, {});
+  }
+  void fill(DeviceAddress to, std::size_t bytes, std::span<const std::byte> pattern) override {
+    add({.verb = Operation::Verb::fill, .to = to, .bytes = bytes}, pattern);
+  }
+  std::unique_ptr<runtime::Event> record() override {
+    return std::make_unique<Answer>(end_.session.calls.begin(std::exchange(task_, end_.message(Kind::run))));
+  }
+
+ private:
+  struct Answer final : runtime::Event {
+    explicit Answer(std::future<Message> pending) : pending(std::move(pending)) {}
+
+    std::optional<Duration> wait() override {
+      Message answer = pending.get();
+      return answer.has_more() ? std::optional(answer.take<Duration>()) : std::nullopt;
+    }
+
+    std::future<Message> pending;
+  };
+
+  void add(const Operation& operation, std::span<const std::byte> data) { task_.put(operation).put_list(data); }
+
+  const Endpoint end_;
+  Message task_;
+};
+
+std::optional<DeviceAddress> RemoteMemory::allocate(std::size_t bytes) {
   std::unique_lock lock(mutex_);
   const auto spare = std::ranges::find(spares_, bytes, [&](DeviceAddress block) { return block_bytes_.at(block); });
   if (spare != spares_.end()) {
@@ -195,27 +209,27 @@ std::optional<DeviceAddress> Proxy::allocate(std::size_t bytes) {
   for (;; trim_spares(0, 0)) {
     const bool had_spares = !spares_.empty();
     lock.unlock();
-    Message answer = session_.calls.make(message(Kind::allocate).put(bytes));
+    Message answer = end_.session.calls.make(end_.message(Kind::allocate).put(bytes));
     lock.lock();
     if (answer.has_more()) return block_bytes_.emplace(answer.take<DeviceAddress>(), bytes).first->first;
     if (!had_spares) return std::nullopt;
   }
 }
 
-void Proxy::free(DeviceAddress address) {
+void RemoteMemory::free(DeviceAddress address) {
   constexpr std::size_t max_spares = 16;
   constexpr std::uint64_t spare_fraction = 32;
-  if (session_.is_forked_child) return;
+  if (end_.session.is_forked_child) return;
   const std::scoped_lock lock(mutex_);
   spares_.push_back(address);
   spare_bytes_ += block_bytes_.at(address);
   trim_spares(max_spares, capacity() / spare_fraction);
 }
 
-void Proxy::trim_spares(std::size_t count, std::uint64_t bytes) {
+void RemoteMemory::trim_spares(std::size_t count, std::uint64_t bytes) {
   for (; spares_.size() > count || spare_bytes_ > bytes; spares_.pop_front()) {
     spare_bytes_ -= block_bytes_.extract(spares_.front()).mapped();
-    session_.send(message(Kind::free).put(spares_.front()));
+    end_.session.send(end_.message(Kind::free).put(spares_.front()));
   }
 }
 
@@ -226,22 +240,26 @@ Session::Session(std::string_view run) : channel_(connect_to(run)) {
     throw std::runtime_error(fmt::format("they have {}, and the program has loaded {}", theirs, version));
   while (welcome->has_more()) {
     const auto offer = welcome->take<Offer>();
-    const bool is_cpu = offer.device == DeviceId{};
-    nodes_.push_back({welcome->take_text(),
-                      welcome->take_text(),
-                      {offer.host, is_cpu, is_cpu ? offer.compute_units : 1},
-                      offer.compute_units,
-                      offer.clock_mhz,
-                      offer.memory_bytes});
-    addresses_.push_back({.host = offer.host, .device = offer.device});
+    const runtime::NodeDescription description{.name = welcome->take_text(),
+                                               .model = welcome->take_text(),
+                                               .is_cpu = offer.device == DeviceId{},
+                                               .is_local = false,
+                                               .compute_units = offer.compute_units,
+                                               .clock_mhz = offer.clock_mhz,
+                                               .memory_bytes = offer.memory_bytes};
+    const Endpoint end{*this, nodes_.size(),
+                       addresses_.emplace_back(Header{.host = offer.host, .device = offer.device})};
+    nodes_.push_back({{description, std::make_shared<RemoteMemory>(end, offer.memory_bytes),
+                       std::make_shared<RemoteStream>(end), std::make_shared<RemoteLoader>(end)},
+                      {offer.host}});
     is_broken_.emplace_back(false);
   }
   reader_.emplace("heddle-cluster", [this] { take_answers(); });
-  runtime::Remote link;
-  for (NodeDescription& node : nodes_) {
-    if (node.remote.is_cpu) link = measure_link(node.remote.host);
-    node.remote.round_trip = link.round_trip;
-    node.remote.bytes_per_nanosecond = link.bytes_per_nanosecond;
+  Link measured;
+  for (auto& [accelerator, link] : nodes_) {
+    if (accelerator.description.is_cpu) measured = measure_link(link.host);
+    link = measured;
+    accelerator.description.round_trip = measured.round_trip;
   }
 }
 
@@ -268,7 +286,7 @@ Duration Session::time_probe(HostId host, std::size_t bytes) {
 }
 
 // The best of a few, since a link is taken to be as slow as this for the whole run.
-runtime::Remote Session::measure_link(HostId host) {
+Link Session::measure_link(HostId host) {
   constexpr std::size_t probe_bytes = 4 * chunk_bytes;
   const auto best = [&](int tries, std::size_t bytes) {
     Duration least = Duration::max();
@@ -277,12 +295,9 @@ runtime::Remote Session::measure_link(HostId host) {
   };
   const Duration round_trip = best(8, 0);
   const Duration loaded = best(3, probe_bytes);
-  return {.round_trip = round_trip,
+  return {.host = host,
+          .round_trip = round_trip,
           .bytes_per_nanosecond = probe_bytes / static_cast<double>(std::max(loaded - round_trip, loaded / 4).count())};
-}
-
-std::unique_ptr<RemoteNode> Session::open(std::size_t node) {
-  return std::make_unique<Proxy>(*this, node, addresses_[node]);
 }
 
 std::shared_ptr<SentProgram> Session::send_once(HostId host, const std::shared_ptr<const PortableProgram>& program) {
@@ -300,8 +315,8 @@ std::shared_ptr<SentProgram> Session::send_once(HostId host, const std::shared_p
 }  // namespace
 }  // namespace heddle::mpi
 
-heddle::mpi::Hosts* heddle_join_hosts(const char* run) {
+const std::vector<heddle::mpi::RemoteNode>* heddle_join_hosts(const char* run) {
   static auto* const session = new heddle::mpi::Session(run);
   pthread_atfork(nullptr, nullptr, [] { session->leave_to_parent(); });
-  return session;
+  return &session->nodes();
 }

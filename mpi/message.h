@@ -11,7 +11,8 @@
 #include <type_traits>
 
 #include "compiler/compiler.h"
-#include "runtime/accelerator.h"
+#include "mpi/links.h"
+#include "runtime/backend/accelerator.h"
 
 namespace heddle::mpi {
 
@@ -19,7 +20,6 @@ namespace heddle::mpi {
 inline constexpr std::string_view version = "Heddle " HEDDLE_VERSION " (protocol 1)";
 
 using runtime::DeviceAddress;
-using runtime::HostId;                    // An MPI rank.
 using SessionId = Id<struct SessionTag>;  // One process of the program.
 using DeviceId = Id<struct DeviceTag>;    // On one host: its CPU, and then its GPUs.
 enum class CallId : std::uint64_t {};

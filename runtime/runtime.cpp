@@ -1,230 +1,133 @@
 #include "runtime/runtime.h"
 
 #include <algorithm>
-#include <new>
-#include <stdexcept>
-#include <tuple>
-
 #include <thread>
-#include "runtime/dispatcher.h"
-#include "runtime/trace/tracer.h"
-#include "support/attempt.h"
-#include "support/log.h"
-#include "support/serial_thread.h"
 
 namespace heddle::runtime {
-namespace {
 
 using namespace std::chrono_literals;
+using LockedGraph = Pipeline::LockedGraph;
 
-constexpr const char* forked_message = "the process was forked while Heddle had work in flight or a GPU in use";
-
-FailurePtr describe(const std::exception_ptr& error) {
-  if (!error) return nullptr;
-  Failure failure{Failure::Cause::execution, "unknown exception"};
-  try {
-    std::rethrow_exception(error);
-  } catch (const ProgramException& thrown) {
-    failure = {Failure::Cause::execution, thrown.what(), thrown.nested_ptr()};
-  } catch (const std::bad_alloc&) {
-    failure = {Failure::Cause::out_of_memory, "out of host memory"};
-  } catch (const std::exception& exception) {
-    failure.message = exception.what();
-  } catch (...) {  // NOLINT(bugprone-empty-catch): described above.
+void Runtime::Batch::add(Queue& queue, std::span<Entry> entries) {
+  Pipeline& pipeline = runtime_.pipeline_;
+  for (auto& [task, order] : entries) {
+    Job& job = task.job();
+    const Traits& traits = job.work->traits;
+    if (traits.is_prepared_early && (traits.affinity == Affinity::host || queue.workers.nodes[host_node.index()]))
+      job.cpu_run = job.work->on_cpu();
+    order.may_be_grouped = pipeline.grouping().may_join(*job.work);
   }
-  warn("a task failed: " + failure.message);
-  return std::make_shared<Failure>(std::move(failure));
+  const LockedGraph graph = pipeline.graph();
+  pipeline.start_threads();
+  for (auto& [task, order] : entries) {
+    const BackPressure::Length length = BackPressure::length_of(task.job(), queue.workers);
+    if (order.may_be_grouped) Grouping::line_up(queue, order);
+    graph->add(queue, task, order, actions_);
+    queue.back_pressure.note(task, length);
+  }
+  pipeline.post_notices(actions_);
+  if (Task* awaited = queue.back_pressure.task_to_await(queue)) {
+    to_await_ = Ref(awaited);
+    too_long_ = &queue;
+  }
 }
 
-}  // namespace
-
-Runtime::Runtime(MakeProcessor make_processor, Offload offload) : make_processor_(std::move(make_processor)) {
-  if (!offload.accelerators.empty()) dispatcher_ = std::make_unique<Dispatcher>(*this, std::move(offload));
+void Runtime::Batch::add(Queue& queue, Task& task, const Order& order) {
+  Entry entry{task, order};
+  add(queue, {&entry, 1});
 }
 
-Runtime::~Runtime() = default;
-
-std::vector<WorkerStatistics> Runtime::statistics() {
-  if (dispatcher_) return dispatcher_->statistics();
-  const Lock lock(lock_);
-  return {{tasks_run_}};
+void Runtime::Batch::start(bool may_wait) {
+  Pipeline& pipeline = runtime_.pipeline_;
+  const CpuJobs jobs = pipeline.advance(actions_);
+  if (!may_wait) return pipeline.post(jobs);
+  for (const CpuJob& job : jobs) pipeline.processor()->offer(job);
+  if (to_await_) runtime_.hold_back(*too_long_, *to_await_);
 }
 
-void Runtime::retire_accelerators(Duration patience) {
-  if (dispatcher_ && !is_abandoned_) dispatcher_->retire_accelerators(patience);
-}
-
-void Runtime::after_fork_in_child() {
-  is_abandoned_ = is_abandoned_ || !graph_.is_idle() || (dispatcher_ && dispatcher_->has_threads());
-  if (is_abandoned_ && dispatcher_) dispatcher_->abandon();
-  // Their threads do not exist here, so they cannot be destroyed.
-  std::ignore = processor_.release();
-  std::ignore = callbacks_.release();
-  lock_.unlock();
-}
-
-void Runtime::start_threads() {
-  if (is_abandoned_) throw std::runtime_error(forked_message);
-  if (!processor_) processor_ = make_processor_(*this);
-  if (!callbacks_ && has_watchers_) callbacks_ = std::make_unique<SerialThread>("heddle-callback");
-}
-
-Ref<Task> Runtime::submit(Sequence& sequence, WorkPtr work, Graph::Role role, Sequence::Waits waits) {
-  work->prepare(sequence.workers().nodes);
-  Ref<Task> task = Graph::make_task(*this, std::move(work));
-  Graph::Effects effects;
-  Lock lock(lock_);
-  start_threads();
-  graph_.add(sequence, *task, role, waits, effects);
-  const Ref<Task> brake(Graph::brake(sequence));
-  publish(effects, lock);
-  for (const CpuTask& ready : route(effects)) processor_->offer(ready);
-  if (brake) hold_back(sequence, *brake);
+Ref<Task> Runtime::submit(Queue& queue, WorkPtr work, Waits waits, Order::Kind kind) {
+  Ref<Task> task = Task::make(std::move(work));
+  Batch batch(*this);
+  Batch::Entry entry{*task, {.kind = kind, .waits = waits}};
+  batch.add(queue, {&entry, 1});
+  batch.start(true);
   return task;
 }
 
-// Behind tasks that may run long, the submitter runs none itself, and waits only while they keep ending.
-void Runtime::hold_back(Sequence& sequence, Task& brake) {
+// Each task has the waits, since one that has already failed would stop only the first. The outer accesses stand for
+// the others only if all are registered at once; where tasks are registered one by one, each is ordered as any other.
+Runtime::Replay Runtime::replay(Queue& queue, const Recording& recording, Waits waits, bool ends_in_marker) {
+  const std::span steps = recording.steps();
+  const QueueOptions options = [&] {
+    const LockedGraph locked = graph();
+    return queue.options();
+  }();
+  const bool is_registered_at_once = options.ordered && !options.timed && !recording.has_fence();
+  SmallVector<Ref<Task>, 16> tasks;
+  std::size_t edges = 0;
+  for (const Recording::Step& step : steps) {
+    tasks.push_back(Task::make(step.work));
+    edges += step.follows.size();
+  }
+  if (ends_in_marker || tasks.empty()) tasks.push_back(Task::make(make_ref<Work>()));
+
+  SmallVector<Ref<Task>, 16> follows;
+  SmallVector<Task*, 16> all_waits;
+  follows.reserve(edges);  // So that the spans stay valid.
+  all_waits.reserve(options.ordered ? 0 : tasks.size() * (waits.size() + 1));
+  SmallVector<Batch::Entry, 16> entries;
+  entries.reserve(tasks.size());
+  for (std::size_t index = 0; index < tasks.size(); ++index) {
+    Order& order = entries.emplace_back(Batch::Entry{*tasks[index], {.waits = waits}}).order;
+    if (!options.ordered && index != 0) {
+      all_waits.insert(all_waits.end(), waits.begin(), waits.end());
+      all_waits.push_back(tasks[index - 1].get());
+      order.waits = std::span(all_waits.data(), all_waits.size()).last(waits.size() + 1);
+    } else if (is_registered_at_once && index < steps.size()) {
+      for (const std::uint32_t earlier : steps[index].follows) follows.push_back(tasks[earlier]);
+      order.follows = std::span(follows.data(), follows.size()).last(steps[index].follows.size());
+      order.inferred = steps[index].outer_accesses;
+    }
+  }
+  Batch batch(*this);
+  batch.add(queue, {entries.data(), entries.size()});
+  batch.start(true);
+  return {tasks.front(), tasks.back()};
+}
+
+void Runtime::hold_back(Queue& queue, Task& awaited) {
   constexpr Duration patience = 20ms;
   constexpr Duration between_looks = 200us;
-  Lock lock(lock_);
-  const auto oldest = [&] { return sequence.tasks_.empty() ? 0 : sequence.tasks_.front().number_; };
+  LockedGraph locked = graph();
+  const auto oldest = [&] { return queue.tasks().empty() ? 0 : queue.tasks().front().job().number; };
   std::uint64_t seen = oldest();
-  if (sequence.last_unbounded_ < seen || sequence.stalled_at_ == seen) {
-    lock.unlock();
-    wait(brake, true);
+  if (!queue.back_pressure.needs_care(seen)) {
+    locked.unlock();
+    wait(awaited, true);
     return;
   }
-  for (Clock::time_point since = Clock::now(); !is_done(brake.state());) {
-    lock.unlock();
+  for (Clock::time_point since = Clock::now(); !is_done(awaited.state());) {
+    locked.unlock();
     std::this_thread::sleep_for(between_looks);
-    lock.lock();
+    locked.lock();
     if (std::exchange(seen, oldest()) != oldest()) since = Clock::now();
-    if (Clock::now() - since < patience) continue;
-    sequence.stalled_at_ = seen;
-    return;
-  }
-}
-
-void Runtime::start(Task& task) {
-  Task& whole = task.whole_ ? *task.whole_ : task;
-  if (whole.is_linked_ && !whole.is_inferred_) return;  // Nobody watches for it to run.
-  Graph::Effects effects;
-  Lock lock(lock_);
-  Graph::start(whole, effects);
-  publish(effects, lock);
-}
-
-CpuTasks Runtime::end(Task& task, const std::exception_ptr& error) {
-  Graph::Effects effects;
-  record_end(task, error, effects);
-  return route(effects);
-}
-
-void Runtime::record_end(Task& task, const std::exception_ptr& error, Graph::Effects& effects) {
-  if (tracer) tracer->flush_if_full();
-  const bool is_piece = task.whole_ != nullptr;
-  if (is_piece) {  // For the slabs that have yet to be placed.
-    const Lock lock(lock_);
-    Graph::measure_chain(*task.whole_);
-  }
-  if (dispatcher_) dispatcher_->note_end(task, error, effects.verdicts);
-  if (is_piece) return;
-  task.work_.reset();  // Before the task is done, so that whoever waits for it finds its handles released.
-  const FailurePtr failure = describe(error);
-  if (failure && task.sequence_->failure_listener_) attempt([&] { task.sequence_->failure_listener_(*failure); });
-  Lock lock(lock_);
-  ++tasks_run_;
-  graph_.end(task, failure, effects);
-  publish(effects, lock);
-}
-
-void Runtime::post(const CpuTasks& tasks) {
-  for (const CpuTask& task : tasks) processor_->post(task);
-}
-
-void Runtime::carry_out(Verdicts verdicts) {
-  Graph::Effects effects{.verdicts = std::move(verdicts)};
-  post(route(effects));
-}
-
-void Runtime::note_queued(Task& task) {
-  Graph::Effects effects;
-  Lock lock(lock_);
-  Graph::note_queued(task, effects);
-  lock.unlock();
-  post(route(effects));
-}
-
-// Releases the lock, and carries out all the effects but for running the ready tasks.
-void Runtime::publish(Graph::Effects& effects, Lock& lock) {
-  // Under the lock, which keeps them in order.
-  for (Graph::Notice& notice : effects.notices)
-    callbacks_->post([notice = std::move(notice)] { notice.callback(notice.state); });
-  lock.unlock();
-  for (const Ref<Task>& task : effects.awaited) wake_on_word(&task->state_);
-  effects.notices.clear();
-  effects.awaited.clear();
-  effects.never_run.clear();
-}
-
-CpuTasks Runtime::route(Graph::Effects& effects) {
-  CpuTasks planned;
-  if (dispatcher_) dispatch(effects, planned);
-  // By index, since a task that cannot be planned ends at once, and may free others.
-  for (std::size_t next = 0; next < effects.ready.size(); ++next) plan(*effects.ready[next], planned, effects);
-  return planned;
-}
-
-// Leaves no effects. Each kind can give rise to the others, in chains that are too long to recurse.
-void Runtime::dispatch(Graph::Effects& effects, CpuTasks& planned) {
-  while (!effects.ready.empty() || !effects.followers.empty() || !effects.verdicts.empty()) {
-    auto ready = std::exchange(effects.ready, {});
-    if (!ready.empty() || !effects.followers.empty()) {
-      const Lock lock(lock_);
-      for (Task* task : ready) Graph::measure_chain(*task);
-      for (Task* task : effects.followers) Graph::measure_chain(*task);
-    }
-    std::ranges::sort(ready, {}, [](const Task* task) { return std::pair(-task->priority(), task->number_); });
-    for (Task* task : ready) dispatcher_->place(*task, effects.verdicts);
-    for (Task* task : std::exchange(effects.followers, {})) dispatcher_->place_follower(*task, effects.verdicts);
-    for (const auto& [kind, task, error] : std::exchange(effects.verdicts, {})) {
-      if (kind == Verdict::Kind::run_on_cpu) {
-        plan(*task, planned, effects);
-      } else if (kind == Verdict::Kind::end) {
-        record_end(*task, error, effects);
-      } else {
-        Lock lock(lock_);
-        graph_.hand_back(*task, effects);
-        publish(effects, lock);
-      }
-    }
-  }
-}
-
-void Runtime::plan(Task& task, CpuTasks& planned, Graph::Effects& effects) {
-  try {
-    planned.push_back({&task, task.work().plan_for_cpu()});
-  } catch (...) {
-    record_end(task, std::current_exception(), effects);
+    if (Clock::now() - since >= patience) return queue.back_pressure.note_stall(seen);
   }
 }
 
 State Runtime::wait(Task& task, bool with_earlier) {
   const Interest interest(task, with_earlier);
-  if (const WaitHook hook = wait_hook_; hook && !interest.is_met() && task.sequence_ && !is_abandoned_)
-    hook(task, with_earlier);
-  if (!interest.is_met() && task.sequence_ && processor_) processor_->help(interest);
+  const auto is_pending = [&] { return !interest.is_met() && task.queue(); };
+  if (const WaitHook hook = wait_hook_; hook && is_pending() && !pipeline_.is_abandoned()) hook(task, with_earlier);
+  if (is_pending() && pipeline_.processor()) pipeline_.processor()->help(interest);
   if (!interest.is_met()) {
-    const Lock lock(lock_);
-    task.has_sleepers_ = true;
-    if (is_abandoned_) {
-      task.failure_ = std::make_shared<Failure>(Failure{Failure::Cause::execution, forked_message});
-      task.state_ = State::failed;
-    }
+    const LockedGraph locked = graph();
+    Graph::note_sleeper(task);
+    if (pipeline_.is_abandoned())
+      Graph::abandon(task, std::make_shared<Failure>(Failure::Cause::execution, Pipeline::why_abandoned));
   }
   State state = task.state();
-  for (; !is_done(state); state = task.state()) sleep_while(task.state_, state);
+  for (; !is_done(state); state = task.state()) sleep_while(task.state_word(), state);
   await_callbacks();
   return state;
 }
@@ -233,77 +136,71 @@ State Runtime::wait(Task& task, bool with_earlier) {
 // mutex that the waiter holds, so the wait for them is short.
 void Runtime::await_callbacks() {
   if (tracer) tracer->flush();  // So that a crash loses nothing that the program has waited for.
-  if (!has_watchers_) return;
-  Lock lock(lock_);  // Whoever reported the task done has then posted them.
-  SerialThread* callbacks = callbacks_.get();
-  lock.unlock();
+  if (!pipeline_.has_watchers()) return;
+  LockedGraph locked = graph();  // Whoever reported the task done has then posted them.
+  SerialThread* callbacks = pipeline_.callbacks();
+  locked.unlock();
   if (callbacks) callbacks->catch_up(20ms);
 }
 
-void Runtime::finish(Sequence& sequence) {
-  Lock lock(lock_);
-  const std::uint64_t last = sequence.submitted_;
-  if (is_abandoned_ && !sequence.tasks_.empty()) throw std::runtime_error(forked_message);
-  while (!sequence.tasks_.empty() && sequence.tasks_.front().number_ <= last) {
-    const Ref<Task> newest(&*std::find_if(sequence.tasks_.rbegin(), sequence.tasks_.rend(),
-                                          [&](const Task& task) { return task.number_ <= last; }));
-    lock.unlock();
+void Runtime::finish(Queue& queue) {
+  LockedGraph locked = graph();
+  Queue::Tasks& tasks = queue.tasks();
+  const auto is_earlier = [last = queue.submitted()](const Task& task) { return task.job().number <= last; };
+  if (pipeline_.is_abandoned() && !tasks.empty()) throw std::runtime_error(Pipeline::why_abandoned);
+  while (!tasks.empty() && is_earlier(tasks.front())) {
+    const Ref<Task> newest(&*std::find_if(tasks.rbegin(), tasks.rend(), is_earlier));
+    locked.unlock();
     wait(*newest, true);
-    lock.lock();
+    locked.lock();
   }
-  lock.unlock();
+  locked.unlock();
   await_callbacks();
 }
 
-FailurePtr Runtime::take_failure(Sequence& sequence, const Failure* only) {
-  const Lock lock(lock_);
-  if (only && &only->origin() != sequence.untold_failure_.get()) return nullptr;
-  sequence.is_stopped_ = false;
-  sequence.has_untold_failure_.store(false, std::memory_order_relaxed);
-  return std::exchange(sequence.untold_failure_, nullptr);
+Ref<Task> Runtime::newest(Queue& queue) {
+  const LockedGraph locked = graph();
+  if (queue.tasks().empty()) return {};
+  pipeline_.start_threads();
+  return Ref(&queue.tasks().back());
 }
 
-void Runtime::go_on_after(Sequence& sequence, const Failure& failure) {
-  const Lock lock(lock_);
-  if (&failure.origin() == sequence.untold_failure_.get()) sequence.is_stopped_ = false;
-}
-
-void Runtime::set_options(Sequence& sequence, SequenceOptions options) {
-  for (;; finish(sequence)) {
-    const Lock lock(lock_);
-    if (!sequence.tasks_.empty()) continue;
-    sequence.options_ = options;
-    return;
-  }
+void Runtime::set_options(Queue& queue, QueueOptions options) {
+  while (!graph()->set_options(queue, options)) finish(queue);
 }
 
 void Runtime::notify(Task& task, State state, Task::Callback callback) {
-  Lock lock(lock_);
-  if (task.sequence_ && task.state() < state) {
-    has_watchers_ = true;
-    start_threads();
-  }
+  LockedGraph locked = graph();
+  if (task.queue() && task.state() < state) pipeline_.start_threads(true);
   if (Graph::watch(task, state, callback)) return;
   const State now = task.state();
-  lock.unlock();
+  locked.unlock();
   callback(now == State::failed ? now : state);
 }
 
-bool Runtime::settle(Gate& gate, FailurePtr failure) {
-  Graph::Effects effects;
-  Lock lock(lock_);
-  if (is_done(gate.state())) return false;
-  if (!gate.waiting_.empty()) start_threads();
-  graph_.settle(gate, std::move(failure), effects);
-  // The gate's own come first.
+bool Runtime::complete(Task& user_event, FailurePtr failure) {
+  Graph::Actions actions;
+  LockedGraph locked = graph();
+  if (is_done(user_event.state())) return false;
+  if (!user_event.waits().empty()) pipeline_.start_threads();
+  locked->complete(user_event, std::move(failure), actions);
+  // Its own come first.
+  auto& notices = actions.notices;
   const auto others =
-      std::ranges::find_if(effects.notices, [&](const auto& notice) { return notice.task.get() != &gate; });
-  const std::vector own(std::move_iterator(effects.notices.begin()), std::move_iterator(others));
-  effects.notices.erase(effects.notices.begin(), others);
-  publish(effects, lock);
-  post(route(effects));
+      std::ranges::find_if(notices, [&](const auto& notice) { return notice.task.get() != &user_event; });
+  const std::vector own(std::move_iterator(notices.begin()), std::move_iterator(others));
+  notices.erase(notices.begin(), others);
+  pipeline_.post_notices(actions);
+  locked.unlock();
+  pipeline_.post(pipeline_.advance(actions));
   for (const Graph::Notice& notice : own) notice.callback(notice.state);
   return true;
+}
+
+Processor& Runtime::processor() {
+  const LockedGraph locked = graph();
+  pipeline_.start_threads();
+  return *pipeline_.processor();
 }
 
 }  // namespace heddle::runtime

@@ -1,94 +1,80 @@
-// Joins the graph of tasks to the workers. Programs reach it through Sequence, Task and Gate.
+// What the front ends ask of the runtime: to submit tasks, and to wait for them.
 #pragma once
 
-#include <atomic>
-#include <cstdint>
-#include <exception>
-#include <functional>
-#include <memory>
-#include <mutex>
-#include <string>
-#include <vector>
-
-#include "runtime/graph.h"
-#include "runtime/offload.h"
-#include "runtime/processor.h"
-#include "support/serial_thread.h"
-#include "support/threads.h"
+#include "runtime/graph/recording.h"
+#include "runtime/pipeline.h"
 
 namespace heddle::runtime {
 
-class Dispatcher;
-
+// Every function may be called from any thread and from callbacks. Any of them may run tasks and release hooks on the
+// calling thread, so hold no lock that those need. When it is destroyed, every task must be done, and every handle that
+// was used must be gone.
 class Runtime {
  public:
-  using MakeProcessor = std::function<std::unique_ptr<Processor>(Runtime&)>;
+  using WaitHook = void (*)(Task& task, bool with_earlier);
 
-  // The processor is made at the first submission.
-  explicit Runtime(MakeProcessor make_processor, Offload offload = {});
-  // Every task must be done, and every handle that was used must be gone.
-  ~Runtime();
+  // Adding runs no task and destroys no work, so a submitter can add under a lock of its own, and start once it has
+  // let go of that.
+  class Batch {
+   public:
+    struct Entry {
+      Task& task;
+      Order order;
+    };
 
-  std::vector<WorkerStatistics> statistics();  // By node.
+    explicit Batch(Runtime& runtime) : runtime_(runtime) {}
 
-  // For the process's exit, since a driver shuts down while exit handlers may still submit work. From now on all runs
-  // on the CPU, and what only accelerators hold of allocated handles is brought home. Wrapped memory is left alone, as
-  // it may be gone. Waits for that no longer than `patience`.
-  void retire_accelerators(Duration patience);
+    // No other task comes between them. Throws what preparing their work throws, and then none is added.
+    void add(Queue& queue, std::span<Entry> entries);
+    void add(Queue& queue, Task& task, const Order& order);
+    // Must be called. With `may_wait` it may run tasks, and holds up a caller who is far ahead.
+    void start(bool may_wait);
 
-  // For pthread_atfork. A child can go on if nothing was in flight and no accelerator has been used. Otherwise its
-  // submissions throw, and its waits fail rather than hang.
-  void before_fork() { lock_.lock(); }
-  void after_fork_in_parent() { lock_.unlock(); }
-  void after_fork_in_child();
+   private:
+    Runtime& runtime_;
+    Graph::Actions actions_;
+    Ref<Task> to_await_;
+    Queue* too_long_ = nullptr;  // The caller keeps it alive.
+  };
 
-  // For workers. `end` destroys the task's work, and returns the tasks that the CPU can now start.
-  CpuTask gather(const CpuTask& job);  // Before `start`: the job, with any later work that it has taken on.
-  void start(Task& task);
-  [[nodiscard]] CpuTasks end(Task& task, const std::exception_ptr& error);
-  void post(const CpuTasks& tasks);
+  struct Replay {
+    Ref<Task> first;
+    Ref<Task> last;
+  };
 
-  // For the dispatcher.
-  void carry_out(Verdicts verdicts);
-  void note_queued(Task& task);
+  explicit Runtime(Setup setup) : pipeline_(std::move(setup)) {}
+
+  // A batch of one.
+  Ref<Task> submit(Queue& queue, WorkPtr work, Waits waits = {}, Order::Kind kind = Order::Kind::work);
+  // Submits each step, in order even if the queue is unordered. With `ends_in_marker` an empty task comes last.
+  Replay replay(Queue& queue, const Recording& recording, Waits waits, bool ends_in_marker);
+
+  // Blocks until the task is done, running work meanwhile: see Interest. Returns `complete` or `failed`.
+  State wait(Task& task, bool with_earlier = false);
+  // The same for every task submitted so far. Throws if a fork has left them undone.
+  void finish(Queue& queue);
+  Ref<Task> newest(Queue& queue);                        // Its last task that is not done, if any. Throws likewise.
+  void set_options(Queue& queue, QueueOptions options);  // Finishes it first.
+  // From now on, any thread that has to wait for a task calls `hook` first. The wait throws what that throws.
+  void before_each_wait(WaitHook hook) { wait_hook_ = hook; }
+
+  // Calls `callback` once, when the task has reached `state` (submitted, running or complete) or has failed: at once if
+  // it has already, and otherwise on the runtime's callback thread or, for a user event, on the thread that completes
+  // it. No lock is held. The task lives until then.
+  void notify(Task& task, State state, Task::Callback callback);
+  // With a failure, it fails whatever waits for it. Only the first call counts, and that returns true.
+  bool complete(Task& user_event, FailurePtr failure = nullptr);
+
+  Pipeline& pipeline() { return pipeline_; }
+  Pipeline::LockedGraph graph() { return pipeline_.graph(); }
+  Processor& processor();
 
  private:
-  friend class Sequence;
-  friend class Task;
-  friend class Gate;
-  friend class Batch;
-  friend class LinkedTasks;
-  using Lock = std::unique_lock<SpinLock>;
-
-  Ref<Task> submit(Sequence& sequence, WorkPtr work, Graph::Role role, Sequence::Waits waits);
-  void hold_back(Sequence& sequence, Task& brake);
-  void finish(Sequence& sequence);
-  FailurePtr take_failure(Sequence& sequence, const Failure* only);
-  void go_on_after(Sequence& sequence, const Failure& failure);
-  void set_options(Sequence& sequence, SequenceOptions options);
-  State wait(Task& task, bool with_earlier);
-  void notify(Task& task, State state, Task::Callback callback);
-  bool settle(Gate& gate, FailurePtr failure);
-
-  void start_threads();
-  void record_end(Task& task, const std::exception_ptr& error, Graph::Effects& effects);
-  void publish(Graph::Effects& effects, Lock& lock);
-  CpuTasks route(Graph::Effects& effects);
-  void dispatch(Graph::Effects& effects, CpuTasks& planned);
-  void plan(Task& task, CpuTasks& planned, Graph::Effects& effects);
-  bool keep_on_host(Task& task);
+  void hold_back(Queue& queue, Task& awaited);
   void await_callbacks();
 
-  MakeProcessor make_processor_;
-  bool is_abandoned_ = false;
-  std::atomic<bool> has_watchers_ = false;
+  Pipeline pipeline_;
   std::atomic<WaitHook> wait_hook_ = nullptr;
-  SpinLock lock_;  // Guards the graph with its tasks and sequences, the count, and the making of threads.
-  Graph graph_;
-  std::uint64_t tasks_run_ = 0;
-  std::unique_ptr<SerialThread> callbacks_;
-  std::unique_ptr<Dispatcher> dispatcher_;  // Null if there is only the host.
-  std::unique_ptr<Processor> processor_;
 };
 
 }  // namespace heddle::runtime

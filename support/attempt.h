@@ -2,6 +2,8 @@
 #pragma once
 
 #include <exception>
+#include <optional>
+#include <string>
 
 namespace heddle {
 
@@ -14,6 +16,16 @@ std::exception_ptr attempt(Action&& action) {
   } catch (...) {
     return std::current_exception();
   }
+}
+
+// Nothing for null.
+inline std::optional<std::string> message_of(const std::exception_ptr& error) try {
+  if (error) std::rethrow_exception(error);
+  return std::nullopt;
+} catch (const std::exception& exception) {
+  return exception.what();
+} catch (...) {
+  return "unknown exception";
 }
 
 }  // namespace heddle

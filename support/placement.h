@@ -1,11 +1,9 @@
-// The choices of how tasks are placed on a machine with several memory nodes.
+// The choices of when work is cut, of the times that this is proven safe.
 #pragma once
 
 namespace heddle {
 
-enum class Policy { earliest_finish, work_stealing, repeatable, random };
-
-// When a launch is cut into pieces, of the times that this is proven safe.
-enum class Splitting { when_it_pays, never, always };
+enum class Splitting { when_it_pays, never, always };  // Into pieces for several nodes.
+enum class Tiling { when_it_pays, never, always };     // Into tiles for the cores' caches.
 
 }  // namespace heddle

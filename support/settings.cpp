@@ -41,8 +41,7 @@ struct Reader {
     for (const auto& [spelling, value] : choices)
       if (value == setting) values.emplace_back(name, spelling);
     if (word.empty() || values.back().second == word) return;
-    complaints.push_back(
-        fmt::format("{}='{}' is not known and is ignored; valid values: {}", name, given, fmt::join(valid, ", ")));
+    complaints.push_back(unknown_value(name, given, valid));
   }
 
   void count(const char* name, std::optional<std::uint32_t>& setting, std::uint32_t least, std::uint32_t most) {
@@ -55,6 +54,11 @@ struct Reader {
     else if (!word.empty())
       complaints.push_back(fmt::format("{}='{}' is ignored; valid values: {} to {}", name, given, least, most));
     values.emplace_back(name, setting ? std::to_string(*setting) : "");
+  }
+
+  void word(const char* name, std::string& setting) {
+    if (const char* given = lookup(name)) setting = normalised(given);
+    values.emplace_back(name, setting);
   }
 
   void path(const char* name, std::string& setting) {
@@ -73,6 +77,10 @@ std::string cache_folder(const std::function<const char*(const char*)>& lookup) 
 
 }  // namespace
 
+std::string unknown_value(std::string_view name, std::string_view given, std::span<const std::string_view> valid) {
+  return fmt::format("{}='{}' is not known and is ignored; valid values: {}", name, given, fmt::join(valid, ", "));
+}
+
 ParsedSettings parse_settings(const std::function<const char*(const char*)>& lookup) {
   ParsedSettings parsed;
   Settings& settings = parsed.settings;
@@ -90,11 +98,7 @@ ParsedSettings parse_settings(const std::function<const char*(const char*)>& loo
                {"cpu", DeviceTypeChoice::cpu},
                {"gpu", DeviceTypeChoice::gpu},
                {"accelerator", DeviceTypeChoice::accelerator}});
-  read.choice("HEDDLE_SCHEDULER", settings.scheduler,
-              {{"earliest-finish", Policy::earliest_finish},
-               {"work-stealing", Policy::work_stealing},
-               {"repeatable", Policy::repeatable},
-               {"random", Policy::random}});
+  read.word("HEDDLE_SCHEDULER", settings.scheduler);
   read.choice("HEDDLE_SPLIT", settings.splitting,
               {{"auto", Splitting::when_it_pays}, {"never", Splitting::never}, {"always", Splitting::always}});
   read.choice("HEDDLE_TILE", settings.tiling,

@@ -4,7 +4,9 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -16,7 +18,6 @@ namespace heddle {
 enum class DeviceChoice { machine, separate, cpu, cuda, remote };
 enum class DeviceTypeChoice { automatic, cpu, gpu, accelerator };
 enum class Check { off, kernels, footprints };
-enum class Tiling { when_it_pays, never, always };
 enum class LogLevel { off, warn };
 
 inline constexpr std::uint32_t max_worker_count = 1024;
@@ -30,7 +31,7 @@ struct Settings {
   WorkerCounts workers;
   DeviceChoice devices = DeviceChoice::machine;
   DeviceTypeChoice device_type = DeviceTypeChoice::automatic;
-  Policy scheduler = Policy::earliest_finish;
+  std::string scheduler;  // In lower case, or empty. The runtime has the names: see platform::policy.
   Splitting splitting = Splitting::when_it_pays;
   Tiling tiling = Tiling::when_it_pays;
   LogLevel log = LogLevel::off;
@@ -51,6 +52,9 @@ struct ParsedSettings {
   // Each variable, with its value in force. That is empty for a count or a path that is not given.
   std::vector<std::pair<std::string, std::string>> values;
 };
+
+// The complaint for it.
+std::string unknown_value(std::string_view name, std::string_view given, std::span<const std::string_view> valid);
 
 // `lookup` gives a variable's value, or null.
 ParsedSettings parse_settings(const std::function<const char*(const char*)>& lookup);

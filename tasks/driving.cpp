@@ -18,7 +18,7 @@ using detail::Library;
 // Passes a GPU's calls from its issuing thread to the thread that drives it, if one does.
 class Handover {
  public:
-  void call(runtime::Accelerator& gpu, const std::function<void()>& function) {
+  void call(cuda::SharedStream& gpu, const std::function<void()>& function) {
     std::unique_lock lock(mutex_);
     Call call{gpu, function};
     pending_ = &call;
@@ -50,7 +50,7 @@ class Handover {
 
  private:
   struct Call {
-    runtime::Accelerator& gpu;
+    cuda::SharedStream& gpu;
     const std::function<void()>& function;
     std::exception_ptr error;
   };
@@ -109,7 +109,7 @@ void give_back_if_unused(const Worker& worker, std::unique_lock<SpinLock>& lock)
   if (worker.kind() == WorkerKind::cuda)
     handover_of(worker).set_driven(false);
   else
-    attempt([&] { Library::get().linked.processor().unclaim(core_of(worker)); });
+    attempt([&] { Library::get().runtime.processor().unclaim(core_of(worker)); });
   lock.lock();
   driver.is_claimed = false;
   --Library::get().driven_workers;
@@ -144,12 +144,12 @@ class Driving {
 
   bool step() const {
     if (worker_->kind() == WorkerKind::cuda) return handover_of(*worker_).step();
-    return Library::get().linked.processor().step(core_of(*worker_));
+    return Library::get().runtime.processor().step(core_of(*worker_));
   }
 
   void run(const std::stop_token& stop) const {
     if (worker_->kind() == WorkerKind::cuda) return handover_of(*worker_).drive(stop);
-    Library::get().linked.processor().drive(core_of(*worker_), stop);
+    Library::get().runtime.processor().drive(core_of(*worker_), stop);
   }
 
  private:
@@ -159,7 +159,7 @@ class Driving {
 
 }  // namespace
 
-void issue_on(runtime::NodeId node, runtime::Accelerator& gpu, const std::function<void()>& function) {
+void issue_on(runtime::NodeId node, cuda::SharedStream& gpu, const std::function<void()>& function) {
   handover_of(Library::get().worker_of(node)).call(gpu, function);
 }
 
@@ -174,7 +174,7 @@ void drive_until_done(runtime::Task& task) {
   const Driving driving;
   if (!driving) return;
   const std::stop_source source;
-  task.notify(runtime::State::complete, [source](runtime::State) { source.request_stop(); });
+  Library::get().runtime.notify(task, runtime::State::complete, [source](runtime::State) { source.request_stop(); });
   driving.run(source.get_token());
 }
 
@@ -203,7 +203,7 @@ DrivenWorker::DrivenWorker(Worker worker) : worker_(worker) {
   tasks::require(tasks::may_wait(), "a task cannot drive a worker");
   tasks::require(!tasks::drives_a_worker(), "this thread already drives a worker");
   Library& library = Library::get();
-  runtime::Processor& processor = library.linked.processor();
+  runtime::Processor& processor = library.runtime.processor();
   tasks::watch_for_end_of_thread();
   tasks::Driver& driver = tasks::driver_of(worker);
   std::unique_lock lock(library.lock);

@@ -3,13 +3,13 @@
 
 #include <functional>
 
-#include "runtime/accelerator.h"
-#include "runtime/task.h"
+#include "cuda/gpus.h"
+#include "runtime/graph/task.h"
 
 namespace heddle::tasks {
 
 // From a GPU's issuing thread: calls `function`, or has the thread that drives the GPU call it.
-void issue_on(runtime::NodeId node, runtime::Accelerator& gpu, const std::function<void()>& function);
+void issue_on(runtime::NodeId node, cuda::SharedStream& gpu, const std::function<void()>& function);
 
 // These do nothing unless this thread drives a worker, and is not in one of its tasks.
 bool drives_a_worker();

@@ -62,8 +62,7 @@ void throw_failure_of(const runtime::Task& task) {
   if (task.state() != runtime::State::failed) return;
   detail::Library& library = detail::Library::get();
   std::unique_lock lock(library.lock);
-  if (task.failure().report == 0) ++library.reports;
-  library.linked.note_reported(task.failure());
+  library.note_reported(task.failure());
   lock.unlock();
   std::rethrow_exception(exception_of(task));
 }
@@ -71,8 +70,7 @@ void throw_failure_of(const runtime::Task& task) {
 void throw_any_failure() {
   detail::Library& library = detail::Library::get();
   std::unique_lock lock(library.lock);
-  std::list<runtime::FailurePtr> failures = library.linked.report_all();
-  if (!failures.empty()) ++library.reports;
+  std::vector<runtime::FailurePtr> failures = library.report_all();
   library.roots_in_use.sweep_if_mostly_gone(library.holds.size());
   lock.unlock();
   const std::exception_ptr first = failures.empty() ? nullptr : as_exception(*failures.front());

@@ -3,7 +3,7 @@
 
 #include <exception>
 
-#include "runtime/task.h"
+#include "runtime/graph/task.h"
 
 namespace heddle::tasks {
 

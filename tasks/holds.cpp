@@ -43,21 +43,21 @@ void Holds::orphan_all_but(std::thread::id thread) {
     if (its_thread != thread && its_thread != nobody) orphan(its_thread);
 }
 
-void cancel_tasks_behind(const Holds::Key& key, runtime::Gate& gate, std::string cause) {
+void cancel_tasks_behind(const Holds::Key& key, runtime::Task& event, std::string cause) {
   bool is_current = false;
   Submission::make(
       [&](Submission& submission) {
-        is_current = Library::get().holds.contains(key) && key.second->gate.get() == &gate;
+        is_current = Library::get().holds.contains(key) && key.second->event.get() == &event;
         if (!is_current) return;
         Hold& hold = *key.second;
         const Use use{hold.root.get(), hold.box, hold.mode};
-        hold.gate = machine::make_gate();
-        submission.record(*hold.gate, use);
+        hold.event = runtime::Task::make_user_event();
+        submission.record(*hold.event, use);
         // A conversion of layouts runs even so, and what it makes of the data now will be out of date.
         hold.root->settle(submission, use);
       },
       false);
-  if (is_current) gate.cancel(std::move(cause));
+  if (is_current) Library::get().runtime.complete(event, runtime::cancellation(std::move(cause)));
 }
 
 }  // namespace heddle::tasks
@@ -65,13 +65,13 @@ void cancel_tasks_behind(const Holds::Key& key, runtime::Gate& gate, std::string
 namespace heddle::inline v1::detail {
 
 Hold::Hold(const Piece& piece, Mode mode)
-    : root(piece.root), box(tasks::box_of(piece)), mode(mode), gate(machine::make_gate()) {}
+    : root(piece.root), box(tasks::box_of(piece)), mode(mode), event(runtime::Task::make_user_event()) {}
 
 Hold::~Hold() {
   std::unique_lock lock(Library::get().lock);
   Library::get().holds.remove(*this);
   lock.unlock();
-  attempt([&] { gate->open(); });  // It throws only in a forked child that cannot go on.
+  attempt([&] { Library::get().runtime.complete(*event); });  // It throws only in a forked child that cannot go on.
 }
 
 std::shared_ptr<Hold> acquire(const Piece& piece, Mode mode, void*& address) {
@@ -86,8 +86,8 @@ std::shared_ptr<Hold> acquire(const Piece& piece, Mode mode, void*& address) {
     root.settle(submission, use);
     if (mode != Mode::read) root.note_written(use.box);
     address = root.hull(use.box).start.host();
-    fetch = submission.add(std::make_unique<runtime::Work>(), {.uses = {&use, 1}, .runs_after_failure = true});
-    submission.record(*hold->gate, use);
+    fetch = submission.add(make_ref<runtime::Work>(), {.uses = {&use, 1}, .runs_after_failure = true});
+    submission.record(*hold->event, use);
     Library::get().holds.add(*hold);
   });
   tasks::await(*fetch);

@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "heddle/detail/library.h"
-#include "runtime/task.h"
+#include "runtime/graph/task.h"
 #include "tasks/box.h"
 
 namespace heddle::tasks {
@@ -39,12 +39,12 @@ class Holds {
   std::atomic<std::size_t> size_ = 0;
 };
 
-// Fails the tasks that are waiting for `gate`, if that is still the hold's. Later tasks wait for the hold as before.
-void cancel_tasks_behind(const Holds::Key& key, runtime::Gate& gate, std::string cause);
+// Fails the tasks that are waiting for `event`, if that is still the hold's. Later tasks wait for the hold as before.
+void cancel_tasks_behind(const Holds::Key& key, runtime::Task& event, std::string cause);
 
 }  // namespace heddle::tasks
 
-// An acquisition. Tasks that conflict with it wait for its gate.
+// An acquisition. Tasks that conflict with it wait for its event.
 class heddle::detail::Hold {
  public:
   Hold(const Piece& piece, Mode mode);
@@ -54,6 +54,6 @@ class heddle::detail::Hold {
   const tasks::Box box;
   const Mode mode;
   // These are guarded by the library's lock.
-  Ref<runtime::Gate> gate;
+  Ref<runtime::Task> event;
   std::thread::id thread;
 };

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "heddle/detail/library.h"
-#include "machine/machine.h"
-#include "runtime/batch.h"
+#include "platform/platform.h"
+#include "runtime/runtime.h"
 #include "support/threads.h"
 #include "tasks/holds.h"
 #include "tasks/homes.h"
@@ -78,11 +78,17 @@ struct heddle::detail::Library {
     return workers[node == runtime::host_node ? 0 : cores + node.index() - 1];
   }
 
-  const machine::Device device;  // All the workers as one.
+  // The program is being given this failure, or all that it has not been given, which are returned oldest first. These
+  // need the lock.
+  void note_reported(const runtime::Failure& failure);
+  std::vector<runtime::FailurePtr> report_all();
+
+  const platform::Device device;  // All the workers as one.
   const std::uint32_t cores;
   const std::uint32_t nodes;
   const runtime::NodeSet gpus;
-  const runtime::LinkedTasks linked;
+  runtime::Runtime& runtime;
+  const Ref<runtime::Queue> queue;  // For all tasks but those that join a queue of OpenCL's.
   std::vector<Worker> workers;
   std::atomic<std::size_t> driven_workers = 0;
 

@@ -3,10 +3,10 @@
 #include <cstring>
 #include <filesystem>
 
+#include "commands/launch_builder.h"
 #include "icd/core/memory.h"
 #include "icd/core/nd_range.h"
 #include "icd/core/queue.h"
-#include "machine/launch.h"
 #include "tasks/type.h"
 
 // Building looks at no hardware, so that it may come before set_worker_count.
@@ -23,10 +23,10 @@ class heddle::detail::Program {
 
   std::span<const compiler::KernelInfo> kernels() const { return executable_->kernels(); }
 
-  machine::Program& loaded() {
+  commands::Program& loaded() {
     std::call_once(loading_, [&] {
       loaded_ =
-          make_ref<machine::Program>(Library::get().device.has_gpu ? load(compiler::SubGroupSize::warp) : executable_);
+          platform::make_program(Library::get().device.has_gpu ? load(compiler::SubGroupSize::warp) : executable_);
     });
     return *loaded_;
   }
@@ -41,7 +41,7 @@ class heddle::detail::Program {
   compiler::Unit unit_;
   std::shared_ptr<compiler::Executable> executable_;
   std::once_flag loading_;
-  Ref<machine::Program> loaded_;
+  Ref<commands::Program> loaded_;
 };
 
 namespace heddle::tasks {
@@ -162,23 +162,18 @@ std::shared_ptr<const compiler::LaunchHeader> Kernel::header(const detail::Slot*
       icd::checked_range({static_cast<cl_uint>(range.global.size()), nullptr, range.global.data(),
                           range.local.empty() ? nullptr : range.local.data()},
                          info(), detail::Library::get().device);
-  if (!header) return nullptr;
-  header->local_bytes = info().local_bytes;
-  return std::make_shared<compiler::LaunchHeader>(*header);
+  return header ? std::make_shared<compiler::LaunchHeader>(*header) : nullptr;
 } catch (const icd::ApiError& error) {
   refuse("the range of task '{}' is not valid: {}", type_.name, error.what());
 }
 
 runtime::WorkPtr Kernel::launch(const compiler::LaunchHeader& header, const detail::Slot* slots,
                                 std::span<const runtime::Slice> slices) const {
-  const compiler::KernelInfo& kernel = info();
-  std::vector<std::byte> block(kernel.block_bytes);
-  std::memcpy(block.data(), &header, sizeof header);
-  std::vector<machine::Binding> bindings;
+  commands::LaunchBuilder launch(program_->loaded(), id_);
   std::size_t next = 0;
   const auto store = [&](const void* value) {
-    const ArgumentInfo& argument = kernel.arguments[next++];
-    std::memcpy(block.data() + argument.offset, value, argument.size);
+    launch.set_value(next, {static_cast<const std::byte*>(value), info().arguments[next].size});
+    ++next;
   };
   for (std::size_t index = 0; index < slices.size(); ++index) {
     const detail::Parameter& parameter = type_.parameters[index];
@@ -186,12 +181,13 @@ runtime::WorkPtr Kernel::launch(const compiler::LaunchHeader& header, const deta
       store(slots[index].address);
       continue;
     }
-    if (slices[index].bytes != 0) bindings.push_back({next, slices[index]});
-    set_bounds(kernel, block.data(), next++, {.after = slices[index].bytes});
+    if (slices[index].bytes != 0) launch.bind(next, slices[index]);
+    ++next;
     for (const std::size_t& stride : std::span(slots[index].geometry.stride).last(stride_count(parameter)))
       store(&stride);
   }
-  return machine::launch({program_->loaded(), id_, block, bindings});
+  launch.set_range(header);
+  return std::move(launch).build();
 }
 
 BufferHome find_buffer(const detail::Storage& storage) {
@@ -203,7 +199,7 @@ BufferHome find_buffer(const detail::Storage& storage) {
   start.handle()->hold_host();  // For good: the program may acquire it.
   return {Ref(start.handle()),
           start.offset(),
-          Ref(&queue.sequence()),
+          Ref(&queue.tasks()),
           (queue.flags() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0,
           {Ref<RefCounted>(&queue), Ref<RefCounted>(&buffer)}};
 }

@@ -6,20 +6,18 @@
 namespace heddle::tasks {
 namespace {
 
-using Role = Order::Role;
-
 // A join costs about as much as a task, and an edge next to nothing.
 constexpr std::size_t max_unjoined = 12;
 // A commutative writer that overlaps those of more boxes than this follows them, which is one of the orders allowed.
 constexpr std::size_t max_exclusions = 64;
 
 constexpr std::array all_roles{Role::writes, Role::reads, Role::commutes};
-constexpr std::size_t index_of(Role role) { return static_cast<std::size_t>(role); }
-constexpr unsigned bit_of(Role role) { return 1U << index_of(role); }
+constexpr unsigned bit_of(Role role) { return 1U << static_cast<unsigned>(role); }
 
-template <class Tasks>
-void prune(Tasks& tasks) {
-  tasks.erase(std::remove_if(tasks.begin(), tasks.end(), is_gone), tasks.end());
+constexpr unsigned conflicts_of(Role role) {
+  unsigned roles = 0;
+  for (const Role other : all_roles) roles |= conflict(role, other) ? bit_of(other) : 0;
+  return roles;
 }
 
 }  // namespace
@@ -31,7 +29,7 @@ class Order::Search {
       : own_(own), box_(own.box()), role_(role), constraints_(constraints), joiner_(joiner) {}
 
   void run() {
-    Roles conflicts = role_ == Role::writes ? ~0U : ~bit_of(role_);
+    Roles conflicts = conflicts_of(role_);
     follow_leaf(own_, conflicts, role_ == Role::writes);
     if (role_ == Role::commutes && !exclude_commuters()) conflicts = ~0U;
     for (const Entry* node = &own_; node->parent(); node = node->parent())
@@ -64,13 +62,13 @@ class Order::Search {
   void follow_leaf(Entry& leaf, Roles roles, bool is_overwritten) {
     for (const Role role : all_roles) {
       if (!(leaf.value.roles & roles & bit_of(role))) continue;
-      auto& tasks = leaf.value.tasks[index_of(role)];
+      auto& tasks = leaf.value.tasks.of(role);
       if (is_overwritten) {
         for (TaskRef& task : tasks)
           if (!is_gone(task)) constraints_.follows.push_back(std::move(task));
         tasks.clear();
       } else {
-        prune(tasks);
+        leaf.value.tasks.prune(role, is_gone);
         if (tasks.size() > max_unjoined) tasks = {joiner_.join({tasks.data(), tasks.size()})};
         for (const TaskRef& task : tasks) constraints_.follows.push_back(task);
       }
@@ -86,10 +84,10 @@ class Order::Search {
 
     // A join passes on one failure. Once that has been reported, it would hide any others.
     if (const std::uint64_t reports = joiner_.reports(); std::exchange(users.reports, reports) != reports)
-      for (auto& join : users.tasks) join.clear();
-    auto& join = users.tasks[index_of(role)];
+      users.tasks.clear();
+    auto& join = users.tasks.of(role);
     auto& follows = constraints_.follows;
-    prune(join);
+    users.tasks.prune(role, is_gone);
     if (!join.empty()) return follows.push_back(join.front());
 
     const std::size_t first = follows.size();
@@ -125,7 +123,7 @@ class Order::Search {
       update_roles(node);
       return fits;
     }
-    auto& tasks = node.value.tasks[index_of(Role::commutes)];
+    auto& tasks = node.value.tasks.of(Role::commutes);
     while (!tasks.empty() && is_gone(tasks.back())) tasks.pop_back();
     if (tasks.empty())
       node.value.roles &= ~bit_of(Role::commutes);
@@ -146,36 +144,26 @@ void Order::constrain(Entry& entry, Role role, Constraints& constraints, Joiner&
 }
 
 void Order::record(Entry& entry, Role role, runtime::Task& task) {
-  auto& tasks = entry.value.tasks[index_of(role)];
-  if (tasks.size() == tasks.capacity()) {
-    prune(tasks);
-    tasks.reserve(2 * tasks.size());  // So that the next pass is as far off as this one was long.
-  }
-  tasks.emplace_back(&task);
+  entry.value.tasks.add(role, Ref(&task), is_gone);
   entry.value.roles |= bit_of(role);
   for (Entry* branch = entry.parent(); branch; branch = branch->parent()) {
     Users& users = branch->value;
     users.roles |= bit_of(role);
     if (!(users.unchanged & bit_of(role))) continue;
     users.unchanged &= ~bit_of(role);
-    users.tasks[index_of(role)].clear();
+    users.tasks.of(role).clear();
   }
 }
 
 std::size_t Order::sweep() {
   std::size_t left = 0;
   const auto is_unused = [&](Entry& leaf) {
-    const std::size_t before = left;
-    for (auto& tasks : leaf.value.tasks) {
-      prune(tasks);
-      left += tasks.size();
-    }
-    return left == before;
+    const std::size_t own = leaf.value.tasks.prune(is_gone);
+    left += own;
+    return own == 0;
   };
   // A join may include the overwritten users of a leaf that has been erased.
-  boxes_.erase_if(is_unused, [](Entry& branch) {
-    for (auto& join : branch.value.tasks) join.clear();
-  });
+  boxes_.erase_if(is_unused, [](Entry& branch) { branch.value.tasks.clear(); });
   return left;
 }
 

@@ -6,14 +6,15 @@
 #include <cstdint>
 #include <span>
 
-#include "runtime/links.h"
-#include "runtime/task.h"
+#include "runtime/graph/task.h"
+#include "runtime/graph/users.h"
 #include "support/small_vector.h"
 #include "tasks/box_tree.h"
 
 namespace heddle::tasks {
 
 using TaskRef = Ref<runtime::Task>;
+using runtime::Role;
 
 // Whether later tasks can ignore it. A failed task matters until the program has been told of it. Needs the library's
 // lock.
@@ -42,16 +43,12 @@ class Joiner {
 // Keeps the tasks that are not gone under the boxes that they use. Where a task must follow all the readers or writers
 // of a subtree, it follows one join of them, which later tasks share. So a task has few edges however many it follows.
 class Order {
- public:
-  enum class Role { writes, reads, commutes };
-
- private:
   using Roles = unsigned;  // A bit for each.
   static constexpr std::size_t role_count = 3;
 
   struct Users {  // NOLINT(bugprone-exception-escape): it is never moved.
     // By role. A leaf has the tasks themselves. A branch has nothing, or a join of all that are under it.
-    std::array<SmallVector<TaskRef, 1>, role_count> tasks;
+    runtime::Users<TaskRef, role_count> tasks;
     Roles roles = (1U << role_count) - 1;  // It has no tasks in any other role.
     Roles unchanged = 0;                   // Of a branch: those that have been followed, and have gained no task since.
     std::uint64_t reports = 0;             // Of a branch: the Joiner's, when its joins were made.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/stream.h"
+#include "cuda/gpus.h"
 #include "tasks/failures.h"
 #include "tasks/submission.h"
 
@@ -21,27 +21,39 @@ namespace {
 // Copies between the program's memory on a GPU and the handle's, at the same offsets.
 class DeviceCopy final : public runtime::Work {
  public:
-  // Copies inward if it is given a place for the verdict on the program's memory.
-  DeviceCopy(const Storage& storage, bool* is_device_memory) : storage_(storage), verdict_(is_device_memory) {
-    affinity = Affinity::compute;
+  // Copies inward if it is given a place to say whether the program's memory is on that GPU.
+  DeviceCopy(const Storage& storage, bool* is_device_memory) : storage_(storage), is_device_memory_(is_device_memory) {
+    traits.affinity = runtime::Affinity::device;
   }
 
-  runtime::NodeSet ruled_out() const override { return ~runtime::NodeSet().set(storage_.node); }
-
-  void issue(const runtime::Stream& stream) override {
-    const runtime::DeviceAddress home{reinterpret_cast<std::uintptr_t>(storage_.address)};
-    if (verdict_) *verdict_ = stream.device().holds(home, storage_.bytes);
-    if (verdict_ && !*verdict_) return;
-    for (const runtime::Access& access : accesses()) {
-      const Range run = access.offsets();
-      const runtime::DeviceAddress ours = stream.address({*access.handle, run.begin});
-      stream.device().copy(verdict_ ? home + run.begin : ours, verdict_ ? ours : home + run.begin, run.size());
-    }
+  bool suits(runtime::NodeId node) const override { return node.index() == storage_.node; }
+  std::unique_ptr<runtime::DeviceRun> on_device(runtime::NodeId, const runtime::Accelerator&) const override {
+    return std::make_unique<Run>(*this);
   }
 
  private:
+  struct Run final : runtime::DeviceRun {
+    explicit Run(const DeviceCopy& copy) : copy(copy) {}
+    void issue(const runtime::DeviceView& device) override { copy.issue(device); }
+
+    const DeviceCopy& copy;
+  };
+
+  void issue(const runtime::DeviceView& device) const {
+    const runtime::DeviceAddress home{reinterpret_cast<std::uintptr_t>(storage_.address)};
+    if (is_device_memory_)
+      *is_device_memory_ = static_cast<cuda::SharedStream&>(device.stream).holds(home, storage_.bytes);
+    if (is_device_memory_ && !*is_device_memory_) return;
+    for (const runtime::Access& access : accesses()) {
+      const Range run = access.offsets();
+      const runtime::DeviceAddress ours = device.address({*access.handle, run.begin});
+      device.stream.copy(is_device_memory_ ? home + run.begin : ours, is_device_memory_ ? ours : home + run.begin,
+                         run.size());
+    }
+  }
+
   Storage storage_;
-  bool* verdict_;
+  bool* is_device_memory_;
 };
 
 // From the first byte to the last. Refuses rows or planes that overlap.
@@ -127,7 +139,7 @@ void Root::copy_from_device() {
   tasks::TaskRef copy;
   Submission::make([&](Submission& submission) {
     claim_home(submission);
-    copy = submission.add(std::make_unique<DeviceCopy>(storage, &is_device_memory),
+    copy = submission.add(make_ref<DeviceCopy>(storage, &is_device_memory),
                           {std::array{Use{this, whole, Mode::write}}, {}, runtime::NodeSet().set(node.index())});
   });
   tasks::await_anyway(*copy, "a handle's constructor");
@@ -243,12 +255,12 @@ void Root::release(bool is_explicit) {
 tasks::TaskRef Root::bring_home(Submission& submission) {
   settle(submission, {this, whole, Mode::read_write});
   tasks::Request request{.runs_after_failure = true};
-  runtime::WorkPtr work;
+  Ref<runtime::Work> work;
   if (storage.kind == Kind::device && was_written_ && tasks::volume(whole) != 0) {
-    work = std::make_unique<DeviceCopy>(storage, nullptr);
-    request.nodes = ~work->ruled_out();
+    work = make_ref<DeviceCopy>(storage, nullptr);
+    request.nodes = runtime::NodeSet().set(storage.node);
   } else {
-    work = std::make_unique<runtime::Work>();
+    work = make_ref<runtime::Work>();
   }
   // It follows readers too, as a write would.
   const bool has_own_memory = storage.kind == Kind::host || !request.nodes[0];

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <memory>
 
-#include "runtime/handle.h"
-#include "runtime/sequence.h"
+#include "runtime/graph/queue.h"
+#include "runtime/memory/handle.h"
 #include "tasks/box_set.h"
 #include "tasks/library.h"
 #include "tasks/order.h"
@@ -29,7 +29,7 @@ struct Use {
 struct BufferHome {
   Ref<runtime::Handle> handle;
   std::size_t offset = 0;
-  Ref<runtime::Sequence> queue;
+  Ref<runtime::Queue> queue;
   bool is_in_order = false;
   std::vector<Ref<RefCounted>> owners;
 };

@@ -4,7 +4,7 @@
 
 namespace heddle::tasks {
 
-void RootsInUse::record(detail::Root& root, Order::Entry& entry, Order::Role role, runtime::Task& task) {
+void RootsInUse::record(detail::Root& root, Order::Entry& entry, Role role, runtime::Task& task) {
   if (!root.is_linked()) roots_.push_back(root);
   Order::record(entry, role, task);
   ++records_;

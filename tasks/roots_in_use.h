@@ -16,7 +16,7 @@ class RootsInUse {
   using Hook = boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
 
   // As Order::record, for an entry of the root's order.
-  void record(detail::Root& root, Order::Entry& entry, Order::Role role, runtime::Task& task);
+  void record(detail::Root& root, Order::Entry& entry, Role role, runtime::Task& task);
 
   // Each may end the life of any entry.
   void sweep_if_due() {

@@ -10,10 +10,12 @@ namespace heddle::tasks {
 namespace {
 
 using detail::Mode;
-using runtime::Sequence;
+using runtime::AccessMask;
+using runtime::Queue;
+using Kind = runtime::Order::Kind;
 
-Order::Role role_of(Mode mode) {
-  return mode == Mode::read ? Order::Role::reads : mode == Mode::commute ? Order::Role::commutes : Order::Role::writes;
+Role role_of(Mode mode) {
+  return mode == Mode::read ? Role::reads : mode == Mode::commute ? Role::commutes : Role::writes;
 }
 
 // Scratch memory needs room, and no values.
@@ -26,11 +28,11 @@ runtime::Mode access_of(Mode mode) {
 
 // A task with OpenCL buffers becomes a command of their queue. Where it cannot, because there are several queues, the
 // queue is out of order or its device cannot run the task, it is fenced into that queue by a marker and a barrier.
-void Submission::add(runtime::Task& task, const Request& request) {
+void Submission::add(runtime::Task& task, runtime::Work& work, const Request& request) {
   const bool may_use_gpu = (request.nodes & library_.gpus).any();
   Constraints constraints;
-  Sequence* joined = nullptr;
-  SmallVector<Sequence*, 2> fenced;
+  Queue* joined = nullptr;
+  SmallVector<Queue*, 2> fenced;
   SmallVector<std::pair<const Use*, Order::Entry*>, 4> entries;
   for (const Use& use : request.uses) {
     const auto& [root, box, mode, bytes] = use;
@@ -38,16 +40,16 @@ void Submission::add(runtime::Task& task, const Request& request) {
     root->lists_accesses |= may_use_gpu;
     if (bytes != Use::Bytes::untouched && (mode == Mode::scratch ? may_use_gpu : root->lists_accesses)) {
       const runtime::Mode access = bytes == Use::Bytes::read ? runtime::Mode::read : access_of(mode);
-      root->for_each_run(box, [&](runtime::Slice run) { task.work().add_access(run, access); });
+      root->for_each_run(box, [&](runtime::Slice run) { work.add_access(run, access); });
     }
     if (mode == Mode::scratch) continue;
     Order::Entry& entry = root->order.entry(box);
     Order::constrain(entry, role_of(mode), constraints, *this);
     entries.emplace_back(&use, &entry);
 
-    Sequence* queue = root->home.queue.get();
+    Queue* queue = root->home.queue.get();
     if (!queue || queue == joined || std::ranges::count(fenced, queue) != 0) continue;
-    if (!joined && root->home.is_in_order && (request.nodes[0] || (request.nodes & queue->workers().nodes).any()))
+    if (!joined && root->home.is_in_order && (request.nodes[0] || (request.nodes & queue->workers.nodes).any()))
       joined = queue;
     else
       fenced.push_back(queue);
@@ -55,24 +57,27 @@ void Submission::add(runtime::Task& task, const Request& request) {
 
   auto& follows = constraints.follows;
   for (const Task& earlier : request.after) follows.emplace_back(&detail::Library::unwrap(earlier));
-  for (Sequence* queue : fenced) batch_.add(*queue, *follows.emplace_back(empty_task()), runtime::Graph::Role::marker);
+  for (Queue* queue : fenced) batch_.add(*queue, *follows.emplace_back(empty_task()), {.kind = Kind::marker});
 
-  batch_.add(joined ? *joined : library_.linked.sequence(), task,
+  batch_.add(joined ? *joined : *library_.queue, task,
              {.follows = {follows.data(), follows.size()},
               .exclusions = {constraints.exclusions.data(), constraints.exclusions.size()},
-              .is_also_inferred = joined != nullptr,
+              .inferred = joined ? AccessMask::all() : AccessMask::none(),
+              .follows_signalling = true,
+              .reports_seen = library_.reports,
               .runs_after_failure = request.runs_after_failure,
               .cores = request.cores});
   for (const auto& [use, entry] : entries) library_.roots_in_use.record(*use->root, *entry, role_of(use->mode), task);
   library_.roots_in_use.sweep_if_due();
 
-  for (Sequence* queue : fenced) batch_.add(*queue, *empty_task(), runtime::Graph::Role::barrier, std::array{&task});
+  for (Queue* queue : fenced) batch_.add(*queue, *empty_task(), {.kind = Kind::barrier, .waits = std::array{&task}});
   if (joined) join(std::array{TaskRef(&task)});  // For wait_all.
 }
 
-TaskRef Submission::add(runtime::WorkPtr work, const Request& request) {
-  TaskRef task = batch_.make_task(std::move(work));
-  add(*task, request);
+TaskRef Submission::add(Ref<runtime::Work> work, const Request& request) {
+  runtime::Work& draft = *work;
+  TaskRef task = runtime::Task::make(std::move(work));
+  add(*task, draft, request);
   return task;
 }
 
@@ -82,10 +87,11 @@ void Submission::record(runtime::Task& task, const Use& use) {
 }
 
 TaskRef Submission::join(std::span<const TaskRef> tasks) {
-  auto work = std::make_unique<runtime::Work>();
-  work->priority = std::numeric_limits<int>::max();
-  TaskRef task = batch_.make_task(std::move(work));
-  batch_.add(library_.linked.sequence(), *task, {.follows = tasks});
+  auto work = make_ref<runtime::Work>();
+  work->traits.priority = std::numeric_limits<int>::max();
+  TaskRef task = runtime::Task::make(std::move(work));
+  batch_.add(*library_.queue, *task,
+             {.follows = tasks, .inferred = AccessMask::none(), .reports_seen = library_.reports});
   return task;
 }
 

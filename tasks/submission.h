@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "runtime/batch.h"
+#include "runtime/runtime.h"
 #include "support/attempt.h"
 #include "tasks/root.h"
 
@@ -36,25 +36,25 @@ class Submission final : Joiner {
     if (error) std::rethrow_exception(error);
   }
 
-  // Lists the uses as its work's accesses. They bypass any attachments.
-  void add(runtime::Task& task, const Request& request);
-  TaskRef add(runtime::WorkPtr work, const Request& request);
-  // Later tasks that conflict with the use will follow `task` too: a gate, or a task that has been added.
+  // Lists the uses as the accesses of its work. They bypass any attachments.
+  void add(runtime::Task& task, runtime::Work& work, const Request& request);
+  TaskRef add(Ref<runtime::Work> work, const Request& request);
+  // Later tasks that conflict with the use will follow `task` too: a user event, or a task that has been added.
   void record(runtime::Task& task, const Use& use);
 
   // Keeps it until the lock has been released.
   void discard(std::shared_ptr<const void> object) { discarded_.push_back(std::move(object)); }
 
  private:
-  Submission() : library_(detail::Library::get()), batch_(library_.linked.runtime()) {}
+  Submission() : library_(detail::Library::get()), batch_(library_.runtime) {}
 
   TaskRef join(std::span<const TaskRef> tasks) override;
   std::uint64_t reports() const override { return library_.reports; }
-  TaskRef empty_task() { return batch_.make_task(std::make_unique<runtime::Work>()); }
+  static TaskRef empty_task() { return runtime::Task::make(make_ref<runtime::Work>()); }
   void start(bool may_wait);
 
   detail::Library& library_;
-  runtime::Batch batch_;
+  runtime::Runtime::Batch batch_;
   std::vector<std::shared_ptr<const void>> discarded_;
 };
 

@@ -88,7 +88,7 @@ void refuse_aliases(const detail::Type& type, std::span<const Argument> argument
 
 Task submit(const std::shared_ptr<detail::Type>& type, std::span<const Argument> arguments,
             const detail::Options& options, bool runs_after_failure) {
-  auto owned = std::make_unique<TypedWork>(Plan(type, options), arguments);
+  auto owned = make_ref<TypedWork>(Plan(type, options), arguments);
   TypedWork& work = *owned;
   work.plan.require_worker();
   SmallVector<Use, 4> uses(arguments.size());
@@ -104,7 +104,7 @@ Task submit(const std::shared_ptr<detail::Type>& type, std::span<const Argument>
   const std::span<Use> all_uses(uses.data(), uses.size());
   refuse_aliases(*type, arguments, all_uses);
   work.plan.measure(work.slots.data());
-  TaskRef task = runtime::Graph::make_task(Library::get().linked.runtime(), std::move(owned));
+  TaskRef task = runtime::Task::make(std::move(owned));
 
   Submission::make([&](Submission& submission) {
     for (const Use& use : uses)
@@ -144,8 +144,8 @@ void require_unsealed(const Type& type) {
 void Type::seal() {
   if (is_sealed.load(std::memory_order_acquire)) return;
   std::call_once(sealing_, [&] {
-    function_times = machine::timings("task " + name);
-    if (kernel) kernel_times = machine::timings("task kernel " + name);
+    function_times = platform::timings("task " + name);
+    if (kernel) kernel_times = platform::timings("task kernel " + name);
     is_sealed = true;
   });
 }
@@ -201,7 +201,7 @@ Task Task::then(std::function<void(std::exception_ptr)> callback) const {
     callback(tasks::exception_of(detail::Library::unwrap(earlier)));
   };
   const int priority = static_cast<int>(
-      std::clamp<std::int64_t>(detail::Library::unwrap(*this).priority(), 0, std::numeric_limits<int>::max()));
+      std::clamp<std::int64_t>(detail::Library::unwrap(*this).job().priority, 0, std::numeric_limits<int>::max()));
   return submit_function(call, {.priority = priority, .kind = WorkerKind::cpu, .after = {*this}});
 }
 

@@ -8,10 +8,10 @@
 #include <string>
 #include <vector>
 
+#include "commands/program.h"
 #include "compiler/compiler.h"
-#include "machine/program.h"
-#include "runtime/timings.h"
-#include "runtime/work.h"
+#include "runtime/models/timings.h"
+#include "runtime/work/work.h"
 #include "tasks/root.h"
 #include "tasks/submission.h"
 
@@ -104,19 +104,23 @@ class TypedWork final : public runtime::Work {
   void submit(Submission& submission, runtime::Task& task, Request request);
 
   std::string_view name() const override { return plan.type->name; }
-  runtime::CpuPlan plan_for_cpu() override;
-  void run_parts(std::uint64_t first, std::uint64_t end, std::byte* scratch) override;
-  void finish_on_cpu(Duration time) override;
-  void load(const runtime::Stream& stream) override;
-  void issue(const runtime::Stream& stream) override;
-  void finish_on_accelerator(const runtime::Stream& stream, Duration time) override;
-  runtime::NodeSet ruled_out() const override { return ~plan.nodes(); }
+  bool suits(runtime::NodeId node) const override {
+    return plan.function_nodes[node.index()] || plan.kernel_nodes[node.index()];
+  }
   std::optional<Duration> expected_on(runtime::NodeId node) const override { return plan.expected_on(node); }
+  std::optional<Duration> pace() const override;
+  std::unique_ptr<runtime::CpuRun> on_cpu() const override;
+  std::unique_ptr<runtime::DeviceRun> on_device(runtime::NodeId node,
+                                                const runtime::Accelerator& device) const override;
 
   Plan plan;
   SmallVector<detail::Slot, 4> slots;  // With addresses on the host.
 
  private:
+  class FunctionOnCpu;
+  class KernelOnCpu;
+  class OnGpu;
+
   struct Bytes {
     Ref<runtime::Handle> handle;  // Null for a value.
     std::size_t count = 0;
@@ -125,14 +129,12 @@ class TypedWork final : public runtime::Work {
   detail::Mode mode_of(std::size_t index) const { return plan.type->parameters[index].mode; }
   runtime::Slice slice_of(std::size_t index) const;
   void destroy_values();
-  void make_launch(bool is_for_cpu);
-  void observe(runtime::NodeId node, Duration time);
+  runtime::WorkPtr make_launch(bool is_for_cpu) const;  // Null if there are no work-items.
+  void observe(bool used_kernel, runtime::NodeId node, Duration time) const;
 
   runtime::Task* task_ = nullptr;  // Once it is submitted.
   SmallVector<Bytes, 4> bytes_;
   SmallVector<std::byte, 64> values_;
-  runtime::WorkPtr launch_;  // If the kernel has been chosen, and has work-items.
-  bool uses_kernel_ = false;
 };
 
 // Submits a task of the runtime's own, whose parameters are all data.

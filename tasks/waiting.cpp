@@ -23,7 +23,7 @@ thread_local bool is_awaiting = false;
 
 struct Obstacle {
   Holds::Key hold;
-  Ref<runtime::Gate> gate;
+  Ref<runtime::Task> event;
   bool is_through_another_thread = false;
 };
 
@@ -37,9 +37,9 @@ class DeadlockSearch {
   // One of the thread's acquisitions that must end first, if there is any.
   std::optional<Obstacle> among_holds_of(std::thread::id thread) {
     for (Holds::Key key{thread, nullptr}; goes_on();) {
-      const Ref<runtime::Gate> gate = advance(key);
-      if (!gate) break;
-      if (is_behind(*gate)) return Obstacle{key, gate, has_met_thread_};
+      const Ref<runtime::Task> event = advance(key);
+      if (!event) break;
+      if (is_behind(*event)) return Obstacle{key, event, has_met_thread_};
     }
     return std::nullopt;
   }
@@ -50,7 +50,7 @@ class DeadlockSearch {
     reach(Ref(&first));
     while (goes_on()) {
       if (!tasks_.empty()) {
-        TaskRef later = library_.linked.dependant(*tasks_.back().task, tasks_.back().next_dependant++);
+        TaskRef later = next_dependant(tasks_.back());
         if (!later)
           tasks_.pop_back();
         else if (is_for_all_ || later.get() == &awaited_)
@@ -59,9 +59,9 @@ class DeadlockSearch {
           reach(std::move(later));
       } else if (threads_.empty()) {
         break;
-      } else if (Ref<runtime::Gate> gate = advance(threads_.back())) {
+      } else if (Ref<runtime::Task> event = advance(threads_.back())) {
         has_met_thread_ = true;
-        reach(std::move(gate));
+        reach(std::move(event));
       } else {
         threads_.pop_back();
       }
@@ -75,17 +75,22 @@ class DeadlockSearch {
     std::size_t next_dependant = 0;
   };
 
+  TaskRef next_dependant(Visit& visit) {
+    const auto locked = library_.runtime.graph();
+    return Ref(locked->dependant(*visit.task, visit.next_dependant++));
+  }
+
   bool goes_on() {
     constexpr std::size_t steps_between_pauses = 64;  // A few microseconds.
     if (++steps_ % steps_between_pauses == 0 && !step_driven_worker()) std::this_thread::yield();
     return !is_done(awaited_.state());
   }
 
-  // Moves on to the thread's next hold, and returns its gate. Null if there is none.
-  Ref<runtime::Gate> advance(Holds::Key& key) {
+  // Moves on to the thread's next hold, and returns its event. Null if there is none.
+  Ref<runtime::Task> advance(Holds::Key& key) {
     const std::scoped_lock lock(library_.lock);
     key.second = library_.holds.next(key);
-    return key.second ? key.second->gate : Ref<runtime::Gate>();
+    return key.second ? key.second->event : Ref<runtime::Task>();
   }
 
   void reach(TaskRef task) {
@@ -138,10 +143,7 @@ class Wait {
 
   void finish(bool with_earlier) const {
     drive_until_done(task_);
-    if (with_earlier)
-      library_.linked.wait_with_earlier(task_);
-    else
-      task_.wait();
+    library_.runtime.wait(task_, with_earlier);
   }
 
  private:
@@ -158,7 +160,7 @@ const char* describe(const Obstacle& obstacle) {
 }
 
 void remove_obstacle(const Obstacle& obstacle, const char* caller) {
-  cancel_tasks_behind(obstacle.hold, *obstacle.gate,
+  cancel_tasks_behind(obstacle.hold, *obstacle.event,
                       fmt::format("the tasks that were waiting for an acquisition have been cancelled, since {} would "
                                   "have waited for ever: it needs {}",
                                   caller, describe(obstacle)));
@@ -244,12 +246,13 @@ bool Task::is_done() const { return runtime::is_done(Library::unwrap(*this).stat
 
 MemoryNode Task::node() const {
   wait();
-  return Library::get().worker_of(Library::unwrap(*this).node()).node();
+  return Library::get().worker_of(Library::unwrap(*this).ran_on()).node();
 }
 
 void v1::wait_all() {
   tasks::require_may_wait();
-  while (const tasks::TaskRef newest = Library::get().linked.newest()) tasks::await_or_refuse(*newest, true);
+  while (const tasks::TaskRef newest = Library::get().runtime.newest(*Library::get().queue))
+    tasks::await_or_refuse(*newest, true);
   tasks::throw_any_failure();
 }
 

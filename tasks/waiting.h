@@ -4,7 +4,7 @@
 #include <thread>
 #include <unordered_map>
 
-#include "runtime/task.h"
+#include "runtime/graph/task.h"
 
 namespace heddle::tasks {
 
@@ -17,7 +17,7 @@ void await(runtime::Task& task);
 // with a message that names `caller`.
 void await_anyway(runtime::Task& task, const char* caller);
 
-// A runtime::WaitHook, which does the same for OpenCL's waits.
+// A Runtime::WaitHook, which does the same for OpenCL's waits.
 void await_for_others(runtime::Task& task, bool with_earlier);
 
 // The end of this thread will give up its acquisitions and its driven worker, if it has any.

@@ -1,7 +1,6 @@
 // Running one task of a type, by whichever implementation suits the worker that it is given to.
 #include <cstring>
 
-#include "runtime/stream.h"
 #include "support/arithmetic.h"
 #include "tasks/driving.h"
 #include "tasks/type.h"
@@ -12,16 +11,112 @@ using detail::Library;
 using detail::Mode;
 using runtime::host_node;
 using runtime::NodeId;
-using runtime::Stream;
+
+// By the type's C++ function.
+class TypedWork::FunctionOnCpu final : public runtime::CpuRun {
+ public:
+  explicit FunctionOnCpu(const TypedWork& work) : work_(work) {}
+
+  runtime::CpuPlan plan() override {
+    for (std::size_t index = 0; index < work_.slots.size(); ++index) scratch_bytes_ += scratch_for(index);
+    const auto expected =
+        work_.traits.may_block ? std::nullopt : work_.plan.type->function_times->pace(work_.plan.size.amount);
+    return {.parts = 1, .scratch_bytes = scratch_bytes_, .expected = expected, .needs_core = true};
+  }
+
+  void run(Range /*parts*/, runtime::Core core) override {
+    RunningTask running(Library::get().workers[core.index], *work_.task_);
+    if (scratch_bytes_ == 0) return running.call(work_.plan.type->on_cpu, nullptr, work_.slots.data());
+    SmallVector<detail::Slot, 4> slots = work_.slots;
+    for (std::size_t index = 0; index < slots.size(); ++index)
+      if (work_.mode_of(index) == Mode::scratch)
+        slots[index].address = std::exchange(core.scratch, core.scratch + scratch_for(index));
+    running.call(work_.plan.type->on_cpu, nullptr, slots.data());
+  }
+
+  void learn(Duration time, bool /*was_weighed*/) override { work_.observe(false, host_node, time); }
+
+ private:
+  std::size_t scratch_for(std::size_t index) const {
+    return work_.mode_of(index) == Mode::scratch ? round_up(work_.bytes_[index].count, runtime::HostBlock::alignment)
+                                                 : 0;
+  }
+
+  const TypedWork& work_;
+  std::size_t scratch_bytes_ = 0;
+};
+
+// By its kernel.
+class TypedWork::KernelOnCpu final : public runtime::CpuRun {
+ public:
+  explicit KernelOnCpu(const TypedWork& work)
+      : work_(work), launch_(work.make_launch(true)), run_(launch_ ? launch_->on_cpu() : nullptr) {}
+
+  runtime::CpuPlan plan() override { return run_ ? run_->plan() : runtime::CpuPlan{.expected = Duration{}}; }
+  void run(Range parts, runtime::Core core) override { run_->run(parts, core); }
+  void finish() override {
+    if (run_) run_->finish();
+  }
+  void learn(Duration time, bool /*was_weighed*/) override {
+    if (run_) run_->learn(time, false);
+    work_.observe(true, host_node, time);
+  }
+
+ private:
+  const TypedWork& work_;
+  const runtime::WorkPtr launch_;
+  const std::unique_ptr<runtime::CpuRun> run_;
+};
+
+// By its kernel, if that is preferred and loads, and otherwise by its CUDA function.
+class TypedWork::OnGpu final : public runtime::DeviceRun {
+ public:
+  OnGpu(const TypedWork& work, NodeId node, const runtime::Accelerator& device) : work_(work) {
+    if (!work.plan.prefers_kernel(node)) return;
+    try {
+      launch_ = work.make_launch(false);
+      if (launch_) run_ = launch_->on_device(node, device);
+      uses_kernel_ = true;
+    } catch (const std::exception&) {
+      if (launch_ && !launch_->suits(node)) work.plan.type->kernel->rule_out_gpus();
+      if (!work.plan.function_nodes[node.index()]) throw;
+    }
+  }
+
+  void issue(const runtime::DeviceView& device) override {
+    if (uses_kernel_ && !run_) return;
+    auto& stream = static_cast<cuda::SharedStream&>(device.stream);
+    issue_on(device.node, stream, [&] {
+      if (run_) return run_->issue(device);
+      SmallVector<detail::Slot, 4> slots = work_.slots;
+      for (std::size_t index = 0; index < slots.size(); ++index)
+        if (const runtime::Slice slice = work_.slice_of(index); slice.start.handle())
+          slots[index].address = slice.bytes == 0 ? nullptr : reinterpret_cast<void*>(device.address(slice.start));
+      RunningTask(Library::get().worker_of(device.node), *work_.task_)
+          .call(work_.plan.type->on_cuda, reinterpret_cast<CudaStream>(stream.native()), slots.data());
+    });
+  }
+
+  void finish(const runtime::DeviceView& device, Duration time) override {
+    if (run_) run_->finish(device, time);
+    work_.observe(uses_kernel_, device.node, time);
+  }
+
+ private:
+  const TypedWork& work_;
+  bool uses_kernel_ = false;
+  runtime::WorkPtr launch_;
+  std::unique_ptr<runtime::DeviceRun> run_;
+};
 
 TypedWork::TypedWork(Plan its_plan, std::span<const detail::Argument> arguments)
     : plan(std::move(its_plan)),
       slots(plan.type->parameters.size()),
       bytes_(slots.size()),
       values_(plan.type->value_bytes, boost::container::default_init) {
-  priority = plan.priority;
+  traits.priority = plan.priority;
   // Until one of its tasks has ended, nothing shows that they end without the submitter's help.
-  may_block = plan.type->may_block || !plan.type->has_run.load(std::memory_order_relaxed);
+  traits.may_block = plan.type->may_block || !plan.type->has_run.load(std::memory_order_relaxed);
   void* next = values_.data();
   std::size_t room = values_.size();
   try {
@@ -67,15 +162,16 @@ void TypedWork::submit(Submission& submission, runtime::Task& task, Request requ
   task_ = &task;
   request.nodes = plan.nodes();
   request.cores = plan.cores;
-  if (request.nodes != runtime::NodeSet(1)) affinity = Affinity::compute;
-  if (!plan.kernel_nodes[host_node.index()]) max_cores = 1;
-  submission.add(task, request);
+  if (request.nodes != runtime::NodeSet(1))
+    traits.affinity = request.nodes[host_node.index()] ? runtime::Affinity::compute : runtime::Affinity::device;
+  if (!plan.kernel_nodes[host_node.index()]) traits.max_cores = 1;
+  submission.add(task, *this, request);
 }
 
 void submit_step(Submission& submission, const Plan& plan, std::initializer_list<Use> uses, bool runs_after_failure) {
-  auto owned = std::make_unique<TypedWork>(plan, std::span<const detail::Argument>());
+  Ref<TypedWork> owned = make_ref<TypedWork>(plan, std::span<const detail::Argument>());
   TypedWork& work = *owned;
-  const TaskRef task = runtime::Graph::make_task(Library::get().linked.runtime(), std::move(owned));
+  const TaskRef task = runtime::Task::make(std::move(owned));
   work.submit(submission, *task, {.uses = uses, .runs_after_failure = runs_after_failure});
 }
 
@@ -86,9 +182,8 @@ runtime::Slice TypedWork::slice_of(std::size_t index) const {
           bytes_[index].count};
 }
 
-void TypedWork::make_launch(bool is_for_cpu) {
-  uses_kernel_ = true;
-  if (!plan.header) return;
+runtime::WorkPtr TypedWork::make_launch(bool is_for_cpu) const {
+  if (!plan.header) return {};
   std::vector<runtime::Slice> slices;
   std::vector<Ref<runtime::Handle>> scratch;  // Several cores share a launch, so it is none of theirs.
   for (std::size_t index = 0; index < slots.size(); ++index) {
@@ -96,77 +191,26 @@ void TypedWork::make_launch(bool is_for_cpu) {
     if (is_for_cpu && mode_of(index) == Mode::scratch)
       slices.back().start = {*scratch.emplace_back(runtime::Handle::allocate(bytes_[index].count)), 0};
   }
-  launch_ = plan.type->kernel->launch(*plan.header, slots.data(), slices);
-  for (const Ref<runtime::Handle>& handle : scratch) launch_->keep_alive(handle);
+  return plan.type->kernel->launch(*plan.header, slots.data(), slices);
 }
 
-void TypedWork::observe(NodeId node, Duration time) {
+void TypedWork::observe(bool used_kernel, NodeId node, Duration time) const {
   detail::Type& type = *plan.type;
-  (uses_kernel_ ? type.kernel_times : type.function_times)->observe(node, plan.size, time);
+  (used_kernel ? type.kernel_times : type.function_times)->observe(node, plan.size, time);
   if (!type.has_run.load(std::memory_order_relaxed)) type.has_run = true;
 }
 
-runtime::CpuPlan TypedWork::plan_for_cpu() {
-  require(plan.nodes()[host_node.index()], "no usable worker can run task '{}'", plan.type->name);
-  launch_.reset();
-  uses_kernel_ = false;
-  if (plan.prefers_kernel(host_node)) {
-    make_launch(true);
-    return launch_ ? launch_->plan_for_cpu() : runtime::CpuPlan{.expected = Duration{}};
-  }
-  needs_core = true;
-  std::size_t scratch_bytes = 0;
-  for (std::size_t index = 0; index < slots.size(); ++index)
-    if (mode_of(index) == Mode::scratch) scratch_bytes += round_up(bytes_[index].count, runtime::HostBlock::alignment);
-  return {1, scratch_bytes, may_block ? std::nullopt : plan.type->function_times->expected(host_node, plan.size)};
+std::optional<Duration> TypedWork::pace() const {
+  return (plan.prefers_kernel(host_node) ? plan.type->kernel_times : plan.type->function_times)->pace(plan.size.amount);
 }
 
-void TypedWork::run_parts(std::uint64_t first, std::uint64_t end, std::byte* scratch) {
-  if (launch_) return launch_->run_parts(first, end, scratch);
-  for (std::size_t index = 0; index < slots.size(); ++index)
-    if (mode_of(index) == Mode::scratch)
-      slots[index].address =
-          std::exchange(scratch, scratch + round_up(bytes_[index].count, runtime::HostBlock::alignment));
-  RunningTask(Library::get().workers[core], *task_).call(plan.type->on_cpu, nullptr, slots.data());
+std::unique_ptr<runtime::CpuRun> TypedWork::on_cpu() const {
+  if (plan.prefers_kernel(host_node)) return std::make_unique<KernelOnCpu>(*this);
+  return std::make_unique<FunctionOnCpu>(*this);
 }
 
-void TypedWork::finish_on_cpu(Duration time) {
-  if (launch_) launch_->finish_on_cpu(time);
-  observe(host_node, time);
-}
-
-void TypedWork::load(const Stream& stream) {
-  launch_.reset();
-  uses_kernel_ = false;
-  if (!plan.prefers_kernel(stream.node())) return;
-  try {
-    make_launch(false);
-    if (launch_) launch_->load(stream);
-  } catch (const std::exception&) {
-    if (launch_ && launch_->ruled_out()[stream.node().index()]) plan.type->kernel->rule_out_gpus();
-    if (!plan.function_nodes[stream.node().index()]) throw;
-    launch_.reset();
-    uses_kernel_ = false;
-  }
-}
-
-void TypedWork::issue(const Stream& stream) {
-  if (uses_kernel_ && !launch_) return;
-  issue_on(stream.node(), stream.device(), [&] {
-    if (launch_) return launch_->issue(stream);
-    SmallVector<detail::Slot, 4> on_device = slots;
-    for (std::size_t index = 0; index < slots.size(); ++index)
-      if (bytes_[index].handle)
-        on_device[index].address =
-            bytes_[index].count == 0 ? nullptr : reinterpret_cast<void*>(stream.address(slice_of(index).start));
-    RunningTask(Library::get().worker_of(stream.node()), *task_)
-        .call(plan.type->on_cuda, reinterpret_cast<CudaStream>(stream.device().native_stream()), on_device.data());
-  });
-}
-
-void TypedWork::finish_on_accelerator(const Stream& stream, Duration time) {
-  if (launch_) launch_->finish_on_accelerator(stream, time);
-  observe(stream.node(), time);
+std::unique_ptr<runtime::DeviceRun> TypedWork::on_device(NodeId node, const runtime::Accelerator& device) const {
+  return std::make_unique<OnGpu>(*this, node, device);
 }
 
 }  // namespace heddle::tasks

@@ -3,7 +3,7 @@
 
 #include <thread>
 
-#include "machine/hardware.h"
+#include "platform/hardware.h"
 #include "tasks/driving.h"
 #include "tasks/failures.h"
 #include "tasks/library.h"
@@ -20,14 +20,14 @@ thread_local tasks::RunningTask* running = nullptr;
 thread_local bool is_waiting_forbidden = false;
 
 // HEDDLE_DEVICES=cuda leaves the host out, which makes it the last resort.
-machine::Device all_devices() {
-  machine::Device all{.workers = {{}, {0, machine::hardware().cpu.cores}}};
-  for (const machine::Device& device : machine::devices()) {
+platform::Device all_devices() {
+  platform::Device all{.workers = {{}, {0, platform::hardware().cpu.cores}}};
+  for (const platform::Device& device : platform::devices()) {
     all.workers.nodes |= device.workers.nodes;
     all.has_gpu |= device.has_gpu;
     all.compute_units += device.compute_units;
   }
-  all.workers.nodes &= ~(runtime::NodeSet().set() << machine::hardware().local_nodes());  // Functions cannot travel.
+  all.workers.nodes &= ~platform::hardware().links.nodes();  // Functions cannot travel.
   if (all.workers.nodes.none()) all.workers.nodes.set(runtime::host_node.index());
   return all;
 }
@@ -37,13 +37,17 @@ machine::Device all_devices() {
 Library::Library()
     : device(all_devices()),
       cores(device.workers.cores.count),
-      nodes(static_cast<std::uint32_t>(machine::hardware().gpus.size() + 1)),
+      nodes(static_cast<std::uint32_t>(platform::hardware().gpus.count() + 1)),
       gpus(device.workers.nodes & ~runtime::NodeSet(1)),
-      linked(*machine::make_sequence(device.workers, {.ordered = false})) {
+      runtime(platform::runtime()),
+      queue(make_ref<runtime::Queue>(
+          device.workers,
+          runtime::QueueOptions{
+              .ordered = false, .reports_running = false, .failures = runtime::UntoldFailures::Handling::collect})) {
   for (std::uint32_t core = 0; core < cores; ++core) workers.push_back({core, WorkerKind::cpu, {0, MemoryKind::host}});
   for (std::uint32_t node = 1; node < nodes; ++node)
     workers.push_back({cores + node - 1, WorkerKind::cuda, {node, MemoryKind::cuda}});
-  linked.before_each_wait(tasks::await_for_others);
+  runtime.before_each_wait(tasks::await_for_others);
   const auto in_child = [] {
     get().holds.orphan_all_but(std::this_thread::get_id());
     std::erase_if(get().waiters, [](const auto& waiter) { return waiter.second != std::this_thread::get_id(); });
@@ -56,6 +60,20 @@ Library::Library()
 Library& Library::get() {
   static auto* const library = new Library;
   return *library;
+}
+
+void Library::note_reported(const runtime::Failure& failure) {
+  const auto locked = runtime.graph();
+  if (failure.report == 0) failure.report = ++reports;
+  queue->untold_failures.take(failure);
+}
+
+std::vector<runtime::FailurePtr> Library::report_all() {
+  const auto locked = runtime.graph();
+  std::vector<runtime::FailurePtr> failures = queue->untold_failures.take_all();
+  if (!failures.empty()) ++reports;
+  for (const runtime::FailurePtr& failure : failures) failure->report = reports;
+  return failures;
 }
 
 bool tasks::may_wait() { return !running && !is_waiting_forbidden; }
@@ -85,7 +103,7 @@ void tasks::RunningTask::fail(const char* cause) {
 
 std::string Worker::name() const {
   if (kind_ == WorkerKind::cpu) return fmt::format("cpu{}", index_);
-  return machine::worker_name(runtime::NodeId(static_cast<std::uint32_t>(node_.index())));
+  return platform::worker_name(runtime::NodeId(static_cast<std::uint32_t>(node_.index())));
 }
 
 void v1::set_worker_count(WorkerKind kind, std::size_t count) {
@@ -94,7 +112,7 @@ void v1::set_worker_count(WorkerKind kind, std::size_t count) {
           max_worker_count, count);
   WorkerCounts counts;
   (is_cpu ? counts.cpus : counts.gpus) = std::min<std::size_t>(count, max_worker_count);
-  require(machine::ask_for_workers(counts),
+  require(platform::ask_for_workers(counts),
           "set_worker_count must come before the first handle, task, list of workers or OpenCL call");
 }
 

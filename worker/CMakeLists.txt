@@ -2,13 +2,12 @@
 add_executable(heddle-worker cpu_device.cpp main.cpp server.cpp)
 set_target_properties(heddle-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}
                       INSTALL_RPATH_USE_LINK_PATH ON)
-target_link_libraries(heddle-worker PRIVATE heddle_machine heddle_mpi heddle_cpu $<TARGET_NAME_IF_EXISTS:heddle_cuda>)
-target_compile_definitions(heddle-worker PRIVATE HEDDLE_WITH_CUDA=$<TARGET_EXISTS:heddle_cuda>)
+target_link_libraries(heddle-worker PRIVATE heddle_platform heddle_mpi heddle_cpu)
 add_dependencies(heddle-worker heddle_cluster heddle_compiler)
 install(TARGETS heddle-worker RUNTIME DESTINATION ${CMAKE_INSTALL_LIBDIR})
 
 if(HEDDLE_TESTS)
-  heddle_test_program(cluster_test SOURCES cluster_test.cpp LIBRARIES heddle_machine)
+  heddle_test_program(cluster_test SOURCES cluster_test.cpp LIBRARIES heddle_platform)
   set_target_properties(cluster_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
   heddle_cluster_test(cluster_test 3 COMMAND $<TARGET_FILE:cluster_test>
                       ENVIRONMENT HEDDLE_CPUS=2 HEDDLE_GPUS=0 HEDDLE_MEMORY=16)

@@ -6,10 +6,13 @@
 #include <latch>
 #include <random>
 
-#include "machine/testing/process.h"
-#include "machine/testing/stencil.h"
+#include "platform/hardware.h"
+#include "platform/platform.h"
+#include "tests/rigs/process.h"
+#include "tests/rigs/queue.h"
+#include "tests/rigs/stencil.h"
 
-namespace heddle::machine {
+namespace heddle::platform {
 namespace {
 
 using runtime::Handle;
@@ -46,45 +49,45 @@ class Buffers {
   void mix(Part from, Part to) {
     std::ranges::transform(model(to), model(from), model(to).begin(),
                            [](auto old, auto term) { return old * 5 + term; });
-    sequence_->submit(launch_of(*program_, {{to.count, 1, 1}, {64, 1, 1}}, {slice(from), slice(to)}));
+    queue_.submit(launch_of(*program_, {{to.count, 1, 1}, {64, 1, 1}}, {slice(from), slice(to)}));
   }
   void copy(Part from, Part to) {
     std::ranges::copy(model(from), model(to).begin());
-    sequence_->submit(machine::copy(slice(from).start, slice(to).start, slice(to).bytes));
+    queue_.submit(commands::copy(slice(from).start, slice(to).start, slice(to).bytes));
   }
   void fill(Part to, std::uint32_t value) {
     std::ranges::fill(model(to), value);
-    sequence_->submit(machine::fill(slice(to), std::as_bytes(std::span(&value, 1))));
+    queue_.submit(commands::fill(slice(to), std::as_bytes(std::span(&value, 1))));
   }
 
   // Changes a word before `meanwhile` and one after it, and checks them all between.
   void map(Part part, const std::function<void()>& meanwhile = [] {}) {
-    ASSERT_EQ(sequence_->submit(machine::map(slice(part), Mode::update))->wait(), State::complete);
+    ASSERT_EQ(runtime().wait(*queue_.submit(commands::map(slice(part), Mode::update))), State::complete);
     const std::span mapped(reinterpret_cast<std::uint32_t*>(slice(part).start.host()), part.count);
     ++mapped[part.count / 2];
     ++model(part)[part.count / 2];
     meanwhile();
     EXPECT_TRUE(std::ranges::equal(mapped, model(part))) << "buffer " << part.buffer;
     mapped.back() = model(part).back() = 1;
-    sequence_->submit(unmap(slice(part), Mode::update));
+    queue_.submit(unmap(slice(part), Mode::update));
   }
-  // A host function on another sequence has the first `count` buffers until `meanwhile` has returned.
+  // A host function on another queue has the first `count` buffers until `meanwhile` has returned.
   void hold(std::size_t count, const std::function<void()>& meanwhile) {
     std::vector<Slice> slices;
     slices.reserve(count);
     for (std::size_t buffer = 0; buffer < count; ++buffer) slices.push_back(slice({buffer}));
     std::latch has_begun(1);
     std::latch may_end(1);
-    const Ref<runtime::Sequence> other = make_sequence(devices().front().workers, {});
-    other->submit(host_function([&] { has_begun.count_down(), may_end.wait(); }, slices));
+    const TestQueue other = TestQueue(runtime(), devices().front().workers);
+    other.submit(host_function([&] { has_begun.count_down(), may_end.wait(); }, slices));
     has_begun.wait();
     meanwhile();
     may_end.count_down();
-    other->finish();
+    other.finish();
   }
   void check_all() {
     for (std::size_t buffer = 0; buffer < handles_.size(); ++buffer) map({buffer});
-    sequence_->finish();
+    queue_.finish();
   }
 
   // As the kernel sees it.
@@ -107,7 +110,7 @@ class Buffers {
   std::vector<Values> model_;
   std::vector<Ref<Handle>> handles_;
   Ref<Program> program_ = code().program();
-  Ref<runtime::Sequence> sequence_ = make_sequence(devices().front().workers, {});
+  TestQueue queue_ = TestQueue(runtime(), devices().front().workers);
 };
 
 class Cluster : public testing::Test {
@@ -133,12 +136,13 @@ TEST_F(Cluster, ASplitStencilSendsOnlyItsHalosAndWorkersSwapTheirsDirectly) {
     constexpr std::size_t later_steps = 9;
     constexpr std::size_t halos = later_steps * Stencil::row_bytes;
     Stencil stencil(3 * 32);
-    stencil.step()->wait();  // The rows that two workers need may reach the second from home, or from the first.
-    const std::vector<runtime::WorkerStatistics> before = statistics();
+    runtime().wait(
+        *stencil.step());  // The rows that two workers need may reach the second from home, or from the first.
+    const std::vector<runtime::WorkerStatistics> before = runtime().pipeline().statistics();
     for (std::size_t step = 1; step < later_steps; ++step) stencil.step();
-    stencil.step()->wait();
+    runtime().wait(*stencil.step());
     const auto since = [&](std::size_t node) {
-      const runtime::WorkerStatistics now = statistics()[node];
+      const runtime::WorkerStatistics now = runtime().pipeline().statistics()[node];
       return std::tuple(now.tasks - before[node].tasks, now.bytes_in - before[node].bytes_in,
                         now.bytes_out - before[node].bytes_out, now.bytes_from_peers - before[node].bytes_from_peers);
     };
@@ -193,4 +197,4 @@ TEST_F(Cluster, RandomTasksGiveWhatRunningThemOneByOneGives) {
 }
 
 }  // namespace
-}  // namespace heddle::machine
+}  // namespace heddle::platform

@@ -1,11 +1,12 @@
 #include "worker/cpu_device.h"
 
 #include <cstring>
+#include <map>
+#include <mutex>
 
+#include "commands/launch_builder.h"
+#include "commands/memory_work.h"
 #include "cpu/pool.h"
-#include "machine/launch_cut.h"
-#include "machine/memory_work.h"
-#include "runtime/timings.h"
 
 namespace heddle::worker {
 namespace {
@@ -15,128 +16,144 @@ using runtime::Location;
 
 std::byte* bytes_at(DeviceAddress address) { return reinterpret_cast<std::byte*>(address); }
 
-struct LoadedKernel {
-  std::shared_ptr<compiler::Executable> program;
-  compiler::KernelId id;
-  runtime::Timings timings{{runtime::KindId{}}};  // Only to pace the cores.
-};
-
-// The work-groups that a launch block asks for: all, or some slabs along one dimension.
-class LaunchWork final : public runtime::Work {
+class CpuMemory final : public runtime::DeviceMemory {
  public:
-  LaunchWork(std::shared_ptr<LoadedKernel> kernel, std::span<const std::byte> block, std::shared_ptr<Duration> time)
-      : kernel_(std::move(kernel)), block_(block.size()), time_(std::move(time)) {
-    std::ranges::copy(block, block_.data());
-    const auto& launch = *reinterpret_cast<compiler::LaunchHeader*>(block_.data());
-    code_ = kernel_->program->cpu_code(kernel_->id, {block_.data(), block_.size()});
-    size_.amount = machine::count_items(launch, {launch.first_group, launch.end_group});
-    for (std::size_t d = 0; d < launch.group_count.size(); ++d)
-      if (const Range groups{launch.first_group[d], launch.end_group[d]}; groups.size() != launch.group_count[d])
-        piece_.emplace(launch, code_, machine::Cut{d, 1, launch.group_count[d]}, groups);
+  explicit CpuMemory(std::uint64_t capacity) : capacity_(capacity) {}
+
+  std::uint64_t capacity() const override { return capacity_; }
+  bool is_usable() const override { return true; }
+  bool can_fetch_from(const DeviceMemory& /*other*/) const override { return true; }
+
+  std::optional<DeviceAddress> allocate(std::size_t bytes) override try {
+    const std::scoped_lock lock(mutex_);
+    if (used_bytes_ + bytes > capacity_) return std::nullopt;
+    runtime::HostBlock block(bytes);
+    const DeviceAddress address{reinterpret_cast<std::uintptr_t>(block.data())};
+    blocks_.emplace(address, std::move(block));
+    used_bytes_ += bytes;
+    return address;
+  } catch (const std::bad_alloc&) {
+    return std::nullopt;
   }
 
-  std::optional<Duration> expected_on(runtime::NodeId node) const override {
-    return kernel_->timings.expected(node, size_);
+  void free(DeviceAddress address) override {
+    const std::scoped_lock lock(mutex_);
+    used_bytes_ -= blocks_.extract(address).mapped().size();
   }
-  runtime::CpuPlan plan_for_cpu() override {
-    return {piece_ ? piece_->count() : code_.parts, code_.scratch_bytes, expected_on(runtime::host_node)};
+
+  void upload(const std::byte* from, DeviceAddress to, Ranges ranges) override {
+    for (const Range range : ranges) std::memcpy(bytes_at(to + range.begin), from + range.begin, range.size());
   }
-  void run_parts(std::uint64_t first, std::uint64_t end, std::byte* scratch) override {
-    const auto run = [&](std::uint64_t from, std::uint64_t to) { code_.entry(block_.data(), scratch, from, to); };
-    piece_ ? piece_->for_each_run({first, end}, run) : run(first, end);
+
+  void download(DeviceAddress from, std::byte* to, Ranges ranges) override {
+    for (const Range range : ranges) std::memcpy(to + range.begin, bytes_at(from + range.begin), range.size());
   }
-  void finish_on_cpu(Duration one_core_time) override {
-    kernel_->timings.observe(runtime::host_node, size_, one_core_time);
-    *time_ = one_core_time;
+
+  void fetch(DeviceMemory& other, DeviceAddress from, DeviceAddress to, Ranges ranges) override {
+    for (const Range range : ranges) other.download(from + range.begin, {bytes_at(to + range.begin), range.size()});
   }
 
  private:
-  std::shared_ptr<LoadedKernel> kernel_;
-  runtime::HostBlock block_;
-  std::shared_ptr<Duration> time_;
-  compiler::CpuCode code_;
-  runtime::Size size_;
-  std::optional<machine::SlabParts> piece_;
+  const std::uint64_t capacity_;
+  std::mutex mutex_;  // Guards the rest.
+  std::map<DeviceAddress, runtime::HostBlock> blocks_;
+  std::uint64_t used_bytes_ = 0;
+};
+
+// Machine code is made at each launch that needs it.
+struct CpuKernel final : runtime::DeviceKernel {
+  CpuKernel(Ref<commands::Program> program, compiler::KernelId id) : program(std::move(program)), id(id) {}
+  void check(std::span<const std::byte> /*launch_block*/) const override {}
+
+  const Ref<commands::Program> program;
+  const compiler::KernelId id;
+};
+
+class CpuLoader final : public runtime::CodeLoader {
+ public:
+  explicit CpuLoader(std::uint32_t cores) : target_{.cores = cores} {}
+
+  std::unique_ptr<runtime::DeviceKernel> load(const runtime::KernelSource& source) override {
+    return std::make_unique<CpuKernel>(make_ref<commands::Program>(source.executable, target_), source.kernel);
+  }
+
+ private:
+  const commands::Target target_;
+};
+
+class CpuStream final : public runtime::Stream {
+ public:
+  explicit CpuStream(const cpu::Topology& topology)
+      : runtime_(
+            {[&topology](runtime::CpuListener& listener) { return std::make_unique<cpu::Pool>(listener, topology); }}),
+        queue_(make_ref<runtime::Queue>(runtime::WorkerSet{runtime::only(runtime::host_node), {0, topology.cores}},
+                                        runtime::QueueOptions{})) {}
+
+  void begin(std::span<const runtime::DeviceAccess> accesses) override {
+    accesses_.clear();
+    for (const auto& [addresses, writes] : accesses)
+      accesses_.emplace_back(runtime::Slice{Location(bytes_at(DeviceAddress{addresses.begin})), addresses.size()},
+                             writes ? runtime::Mode::update : runtime::Mode::read);
+  }
+
+  void launch(runtime::DeviceKernel& kernel, std::span<std::byte> block) override {
+    const auto& own = static_cast<CpuKernel&>(kernel);
+    submit(commands::LaunchBuilder(*own.program, own.id, block).build_as_given(accesses_));
+  }
+
+  void copy(DeviceAddress from, DeviceAddress to, std::size_t bytes) override {
+    submit(commands::copy(Location(bytes_at(from)), Location(bytes_at(to)), bytes));
+  }
+
+  void fill(DeviceAddress to, std::size_t bytes, std::span<const std::byte> pattern) override {
+    submit(commands::fill({Location(bytes_at(to)), bytes}, pattern));
+  }
+
+  std::unique_ptr<runtime::Event> record() override {
+    return std::make_unique<Event>(runtime_, std::exchange(tasks_, {}));
+  }
+
+ private:
+  using Tasks = std::vector<Ref<runtime::Task>>;
+
+  class Event final : public runtime::Event {
+   public:
+    Event(runtime::Runtime& runtime, Tasks tasks) : runtime_(runtime), tasks_(std::move(tasks)) {}
+
+    std::optional<Duration> wait() override {
+      if (!tasks_.empty()) runtime_.wait(*tasks_.back());
+      Duration one_core_time{};
+      for (const Ref<runtime::Task>& task : tasks_) {
+        if (task->state() == runtime::State::failed) throw std::runtime_error(task->failure().message);
+        one_core_time += task->job().cpu_time;
+      }
+      return one_core_time;
+    }
+
+   private:
+    runtime::Runtime& runtime_;
+    const Tasks tasks_;
+  };
+
+  void submit(runtime::WorkPtr work) { tasks_.push_back(runtime_.submit(*queue_, std::move(work))); }
+
+  runtime::Runtime runtime_;
+  const Ref<runtime::Queue> queue_;
+  std::vector<runtime::Access> accesses_;
+  Tasks tasks_;  // Since the last event.
 };
 
 }  // namespace
 
-class CpuDevice::Kernel final : public runtime::DeviceKernel {
- public:
-  Kernel(CpuDevice& device, std::shared_ptr<LoadedKernel> kernel) : device_(device), kernel_(std::move(kernel)) {}
-
-  void check(std::span<const std::byte> /*block*/) const override {}
-  void launch(std::span<std::byte> block) override {
-    auto work = std::make_unique<LaunchWork>(kernel_, block, device_.batch_.one_core_time);
-    for (const auto& [addresses, writes] : device_.accesses_)
-      work->add_access({Location(bytes_at(DeviceAddress{addresses.begin})), addresses.size()},
-                       writes ? runtime::Mode::update : runtime::Mode::read);
-    device_.queue(std::move(work));
-  }
-
- private:
-  CpuDevice& device_;
-  std::shared_ptr<LoadedKernel> kernel_;
-};
-
-CpuDevice::CpuDevice(const cpu::Topology& topology, std::uint64_t capacity)
-    : capacity_(capacity),
-      runtime_([&topology](runtime::Runtime& owner) { return std::make_unique<cpu::Pool>(owner, topology); }),
-      sequence_(make_ref<runtime::Sequence>(runtime_, runtime::WorkerSet{runtime::NodeSet(1), {0, topology.cores}},
-                                            runtime::SequenceOptions{})) {}
-
-std::unique_ptr<runtime::DeviceKernel> CpuDevice::kernel(std::shared_ptr<compiler::Executable> program,
-                                                         compiler::KernelId kernel) {
-  return std::make_unique<Kernel>(*this, std::make_shared<LoadedKernel>(std::move(program), kernel));
-}
-
-std::optional<DeviceAddress> CpuDevice::allocate(std::size_t bytes) try {
-  const std::scoped_lock lock(mutex_);
-  if (used_bytes_ + bytes > capacity_) return std::nullopt;
-  runtime::HostBlock block(bytes);
-  const DeviceAddress address{reinterpret_cast<std::uintptr_t>(block.data())};
-  blocks_.emplace(address, std::move(block));
-  used_bytes_ += bytes;
-  return address;
-} catch (const std::bad_alloc&) {
-  return std::nullopt;
-}
-
-void CpuDevice::free(DeviceAddress address) {
-  const std::scoped_lock lock(mutex_);
-  used_bytes_ -= blocks_.extract(address).mapped().size();
-}
-
-void CpuDevice::copy(DeviceAddress from, DeviceAddress to, std::size_t bytes) {
-  queue(machine::copy(Location(bytes_at(from)), Location(bytes_at(to)), bytes));
-}
-
-void CpuDevice::fill(DeviceAddress to, std::size_t bytes, std::span<const std::byte> pattern) {
-  queue(machine::fill({Location(bytes_at(to)), bytes}, pattern));
-}
-
-void CpuDevice::upload(const std::byte* from, DeviceAddress to, Ranges ranges) {
-  for (const Range range : ranges) std::memcpy(bytes_at(to + range.begin), from + range.begin, range.size());
-}
-
-void CpuDevice::download(DeviceAddress from, std::byte* to, Ranges ranges) {
-  for (const Range range : ranges) std::memcpy(to + range.begin, bytes_at(from + range.begin), range.size());
-}
-
-void CpuDevice::mark() {
-  const std::scoped_lock lock(mutex_);
-  marked_.push_back(std::exchange(batch_, {}));
-}
-
-std::optional<Duration> CpuDevice::await_mark() {
-  std::unique_lock lock(mutex_);
-  const Batch batch = std::move(marked_.front());
-  marked_.pop_front();
-  lock.unlock();
-  if (!batch.tasks.empty()) batch.tasks.back()->wait();
-  for (const Ref<runtime::Task>& task : batch.tasks)
-    if (task->state() == runtime::State::failed) throw std::runtime_error(task->failure().message);
-  return *batch.one_core_time;
+runtime::Accelerator cpu_device(const cpu::Topology& topology, std::uint64_t capacity) {
+  return {{.name = "cpu",
+           .model = topology.model,
+           .is_cpu = true,
+           .compute_units = topology.cores,
+           .clock_mhz = topology.clock_mhz},
+          std::make_shared<CpuMemory>(capacity),
+          std::make_shared<CpuStream>(topology),
+          std::make_shared<CpuLoader>(topology.cores)};
 }
 
 }  // namespace heddle::worker

@@ -5,8 +5,8 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "machine/hardware.h"
 #include "mpi/relay.h"
+#include "platform/hardware.h"
 #include "support/log.h"
 #include "worker/server.h"
 
@@ -22,7 +22,7 @@ int main(int count, char** arguments) {
   }
   std::string speaker;
   try {
-    machine::hardware();  // First, since a GPU's driver may take longer to start than a worker may be silent.
+    platform::hardware();  // First, since a GPU's driver may take longer to start than a worker may be silent.
     static auto* const network = new mpi::Network;
     const bool is_home = network->own_host() == mpi::home;
     if (!is_home) speaker = fmt::format("on {}: ", network->name(network->own_host()));

@@ -4,10 +4,9 @@
 
 #include <set>
 
-#include "cuda/gpus.h"
-#include "machine/hardware.h"
 #include "mpi/calls.h"
-#include "runtime/lanes.h"
+#include "platform/hardware.h"
+#include "runtime/execute/executor.h"
 #include "support/attempt.h"
 #include "worker/cpu_device.h"
 
@@ -16,9 +15,9 @@ namespace {
 
 using namespace mpi;
 using runtime::Accelerator;
-using runtime::Lane;
+using runtime::DeviceThread;
 
-// As the lanes know it.
+// As the executor knows it.
 runtime::NodeId node_of(DeviceId device) { return runtime::NodeId(device.index()); }
 
 struct Program {
@@ -37,14 +36,14 @@ struct Session {
   }
 
   std::mutex mutex;  // Guards the rest.
-  std::set<std::pair<Accelerator*, DeviceAddress>> blocks;
+  std::set<std::pair<runtime::DeviceMemory*, DeviceAddress>> blocks;
   std::map<ProgramId, std::shared_ptr<Program>> programs;
 };
 
 struct Request {
   Message message;
   std::shared_ptr<Session> session;
-  Accelerator& device;
+  const Accelerator& device;
   Message answer;
 };
 
@@ -61,7 +60,7 @@ class Server {
   using Action = void (Server::*)(Request&);
 
   void take(Message message);
-  void post(Lane lane, const std::shared_ptr<Request>& request, Action action);
+  void post(DeviceThread thread, const std::shared_ptr<Request>& request, Action action);
   void answer(Request& request, const std::exception_ptr& error);
   void run_task(const std::shared_ptr<Request>& request);
 
@@ -76,37 +75,27 @@ class Server {
 
   Network& network_;
   Calls calls_{[this](Message message) { network_.send(std::move(message)); }};
-  CpuDevice cpu_;
-  std::vector<std::unique_ptr<Accelerator>> gpus_;
-  std::vector<Accelerator*> devices_{&cpu_};
-  runtime::ThreadLanes lanes_;
+  std::vector<Accelerator> devices_;  // The CPU comes first.
+  runtime::ThreadExecutor executor_;
   std::map<SessionId, std::shared_ptr<Session>> sessions_;
   bool is_stopped_ = false;
 };
 
 Server::Server(Network& network)
     : network_(network),
-      cpu_(machine::hardware().cpu, machine::hardware().bytes_for_buffers()),
-      lanes_([](runtime::NodeId node) {
-        const machine::Hardware& hardware = machine::hardware();
-        if (node.index() != 0) cpu::bind_thread_near(hardware.cpu, hardware.gpus[node.index() - 1].bus_id);
-      }) {
+      devices_(platform::hardware().accelerators),
+      executor_([](runtime::NodeId node) { platform::hardware().bind_thread_near(node); }) {
+  devices_.insert(devices_.begin(), cpu_device(platform::hardware().cpu, platform::hardware().bytes_for_buffers()));
   Message offer({Kind::offer, home});
-  const auto add = [&](const std::string& model, std::uint32_t compute_units, std::uint32_t clock_mhz) {
-    const DeviceId device(static_cast<std::uint32_t>(devices_.size() - 1));
-    lanes_.open(node_of(device));
-    offer.put(Offer{network.own_host(), device, compute_units, clock_mhz, devices_.back()->capacity()})
-        .put_list(fmt::format("{}/{}", network.name(network.own_host()), devices_.back()->name()))
-        .put_list(model);
-  };
-  const machine::Hardware& hardware = machine::hardware();
-  add(hardware.cpu.model, hardware.cpu.cores, hardware.cpu.clock_mhz);
-#if HEDDLE_WITH_CUDA
-  for (const cuda::GpuDescription& gpu : hardware.gpus) {
-    devices_.push_back(gpus_.emplace_back(cuda::open_gpu(gpu)).get());
-    add(gpu.name, gpu.multiprocessors, gpu.clock_mhz);
+  for (std::uint32_t index = 0; index < devices_.size(); ++index) {
+    const runtime::NodeDescription& device = devices_[index].description;
+    executor_.open(node_of(DeviceId(index)));
+    offer
+        .put(Offer{network.own_host(), DeviceId(index), device.compute_units, device.clock_mhz,
+                   devices_[index].memory->capacity()})
+        .put_list(fmt::format("{}/{}", network.name(network.own_host()), device.name))
+        .put_list(device.model);
   }
-#endif
   network.send(std::move(offer));
 }
 
@@ -117,7 +106,7 @@ void Server::take(Message message) {
   const auto known = header.host == home ? sessions_.try_emplace(header.session).first : sessions_.find(header.session);
   if (known != sessions_.end() && !known->second) known->second = std::make_shared<Session>();
   const auto request = std::make_shared<Request>(
-      std::move(message), known != sessions_.end() ? known->second : nullptr, *devices_.at(header.device.index()),
+      std::move(message), known != sessions_.end() ? known->second : nullptr, devices_.at(header.device.index()),
       Message({Kind::done, header.host, header.device, header.session, header.call}));
   if (!request->session) return answer(*request, std::make_exception_ptr(std::runtime_error("the program has gone")));
   Session& session = *request->session;
@@ -135,30 +124,31 @@ void Server::take(Message message) {
     case Kind::forget_program: session.programs.erase(request->message.take<ProgramId>()); return;
     case Kind::free: {
       const auto address = request->message.take<DeviceAddress>();
-      session.blocks.erase({&request->device, address});
-      attempt([&] { request->device.free(address); });
+      session.blocks.erase({request->device.memory.get(), address});
+      attempt([&] { request->device.memory->free(address); });
       return;
     }
-    case Kind::load: return post(Lane::issue, request, &Server::load);
-    case Kind::check: return post(Lane::issue, request, &Server::check);
-    case Kind::allocate: return post(Lane::issue, request, &Server::allocate);
-    case Kind::run: return lanes_.post(node_of(header.device), Lane::issue, [=, this] { run_task(request); }, nullptr);
-    case Kind::write: return post(Lane::inward, request, &Server::write);
-    case Kind::fetch: return post(Lane::inward, request, &Server::fetch);
-    case Kind::read: return post(Lane::outward, request, &Server::read);
+    case Kind::load: return post(DeviceThread::issue, request, &Server::load);
+    case Kind::check: return post(DeviceThread::issue, request, &Server::check);
+    case Kind::allocate: return post(DeviceThread::issue, request, &Server::allocate);
+    case Kind::run:
+      return executor_.post(node_of(header.device), DeviceThread::issue, [=, this] { run_task(request); }, nullptr);
+    case Kind::write: return post(DeviceThread::inward, request, &Server::write);
+    case Kind::fetch: return post(DeviceThread::inward, request, &Server::fetch);
+    case Kind::read: return post(DeviceThread::outward, request, &Server::read);
     default: throw std::logic_error("a message was not meant for a worker");
   }
 }
 
-void Server::post(Lane lane, const std::shared_ptr<Request>& request, Action action) {
+void Server::post(DeviceThread thread, const std::shared_ptr<Request>& request, Action action) {
   const auto step = [=, this] { answer(*request, attempt([&] { (this->*action)(*request); })); };
-  lanes_.post(node_of(request->message.header().device), lane, step, nullptr);
+  executor_.post(node_of(request->message.header().device), thread, step, nullptr);
 }
 
 void Server::answer(Request& request, const std::exception_ptr& error) {
   const auto refuse = [&](Kind kind, const std::exception& reason) {
     Header header = request.answer.header();
-    header.kind = request.device.is_usable() ? kind : Kind::broken;
+    header.kind = request.device.memory->is_usable() ? kind : Kind::broken;
     header.body_bytes = 0;
     network_.send(
         Message(header).put_list(fmt::format("on {}: {}", network_.name(network_.own_host()), reason.what())));
@@ -186,10 +176,7 @@ runtime::DeviceKernel& Server::kernel(Request& request, const KernelName& name) 
     if (result.outcome != compiler::Outcome::success) throw runtime::Declined(result.log);
     program->executable = result.product;
   }
-  if (&request.device == &cpu_) return *(loaded = cpu_.kernel(program->executable, name.kernel));
-  const compiler::PtxCode* ptx = program->executable->ptx(name.kernel, name.variant);
-  if (!ptx) throw runtime::Declined("the kernel uses something that a GPU cannot do");
-  return *(loaded = request.device.load(ptx->text, ptx->entry));
+  return *(loaded = request.device.loader->load({program->executable, nullptr, name.kernel, name.variant}));
 }
 
 void Server::check(Request& request) {
@@ -198,44 +185,44 @@ void Server::check(Request& request) {
 }
 
 void Server::allocate(Request& request) {
-  const std::optional<DeviceAddress> address = request.device.allocate(request.message.take<std::size_t>());
+  const std::optional<DeviceAddress> address = request.device.memory->allocate(request.message.take<std::size_t>());
   if (!address) return;
   const std::scoped_lock lock(request.session->mutex);
-  request.session->blocks.emplace(&request.device, *address);
+  request.session->blocks.emplace(request.device.memory.get(), *address);
   request.answer.put(*address);
 }
 
 // Even after an error it is answered only once what was queued has run, as that may be using its memory.
 void Server::run_task(const std::shared_ptr<Request>& request) {
   const std::exception_ptr error = attempt([&] { issue(*request); });
-  const std::exception_ptr mark_error = attempt([&] { request->device.mark(); });
+  std::shared_ptr<runtime::Event> event;
+  const std::exception_ptr unrecorded = attempt([&] { event = request->device.stream->record(); });
   const auto complete = [=, this] {
-    const std::exception_ptr fault = mark_error ? mark_error : attempt([&] {
-      if (const auto time = request->device.await_mark()) request->answer.put(*time);
+    const std::exception_ptr fault = unrecorded ? unrecorded : attempt([&] {
+      if (const auto time = event->wait()) request->answer.put(*time);
     });
     answer(*request, error ? error : fault);
   };
-  lanes_.post(node_of(request->message.header().device), Lane::complete, complete, nullptr);
+  executor_.post(node_of(request->message.header().device), DeviceThread::complete, complete, nullptr);
 }
 
 void Server::issue(Request& request) {
-  Accelerator& device = request.device;
-  device.start_timing();
-  device.declare(request.message.take_list<runtime::DeviceAccess>());
+  runtime::Stream& stream = *request.device.stream;
+  stream.begin(request.message.take_list<runtime::DeviceAccess>());
   while (request.message.has_more()) {
     const auto operation = request.message.take<Operation>();
     const std::span data = request.message.take_list<std::byte>();
     switch (operation.verb) {
-      case Operation::Verb::launch: kernel(request, operation.kernel).launch(data); break;
-      case Operation::Verb::copy: device.copy(operation.from, operation.to, operation.bytes); break;
-      case Operation::Verb::fill: device.fill(operation.to, operation.bytes, data); break;
+      case Operation::Verb::launch: stream.launch(kernel(request, operation.kernel), data); break;
+      case Operation::Verb::copy: stream.copy(operation.from, operation.to, operation.bytes); break;
+      case Operation::Verb::fill: stream.fill(operation.to, operation.bytes, data); break;
     }
   }
 }
 
-Calls::Carry storing(Accelerator& device, DeviceAddress origin) {
+Calls::Carry storing(const Accelerator& device, DeviceAddress origin) {
   return [&device, origin](Range range, std::byte* packed) {
-    device.upload(packed, origin + range.begin, std::array{Range{0, range.size()}});
+    device.memory->upload(packed, origin + range.begin, std::array{Range{0, range.size()}});
   };
 }
 
@@ -247,7 +234,7 @@ void Server::write(Request& request) {
 void Server::read(Request& request) {
   const auto origin = request.message.take<DeviceAddress>();
   put_chunk(request.answer, request.message.take_list<Range>(), [&](Range range, std::byte* packed) {
-    request.device.download(origin + range.begin, {packed, range.size()});
+    request.device.memory->download(origin + range.begin, {packed, range.size()});
   });
 }
 
@@ -255,8 +242,9 @@ void Server::fetch(Request& request) {
   const auto source = request.message.take<Source>();
   const auto origin = request.message.take<DeviceAddress>();
   const std::span ranges = request.message.take_list<Range>();
-  if (source.host == network_.own_host() && request.device.can_fetch_from(*devices_[source.device.index()]))
-    return request.device.fetch(*devices_[source.device.index()], source.origin, origin, ranges);
+  if (source.host == network_.own_host() &&
+      request.device.memory->can_fetch_from(*devices_[source.device.index()].memory))
+    return request.device.memory->fetch(*devices_[source.device.index()].memory, source.origin, origin, ranges);
   calls_.read({.host = source.host, .device = source.device, .session = request.message.header().session},
               source.origin, ranges, storing(request.device, origin));
 }

@@ -22,8 +22,8 @@ struct Rectangle {
   }
 
   Region in(const Memory& buffer) const { return buffer.region(origin, size, pitches); }
-  Region at(const void* host) const {
-    return {advanced(Location(not_null(host, "ptr")), pitches.offset(origin)), pitches, size};
+  Region at(Command& command, const void* host) const {
+    return {command.host_pointer(not_null(host, "ptr")) + pitches.offset(origin), pitches, size};
   }
 };
 
@@ -32,7 +32,7 @@ cl_int enqueue_read_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocki
   const Events events{wait_count, waits, event};
   return enqueue("clEnqueueReadBuffer", CL_COMMAND_READ_BUFFER, queue, events, [&](Command& command) {
     const Slice from = command.buffer(buffer).for_host_read().slice(offset, size);
-    command.submit_copy(from, Location(not_null(host, "ptr")), blocking);
+    command.submit_copy(from, command.host_pointer(not_null(host, "ptr")), blocking);
   });
 }
 
@@ -41,7 +41,7 @@ cl_int enqueue_write_buffer(cl_command_queue queue, cl_mem buffer, cl_bool block
   const Events events{wait_count, waits, event};
   return enqueue("clEnqueueWriteBuffer", CL_COMMAND_WRITE_BUFFER, queue, events, [&](Command& command) {
     const Slice to = command.buffer(buffer).for_host_write().slice(offset, size);
-    command.submit_copy({Location(not_null(host, "ptr")), size}, to.start, blocking);
+    command.submit_copy({command.host_pointer(not_null(host, "ptr")), size}, to.start, blocking);
   });
 }
 
@@ -60,7 +60,7 @@ cl_int enqueue_read_buffer_rect(cl_command_queue queue, cl_mem buffer, cl_bool b
   return enqueue("clEnqueueReadBufferRect", CL_COMMAND_READ_BUFFER_RECT, queue, events, [&](Command& command) {
     const Memory& from = command.buffer(buffer).for_host_read();
     command.submit_copy(Rectangle(buffer_origin, region, {buffer_row, buffer_slice}).in(from),
-                        Rectangle(host_origin, region, {host_row, host_slice}).at(host), blocking);
+                        Rectangle(host_origin, region, {host_row, host_slice}).at(command, host), blocking);
   });
 }
 
@@ -71,7 +71,7 @@ cl_int enqueue_write_buffer_rect(cl_command_queue queue, cl_mem buffer, cl_bool 
   const Events events{wait_count, waits, event};
   return enqueue("clEnqueueWriteBufferRect", CL_COMMAND_WRITE_BUFFER_RECT, queue, events, [&](Command& command) {
     const Memory& to = command.buffer(buffer).for_host_write();
-    command.submit_copy(Rectangle(host_origin, region, {host_row, host_slice}).at(host),
+    command.submit_copy(Rectangle(host_origin, region, {host_row, host_slice}).at(command, host),
                         Rectangle(buffer_origin, region, {buffer_row, buffer_slice}).in(to), blocking);
   });
 }

@@ -50,7 +50,7 @@ void answer_for_images(cl_device_info name, const Answer& answer) {
   }
 }
 
-void answer_for_kernels(const machine::GroupLimits& group, cl_device_info name, const Answer& answer) {
+void answer_for_kernels(const platform::GroupLimits& group, cl_device_info name, const Answer& answer) {
   switch (name) {
     case CL_DEVICE_OPENCL_C_VERSION: return answer.text("OpenCL C 1.2 Heddle");  // The last that needs no feature test.
     case CL_DEVICE_OPENCL_C_ALL_VERSIONS: return answer.list<cl_name_version>(language_versions);
@@ -126,7 +126,7 @@ void answer_for_kernels(const machine::GroupLimits& group, cl_device_info name, 
 }
 
 void answer_for_device(const Device& device, cl_device_info name, const Answer& answer) {
-  const machine::Device& hardware = device.description();
+  const platform::Device& hardware = device.description();
   switch (name) {
     case CL_DEVICE_TYPE: return answer.as<cl_device_type>(device.type());
     case CL_DEVICE_NAME: return answer.text(device.name());

@@ -24,13 +24,13 @@ cl_int wait_for_events(cl_uint count, const cl_event* handles) {
     // Callbacks may release the events meanwhile.
     SmallVector<Ref<Event>, 8> events;
     for (cl_event handle : std::span(handles, count)) events.emplace_back(&checked_in(first.context(), handle));
-    const runtime::Failure* failure = nullptr;
+    const runtime::Task* failed = nullptr;
     for (const Ref<Event>& event : events) {
-      if (event->task().wait() != runtime::State::failed) continue;
-      if (!failure) failure = &event->task().failure();
-      if (event->queue()) event->queue()->sequence().take_failure(&event->task().failure());
+      if (platform::runtime().wait(event->task()) != runtime::State::failed) continue;
+      if (!failed) failed = &event->task();
+      if (event->queue()) event->queue()->note_told(event->task().failure());
     }
-    if (failure) refuse(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "an event failed: {}", failure->message);
+    if (failed) refuse(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "an event failed: {}", why_failed(*failed));
   });
 }
 

@@ -7,10 +7,10 @@ namespace heddle::icd {
 namespace {
 
 // The host's side of a read or a write of `pixels`.
-Region host_region(const Image& image, const Region& pixels, const void* host, Pitches given) {
+Region host_region(Command& command, const Image& image, const Region& pixels, const void* host, Pitches given) {
   // Programs pass anything for a pitch that their type of image does not have.
   if (!image.shape().has_slices()) given = {image.shape().has_rows() ? given.row : 0, 0};
-  return {Location(not_null(host, "ptr")), checked_pitches(given, pixels.size), pixels.size};
+  return {command.host_pointer(not_null(host, "ptr")), checked_pitches(given, pixels.size), pixels.size};
 }
 
 // A buffer's side of a copy of `pixels`.
@@ -27,7 +27,7 @@ cl_int enqueue_read_image(cl_command_queue queue, cl_mem handle, cl_bool blockin
     const Image& image = command.image(handle);
     image.for_host_read();
     const Region from = image.pixels(origin, region);
-    command.submit_copy(from, host_region(image, from, host, {row_pitch, slice_pitch}), blocking);
+    command.submit_copy(from, host_region(command, image, from, host, {row_pitch, slice_pitch}), blocking);
   });
 }
 
@@ -39,7 +39,7 @@ cl_int enqueue_write_image(cl_command_queue queue, cl_mem handle, cl_bool blocki
     const Image& image = command.image(handle);
     image.for_host_write();
     const Region to = image.pixels(origin, region);
-    command.submit_copy(host_region(image, to, host, {row_pitch, slice_pitch}), to, blocking);
+    command.submit_copy(host_region(command, image, to, host, {row_pitch, slice_pitch}), to, blocking);
   });
 }
 

@@ -13,7 +13,8 @@ cl_mem make_buffer(const char* call, cl_context handle, const cl_mem_properties*
     MemorySetup setup = checked_setup(properties, flags, host_pointer);
     require(size != 0 && size <= context.max_allocation_bytes(), CL_INVALID_BUFFER_SIZE,
             "a buffer has 1 to {} bytes, not {}", context.max_allocation_bytes(), size);
-    const size_t room = context.svm().bytes_from(host_pointer).value_or(size);
+    const std::optional<Svm::Found> svm = context.svm().find(host_pointer);
+    const size_t room = svm ? svm->bytes_left() : size;
     require(size <= room, CL_INVALID_BUFFER_SIZE, "the SVM allocation has {} bytes, not {}", room, size);
     return create<Memory>(context, std::move(setup), size);
   });
@@ -59,7 +60,7 @@ cl_int enqueue_unmap_mem_object(cl_command_queue queue, cl_mem memory, void* poi
   return enqueue("clEnqueueUnmapMemObject", CL_COMMAND_UNMAP_MEM_OBJECT, queue, {wait_count, waits, event},
                  [&](Command& command) {
                    const Mapping mapping = command.memory(memory).take_mapping(pointer);
-                   command.submit(machine::unmap(mapping.region.span(), mapping.mode));
+                   command.submit(commands::unmap(mapping.region.span(), mapping.mode));
                  });
 }
 
@@ -72,9 +73,7 @@ cl_int enqueue_migrate_mem_objects(cl_command_queue queue, cl_uint count, const 
     check_migration_flags(flags);
     std::vector<Slice> slices;
     for (cl_mem object : std::span(objects, count)) slices.push_back(command.memory(object).whole());
-    const bool to_host = (flags & CL_MIGRATE_MEM_OBJECT_HOST) != 0;
-    command.submit(machine::migrate(slices, to_host ? machine::Destination::host : machine::Destination::workers,
-                                    (flags & CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED) == 0));
+    command.submit_migration(slices, flags);
   });
 }
 

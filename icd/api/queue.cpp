@@ -120,7 +120,7 @@ void add_queue_entries(cl_icd_dispatch& table) {
   table.clFinish = [](cl_command_queue handle) {
     return guarded("clFinish", handle, [](Queue& queue) {
       const Ref kept(&queue);  // A callback may release it.
-      queue.sequence().finish();
+      queue.runtime().finish(queue.tasks());
       queue.require_no_failure();
     });
   };

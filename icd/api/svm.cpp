@@ -1,4 +1,4 @@
-// Shared virtual memory. It never leaves the host, so maps and migrations have only their place in the queue to keep.
+// Shared virtual memory.
 #include <bit>
 
 #include "icd/api/entries.h"
@@ -20,7 +20,7 @@ void* svm_alloc(cl_context handle, cl_svm_mem_flags flags, size_t size, cl_uint 
     require(size != 0 && size <= context.max_allocation_bytes(), CL_INVALID_VALUE,
             "an allocation has 1 to {} bytes, not {}", context.max_allocation_bytes(), size);
     require(std::popcount(alignment) <= 1, CL_INVALID_VALUE, "alignment {} is not a power of two", alignment);
-    return context.svm().allocate(size, std::max(alignment, 1U));
+    return context.svm().allocate(size, std::max(alignment, 1U), (flags & CL_MEM_SVM_FINE_GRAIN_BUFFER) != 0);
   });
 }
 
@@ -37,7 +37,7 @@ cl_int enqueue_svm_free(cl_command_queue queue, cl_uint count, void** pointers,
   return enqueue("clEnqueueSVMFree", CL_COMMAND_SVM_FREE, queue, events, [&](Command& command) {
     require((count == 0) == (pointers == nullptr), CL_INVALID_VALUE, "the list is {}, but its length is {}",
             pointers ? "given" : "null", count);
-    command.submit(machine::host_function(
+    command.submit(commands::host_function(
         [=, owner = Ref(&command.queue()), list = std::vector(pointers, pointers + count)]() mutable {
           if (callback) return callback(queue, count, list.data(), user_data);
           for (void* pointer : list) svm_free(owner->context().handle(), pointer);
@@ -47,10 +47,10 @@ cl_int enqueue_svm_free(cl_command_queue queue, cl_uint count, void** pointers,
 
 // Host memory of any kind may be given, but only an SVM allocation has known bounds.
 Slice host_slice(Command& command, const void* start, size_t size) {
-  command.use_svm();
-  const size_t room = command.context().svm().bytes_from(start).value_or(size);
+  const std::optional<Svm::Found> found = command.context().svm().find(start);
+  const size_t room = found ? found->bytes_left() : size;
   require(size <= room, CL_INVALID_VALUE, "the SVM allocation has {} bytes from {}, not {}", room, start, size);
-  return {Location(start), size};
+  return {command.svm_pointer(start), size};
 }
 
 cl_int enqueue_svm_memcpy(cl_command_queue queue, cl_bool blocking, void* to, const void* from, size_t size,
@@ -72,7 +72,15 @@ cl_int enqueue_svm_map(cl_command_queue queue, cl_bool blocking, cl_map_flags fl
   return enqueue("clEnqueueSVMMap", CL_COMMAND_SVM_MAP, queue, {wait_count, waits, event}, [&](Command& command) {
     require(pointer && size != 0, CL_INVALID_VALUE, "svm_ptr is null, or the size is zero");
     check_map_flags(flags);
-    command.submit_nothing(blocking);
+    Svm& svm = command.context().svm();
+    const std::optional<Svm::Mapping> mapping = svm.add_mapping(pointer, size, mode_of_map(flags));
+    if (!mapping) return command.submit_nothing(blocking);
+    try {
+      command.submit(commands::map(mapping->slice, mapping->mode), blocking);
+    } catch (...) {
+      svm.take_mapping(pointer);
+      throw;
+    }
   });
 }
 
@@ -80,7 +88,8 @@ cl_int enqueue_svm_unmap(cl_command_queue queue, void* pointer, cl_uint wait_cou
                          cl_event* event) {
   return enqueue("clEnqueueSVMUnmap", CL_COMMAND_SVM_UNMAP, queue, {wait_count, waits, event}, [&](Command& command) {
     not_null(pointer, "svm_ptr");
-    command.submit_nothing();
+    const std::optional<Svm::Mapping> mapping = command.context().svm().take_mapping(pointer);
+    mapping ? command.submit(commands::unmap(mapping->slice, mapping->mode)) : command.submit_nothing();
   });
 }
 
@@ -91,10 +100,15 @@ cl_int enqueue_svm_migrate_mem(cl_command_queue queue, cl_uint count, const void
   return enqueue("clEnqueueSVMMigrateMem", CL_COMMAND_SVM_MIGRATE_MEM, queue, events, [&](Command& command) {
     require(pointers && count != 0, CL_INVALID_VALUE, "the list of pointers is null or empty");
     check_migration_flags(flags);
-    for (size_t i = 0; sizes && i < count; ++i)
-      require(sizes[i] <= command.context().svm().bytes_from(pointers[i]).value_or(0), CL_INVALID_VALUE,
-              "{} bytes at {} do not lie within an SVM allocation", sizes[i], pointers[i]);
-    command.submit_nothing();
+    std::vector<Slice> slices;
+    for (size_t i = 0; i < count; ++i) {
+      const std::optional<Svm::Found> found = command.context().svm().find(pointers[i]);
+      const size_t size = sizes ? sizes[i] : 0;
+      require(size <= (found ? found->bytes_left() : 0), CL_INVALID_VALUE,
+              "{} bytes at {} do not lie within an SVM allocation", size, pointers[i]);
+      if (found) slices.push_back(size == 0 ? found->slice : Slice{found->location(), size});
+    }
+    command.submit_migration(slices, flags);
   });
 }
 

@@ -1,4 +1,4 @@
-// What every device offers. The limits on a work-group are in machine::Device.
+// What every device offers. The limits on a work-group are in platform::Device.
 #pragma once
 
 #include <algorithm>

@@ -4,7 +4,7 @@
 
 #include "icd/core/command_buffer.h"
 #include "icd/core/event.h"
-#include "machine/code_ahead.h"
+#include "platform/hardware.h"
 
 namespace heddle::icd {
 
@@ -21,36 +21,49 @@ Command::Command(Queue& queue, cl_command_type type, const Events& events, cl_in
 Command::Command(CommandBuffer& recording) : queue_(recording.queue()), recording_(&recording) {}
 
 Memory& Command::use(Memory& memory) {
-  if (memory.parent() || recording_) kept_.push_back(&memory);
+  if (memory.parent() || memory.is_in_svm() || recording_) kept_.push_back(&memory);
   return memory;
 }
 
-void Command::submit(runtime::WorkPtr work, cl_bool blocking) {
-  if (recording_) return recording_->add(std::move(work), {kept_.data(), kept_.size()});
+Location Command::host_pointer(const void* pointer) {
+  needs_host_ = true;
+  return svm_pointer(pointer);
+}
+
+Location Command::svm_pointer(const void* pointer) {
+  const std::optional<Svm::Found> found = context().svm().find(pointer);
+  if (!found) return Location(pointer);
+  use_svm();
+  needs_host_ = needs_host_ || context().svm().is_mapped(*found);
+  return found->location();
+}
+
+void Command::submit(Ref<runtime::Work> work, cl_bool blocking) {
   for (RefCounted* owner : kept_) work->keep_alive(Ref(owner));
-  Ref<runtime::Task> task = queue_.sequence().submit(std::move(work), waits());
+  if (needs_host_) work->traits.affinity = runtime::Affinity::host;
+  if (recording_) return recording_->add(std::move(work));
+  Ref<runtime::Task> task = queue_.runtime().submit(queue_.tasks(), std::move(work), waits());
   if (blocking) await(*task);
   hand_out_event(std::move(task));
 }
 
 void Command::await(runtime::Task& task) const {
-  if (task.wait() != runtime::State::failed) return queue_.require_no_failure();
-  const runtime::Failure& failure = task.failure();
-  queue_.sequence().take_failure(&failure);
-  refuse(error_code(waits_.empty() ? failure.origin() : failure), "the command failed: {}", failure.message);
+  if (queue_.runtime().wait(task) != runtime::State::failed) return queue_.require_no_failure();
+  queue_.note_told(task.failure());
+  refuse(waits_.empty() ? error_code(task.failure()) : error_code(task), "the command failed: {}", why_failed(task));
 }
 
 void Command::submit_nothing(cl_bool blocking) {
-  if (!recording_) submit(std::make_unique<runtime::Work>(), blocking);
+  if (!recording_) submit(make_ref<runtime::Work>(), blocking);
 }
 
 void Command::submit_copy(Slice from, Location to, cl_bool blocking) {
   if (from.bytes == 0) return submit_nothing(blocking);
-  submit(machine::copy(from.start, to, from.bytes), blocking);
+  submit(commands::copy(from.start, to, from.bytes), blocking);
 }
 
 void Command::submit_copy(const Region& from, const Region& to, cl_bool blocking) {
-  submit(machine::copy(from.box(), to.box(), from.size), blocking);
+  submit(commands::copy(from.box(), to.box(), from.size), blocking);
 }
 
 void Command::submit_fill(Slice to, std::size_t position, const void* pattern, std::size_t pattern_bytes) {
@@ -64,15 +77,14 @@ void Command::submit_fill(Slice to, std::size_t position, const void* pattern, s
 }
 
 void Command::submit_fill(const Region& to, std::span<const std::byte> pattern) {
-  submit(machine::fill(to.box(), to.size, pattern));
+  submit(commands::fill(to.box(), to.size, pattern));
 }
 
-void Command::submit_launch(machine::Launch& launch) {
-  if (launch.uses_host_pointers) use_svm();
-  if (recording_) return submit(machine::launch(launch));
-  const Ref<runtime::Task> code = machine::generate_code_ahead(launch, queue_.sequence().workers());
+void Command::submit_launch(commands::LaunchBuilder& launch) {
+  const Ref<runtime::Task> code =
+      recording_ ? Ref<runtime::Task>() : launch.compile_ahead(queue_.runtime(), queue_.tasks().workers);
   if (code) waits_.push_back(code.get());
-  submit(machine::launch(launch));
+  submit(std::move(launch).build());
 }
 
 void* Command::submit_map(Memory& memory, const Region& region, cl_map_flags flags, cl_bool blocking) {
@@ -81,12 +93,10 @@ void* Command::submit_map(Memory& memory, const Region& region, cl_map_flags fla
   if ((flags & (CL_MAP_WRITE | CL_MAP_WRITE_INVALIDATE_REGION)) != 0) memory.for_host_write();
   const Slice span = region.span();
   const bool has_gaps = span.bytes != region.size[0] * region.size[1] * region.size[2];
-  const Mode mode = flags == CL_MAP_READ                                   ? Mode::read
-                    : flags == CL_MAP_WRITE_INVALIDATE_REGION && !has_gaps ? Mode::overwrite
-                                                                           : Mode::update;
+  const Mode mode = mode_of_map(has_gaps && flags == CL_MAP_WRITE_INVALIDATE_REGION ? CL_MAP_WRITE : flags);
   memory.add_mapping({region, mode});
   try {
-    submit(machine::map(span, mode), blocking);
+    submit(commands::map(span, mode), blocking);
   } catch (...) {
     memory.take_mapping(span.start.host());
     throw;
@@ -94,17 +104,34 @@ void* Command::submit_map(Memory& memory, const Region& region, cl_map_flags fla
   return span.start.host();
 }
 
-void Command::submit_marker() { hand_out_event(queue_.sequence().marker(waits())); }
+void Command::submit_migration(std::span<const Slice> slices, cl_mem_migration_flags flags) {
+  // Which of the other hosts will need which bytes is not known yet.
+  const bool to_host = (flags & CL_MIGRATE_MEM_OBJECT_HOST) != 0;
+  submit(commands::migrate(slices, to_host ? runtime::NodeSet() : platform::hardware().gpus,
+                           (flags & CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED) == 0));
+}
 
-void Command::submit_barrier() { hand_out_event(queue_.sequence().barrier(waits())); }
+void Command::submit_marker() {
+  hand_out_event(
+      queue_.runtime().submit(queue_.tasks(), make_ref<runtime::Work>(), waits(), runtime::Order::Kind::marker));
+}
+
+void Command::submit_barrier() {
+  hand_out_event(
+      queue_.runtime().submit(queue_.tasks(), make_ref<runtime::Work>(), waits(), runtime::Order::Kind::barrier));
+}
 
 void Command::replay(CommandBuffer& buffer) {
-  auto [first, last] = buffer.recording().replay(queue_.sequence(), waits(), result_ != nullptr);
+  auto [first, last] = queue_.runtime().replay(queue_.tasks(), buffer.recording(), waits(), result_ != nullptr);
   if (result_) *result_ = hand_out(*make_ref<Event>(queue_, type_, std::move(last), std::move(first)));
 }
 
 void Command::hand_out_event(Ref<runtime::Task> task) {
   if (result_) *result_ = hand_out(*make_ref<Event>(queue_, type_, std::move(task)));
+}
+
+Mode mode_of_map(cl_map_flags flags) {
+  return flags == CL_MAP_READ ? Mode::read : flags == CL_MAP_WRITE_INVALIDATE_REGION ? Mode::overwrite : Mode::update;
 }
 
 void check_map_flags(cl_map_flags flags) {

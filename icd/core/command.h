@@ -1,9 +1,9 @@
 // One call of clEnqueue*, from the check of its wait list to the event that it hands out; or one of clCommand*.
 #pragma once
 
+#include "commands/launch_builder.h"
 #include "icd/core/image.h"
 #include "icd/core/queue.h"
-#include "machine/launch.h"
 #include "support/small_vector.h"
 
 namespace heddle::icd {
@@ -29,25 +29,30 @@ class Command {
   Memory& memory(cl_mem handle) { return use(checked_in(context(), handle)); }
   Memory& buffer(cl_mem handle) { return as_buffer(memory(handle)); }
   Image& image(cl_mem handle) { return as_image(memory(handle)); }
+  // And so does each pointer. One into shared virtual memory finds its handle. The program reaches the bytes from the
+  // host, and so the command runs there; that is so for `svm_pointer` too while the allocation is mapped.
+  Location host_pointer(const void* pointer);
+  Location svm_pointer(const void* pointer);
   // Releasing the context frees its SVM, so that has to wait for the command.
   void use_svm() { kept_.push_back(&context()); }
 
   // One of these ends the call. A blocking command that fails is refused with its status.
-  void submit(runtime::WorkPtr work, cl_bool blocking = CL_FALSE);
+  void submit(Ref<runtime::Work> work, cl_bool blocking = CL_FALSE);
   void submit_nothing(cl_bool blocking = CL_FALSE);
   void submit_copy(Slice from, Location to, cl_bool blocking = CL_FALSE);
   void submit_copy(const Region& from, const Region& to, cl_bool blocking = CL_FALSE);
   // `position` is the offset or address that has to be a multiple of the pattern's size.
   void submit_fill(Slice to, std::size_t position, const void* pattern, std::size_t pattern_bytes);
   void submit_fill(const Region& to, std::span<const std::byte> pattern);
-  void submit_launch(machine::Launch& launch);
+  void submit_launch(commands::LaunchBuilder& launch);
   void* submit_map(Memory& memory, const Region& region, cl_map_flags flags, cl_bool blocking);
+  void submit_migration(std::span<const Slice> slices, cl_mem_migration_flags flags);
   void submit_marker();
   void submit_barrier();
   void replay(CommandBuffer& buffer);
 
  private:
-  runtime::Sequence::Waits waits() const { return {waits_.data(), waits_.size()}; }
+  runtime::Waits waits() const { return {waits_.data(), waits_.size()}; }
   void await(runtime::Task& task) const;
   void hand_out_event(Ref<runtime::Task> task);
 
@@ -55,9 +60,12 @@ class Command {
   CommandBuffer* recording_ = nullptr;
   cl_command_type type_ = 0;
   cl_event* result_ = nullptr;
+  bool needs_host_ = false;
   SmallVector<runtime::Task*, 8> waits_;
   SmallVector<RefCounted*, 8> kept_;  // What must outlive the work, beside its storage.
 };
+
+runtime::Mode mode_of_map(cl_map_flags flags);
 
 // These refuse flags that are not known, or that contradict each other.
 void check_map_flags(cl_map_flags flags);

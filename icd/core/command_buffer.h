@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "icd/core/queue.h"
-#include "runtime/recording.h"
+#include "runtime/graph/recording.h"
 
 namespace heddle::icd {
 
@@ -30,23 +30,22 @@ class CommandBuffer final : public ContextObject<cl_command_buffer_khr> {
   bool has(cl_sync_point_khr point) const { return point != 0 && point <= last_point_; }
   cl_sync_point_khr new_sync_point() { return ++last_point_; }
 
-  // `used` is kept alive.
-  void add(runtime::WorkPtr work, std::span<RefCounted* const> used) {
+  void add(runtime::WorkPtr work) {
     const std::lock_guard lock(mutex_);
     require_recording();
-    recording_->add(std::move(work), used);
+    recording_.add(std::move(work));
   }
 
   void finalise() {
     const std::lock_guard lock(mutex_);
     require_recording();
-    recording_->close();
+    recording_.close();
     is_finalised_ = true;
   }
 
-  runtime::Recording& recording() const {
+  const runtime::Recording& recording() const {
     require(is_finalised_, CL_INVALID_OPERATION, "the command-buffer has not been finalised");
-    return *recording_;
+    return recording_;
   }
 
  private:
@@ -55,7 +54,7 @@ class CommandBuffer final : public ContextObject<cl_command_buffer_khr> {
   std::atomic<cl_sync_point_khr> last_point_ = 0;
   std::atomic<bool> is_finalised_ = false;
   std::mutex mutex_;  // Guards what follows, until that is finalised.
-  const Ref<runtime::Recording> recording_ = make_ref<runtime::Recording>();
+  runtime::Recording recording_;
 };
 
 }  // namespace heddle::icd

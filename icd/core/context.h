@@ -7,7 +7,7 @@
 
 #include "icd/core/callback_stack.h"
 #include "icd/core/device.h"
-#include "icd/core/svm_heap.h"
+#include "icd/core/svm.h"
 
 namespace heddle::icd {
 
@@ -22,7 +22,7 @@ class Context final : public ApiObject<cl_context> {
 
   const Devices& devices() const { return devices_; }
   const std::vector<cl_context_properties>& properties() const { return properties_; }
-  SvmHeap& svm() { return svm_; }
+  Svm& svm() { return svm_; }
   CallbackStack& destructor_callbacks() { return destructor_callbacks_; }
 
   std::uint64_t max_allocation_bytes() const {
@@ -42,7 +42,7 @@ class Context final : public ApiObject<cl_context> {
   Devices devices_;
   std::vector<cl_context_properties> properties_;
   std::shared_ptr<ErrorCallback> on_error_;
-  SvmHeap svm_;
+  Svm svm_;
   CallbackStack destructor_callbacks_;
 };
 

@@ -12,7 +12,7 @@ namespace {
 const Devices& root_devices() {
   static const Devices* const devices = [] {
     Devices made;
-    for (const machine::Device& description : machine::devices()) made.push_back(make_ref<Device>(description));
+    for (const platform::Device& description : platform::devices()) made.push_back(make_ref<Device>(description));
     return new Devices(std::move(made));
   }();
   return *devices;
@@ -29,7 +29,7 @@ std::vector<cl_name_version> with_version(std::span<const std::string_view> name
 
 }  // namespace
 
-Device::Device(machine::Device description) : description_(std::move(description)) {}
+Device::Device(platform::Device description) : description_(std::move(description)) {}
 
 Device::Device(Device& parent, runtime::CoreRange cores, PartitionProperties partition)
     : description_(parent.description_), parent_(&parent), partition_(std::move(partition)) {

@@ -7,7 +7,7 @@
 
 #include "compiler/compiler.h"
 #include "icd/core/object.h"
-#include "machine/machine.h"
+#include "platform/devices.h"
 
 namespace heddle::icd {
 
@@ -15,10 +15,10 @@ using PartitionProperties = std::vector<cl_device_partition_property>;
 
 class Device final : public ApiObject<cl_device_id> {
  public:
-  explicit Device(machine::Device description);
+  explicit Device(platform::Device description);
   Device(Device& parent, runtime::CoreRange cores, PartitionProperties partition);
 
-  const machine::Device& description() const { return description_; }
+  const platform::Device& description() const { return description_; }
   std::string name() const;
   cl_device_type type() const;
   std::uint64_t max_allocation_bytes() const { return description_.memory_bytes / 2; }
@@ -32,7 +32,7 @@ class Device final : public ApiObject<cl_device_id> {
   cl_uint max_sub_devices() const;
 
  private:
-  machine::Device description_;
+  platform::Device description_;
   Ref<Device> parent_;
   PartitionProperties partition_;
 };

@@ -1,5 +1,7 @@
 #include "icd/core/event.h"
 
+#include "platform/hardware.h"
+
 namespace heddle::icd {
 
 using runtime::State;
@@ -12,7 +14,8 @@ Event::Event(Queue& queue, cl_command_type type, Ref<runtime::Task> task, Ref<ru
       first_(std::move(first)),
       is_profiled_((queue.flags() & CL_QUEUE_PROFILING_ENABLE) != 0) {}
 
-Event::Event(Context& context) : ContextObject(context), type_(CL_COMMAND_USER), task_(machine::make_gate()) {}
+Event::Event(Context& context)
+    : ContextObject(context), type_(CL_COMMAND_USER), task_(runtime::Task::make_user_event()) {}
 
 cl_int Event::status_for(State state) const {
   switch (state) {
@@ -23,14 +26,14 @@ cl_int Event::status_for(State state) const {
     case State::failed: break;
   }
   if (!queue_) return user_status_.load();
-  queue_->sequence().go_on_after(task_->failure());
-  return error_code(task_->failure());
+  queue_->go_on_after(task_->failure());
+  return error_code(*task_);
 }
 
 std::string Event::worker_name() const {
   const bool had_work = type_ != CL_COMMAND_USER && type_ != CL_COMMAND_MARKER && type_ != CL_COMMAND_BARRIER &&
                         type_ != CL_COMMAND_COMMAND_BUFFER_KHR;
-  return had_work && task_->state() == State::complete ? machine::worker_name(task_->node()) : "";
+  return had_work && task_->state() == State::complete ? platform::worker_name(task_->ran_on()) : "";
 }
 
 runtime::Times Event::times() const {
@@ -46,7 +49,7 @@ void Event::on_status(cl_int status, std::function<void(cl_int)> callback) {
                         : status == CL_RUNNING ? State::running
                                                : State::complete;
   const Ref<Event> self(this);  // The callback may run at once, and release the event.
-  task_->notify(awaited, [self, status, callback = std::move(callback)](State reached) {
+  platform::runtime().notify(*task_, awaited, [self, status, callback = std::move(callback)](State reached) {
     callback(reached == State::failed ? self->status_for(reached) : status);
   });
 }
@@ -57,8 +60,7 @@ void Event::set_status(cl_int status) {
   cl_int unset = CL_SUBMITTED;
   require(user_status_.compare_exchange_strong(unset, status), CL_INVALID_OPERATION, "the status has been set already");
   const Ref<Event> self(this);  // Its callbacks and waiters may release it.
-  auto& gate = static_cast<runtime::Gate&>(*task_);
-  status == CL_COMPLETE ? gate.open() : gate.cancel();
+  platform::runtime().complete(*task_, status == CL_COMPLETE ? nullptr : runtime::cancellation());
 }
 
 }  // namespace heddle::icd

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "icd/core/queue.h"
-#include "runtime/task.h"
+#include "runtime/graph/task.h"
 
 namespace heddle::icd {
 

@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "icd/core/sampler.h"
-#include "support/arithmetic.h"
 
 namespace heddle::icd {
 namespace {
@@ -161,46 +160,36 @@ void Kernel::enqueue(Command& command, const NdRange& range) const {
   require(variant != nullptr, CL_INVALID_PROGRAM_EXECUTABLE, "the program has not been built for the queue's device");
   const KernelInfo& kernel = *variant->info;
 
-  // Threads may enqueue one kernel at once, so the launch is put together in a copy.
-  SmallVector<std::byte, 512> block(settings_.block.data(), settings_.block.data() + settings_.block.size());
-  SmallVector<machine::Binding, 16> bindings;
-  std::uint64_t local_end = kernel.local_bytes;
-  bool uses_svm = settings_.follows_svm_pointers;
+  commands::LaunchBuilder launch(*variant->executable, variant->id, settings_.block);
+  runtime::AddressRegistry& svm = context().svm().registry();
+  launch.may_reach(svm, settings_.follows_svm_pointers);
+  if (!svm.empty()) command.use_svm();
   for (std::size_t i = 0; i < settings_.arguments.size(); ++i) {
     const Argument& argument = settings_.arguments[i];
     const ArgumentInfo& declared = kernel.arguments[i];
     require(argument.is_set, CL_INVALID_KERNEL_ARGS, "argument {} ('{}') of kernel '{}' is not set", i, declared.name,
             kernel.name);
-    uses_svm |= argument.is_svm;
     if (argument.memory.is_set()) {
       Memory* memory = argument.memory.get();
       require(memory != nullptr, CL_INVALID_KERNEL_ARGS, "argument {} ('{}') of kernel '{}' has been released", i,
               declared.name, kernel.name);
-      uses_svm |= memory->is_in_svm();
-      bindings.push_back({i, command.use(*memory).whole()});
-      set_bounds(kernel, block.data(), i, {.after = bindings.back().slice.bytes});
+      launch.bind(i, command.use(*memory).whole(), memory->is_shared_with_program());
     } else if (argument.local_bytes != 0) {
-      const std::uint64_t offset = round_up(local_end, compiler::max_alignment);
-      std::memcpy(&block[declared.offset], &offset, sizeof offset);
-      local_end = offset + argument.local_bytes;
-      set_bounds(kernel, block.data(), i, {.after = argument.local_bytes});
-    } else if (argument.is_svm && kernel.bounds_offset) {
-      set_bounds(kernel, block.data(), i, context().svm().bounds_of(handle_at<void*>(&block[declared.offset])));
+      launch.set_local(i, argument.local_bytes);
+    } else if (argument.is_svm) {
+      launch.bind_pointer(i, handle_at<const std::byte*>(&settings_.block[declared.offset]), svm);
     }
   }
-  if (uses_svm || kernel.follows_addresses)
-    set_bounds(kernel, block.data(), kernel.arguments.size(), compiler::Bounds::all_around(nullptr));
-  const machine::Device& device = command.queue().device().description();
-  const std::size_t local_limit = device.group_limits().local_bytes;
-  require(local_end <= local_limit || local_bytes(kernel) <= local_limit, CL_OUT_OF_RESOURCES,
-          "kernel '{}' needs {} bytes of local memory, and the limit is {}", kernel.name, local_end, local_limit);
 
-  std::optional<compiler::LaunchHeader> header = checked_range(range, kernel, device);
+  const platform::Device& device = command.queue().device().description();
+  const std::size_t local_limit = device.group_limits().local_bytes;
+  require(launch.local_bytes() <= local_limit || local_bytes(kernel) <= local_limit, CL_OUT_OF_RESOURCES,
+          "kernel '{}' needs {} bytes of local memory, and the limit is {}", kernel.name, launch.local_bytes(),
+          local_limit);
+
+  const std::optional<compiler::LaunchHeader> header = checked_range(range, kernel, device);
   if (!header) return command.submit_nothing();
-  header->local_bytes = local_end;
-  std::memcpy(block.data(), &*header, sizeof *header);
-  machine::Launch launch{
-      *variant->executable, variant->id, {block.data(), block.size()}, {bindings.data(), bindings.size()}, uses_svm};
+  launch.set_range(*header);
   command.submit_launch(launch);
 }
 

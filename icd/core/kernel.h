@@ -37,7 +37,7 @@ class Kernel final : public ContextObject<cl_kernel> {
   // The kernel in one device's executable.
   struct Variant {
     const Device* device;
-    Ref<machine::Program> executable;
+    Ref<commands::Program> executable;
     compiler::KernelId id;
     const compiler::KernelInfo* info;
   };

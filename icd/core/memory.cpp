@@ -1,15 +1,17 @@
 #include "icd/core/memory.h"
 
+#include "platform/platform.h"
+
 #include <algorithm>
 
 namespace heddle::icd {
 namespace {
 
-Ref<runtime::Handle> make_storage(Context& context, const MemorySetup& setup, std::size_t bytes) try {
+Ref<runtime::Handle> make_storage(const MemorySetup& setup, std::size_t bytes) try {
   const std::span host(static_cast<std::byte*>(setup.host_pointer), setup.host_pointer ? bytes : 0);
   if ((setup.flags & CL_MEM_COPY_HOST_PTR) != 0) return runtime::Handle::allocate_copy(host);
   if ((setup.flags & CL_MEM_USE_HOST_PTR) == 0) return runtime::Handle::allocate(bytes);
-  return context.svm().bytes_from(host.data()) ? runtime::Handle::wrap_shared(host) : runtime::Handle::wrap(host);
+  return runtime::Handle::wrap(host);
 } catch (const std::bad_alloc&) {
   refuse(CL_MEM_OBJECT_ALLOCATION_FAILURE, "cannot allocate {} bytes", bytes);
 }
@@ -17,14 +19,17 @@ Ref<runtime::Handle> make_storage(Context& context, const MemorySetup& setup, st
 }  // namespace
 
 Memory::Memory(Context& context, MemorySetup setup, std::size_t bytes)
-    : ContextObject(context),
-      flags_(setup.flags),
-      storage_(make_storage(context, setup, bytes)),
-      bytes_{Location(*storage_, 0), bytes} {
+    : ContextObject(context), flags_(setup.flags), bytes_{Location(nullptr), bytes} {
+  const auto svm = (flags_ & CL_MEM_USE_HOST_PTR) != 0 ? context.svm().find(setup.host_pointer) : std::nullopt;
+  is_in_svm_ = svm && bytes <= svm->bytes_left();
+  is_shared_ = is_in_svm_ && svm->is_shared;
+  storage_ = is_in_svm_ ? svm->handle : make_storage(setup, bytes);
+  bytes_.start = is_in_svm_ ? svm->location() : Location(*storage_, 0);
   properties_ = std::move(setup.properties);
+  if (is_in_svm_) return;
   // Commands keep only the storage alive, so it takes a share in the callbacks, and makes the context's follow them.
   storage_->on_release([callbacks = destructor_callbacks_, owner = Ref(&context)]() mutable { callbacks.reset(); });
-  machine::let_other_hosts_keep(*storage_);
+  platform::let_other_hosts_keep(*storage_);
 }
 
 Memory::Memory(Memory& parent, MemorySetup setup, std::size_t offset, std::size_t bytes)
@@ -34,7 +39,9 @@ Memory::Memory(Memory& parent, MemorySetup setup, std::size_t offset, std::size_
       parent_(&parent),
       offset_(offset),
       storage_(parent.storage_),
-      bytes_(parent.slice(offset, bytes)) {}
+      bytes_(parent.slice(offset, bytes)),
+      is_in_svm_(parent.is_in_svm_),
+      is_shared_(parent.is_shared_) {}
 
 Memory::~Memory() {
   Memory& holder = root();
@@ -45,7 +52,7 @@ Memory::~Memory() {
 Slice Memory::slice(std::size_t offset, std::size_t bytes) const {
   require(offset <= size() && bytes <= size() - offset, CL_INVALID_VALUE,
           "{} bytes at offset {} do not lie within the object's {}", bytes, offset, size());
-  return {advanced(bytes_.start, offset), bytes};
+  return {bytes_.start + offset, bytes};
 }
 
 Region Memory::region(const BoxSize& origin, const BoxSize& size, Pitches pitches) const {

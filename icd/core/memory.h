@@ -37,7 +37,8 @@ class Memory : public ContextObject<cl_mem> {
   std::size_t offset() const { return offset_; }  // In its parent.
   std::size_t size() const { return bytes_.bytes; }
   void* host_pointer() const { return (flags_ & CL_MEM_USE_HOST_PTR) != 0 ? bytes_.start.host() : nullptr; }
-  bool is_in_svm() const { return storage_->is_shared(); }
+  bool is_in_svm() const { return is_in_svm_; }
+  bool is_shared_with_program() const { return is_shared_; }  // The SVM is fine-grained.
 
   Slice whole() const { return bytes_; }
   // These refuse what is out of bounds.
@@ -54,8 +55,8 @@ class Memory : public ContextObject<cl_mem> {
   Mapping take_mapping(const void* pointer);
   cl_uint map_count();
 
-  // They are called once the object is released and no command uses it. For an object with a parent, that relies on
-  // its commands keeping it alive.
+  // They are called once the object is released and no command uses it. For an object with a parent or in SVM, that
+  // relies on its commands keeping it alive.
   CallbackStack& destructor_callbacks() { return *destructor_callbacks_; }
 
  protected:
@@ -74,6 +75,8 @@ class Memory : public ContextObject<cl_mem> {
   std::size_t offset_ = 0;
   Ref<runtime::Handle> storage_;
   Slice bytes_;
+  bool is_in_svm_ = false;
+  bool is_shared_ = false;
   std::shared_ptr<CallbackStack> destructor_callbacks_ = std::make_shared<CallbackStack>();
   std::mutex mutex_;                    // Guards mappings_.
   std::vector<OwnedMapping> mappings_;  // A root holds those of its descendants too.

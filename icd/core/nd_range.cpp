@@ -13,7 +13,7 @@ namespace {
 constexpr std::uint64_t group_private_bytes = std::uint64_t{1} << 30;
 
 // A local size that we choose suits every worker.
-constexpr const machine::GroupLimits& chosen_limits = machine::gpu_group_limits;
+constexpr const platform::GroupLimits& chosen_limits = platform::gpu_group_limits;
 constexpr std::uint64_t preferred_items = 256;
 constexpr std::uint64_t narrowest_full_row = 16;  // Floats in an AVX-512 register.
 // A multiprocessor of 1,024 to 2,048 threads holds 16 to 32 blocks at most.
@@ -57,7 +57,7 @@ compiler::Extent extent_of(const std::size_t* sizes, cl_uint dimensions, std::ui
 }
 
 void check_local_size(const compiler::Extent& local, const compiler::Extent& global, const compiler::KernelInfo& kernel,
-                      const machine::GroupLimits& limits) {
+                      const platform::GroupLimits& limits) {
   for (std::size_t i = 0; i < local.size(); ++i) {
     require(local[i] != 0, CL_INVALID_WORK_GROUP_SIZE, "the local size is zero in dimension {}", i);
     require(local[i] <= limits.sizes[i], CL_INVALID_WORK_ITEM_SIZE,
@@ -75,14 +75,14 @@ void check_local_size(const compiler::Extent& local, const compiler::Extent& glo
 
 }  // namespace
 
-std::size_t most_items_in_group(const compiler::KernelInfo& kernel, const machine::Device& device) {
+std::size_t most_items_in_group(const compiler::KernelInfo& kernel, const platform::Device& device) {
   const std::size_t most = device.group_limits().items;
   if (!kernel.shares_in_groups || kernel.private_bytes == 0) return most;
   return std::min(most, std::bit_floor(group_private_bytes / kernel.private_bytes));
 }
 
 std::optional<compiler::LaunchHeader> checked_range(const NdRange& range, const compiler::KernelInfo& kernel,
-                                                    const machine::Device& device) {
+                                                    const platform::Device& device) {
   require(range.dimensions >= 1 && range.dimensions <= 3, CL_INVALID_WORK_DIMENSION,
           "a range has 1, 2 or 3 dimensions, not {}", range.dimensions);
   if (!range.global || std::count(range.global, range.global + range.dimensions, 0) > 0) return std::nullopt;

@@ -6,7 +6,7 @@
 
 #include "compiler/kernel_info.h"
 #include "icd/core/opencl.h"
-#include "machine/machine.h"
+#include "platform/devices.h"
 
 namespace heddle::icd {
 
@@ -19,11 +19,11 @@ struct NdRange {
 };
 
 // The largest group that the kernel can have on the device.
-std::size_t most_items_in_group(const compiler::KernelInfo& kernel, const machine::Device& device);
+std::size_t most_items_in_group(const compiler::KernelInfo& kernel, const platform::Device& device);
 
 // The header with its sizes and offsets filled in, or nothing for a valid range that has no work-items.
 std::optional<compiler::LaunchHeader> checked_range(const NdRange& range, const compiler::KernelInfo& kernel,
-                                                    const machine::Device& device);
+                                                    const platform::Device& device);
 
 // Divides `global`, whose sizes are not zero. Where it can, a group has about 256 work-items, in rows that fill SIMD
 // registers and warps.

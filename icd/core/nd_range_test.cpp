@@ -30,9 +30,9 @@ TEST(LocalSize, AlwaysDividesTheRangeWithinTheLimits) {
     for (const std::uint64_t y : {1U, 7U, 360U, 1031U}) {
       const Extent global{x, y, 256};
       for (const Extent& local : {choose_local_size(global), choose_block_size(global, 2000, true)}) {
-        ASSERT_LE(local[0] * local[1] * local[2], machine::gpu_group_limits.items);
+        ASSERT_LE(local[0] * local[1] * local[2], platform::gpu_group_limits.items);
         for (std::size_t i = 0; i < 3; ++i)
-          ASSERT_TRUE(global[i] % local[i] == 0 && local[i] <= machine::gpu_group_limits.sizes[i]);
+          ASSERT_TRUE(global[i] % local[i] == 0 && local[i] <= platform::gpu_group_limits.sizes[i]);
       }
     }
 }

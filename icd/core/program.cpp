@@ -1,5 +1,7 @@
 #include "icd/core/program.h"
 
+#include "platform/platform.h"
+
 #include <algorithm>
 #include <optional>
 
@@ -27,8 +29,8 @@ class Loader {
         (program_ && program_->executable().program_variable_bytes() != 0)) {
       result_ = compiler::compiler().load(binary->unit, sub_groups);
       program_ = result_.outcome == Outcome::success
-                     ? make_ref<machine::Program>(result_.product, binary->unit, sub_groups)
-                     : Ref<machine::Program>();
+                     ? platform::make_program(result_.product, &binary->unit, sub_groups)
+                     : Ref<commands::Program>();
       binary_ = binary;
       sub_groups_ = sub_groups;
     }
@@ -41,7 +43,7 @@ class Loader {
   std::shared_ptr<const Binary> binary_;
   compiler::SubGroupSize sub_groups_ = compiler::SubGroupSize::one;
   compiler::Result<std::shared_ptr<compiler::Executable>> result_;
-  Ref<machine::Program> program_;
+  Ref<commands::Program> program_;
 };
 
 // Compiles on its first call only.

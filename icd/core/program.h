@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "commands/program.h"
 #include "icd/core/binary.h"
 #include "icd/core/context.h"
-#include "machine/program.h"
 
 namespace heddle::icd {
 
@@ -20,7 +20,7 @@ struct Build {
   std::string options;
   std::string log;
   std::shared_ptr<const Binary> binary;
-  Ref<machine::Program> executable;
+  Ref<commands::Program> executable;
 };
 
 // How a build, a compilation or a link went, on the first device where it did not succeed.

@@ -26,10 +26,6 @@ std::size_t multiply_add(std::size_t a, std::size_t b, std::size_t c) {
   return result;
 }
 
-Location advanced(Location start, std::size_t bytes) {
-  return start.handle() ? Location(*start.handle(), start.offset() + bytes) : Location(start.host() + bytes);
-}
-
 Pitches checked_pitches(Pitches given, const BoxSize& size, cl_int code) {
   const std::size_t row = given.row != 0 ? given.row : size[0];
   require(row >= size[0], code, "row pitch {} is less than a row's {} bytes", row, size[0]);

@@ -3,19 +3,17 @@
 
 #include <cstddef>
 
+#include "commands/memory_work.h"
 #include "icd/core/error.h"
-#include "machine/memory_work.h"
 
 namespace heddle::icd {
 
-using machine::BoxSize;
+using commands::BoxSize;
 using runtime::Location;
 using runtime::Slice;
 
 // a * b + c. Refuses with CL_INVALID_VALUE if that overflows.
 std::size_t multiply_add(std::size_t a, std::size_t b, std::size_t c = 0);
-
-Location advanced(Location start, std::size_t bytes);
 
 struct Pitches {
   std::size_t row = 0;
@@ -38,7 +36,7 @@ struct Region {
   BoxSize size;
 
   static Region of(Slice slice) { return {slice.start, {slice.bytes, slice.bytes}, {slice.bytes, 1, 1}}; }
-  machine::Box box() const { return {start, pitches.row, pitches.slice}; }
+  commands::Box box() const { return {start, pitches.row, pitches.slice}; }
   Slice span() const { return {start, pitches.span(size)}; }
 };
 

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/workers.h"
+#include "runtime/backend/nodes.h"
 #include "support/clock.h"
 
 namespace heddle::runtime {

@@ -6,9 +6,6 @@
 #include <mutex>
 #include <set>
 
-#include "runtime/data/transfer.h"
-#include "runtime/placement/policies.h"
-#include "runtime/trace/lineage.h"
 #include "runtime/trace/outputs.h"
 #include "runtime/trace/summary.h"
 #include "support/attempt.h"
@@ -24,7 +21,7 @@ struct Traced {
   std::string quoted_name;
   std::string why;  // Members of a JSON object, as are the remarks.
   std::string remarks;
-  TracedList earlier;  // Until its first slice.
+  std::vector<TracedPtr> earlier;  // Until its first slice.
   std::vector<std::uint64_t> edges_from;
   std::optional<Mark> first, last;
   std::set<std::uint32_t> nodes;
@@ -78,14 +75,16 @@ struct Tracer::State {
   void show(Traced& task, Mark start, Duration time, std::string_view more) {
     timeline.slice(start, time, task.quoted_name,
                    fmt::format(R"("task":{}{}{}{})", task.number, more, task.why, task.remarks));
-    for (const std::shared_ptr<Traced>& earlier : std::exchange(task.earlier, {}))
+    std::ranges::sort(task.earlier);
+    task.earlier.erase(std::unique(task.earlier.begin(), task.earlier.end()), task.earlier.end());
+    for (const TracedPtr& earlier : std::exchange(task.earlier, {}))
       if (earlier->first && earlier->first->time < start.time)
         timeline.arrow(earlier->last->time < start.time ? *earlier->last : *earlier->first, start);
     if (!task.first) task.first = start;
     task.last = start;
   }
 
-  void follow(Traced& task, const std::shared_ptr<Traced>& earlier) {
+  void follow(Traced& task, const TracedPtr& earlier) {
     if (earlier.get() == &task || earlier->owner != task.owner) return;
     if (timeline) task.earlier.push_back(earlier);
     if (drawing) task.edges_from.push_back(earlier->number);
@@ -96,7 +95,6 @@ struct Tracer::State {
   Drawing drawing;
   // Guards the rest, and the outputs but for their flushing. A worker that slept on it would distort the trace.
   SpinLock mutex;
-  Lineage lineage;
   TotalsByName totals;
   std::uint64_t submitted = 0;
   std::vector<std::vector<Clock::time_point>> free_at;  // For each accelerator's tracks.
@@ -112,8 +110,10 @@ void Tracer::open_files() {
   flush();
 }
 
-std::shared_ptr<Traced> Tracer::submit(std::string_view name) noexcept {
-  std::shared_ptr<Traced> made;
+bool Tracer::shows_edges() const { return state_->timeline || state_->drawing; }
+
+TracedPtr Tracer::submit(std::string_view name) noexcept {
+  TracedPtr made;
   state_->locked([&] {
     auto kind = state_->totals.find(name);
     if (kind == state_->totals.end()) kind = state_->totals.emplace(name, Totals()).first;
@@ -126,45 +126,28 @@ std::shared_ptr<Traced> Tracer::submit(std::string_view name) noexcept {
   return made;
 }
 
-void Tracer::wait(const std::shared_ptr<Traced>& task, const std::shared_ptr<Traced>& earlier) noexcept {
-  if (task && earlier) state_->locked([&] { state_->follow(*task, earlier); });
+void Tracer::edge(const TracedPtr& task, const TracedPtr& earlier) noexcept {
+  if (task && earlier && shows_edges()) state_->locked([&] { state_->follow(*task, earlier); });
 }
 
-void Tracer::infer(const Work& work) noexcept {
-  if (!work.traced || (!state_->timeline && !state_->drawing)) return;
-  state_->locked([&] {
-    TracedList found;
-    for (const Access& access : work.accesses()) state_->lineage.add(work.traced, access, found);
-    for (const std::shared_ptr<Traced>& earlier : found) state_->follow(*work.traced, earlier);
-    TracedList& all = work.traced->earlier;
-    std::ranges::sort(all);
-    all.erase(std::unique(all.begin(), all.end()), all.end());
-  });
-}
-
-void Tracer::forget(Range addresses) noexcept {
-  state_->locked([&] { state_->lineage.forget(addresses); });
-}
-
-void Tracer::weigh(const Work& work, std::string_view rule, std::span<const Option> options) noexcept {
-  if (!work.traced || !state_->timeline) return;
+void Tracer::weigh(const TracedPtr& task, std::string_view rule, std::span<const Estimate> options) noexcept {
+  if (!task || !state_->timeline) return;
   state_->locked([&] {
     std::string estimates;
-    for (const Option& option : options)
+    for (const Estimate& option : options)
       estimates += fmt::format(R"({}{}:"wait {:.0f} us, fetch {} bytes in {:.0f} us, run {:.0f} us{}")",
                                estimates.empty() ? "" : ",", json_string(state_->nodes[option.node.index()]),
-                               in_microseconds(option.wait.for_worker), option.demand.bytes_to_move(),
-                               in_microseconds(option.transfer), in_microseconds(option.run),
-                               option.is_guess ? " (a guess)" : "");
-    work.traced->why = fmt::format(R"(,"why":{},"estimates":{{{}}})", json_string(rule), estimates);
+                               in_microseconds(option.wait), option.bytes_to_fetch, in_microseconds(option.transfer),
+                               in_microseconds(option.run), option.is_guess ? " (a guess)" : "");
+    task->why = fmt::format(R"(,"why":{},"estimates":{{{}}})", json_string(rule), estimates);
   });
 }
 
-void Tracer::remark(const Work& work, std::string_view remark) noexcept {
-  if (work.traced) state_->locked([&] { work.traced->remarks = R"(,"remark":)" + json_string(remark); });
+void Tracer::remark(const TracedPtr& task, std::string_view remark) noexcept {
+  if (task) state_->locked([&] { task->remarks = R"(,"remark":)" + json_string(remark); });
 }
 
-void Tracer::ran_on_cpu(const Work& work, std::optional<std::uint32_t> core, Clock::time_point began,
+void Tracer::ran_on_cpu(Traced& task, std::optional<std::uint32_t> core, Clock::time_point began,
                         bool is_tile) noexcept {
   const Duration time = Clock::now() - began;
   state_->locked([&] {
@@ -172,48 +155,48 @@ void Tracer::ran_on_cpu(const Work& work, std::optional<std::uint32_t> core, Clo
       static thread_local const pid_t thread = gettid();
       const TrackId track = core ? state_->track(Rank::core, *core, fmt::format("cpu core {}", *core))
                                  : state_->track(Rank::program, 0, fmt::format("cpu, program thread {}", thread));
-      state_->show(*work.traced, {track, began}, time, is_tile ? R"(,"tile":true)" : "");
+      state_->show(task, {track, began}, time, is_tile ? R"(,"tile":true)" : "");
     }
-    state_->count(*work.traced, host_node, time);
+    state_->count(task, host_node, time);
   });
   flush_if_full();
 }
 
 // The device's clock gives the time. The start is the earliest possible: when it was issued and the device was free.
-void Tracer::ran(const Work& work, NodeId node, std::uint32_t width, Clock::time_point issued, Duration time) noexcept {
-  if (!work.traced) return;
+void Tracer::ran(const TracedPtr& task, NodeId node, std::uint32_t width, Clock::time_point issued,
+                 Duration time) noexcept {
+  if (!task) return;
   state_->locked([&] {
     if (state_->timeline) {
       std::vector<Clock::time_point>& free_at = state_->free_at[node.index()];
       free_at.resize(width);
-      auto lane = std::ranges::find_if(free_at, [&](Clock::time_point free) { return free <= issued; });
-      if (lane == free_at.end()) lane = std::ranges::min_element(free_at);
-      const Clock::time_point began = std::max(issued, *lane);
-      *lane = began + time + Duration(1);
+      auto slot = std::ranges::find_if(free_at, [&](Clock::time_point free) { return free <= issued; });
+      if (slot == free_at.end()) slot = std::ranges::min_element(free_at);
+      const Clock::time_point began = std::max(issued, *slot);
+      *slot = began + time + Duration(1);
       std::string name = state_->nodes[node.index()];
-      if (width > 1) name += fmt::format(" slot {}", lane - free_at.begin());
-      state_->show(*work.traced, {state_->track(Rank::accelerator, node.index(), name), began}, time, "");
+      if (width > 1) name += fmt::format(" slot {}", slot - free_at.begin());
+      state_->show(*task, {state_->track(Rank::accelerator, node.index(), name), began}, time, "");
     }
-    state_->count(*work.traced, node, time);
+    state_->count(*task, node, time);
   });
 }
 
-void Tracer::transferred(const Transfer& transfer, Duration time, const std::shared_ptr<Traced>& cause) noexcept {
+void Tracer::transferred(NodeId from, NodeId to, std::uint64_t bytes, Duration time, const TracedPtr& cause) noexcept {
   const Clock::time_point began = Clock::now() - time;
   state_->locked([&] {
-    if (cause) cause->kind->second.bytes_fetched += transfer.bytes;
+    if (cause) cause->kind->second.bytes_fetched += bytes;
     if (!state_->timeline) return;
-    const std::string link =
-        fmt::format("{} -> {}", state_->nodes[transfer.from.node.index()], state_->nodes[transfer.to.node.index()]);
-    const Mark start{state_->track(Rank::link, transfer.carrier().index(), link), began};
+    const std::string link = fmt::format("{} -> {}", state_->nodes[from.index()], state_->nodes[to.index()]);
+    const Mark start{state_->track(Rank::link, (to == host_node ? from : to).index(), link), began};
     state_->timeline.slice(
         start, time, cause ? json_string("for " + cause->kind->first) : R"("write back")",
-        fmt::format(R"("bytes":{}{})", transfer.bytes, cause ? fmt::format(R"(,"task":{})", cause->number) : ""));
+        fmt::format(R"("bytes":{}{})", bytes, cause ? fmt::format(R"(,"task":{})", cause->number) : ""));
     if (cause) cause->earlier.push_back(std::make_shared<Traced>(Traced{.first = start, .last = start}));
   });
 }
 
-void Tracer::end(const std::shared_ptr<Traced>& task, bool has_failed) noexcept {
+void Tracer::end(const TracedPtr& task, bool has_failed) noexcept {
   if (!task) return;
   state_->locked([&] {
     if (state_->timeline && (!task->first || has_failed))
@@ -241,8 +224,8 @@ std::vector<std::string> Tracer::summary() {
   return summary_table(state_->totals, state_->nodes);
 }
 
-void Span::open(const Work& work, std::optional<std::uint32_t> core) {
-  work_ = &work;
+void Span::open(const TracedPtr& task, std::optional<std::uint32_t> core) {
+  task_ = task.get();
   outer_ = std::exchange(open_span, this);
   core_ = is_tile_ && outer_ ? outer_->core_ : core;
   if (outer_ && is_tile_) outer_->has_tiles_ = true;
@@ -251,7 +234,7 @@ void Span::open(const Work& work, std::optional<std::uint32_t> core) {
 
 void Span::close() {
   open_span = outer_;
-  if (!has_tiles_) tracer->ran_on_cpu(*work_, core_, began_, is_tile_);
+  if (!has_tiles_) tracer->ran_on_cpu(*task_, core_, began_, is_tile_);
 }
 
 }  // namespace heddle::runtime

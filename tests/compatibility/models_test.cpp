@@ -4,7 +4,7 @@
 
 #include <tuple>
 
-#include "runtime/model_file.h"
+#include "runtime/models/model_file.h"
 #include "support/temporary_folder.h"
 
 namespace heddle::runtime {

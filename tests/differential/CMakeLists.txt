@@ -20,7 +20,7 @@ target_compile_definitions(heddle_differential PRIVATE HEDDLE_GCC="${HEDDLE_GCC}
                            HEDDLE_DIFFERENTIAL_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}"
                            HEDDLE_STANDIN="${PROJECT_BINARY_DIR}/standin/libcuda.so.1")
 target_link_libraries(heddle_differential PUBLIC heddle_support
-                      PRIVATE heddle_machine nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+                      PRIVATE heddle_platform nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 add_dependencies(heddle_differential heddle_compiler)
 
 add_executable(heddle-differential main.cpp)

@@ -8,12 +8,14 @@
 #include <set>
 #include <sstream>
 
-#include "machine/machine.h"
-#include "machine/memory_work.h"
-#include "machine/testing/launches.h"
+#include "commands/memory_work.h"
+#include "platform/hardware.h"
+#include "platform/platform.h"
 #include "support/file_contents.h"
 #include "tests/differential/child.h"
 #include "tests/differential/modes.h"
+#include "tests/rigs/launches.h"
+#include "tests/rigs/queue.h"
 
 namespace heddle::differential {
 namespace {
@@ -72,33 +74,33 @@ class Subject {
   Subject(const Case& test, const Mode& mode)
       : setup_(test.setup),
         mode_(mode),
-        program_(make_ref<machine::Program>(build(test.source, {.simd = mode.simd,
-                                                                .dump_folder = settings().dump_folder,
-                                                                .tuning_patience = is_tuned() ? 0 : 1e6,
-                                                                .always_vectorise = mode.always_vectorise}))) {}
+        program_(platform::make_program(build(test.source, {.simd = mode.simd,
+                                                            .dump_folder = settings().dump_folder,
+                                                            .tuning_patience = is_tuned() ? 0 : 1e6,
+                                                            .always_vectorise = mode.always_vectorise}))) {}
 
   // All launches are queued before the first starts, so that they can form a chain.
   Buffers run_launches(Buffers buffers) {
     limit_time(time_to_compile);
     std::vector<Ref<runtime::Handle>> handles;
     for (const std::string& buffer : buffers) handles.push_back(guarded_copy(buffer, setup_.misalignment));
-    const Ref<runtime::Sequence> sequence = machine::make_sequence(machine::devices().at(0).workers, {});
-    const Ref<runtime::Gate> gate = machine::make_gate();
-    sequence->barrier(std::array<runtime::Task*, 1>{gate.get()});
+    const TestQueue queue = TestQueue(platform::runtime(), platform::devices().at(0).workers);
+    const Ref<runtime::Task> event = runtime::Task::make_user_event();
+    queue.barrier(std::array<runtime::Task*, 1>{event.get()});
     std::vector<Ref<runtime::Task>> tasks;
     for (const Launch& launch : setup_.launches) {
-      const std::vector<machine::Argument> arguments = arguments_of(launch, handles);
+      const std::vector<commands::Argument> arguments = arguments_of(launch, handles);
       if (!mode_.uses_gpus() && tasks.empty()) observe_code(arguments);
-      tasks.push_back(sequence->submit(machine::launch_of(*program_, range(), arguments)));
+      tasks.push_back(queue.submit(commands::launch_of(*program_, range(), arguments)));
     }
     for (std::size_t buffer = 0; buffer < buffer_count; ++buffer)
-      tasks.push_back(sequence->submit(
-          machine::copy({*handles[buffer], 0}, runtime::Location(buffers[buffer].data()), buffers[buffer].size())));
+      tasks.push_back(queue.submit(
+          commands::copy({*handles[buffer], 0}, runtime::Location(buffers[buffer].data()), buffers[buffer].size())));
 
     limit_time(mode_.uses_gpus() ? time_to_run_on_gpus : time_to_run);
-    gate->open();
+    platform::runtime().complete(*event);
     for (const Ref<runtime::Task>& task : tasks)
-      if (task->wait() == runtime::State::failed) throw std::runtime_error(task->failure().message);
+      if (platform::runtime().wait(*task) == runtime::State::failed) throw std::runtime_error(task->failure().message);
     return buffers;
   }
 
@@ -108,7 +110,7 @@ class Subject {
 
   void print_mechanisms(const std::filesystem::path& trace) {
     const std::string events = contents_of(trace);
-    const std::vector<runtime::WorkerStatistics> nodes = machine::statistics();
+    const std::vector<runtime::WorkerStatistics> nodes = platform::runtime().pipeline().statistics();
     note(Mechanism::tiles, events.find(R"("tile":true)") != std::string::npos);
     note(Mechanism::pieces, events.find(R"("remark":"split)") != std::string::npos);
     note(Mechanism::gpu, std::any_of(nodes.begin() + 1, nodes.end(), [](const auto& node) { return node.tasks != 0; }));
@@ -118,14 +120,14 @@ class Subject {
 
  private:
   bool is_tuned() const { return mode_.tests(Mechanism::race); }
-  machine::NdRange range() const { return {setup_.global, setup_.local, setup_.offset}; }
+  commands::NdRange range() const { return {setup_.global, setup_.local, setup_.offset}; }
 
   void note(Mechanism mechanism, bool is_seen) {
     if (is_seen && mode_.tests(mechanism)) seen_.insert(mechanism);
   }
 
-  std::vector<machine::Argument> arguments_of(const Launch& launch, std::span<Ref<runtime::Handle>> handles) const {
-    std::vector<machine::Argument> arguments;
+  std::vector<commands::Argument> arguments_of(const Launch& launch, std::span<Ref<runtime::Handle>> handles) const {
+    std::vector<commands::Argument> arguments;
     for (std::size_t argument = 0; argument < buffer_count; ++argument) {
       runtime::Handle& handle = *handles[launch.buffer_for(argument)];
       arguments.emplace_back(runtime::Slice{{handle, 0}, handle.size()});
@@ -135,19 +137,20 @@ class Subject {
   }
 
   // Code that has constants does not serve other scalars. Later, only a race gives the same launch another runner.
-  void observe_code(std::vector<machine::Argument> arguments) {
+  void observe_code(std::vector<commands::Argument> arguments) {
     compiler::Executable& executable = program_->executable();
-    const compiler::CpuCode code = executable.cpu_code({}, machine::block_of(*program_, range(), arguments));
+    const compiler::CpuCode code = executable.cpu_code({}, commands::launch_of(*program_, range(), arguments)->block());
     runners_.insert(code.entry.runner);
     note(code.entry.part_items > 1 ? Mechanism::packs : Mechanism::one_at_a_time, true);
-    for (machine::Argument& argument : arguments)
+    for (commands::Argument& argument : arguments)
       if (auto* scalar = std::get_if<std::int64_t>(&argument)) ++*scalar;
-    note(Mechanism::constants, !executable.has_cpu_code({}, machine::block_of(*program_, range(), arguments)));
+    note(Mechanism::constants,
+         !executable.has_cpu_code({}, commands::launch_of(*program_, range(), arguments)->block()));
   }
 
   const Setup& setup_;
   const Mode& mode_;
-  Ref<machine::Program> program_;
+  Ref<commands::Program> program_;
   std::set<const compiler::CpuRunner*> runners_;  // Of the first launch.
   std::set<Mechanism> seen_;
 };

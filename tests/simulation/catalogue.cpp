@@ -42,10 +42,9 @@ Machine like_gpus(std::uint32_t cores, std::size_t gpus, double peer_rate) {
 Machine like_hosts(std::uint32_t hosts) {
   Machine machine = like_gpus(32, 0, ethernet_rate);
   for (std::uint32_t host = 1; host < hosts; ++host)
-    machine.gpus.push_back(
-        {.name = "CPU",
-         .memory_bytes = 262144 * mebibyte,
-         .remote = runtime::Remote{runtime::HostId(host), true, machine.cores, round_trip, ethernet_rate}});
+    machine.gpus.push_back({.name = "CPU",
+                            .memory_bytes = 262144 * mebibyte,
+                            .remote = mpi::Link{mpi::HostId(host), round_trip, ethernet_rate}});
   return machine;
 }
 

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "runtime/accelerator.h"
-#include "runtime/work.h"
+#include "mpi/links.h"
+#include "runtime/work/work.h"
 #include "support/id.h"
 
 namespace heddle::simulation {
@@ -20,7 +20,7 @@ struct Gpu {
   double flops;
   double memory_rate;
   std::uint64_t memory_bytes;
-  std::optional<runtime::Remote> remote;  // Then it is the CPU of another host, and is like this one's.
+  std::optional<mpi::Link> remote;  // Then it is the CPU of another host, and is like this one's.
 };
 
 struct Machine {

@@ -8,7 +8,7 @@ namespace heddle::simulation {
 namespace {
 
 using namespace std::chrono_literals;
-using runtime::CpuTask;
+using runtime::CpuJob;
 using runtime::DeviceAddress;
 using runtime::NodeId;
 
@@ -19,21 +19,21 @@ constexpr Duration launch_delay = 5us;  // From then until an idle GPU starts it
 // For the program's process to plan a task or a transfer on another host, order it and hear of its end.
 constexpr Duration order_time = 50us;
 
-std::uint64_t bytes_in(runtime::Accelerator::Ranges ranges) {
+std::uint64_t bytes_in(runtime::DeviceMemory::Ranges ranges) {
   std::uint64_t bytes = 0;
   for (const Range range : ranges) bytes += range.size();
   return bytes;
 }
 
-class VirtualLanes final : public runtime::Lanes {
+class VirtualExecutor final : public runtime::Executor {
  public:
-  explicit VirtualLanes(Timeline& timeline) : timeline_(timeline) {}
+  explicit VirtualExecutor(Timeline& timeline) : timeline_(timeline) {}
 
   Time now() const override { return timeline_.now(); }
   void open(NodeId /*node*/) override {}
 
-  void post(NodeId node, runtime::Lane lane, Step step, Sequel sequel) override {
-    Queue& queue = queues_[{node, lane}];
+  void post(NodeId node, runtime::DeviceThread thread, Step step, Sequel sequel) override {
+    Queue& queue = queues_[{node, thread}];
     queue.emplace_back(std::move(step), std::move(sequel));
     if (queue.size() == 1) timeline_.at(now() + wake_time, [this, &queue] { run_front(queue); });
   }
@@ -55,19 +55,32 @@ class VirtualLanes final : public runtime::Lanes {
   }
 
   Timeline& timeline_;
-  std::map<std::pair<NodeId, runtime::Lane>, Queue> queues_;
+  std::map<std::pair<NodeId, runtime::DeviceThread>, Queue> queues_;
+};
+
+struct VirtualEvent final : runtime::Event {
+  VirtualEvent(Timeline& timeline, Time reached, Duration time) : timeline(timeline), reached(reached), time(time) {}
+
+  std::optional<Duration> wait() override {
+    if (reached > timeline.now()) timeline.blocked_until = reached + wake_time;
+    return time;
+  }
+
+  Timeline& timeline;
+  const Time reached;
+  const Duration time;
 };
 
 class VirtualCores final : public runtime::Processor {
  public:
-  VirtualCores(Timeline& timeline, runtime::Runtime& runtime, std::uint32_t cores)
-      : timeline_(timeline), runtime_(runtime), free_cores_(cores) {}
+  VirtualCores(Timeline& timeline, runtime::CpuListener& listener, std::uint32_t cores)
+      : timeline_(timeline), listener_(listener), free_cores_(cores) {}
 
-  void post(const CpuTask& task) override {
-    waiting_.emplace(task.task->priority(), task);
+  void post(const CpuJob& task) override {
+    waiting_.emplace(task.job->priority, task);
     start_next();
   }
-  void offer(const CpuTask& task) override { post(task); }
+  void offer(const CpuJob& task) override { post(task); }
   void help(const runtime::Interest& interest) override {
     while (!interest.is_met()) timeline_.run_next();
   }
@@ -75,24 +88,23 @@ class VirtualCores final : public runtime::Processor {
  private:
   void start_next() {
     while (!waiting_.empty() && waiting_.begin()->second.plan.parts <= free_cores_) {
-      const CpuTask job = waiting_.extract(waiting_.begin()).mapped();
+      const CpuJob job = waiting_.extract(waiting_.begin()).mapped();
       const Duration work = job.plan.expected.value_or(0s);
       const auto cores = static_cast<Duration::rep>(job.plan.parts);
       free_cores_ -= job.plan.parts;
-      runtime_.start(*job.task);
+      listener_.started(*job.job);
       timeline_.at(timeline_.now() + (cores == 0 ? 0s : wake_time + work / cores), [this, job, work] {
         free_cores_ += job.plan.parts;
-        job.task->work().finish_on_cpu(work);
-        runtime_.post(runtime_.end(*job.task, nullptr));
+        for (const CpuJob& next : listener_.executed(*job.job, work, nullptr)) post(next);
         start_next();
       });
     }
   }
 
   Timeline& timeline_;
-  runtime::Runtime& runtime_;
+  runtime::CpuListener& listener_;
   std::uint64_t free_cores_;
-  std::multimap<std::int64_t, CpuTask, std::greater<>> waiting_;
+  std::multimap<std::int64_t, CpuJob, std::greater<>> waiting_;
 };
 
 }  // namespace
@@ -111,21 +123,34 @@ void Timeline::run_until(Time time) {
 
 Time VirtualGpu::give_order() { return home_.free = std::max(home_.free, timeline_.blocked_until) + order_time; }
 
-void VirtualGpu::start_timing() {
+void VirtualGpu::begin(std::span<const runtime::DeviceAccess> /*accesses*/) {
   timed_from_ = std::max(queue_free_, remote() ? give_order() + remote()->round_trip / 2 : timeline_.blocked_until);
 }
 
-void VirtualGpu::launch(Duration time) {
+void VirtualGpu::launch(runtime::DeviceKernel& kernel, std::span<std::byte> /*block*/) {
+  run_for(static_cast<VirtualKernel&>(kernel).time);
+}
+
+void VirtualGpu::run_for(Duration time) {
   timeline_.blocked_until += issue_time;
   queue_free_ = std::max(timed_from_, timeline_.blocked_until + launch_delay) + kernel_overhead + time;
 }
 
-void VirtualGpu::mark() {
+std::unique_ptr<runtime::Event> VirtualGpu::record() {
   const Duration time = queue_free_ - timed_from_;
-  if (remote())
-    marks_.emplace_back(queue_free_ + remote()->round_trip / 2, time * remote()->cores);
-  else
-    marks_.emplace_back(queue_free_, time);
+  if (!remote()) return std::make_unique<VirtualEvent>(timeline_, queue_free_, time);
+  return std::make_unique<VirtualEvent>(timeline_, queue_free_ + remote()->round_trip / 2, time * machine_.cores);
+}
+
+runtime::Accelerator VirtualGpu::make(Timeline& timeline, const Machine& machine, const Gpu& gpu, Home& home) {
+  const auto made = std::make_shared<VirtualGpu>(timeline, machine, gpu, home);
+  return {{.name = gpu.name,
+           .is_cpu = gpu.remote.has_value(),
+           .is_local = !gpu.remote,
+           .compute_units = machine.cores,
+           .round_trip = gpu.remote ? gpu.remote->round_trip : 0s},
+          made,
+          made};
 }
 
 std::optional<DeviceAddress> VirtualGpu::allocate(std::size_t bytes) {
@@ -158,23 +183,19 @@ void VirtualGpu::download(DeviceAddress /*from*/, std::byte* /*to*/, Ranges rang
   carry(ranges, machine_.link_rate, outward_free_);
 }
 
-void VirtualGpu::fetch(Accelerator& other, DeviceAddress /*from*/, DeviceAddress /*to*/, Ranges ranges) {
+void VirtualGpu::fetch(DeviceMemory& other, DeviceAddress /*from*/, DeviceAddress /*to*/, Ranges ranges) {
   Time& senders_link = static_cast<VirtualGpu&>(other).outward_free_;
   if (remote()) return send(ranges, 2, senders_link, inward_free_);
   carry(ranges, machine_.peer_rate, senders_link);
 }
 
-std::optional<Duration> VirtualGpu::await_mark() {
-  const auto [reached, time] = marks_.front();
-  marks_.pop_front();
-  if (reached > timeline_.now()) timeline_.blocked_until = reached + wake_time;
-  return time;
+std::unique_ptr<runtime::Executor> virtual_executor(Timeline& timeline) {
+  return std::make_unique<VirtualExecutor>(timeline);
 }
 
-std::unique_ptr<runtime::Lanes> virtual_lanes(Timeline& timeline) { return std::make_unique<VirtualLanes>(timeline); }
-
-std::unique_ptr<runtime::Processor> virtual_cores(Timeline& timeline, runtime::Runtime& runtime, std::uint32_t cores) {
-  return std::make_unique<VirtualCores>(timeline, runtime, cores);
+std::unique_ptr<runtime::Processor> virtual_cores(Timeline& timeline, runtime::CpuListener& listener,
+                                                  std::uint32_t cores) {
+  return std::make_unique<VirtualCores>(timeline, listener, cores);
 }
 
 }  // namespace heddle::simulation

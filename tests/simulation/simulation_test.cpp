@@ -144,20 +144,20 @@ TEST(Hosts, WhatAllNeedIsSentFromHomeOnlyAFewTimes) {
 
 TEST(WorkStealing, KeepsEveryNodeBusyWithNothingLearned) {
   const Job job = independent(200, 1024, {.kernel = "k", .flops = flops_a_millisecond});
-  const Outcome outcome = Simulator(like_gpus(128, 3), {.policy = Policy::work_stealing}).run(job);
+  const Outcome outcome = Simulator(like_gpus(128, 3), {.policy = "work-stealing"}).run(job);
   for (const auto& worker : outcome.workers) EXPECT_GE(worker.tasks, 25);
   EXPECT_LE(outcome.makespan, 60ms);
 }
 
 TEST(Repeatable, PlacesAlikeWhateverTheTimes) {
-  const auto nodes = [](Policy policy, std::uint32_t seed, double link_rate) {
+  const auto nodes = [](std::string_view policy, std::uint32_t seed, double link_rate) {
     Machine machine = like_gpus(8, 3);
     machine.link_rate = link_rate;
     return Simulator(machine, {.policy = policy, .seed = seed}).run(cholesky(8)).nodes;
   };
-  EXPECT_NE(nodes(Policy::earliest_finish, 1, 12), nodes(Policy::earliest_finish, 2, 3));
-  EXPECT_EQ(nodes(Policy::repeatable, 1, 12), nodes(Policy::repeatable, 2, 3));
-  EXPECT_THAT(nodes(Policy::repeatable, 1, 12), testing::IsSupersetOf({NodeId{1}, NodeId{2}, NodeId{3}}));
+  EXPECT_NE(nodes("earliest-finish", 1, 12), nodes("earliest-finish", 2, 3));
+  EXPECT_EQ(nodes("repeatable", 1, 12), nodes("repeatable", 2, 3));
+  EXPECT_THAT(nodes("repeatable", 1, 12), testing::IsSupersetOf({NodeId{1}, NodeId{2}, NodeId{3}}));
 }
 
 }  // namespace

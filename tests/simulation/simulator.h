@@ -5,8 +5,8 @@
 #include <random>
 #include <vector>
 
-#include "runtime/models.h"
-#include "runtime/workers.h"
+#include "runtime/backend/nodes.h"
+#include "runtime/models/models.h"
 #include "support/placement.h"
 #include "tests/simulation/description.h"
 
@@ -23,7 +23,7 @@ class Simulator {
  public:
   struct Options {
     runtime::NodeSet nodes = runtime::NodeSet().set();  // That the job may compute on.
-    Policy policy = Policy::earliest_finish;
+    std::string_view policy = "earliest-finish";
     Splitting splitting = Splitting::when_it_pays;
     std::uint32_t seed = 1;  // Of the noise: each run time is off by up to 3%.
   };

@@ -24,7 +24,7 @@ endfunction()
 
 heddle_fuzzer(binary SOURCES icd/core/binary.cpp icd/core/error.cpp LIBRARIES ZLIB::ZLIB)
 heddle_fuzzer(cache_entry SOURCES compiler/cache/disk_cache.cpp LIBRARIES LLVMSupport)
-heddle_fuzzer(models SOURCES runtime/model_file.cpp runtime/models.cpp runtime/timings.cpp
+heddle_fuzzer(models SOURCES runtime/models/model_file.cpp runtime/models/models.cpp runtime/models/timings.cpp
               LIBRARIES heddle_support nlohmann_json::nlohmann_json)
 heddle_fuzzer(options SOURCES compiler/frontend/option_words.cpp compiler/frontend/options.cpp LIBRARIES LLVMSupport)
 heddle_fuzzer(printf SOURCES compiler/builtins/printf_format.cpp)

@@ -3,7 +3,7 @@
 
 #include <fstream>
 
-#include "runtime/model_file.h"
+#include "runtime/models/model_file.h"
 #include "support/private_files.h"
 #include "tests/robustness/fuzz/fuzz.h"
 

@@ -1,0 +1,186 @@
+#include "commands/launch_builder.h"
+
+#include <algorithm>
+#include <cassert>
+#include <cstring>
+
+#include "support/arithmetic.h"
+
+namespace heddle::commands {
+namespace {
+
+using compiler::LaunchHeader;
+using runtime::Mode;
+using Exposure = runtime::Handle::Exposure;
+
+// A launch that is this brief will stay with its data, and moving this much whole would cost no more than moving part.
+constexpr Duration too_brief_for_a_footprint = std::chrono::microseconds(10);
+constexpr std::uint64_t too_small_for_a_footprint = 256 << 10;
+
+std::atomic<std::uint32_t> compiling_ahead = 0;
+
+}  // namespace
+
+LaunchBuilder::LaunchBuilder(Program& program, compiler::KernelId kernel, std::span<const std::byte> block)
+    : launch_(Ref<Launch>::adopt(new Launch(program, kernel, block))), local_bytes_(info().local_bytes) {}
+
+template <class Field>
+void LaunchBuilder::store(std::size_t offset, const Field& field) {
+  std::memcpy(launch_->block_.data() + offset, static_cast<const void*>(&field), sizeof field);
+}
+
+void LaunchBuilder::set_value(std::size_t argument, std::span<const std::byte> bytes) {
+  assert(bytes.size() <= info().arguments[argument].size);
+  std::ranges::copy(bytes, launch_->block_.data() + info().arguments[argument].offset);
+}
+
+void LaunchBuilder::set_local(std::size_t argument, std::size_t bytes) {
+  const std::uint64_t offset = round_up(local_bytes_, compiler::max_alignment);
+  store(info().arguments[argument].offset, offset);
+  set_bounds(info(), launch_->block_.data(), argument, {.after = bytes});
+  local_bytes_ = offset + bytes;
+}
+
+void LaunchBuilder::bind(std::size_t argument, runtime::Slice slice, bool is_shared) {
+  bind({argument, slice}, is_shared);
+}
+
+void LaunchBuilder::bind(Binding binding, bool is_shared) {
+  store(info().arguments[binding.argument].offset, binding.pointer().host());
+  set_bounds(info(), launch_->block_.data(), binding.argument, {binding.offset, binding.slice.bytes - binding.offset});
+  launch_->bindings_.push_back(binding);
+  if (is_shared) shared_.push_back(binding.slice.start.handle());
+}
+
+void LaunchBuilder::bind_pointer(std::size_t argument, const std::byte* pointer,
+                                 const runtime::AddressRegistry& registry) {
+  if (const auto found = registry.find(pointer)) return bind({argument, found->slice, found->offset}, found->is_shared);
+  has_plain_pointers_ = true;
+  store(info().arguments[argument].offset, pointer);
+  set_bounds(info(), launch_->block_.data(), argument, compiler::Bounds::all_around(pointer));
+}
+
+void LaunchBuilder::set_range(const LaunchHeader& range) {
+  store(0, range);
+  store(offsetof(LaunchHeader, local_bytes), local_bytes_);
+  launch_->set_groups({.end = range.group_count});
+}
+
+Ref<runtime::Task> LaunchBuilder::compile_ahead(runtime::Runtime& runtime, const runtime::WorkerSet& workers) {
+  // A kernel that has code seldom needs more, and asking would add a tenth to the cost of a launch.
+  KernelRecord& kernel = launch_->kernel();
+  if (kernel.has_code.load(std::memory_order_relaxed)) return {};
+  Program& program = launch_->program();
+  compiler::Executable& executable = program.executable();
+  const bool has_gpu = (workers.nodes & program.target.gpus).any();
+  if (!workers.nodes[runtime::host_node.index()]) return {};
+  if (executable.has_cpu_code(kernel.id, launch_->block())) {
+    kernel.has_code.store(true, std::memory_order_relaxed);
+    return {};
+  }
+  // With no core to spare and nowhere else to run, the caller compiles. That also keeps it from running far ahead.
+  if (!has_gpu && compiling_ahead + 1 >= program.target.cores) return {};
+
+  const Ref<runtime::Task> compiled = runtime::Task::make_user_event();
+  auto then = [&runtime, compiled, kept = Ref(&program)]() mutable {
+    kept = {};  // First, so that nothing is left to do once the launch has ended.
+    --compiling_ahead;
+    runtime.complete(*compiled);
+  };
+  ++compiling_ahead;
+  awaits_code_ = executable.start_cpu_code(kernel.id, launch_->block(), std::move(then));
+  if (awaits_code_) return compiled;
+  --compiling_ahead;
+  return {};
+}
+
+// Returns whether the kernel may reach memory that is not among its arguments. A buffer that holds addresses may lead
+// anywhere, even as distances from itself.
+bool LaunchBuilder::expose_handles() {
+  bool reaches_further = has_plain_pointers_ || info().follows_addresses;
+  for (const Binding& binding : launch_->bindings()) {
+    runtime::Handle& handle = *binding.slice.start.handle();
+    if (info().stores_addresses) handle.expose(Exposure::address_stored);
+    reaches_further |= handle.exposure() == Exposure::address_stored;
+  }
+  return reaches_further;
+}
+
+// It is a fence, which gives it its order. These accesses only bring the data home, once.
+void LaunchBuilder::claim_all_that_may_be_reached() {
+  set_bounds(info(), launch_->block_.data(), info().arguments.size(), compiler::Bounds::all_around(nullptr));
+  if (!registry_ || launch_->program().target.nodes == 1) return;
+  auto [entries, are_home] = registry_->fix_addresses();
+  for (const runtime::AddressRegistry::Entry& entry : entries) launch_->add_access(entry.slice, Mode::update);
+  launch_->are_home_ = std::move(are_home);
+}
+
+// With the host alone, finer accesses would not repay the analysis.
+bool LaunchBuilder::wants_footprint() const {
+  const Target& target = launch_->program().target;
+  if (!launch_->has_footprint() || target.checks_footprints) return launch_->has_footprint();
+  if (target.nodes == 1) return false;
+  std::uint64_t bytes = 0;
+  for (const Binding& binding : launch_->bindings()) bytes += binding.slice.bytes;
+  return bytes > too_small_for_a_footprint || launch_->pace().value_or(Duration::max()) > too_brief_for_a_footprint;
+}
+
+Ref<Launch> LaunchBuilder::build() && {
+  Launch& launch = *launch_;
+  const compiler::KernelInfo& kernel = info();
+  const bool reaches_further = expose_handles();
+  // By atomics in memory that it shares with the program, it can wait for the thread that enqueued it, or for a kernel
+  // of another queue. So it is not ordered by that memory.
+  const bool talks_to_program = kernel.signals && (has_plain_pointers_ || !shared_.empty() ||
+                                                   (reaches_further && registry_ && !registry_->empty()));
+  launch.has_footprint_ =
+      !reaches_further && !talks_to_program && std::ranges::none_of(launch.bindings_, &Binding::offset);
+
+  if (wants_footprint()) {
+    const bool is_empty = std::ranges::count(launch.groups_.end, 0) != 0;
+    const runtime::AccessList accesses =
+        is_empty
+            ? runtime::AccessList()
+            : resolve(launch.operands(), launch.by_operand(launch.footprint().touches(launch.block_, launch.groups_)));
+    launch.claim({accesses.data(), accesses.size()});
+  } else {
+    for (const auto& [index, slice, offset] : launch.bindings_) {
+      const compiler::ArgumentInfo& argument = kernel.arguments[index];
+      const bool is_used = (argument.reads || argument.writes) &&
+                           !(talks_to_program && std::ranges::count(shared_, slice.start.handle()) != 0);
+      launch.add_access({slice.start, is_used ? slice.bytes : 0}, argument.writes ? Mode::update : Mode::read);
+    }
+  }
+  if (reaches_further) claim_all_that_may_be_reached();
+  if (kernel.prints) {
+    const Ref<runtime::Handle> buffer = runtime::Handle::allocate(compiler::printf_buffer_bytes);
+    launch.add_access({{*buffer, 0}, buffer->size()}, Mode::overwrite);
+    launch.printf_buffer_ = buffer.get();
+    store(offsetof(LaunchHeader, printf_buffer), buffer->host());
+  }
+  if (kernel.uses_program_variables) {
+    runtime::Handle& variables = launch.program().variables();
+    launch.add_access({{variables, 0}, variables.size()}, Mode::update);
+  }
+
+  runtime::Traits& traits = launch.traits;
+  const bool needs_host = reaches_further || kernel.uses_program_variables;
+  traits.affinity = needs_host ? runtime::Affinity::host : runtime::Affinity::compute;
+  // With several nodes, a task that overlapped it could take a copy of data that is still changing.
+  traits.signals = kernel.signals && launch.program().target.nodes == 1;
+  traits.is_fence = reaches_further || kernel.prints || traits.signals || talks_to_program;
+  traits.may_block = talks_to_program;
+  traits.may_run_long = true;
+  traits.is_prepared_early = !awaits_code_;
+  traits.divisible_items = launch.has_footprint_ && !kernel.uses_program_variables ? launch.items_ : 0;
+  return std::move(launch_);
+}
+
+Ref<Launch> LaunchBuilder::build_as_given(runtime::Accesses accesses) && {
+  launch_->set_groups({launch_->header().first_group, launch_->header().end_group});
+  launch_->add_accesses(accesses);
+  launch_->traits.is_prepared_early = true;
+  return std::move(launch_);
+}
+
+}  // namespace heddle::commands

@@ -1,0 +1,56 @@
+// Puts a launch together, for every front end, and works out the bytes that it accesses.
+#pragma once
+
+#include "commands/launch.h"
+#include "runtime/memory/address_registry.h"
+#include "runtime/runtime.h"
+
+namespace heddle::commands {
+
+// Arguments are indices into KernelInfo::arguments. Set them, then the range, and then build.
+class LaunchBuilder {
+ public:
+  // A `block` gives the arguments their first values: see compiler/launch_block.h. It is copied.
+  LaunchBuilder(Program& program, compiler::KernelId kernel, std::span<const std::byte> block = {});
+
+  void set_value(std::size_t argument, std::span<const std::byte> bytes);
+  void set_local(std::size_t argument, std::size_t bytes);
+  void bind(std::size_t argument, runtime::Slice slice, bool is_shared = false);
+  // A pointer into none of the registry's entries is taken to be plain host memory, which may lead anywhere.
+  void bind_pointer(std::size_t argument, const std::byte* pointer, const runtime::AddressRegistry& registry);
+  // Pointers that the kernel loads may lead into the registry's entries. Its code shows whether it loads any, but the
+  // program may say that it does.
+  void may_reach(runtime::AddressRegistry& registry, bool is_said_to) {
+    registry_ = &registry;
+    has_plain_pointers_ |= is_said_to;
+  }
+
+  std::uint64_t local_bytes() const { return local_bytes_; }  // Its own variables and its arguments, with padding.
+  void set_range(const compiler::LaunchHeader& range);
+
+  // Has its code made in the background, so that the program can go on to build and enqueue its other kernels. Gives a
+  // task that the launch must wait for, if any. That never fails: if there can be no code, the launch does.
+  Ref<runtime::Task> compile_ahead(runtime::Runtime& runtime, const runtime::WorkerSet& workers);
+
+  Ref<Launch> build() &&;
+  // For a block that another process has made, with this one's addresses and with the groups to run.
+  Ref<Launch> build_as_given(runtime::Accesses accesses) &&;
+
+ private:
+  const compiler::KernelInfo& info() const { return launch_->kernel().info; }
+  template <class Field>
+  void store(std::size_t offset, const Field& field);
+  void bind(Binding binding, bool is_shared);
+  bool expose_handles();
+  void claim_all_that_may_be_reached();
+  bool wants_footprint() const;
+
+  Ref<Launch> launch_;
+  std::uint64_t local_bytes_;
+  runtime::AddressRegistry* registry_ = nullptr;
+  SmallVector<const runtime::Handle*, 2> shared_;
+  bool has_plain_pointers_ = false;
+  bool awaits_code_ = false;
+};
+
+}  // namespace heddle::commands

@@ -1,0 +1,53 @@
+#include "icd/core/svm.h"
+
+#include <algorithm>
+
+namespace heddle::icd {
+
+using runtime::Handle;
+
+// The contents are defined, since some programs fill a new allocation without mapping it.
+void* Svm::allocate(std::size_t bytes, std::size_t alignment, bool is_fine_grained) {
+  const bool needs_padding = alignment > runtime::HostBlock::alignment;
+  const Ref<Handle> handle = Handle::allocate(bytes + (needs_padding ? alignment : 0), runtime::Contents::defined);
+  if (needs_padding) handle->expose(Handle::Exposure::fixed_address);  // Another node would not align it so.
+  const runtime::Location start(*handle, -reinterpret_cast<std::uintptr_t>(handle->host()) & (alignment - 1));
+  registry_.add({handle, {start, bytes}, is_fine_grained});
+  return start.host();
+}
+
+bool Svm::free(const void* start) {
+  const std::optional<Found> found = find(start);
+  if (!found || found->offset != 0) return false;
+  const std::byte* first = found->slice.start.host();
+  std::unique_lock lock(mutex_);
+  mappings_.erase(mappings_.lower_bound(first), mappings_.lower_bound(first + found->slice.bytes));
+  lock.unlock();
+  return registry_.remove(first);
+}
+
+std::optional<Svm::Mapping> Svm::add_mapping(const void* pointer, std::size_t bytes, runtime::Mode mode) {
+  const std::optional<Found> found = find(pointer);
+  if (!found || found->is_shared) return std::nullopt;
+  const Mapping mapping{{found->location(), std::min(bytes, found->bytes_left())}, mode};
+  const std::scoped_lock lock(mutex_);
+  return mappings_.emplace(mapping.slice.start.host(), mapping)->second;
+}
+
+// If the pointer is mapped several times, the mapping for writing goes last, so that no write is missed.
+std::optional<Svm::Mapping> Svm::take_mapping(const void* pointer) {
+  const std::scoped_lock lock(mutex_);
+  const auto [first, end] = mappings_.equal_range(static_cast<const std::byte*>(pointer));
+  if (first == end) return std::nullopt;
+  const auto reading =
+      std::find_if(first, end, [](const auto& entry) { return entry.second.mode == runtime::Mode::read; });
+  return mappings_.extract(reading == end ? first : reading).mapped();
+}
+
+bool Svm::is_mapped(const Found& allocation) const {
+  const std::byte* first = allocation.slice.start.host();
+  const std::scoped_lock lock(mutex_);
+  return mappings_.lower_bound(first) != mappings_.lower_bound(first + allocation.slice.bytes);
+}
+
+}  // namespace heddle::icd

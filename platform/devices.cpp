@@ -1,0 +1,81 @@
+#include "platform/devices.h"
+
+#include <algorithm>
+
+#include "platform/hardware.h"
+
+namespace heddle::platform {
+namespace {
+
+Device cpu_device(const cpu::Topology& cpu) {
+  return {.name = cpu.model,
+          .workers = {runtime::NodeSet().set(runtime::host_node.index()), {0, cpu.cores}},
+          .compute_units = cpu.cores,
+          .clock_mhz = cpu.clock_mhz,
+          .memory_bytes = cpu.memory_bytes,
+          .cache_bytes = cpu.cache_bytes,
+          .cache_line_bytes = cpu.cache_line_bytes};
+}
+
+// Every handle has a copy on this host, so that limits the size of one.
+Device accelerator_device(const Hardware& hardware, runtime::NodeId node) {
+  const runtime::NodeDescription& description = hardware.accelerator(node).description;
+  Device device = cpu_device(hardware.cpu);
+  device.name = description.model;
+  device.workers.nodes = runtime::only(node);
+  device.has_gpu = !description.is_cpu;
+  device.is_local = description.is_local;
+  device.compute_units = description.compute_units;
+  device.clock_mhz = description.clock_mhz;
+  if (!description.is_local) {
+    device.remote_bytes = description.is_cpu ? description.memory_bytes : 0;
+    return device;
+  }
+  device.memory_bytes = std::min(description.memory_bytes, hardware.cpu.memory_bytes);
+  device.cache_bytes = description.cache_bytes;
+  device.cache_line_bytes = 128;
+  return device;
+}
+
+// Every handle has a copy on the host, and the CPU takes what fits no GPU. So one host's memories do not add up: the
+// largest counts.
+Device joined(const std::vector<Device>& parts) {
+  Device whole{.workers = parts.front().workers};
+  for (auto part = parts.begin(); part != parts.end(); ++part) {
+    if (std::find_if(parts.begin(), part, [&](const Device& other) { return other.name == part->name; }) == part) {
+      const auto alike = std::ranges::count(parts, part->name, &Device::name);
+      whole.name += (whole.name.empty() ? "" : " + ") + (alike > 1 ? std::to_string(alike) + " x " : "") + part->name;
+    }
+    whole.workers.nodes |= part->workers.nodes;
+    whole.has_gpu |= part->has_gpu;
+    whole.is_local &= part->is_local;
+    whole.remote_bytes += part->remote_bytes;
+    whole.compute_units += part->compute_units;
+    whole.clock_mhz = std::max(whole.clock_mhz, part->clock_mhz);
+    whole.memory_bytes = std::max(whole.memory_bytes, part->memory_bytes);
+    whole.cache_bytes = std::max(whole.cache_bytes, part->cache_bytes);
+    whole.cache_line_bytes = std::max(whole.cache_line_bytes, part->cache_line_bytes);
+  }
+  return whole;
+}
+
+std::vector<Device> make_devices(const Hardware& hardware, DeviceChoice choice) {
+  std::vector<Device> parts{cpu_device(hardware.cpu)};
+  for (std::uint32_t node = 1; node < hardware.nodes(); ++node)
+    parts.push_back(accelerator_device(hardware, runtime::NodeId{node}));
+  std::erase_if(parts, [&](const Device& part) {
+    return choice == (part.has_gpu ? DeviceChoice::cpu : DeviceChoice::cuda) ||
+           (choice == DeviceChoice::remote && part.is_local);
+  });
+  if (choice == DeviceChoice::separate || parts.empty()) return parts;
+  return {joined(parts)};
+}
+
+}  // namespace
+
+const std::vector<Device>& devices() {
+  static const auto* const made = new std::vector<Device>(make_devices(hardware(), settings().devices));
+  return *made;
+}
+
+}  // namespace heddle::platform

@@ -1,0 +1,39 @@
+// What a back end gives the runtime for each device that has memory of its own: a description, and three interfaces.
+// They report errors by throwing std::exception. Unless a comment says otherwise, one thread makes a device's calls.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "runtime/backend/code_loader.h"
+#include "runtime/backend/device_memory.h"
+#include "runtime/backend/stream.h"
+#include "support/clock.h"
+
+namespace heddle::runtime {
+
+struct NodeDescription {
+  std::string name;  // "cuda0", "b/cpu".
+  std::string model;
+  // Its tasks share its compute units as the host's share its cores, and their times are those of one core.
+  bool is_cpu = false;
+  bool is_local = true;  // A driver in this process runs it, and shuts down among the exit handlers.
+  std::uint32_t compute_units = 1;
+  std::uint32_t clock_mhz = 0;
+  std::uint64_t memory_bytes = 0;
+  std::uint64_t cache_bytes = 0;
+  std::string bus_id;     // Empty unless it is on this host's PCI bus.
+  Duration round_trip{};  // For an order to reach it, and the answer to come back.
+
+  std::uint32_t cores() const { return is_cpu ? compute_units : 1; }
+};
+
+struct Accelerator {
+  NodeDescription description;
+  std::shared_ptr<DeviceMemory> memory;
+  std::shared_ptr<Stream> stream;
+  std::shared_ptr<CodeLoader> loader;  // Null if it runs no kernels of ours.
+};
+
+}  // namespace heddle::runtime

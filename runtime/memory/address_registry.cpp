@@ -1,0 +1,43 @@
+#include "runtime/memory/address_registry.h"
+
+namespace heddle::runtime {
+
+void AddressRegistry::add(Entry entry) {
+  const std::scoped_lock lock(mutex_);
+  if (entry.is_shared || are_home_) entry.handle->expose(Handle::Exposure::fixed_address);
+  const std::byte* start = entry.slice.start.host();
+  entries_.emplace(start, std::move(entry));
+  is_empty_ = false;
+}
+
+bool AddressRegistry::remove(const std::byte* start) {
+  std::unique_lock lock(mutex_);
+  const auto removed = entries_.extract(start);
+  is_empty_ = entries_.empty();
+  lock.unlock();  // A handle's destructor may wait for a transfer.
+  return !removed.empty();
+}
+
+std::optional<AddressRegistry::Found> AddressRegistry::find(const std::byte* pointer) const {
+  if (empty()) return std::nullopt;
+  const std::scoped_lock lock(mutex_);
+  const auto after = entries_.upper_bound(pointer);
+  if (after == entries_.begin()) return std::nullopt;
+  const auto& [start, entry] = *std::prev(after);
+  const auto offset = static_cast<std::size_t>(pointer - start);
+  return offset < entry.slice.bytes ? std::optional(Found{entry, offset}) : std::nullopt;
+}
+
+AddressRegistry::Away AddressRegistry::fix_addresses() {
+  const std::scoped_lock lock(mutex_);
+  if (!are_home_) are_home_ = std::make_shared<std::atomic<bool>>(entries_.empty());
+  if (*are_home_) return {};
+  Away away{.are_home = are_home_};
+  for (const auto& [start, entry] : entries_) {
+    entry.handle->expose(Handle::Exposure::fixed_address);
+    if (!entry.is_shared) away.entries.push_back(entry);
+  }
+  return away;
+}
+
+}  // namespace heddle::runtime

@@ -1,0 +1,137 @@
+#include "runtime/schedule/device_queue.h"
+
+#include <cassert>
+
+#include "runtime/memory/eviction.h"
+
+namespace heddle::runtime {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Limits on what a node has committed to, since a more urgent job cannot pass those. Two keep a link or a stream busy.
+constexpr std::size_t max_fetching = 2;
+constexpr std::size_t max_fetched = 8;
+constexpr std::size_t min_stream_length = 2;
+// Short kernels are issued further ahead, to cover the time that the host takes to wake, and a network's delay.
+constexpr Duration max_issued_time = 200us;
+constexpr int round_trips_issued = 4;
+constexpr std::size_t max_stream_length = 64;
+
+// How far down its waiting jobs a node looks for one that can go ahead.
+constexpr std::size_t look_ahead = 8;
+
+}  // namespace
+
+void DeviceQueue::advance(Turn& turn) {
+  if (Spiller* spiller = coherence_.spiller(); spiller && !is_busy_) {
+    if (std::optional<AllocationRequest> request = spiller->take_request(coherence_, node_)) {
+      turn.actions.allocations.push_back(std::move(*request));
+      is_busy_ = true;
+    }
+  }
+  if (!is_usable()) return close_down(turn);
+  fetch_again(turn);
+  while (!is_busy_) {
+    const bool may_issue = can_issue(turn.now);
+    const bool is_passed = may_issue && !waiting_.empty() && ByUrgency()(*waiting_.begin(), *fetched_.begin());
+    if ((!may_issue || is_passed) && prepare_next(turn)) continue;
+    if (!may_issue) return;
+    Assignment& next = **fetched_.begin();
+    start(next, coherence_.description(node_).cores(), turn);
+    turn.actions.issues.push_back({&next.job, &next.pins});
+    is_busy_ = true;
+  }
+}
+
+bool DeviceQueue::would_steal(const Assignment* /*loot*/) const {
+  return is_usable() && waiting_.empty() && in_hand() < min_stream_length;
+}
+
+bool DeviceQueue::can_issue(Clock::time_point now) const {
+  if (fetched_.empty()) return false;
+  const NodeDescription& description = coherence_.description(node_);
+  if (backlog_.busy_cores() < min_stream_length * description.cores()) return true;
+  return started_ < max_stream_length &&
+         backlog_.time_left(now) < max_issued_time + round_trips_issued * description.round_trip;
+}
+
+// Returns whether a waiting job has moved on.
+bool DeviceQueue::prepare_next(Turn& turn) {
+  if (steals_ && in_hand() >= min_stream_length) return false;
+  std::size_t seen = 0;
+  for (Assignment* assignment : waiting_) {
+    const auto ahead = static_cast<std::size_t>(std::distance(fetched_.begin(), fetched_.lower_bound(assignment)));
+    if (++seen > look_ahead || ahead >= max_fetched) break;
+    if (fetching_.size() >= max_fetching && !coherence_.has_all(assignment->accesses(), node_)) continue;
+    const Progress progress = prepare(*assignment, turn);
+    if (progress != Progress::passed_over) return progress == Progress::made;
+  }
+  return false;
+}
+
+DeviceQueue::Progress DeviceQueue::prepare(Assignment& assignment, Turn& turn) {
+  assert(!is_busy_ && assignment.stage == Stage::waiting);
+  if (!assignment.is_loaded) {
+    turn.actions.loads.push_back(&assignment.job);
+  } else {
+    Pinning pinning = pin(coherence_, assignment.accesses(), node_, assignment.pins);
+    switch (pinning.result) {
+      case Pinning::Result::pinned: fetch(assignment, turn); return Progress::made;
+      case Pinning::Result::too_small: set_back(assignment, "its data does not fit", true, turn); return Progress::made;
+      case Pinning::Result::overlaps_one_in_use: return Progress::passed_over;
+      case Pinning::Result::full: return Progress::stuck;
+      case Pinning::Result::needs_allocation: turn.actions.allocations.push_back(std::move(*pinning.request));
+    }
+  }
+  preparing_ = &assignment;
+  is_busy_ = true;
+  return Progress::made;
+}
+
+void DeviceQueue::loaded(const std::optional<std::string>& error, Turn& turn) {
+  assert(is_busy_ && preparing_);
+  is_busy_ = false;
+  Assignment& assignment = *std::exchange(preparing_, nullptr);
+  assignment.is_loaded = true;
+  if (error) set_back(assignment, *error, true, turn);
+}
+
+// The same job goes on at once, or two could keep freeing each other's allocations.
+void DeviceQueue::allocated(const AllocationRequest& request, std::optional<DeviceAddress> address,
+                            const std::optional<std::string>& error, Turn& turn) {
+  assert(is_busy_);
+  is_busy_ = false;
+  Allocations& allocations = coherence_.allocations(node_);
+  allocations.answer(request, address);
+  Assignment* assignment = std::exchange(preparing_, nullptr);
+  if (error || !assignment) allocations.forget_refusal();
+  if (!assignment)
+    coherence_.spiller()->end_step();
+  else if (error)
+    set_back(*assignment, *error, true, turn);
+  else if (is_usable())
+    prepare(*assignment, turn);
+}
+
+void DeviceQueue::issued(Assignment& assignment, bool is_refused) {
+  assert(is_busy_ && assignment.stage == Stage::started);
+  is_busy_ = false;
+  if (!is_refused) coherence_.record_use(assignment.accesses(), node_, assignment.job.work->traits.computes());
+}
+
+void DeviceQueue::has_data(Assignment& assignment, Turn& /*turn*/) {
+  backlog_.note_has_data(assignment.reservation);
+  move(assignment, Stage::fetched);
+}
+
+void DeviceQueue::close_down(Turn& turn) {
+  if (is_busy_) return;
+  for (const Assignments* set : {&fetched_, &fetching_, &waiting_})
+    while (!set->empty())
+      set_back(**set->begin(), is_shut_down_ ? "the process is exiting" : "it has failed", true, turn);
+  if (!is_shut_down_ || started_ != 0 || std::exchange(is_evacuated_, true)) return;
+  if (coherence_.is_usable(node_)) evacuate(coherence_, node_);
+}
+
+}  // namespace heddle::runtime
