@@ -5,40 +5,51 @@ add_library(heddle_compiler_loader STATIC loader.cpp)
 target_link_libraries(heddle_compiler_loader PUBLIC heddle_support PRIVATE ${CMAKE_DL_LIBS})
 target_compile_definitions(heddle_compiler_loader PRIVATE HEDDLE_COMPILER_LIBRARY="$<TARGET_FILE_NAME:heddle_compiler>")
 
+# All but the front end and the library's entry. The tests on IR link these too. A folder includes only those before it:
+# cache, ir, service, builtins, frontend, check, kernel, footprint, vectorise, ptx, cpu, jit, tune.
+add_library(heddle_back_end OBJECT
+  executable.cpp
+  cache/disk_cache.cpp
+  ir/access.cpp ir/context.cpp ir/dump.cpp ir/index_types.cpp ir/large_stack.cpp ir/mappable_memory.cpp ir/passes.cpp
+  ir/reducible.cpp ir/units.cpp ir/uses.cpp
+  kernel/addresses.cpp kernel/bound_work.cpp kernel/bounded_conversions.cpp kernel/describe.cpp kernel/entry.cpp
+  kernel/harden.cpp kernel/inline.cpp kernel/interval_program.cpp kernel/intervals.cpp kernel/lane_dimension.cpp
+  kernel/linked_program.cpp kernel/local_memory.cpp kernel/pad_arrays.cpp kernel/prove_indices.cpp
+  kernel/unroll_hints.cpp
+  vectorise/divergence.cpp vectorise/guards.cpp vectorise/memory.cpp vectorise/memory_order.cpp
+  vectorise/operations.cpp vectorise/pack.cpp vectorise/per_lane.cpp vectorise/places.cpp vectorise/row_walks.cpp
+  vectorise/schedule.cpp vectorise/shape.cpp vectorise/strides.cpp vectorise/waiting.cpp vectorise/widen.cpp
+  vectorise/width.cpp vectorise/window.cpp
+  cpu/barriers.cpp cpu/carry.cpp cpu/jam.cpp cpu/launch_loops.cpp cpu/lower_operations.cpp cpu/masked_stores.cpp
+  cpu/masks.cpp cpu/pipeline.cpp cpu/prefetch.cpp cpu/private_memory.cpp cpu/regions.cpp cpu/rounding.cpp
+  cpu/sub_groups.cpp cpu/target.cpp cpu/ternary_logic.cpp cpu/tuning_hints.cpp cpu/vector_shapes.cpp cpu/work_item.cpp
+  cpu/x86.cpp
+  jit/generator.cpp jit/host.cpp jit/library.cpp
+  tune/choose_variant.cpp tune/program.cpp tune/race.cpp tune/tuned_variant.cpp)
+target_include_directories(heddle_back_end SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS})
+target_precompile_headers(heddle_back_end PRIVATE llvm_headers.h)
+target_compile_options(heddle_back_end PUBLIC $<$<CONFIG:Release>:-O1>) # The time is spent inside LLVM.
+llvm_map_components_to_libnames(back_end_libraries nativecodegen NVPTXCodeGen NVPTXDesc NVPTXInfo
+    ${LLVM_NATIVE_ARCH}AsmParser OrcJIT Passes Linker BitWriter)
+target_link_libraries(heddle_back_end PUBLIC ${back_end_libraries} heddle_support)
+
 # LLVM and Clang are linked statically and hidden: the host process may hold another LLVM, inside another platform.
 add_library(heddle_compiler MODULE
-  executable.cpp library.cpp
-  cache/disk_cache.cpp
+  library.cpp
   frontend/allocation_meter.cpp frontend/budget.cpp frontend/builtin_lookup.cpp frontend/clang.cpp frontend/compile.cpp
   frontend/empty_assembly.cpp frontend/files_seen.cpp frontend/hidden_header.cpp frontend/module_limits.cpp
-  frontend/option_words.cpp frontend/options.cpp frontend/source_limits.cpp frontend/units.cpp
-  ir/context.cpp ir/dump.cpp ir/index_types.cpp ir/large_stack.cpp ir/mappable_memory.cpp ir/passes.cpp
-  ir/reducible.cpp ir/uses.cpp
-  kernel/access.cpp kernel/addresses.cpp kernel/bound_work.cpp kernel/bounded_conversions.cpp kernel/describe.cpp
-  kernel/entry.cpp kernel/harden.cpp kernel/inline.cpp kernel/interval_program.cpp kernel/intervals.cpp
-  kernel/lane_dimension.cpp kernel/linked_program.cpp kernel/local_memory.cpp kernel/pad_arrays.cpp
-  kernel/prove_indices.cpp kernel/unroll_hints.cpp
-  simd/divergence.cpp simd/guards.cpp simd/memory.cpp simd/memory_order.cpp simd/operations.cpp simd/pack.cpp
-  simd/per_lane.cpp simd/places.cpp simd/row_walks.cpp simd/schedule.cpp simd/shape.cpp simd/strides.cpp
-  simd/waiting.cpp simd/widen.cpp simd/width.cpp simd/window.cpp
-  cpu/advice.cpp cpu/barriers.cpp cpu/carry.cpp cpu/choose_variant.cpp cpu/forms.cpp cpu/generator.cpp cpu/host.cpp
-  cpu/jam.cpp cpu/jit.cpp cpu/launch_loops.cpp cpu/lower_operations.cpp cpu/masked_stores.cpp cpu/masks.cpp
-  cpu/pipeline.cpp cpu/prefetch.cpp cpu/private_memory.cpp cpu/program.cpp cpu/race.cpp cpu/regions.cpp
-  cpu/rounding.cpp cpu/sub_groups.cpp cpu/ternary_logic.cpp cpu/tuned_variant.cpp cpu/work_item.cpp)
+  frontend/option_words.cpp frontend/options.cpp frontend/source_limits.cpp)
 set_target_properties(heddle_compiler PROPERTIES OUTPUT_NAME heddle-compiler)
-target_include_directories(heddle_compiler SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 set_source_files_properties(frontend/hidden_header.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_DEFINITIONS
   HEDDLE_OPENCL_BASE_HEADER="${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}/include/opencl-c-base.h")
-target_precompile_headers(heddle_compiler PRIVATE llvm_headers.h)
-target_compile_options(heddle_compiler PRIVATE $<$<CONFIG:Release>:-O1>) # The time is spent inside LLVM.
+target_precompile_headers(heddle_compiler REUSE_FROM heddle_back_end)
 # Clang's own CMake package would bring in the shared LLVM, so its archives are named by path.
 set(clang_libraries CodeGen Frontend Driver Options Parse Serialization Sema APINotes Edit AnalysisLifetimeSafety
     Analysis ASTMatchers AST Support Lex Basic)
 list(TRANSFORM clang_libraries REPLACE .+ ${LLVM_LIBRARY_DIR}/libclang\\0.a)
-llvm_map_components_to_libnames(llvm_libraries nativecodegen NVPTXCodeGen NVPTXDesc NVPTXInfo
-    ${LLVM_NATIVE_ARCH}AsmParser OrcJIT Passes Linker BitWriter Coverage FrontendDriver FrontendHLSL FrontendOpenMP LTO
-    Option Plugins WindowsDriver)
-target_link_libraries(heddle_compiler PRIVATE ${clang_libraries} ${llvm_libraries} heddle_support)
+llvm_map_components_to_libnames(front_end_libraries Coverage FrontendDriver FrontendHLSL FrontendOpenMP LTO Option
+    Plugins WindowsDriver)
+target_link_libraries(heddle_compiler PRIVATE heddle_back_end ${clang_libraries} ${front_end_libraries})
 target_link_options(heddle_compiler PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
                     LINKER:--wrap=__cxa_atexit LINKER:--as-needed LINKER:-Bsymbolic)
 # See frontend/allocation_meter.cpp and frontend/source_limits.cpp.
@@ -59,8 +70,8 @@ include(ptx/sources.cmake)
 
 if(HEDDLE_TESTS)
   heddle_test(compiler_test
-    SOURCES cache/disk_cache_test.cpp kernel/describe_test.cpp kernel/intervals_test.cpp simd/equivalence_test.cpp
-            cpu/program_test.cpp testing/runner.cpp
+    SOURCES cache/disk_cache_test.cpp cpu/kernel_test.cpp kernel/describe_test.cpp kernel/intervals_test.cpp
+            testing/runner.cpp tune/tuning_test.cpp vectorise/equivalence_test.cpp
     LIBRARIES heddle_compiler_loader)
   set_target_properties(compiler_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
   add_dependencies(compiler_test heddle_compiler)

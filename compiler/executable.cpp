@@ -3,8 +3,6 @@
 #include <mutex>
 
 #include "compiler/check/monitor.h"
-#include "compiler/cpu/choose_variant.h"
-#include "compiler/cpu/program.h"
 #include "compiler/footprint/footprints.h"
 #include "compiler/footprint/watch.h"
 #include "compiler/ir/large_stack.h"
@@ -12,6 +10,8 @@
 #include "compiler/kernel/linked_program.h"
 #include "compiler/kernel/prove_indices.h"
 #include "compiler/ptx/emit.h"
+#include "compiler/tune/choose_variant.h"
+#include "compiler/tune/program.h"
 
 namespace heddle::compiler {
 namespace {

@@ -7,9 +7,9 @@
 #include "compiler/executable.h"
 #include "compiler/frontend/compile.h"
 #include "compiler/frontend/options.h"
-#include "compiler/frontend/units.h"
 #include "compiler/ir/large_stack.h"
 #include "compiler/ir/mappable_memory.h"
+#include "compiler/ir/units.h"
 
 namespace heddle::compiler {
 namespace {

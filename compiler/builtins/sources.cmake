@@ -59,9 +59,10 @@ target_compile_definitions(heddle_builtins_archive PRIVATE HEDDLE_BUILTINS_ARCHI
 set_source_files_properties(builtins/archive.cpp PROPERTIES OBJECT_DEPENDS ${builtins_archive}
                             SKIP_UNITY_BUILD_INCLUSION ON)
 
-target_sources(heddle_compiler PRIVATE builtins/host_functions.cpp builtins/link.cpp builtins/printf_format.cpp
+target_sources(heddle_back_end PRIVATE builtins/host_functions.cpp builtins/link.cpp builtins/printf_format.cpp
                builtins/printf_lower.cpp)
-target_link_libraries(heddle_compiler PRIVATE heddle_type_rewriting heddle_builtins_archive ${SLEEF_LIBRARY})
+target_link_libraries(heddle_back_end INTERFACE $<TARGET_OBJECTS:heddle_type_rewriting> heddle_type_rewriting
+                      $<TARGET_OBJECTS:heddle_builtins_archive> heddle_builtins_archive ${SLEEF_LIBRARY})
 
 if(HEDDLE_TESTS)
   heddle_test(builtins_completeness_test SOURCES builtins/completeness_test.cpp builtins/host_functions.cpp

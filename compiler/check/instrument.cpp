@@ -6,10 +6,10 @@
 #include <llvm/IR/InstIterator.h>
 
 #include "compiler/check/monitor.h"
+#include "compiler/ir/access.h"
 #include "compiler/ir/address_space.h"
 #include "compiler/ir/passes.h"
 #include "compiler/ir/uses.h"
-#include "compiler/kernel/access.h"
 #include "compiler/primitives.h"
 
 namespace heddle::compiler::checking {

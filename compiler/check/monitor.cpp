@@ -7,7 +7,7 @@
 #include <cstring>
 #include <variant>
 
-#include "compiler/simd/lane.h"
+#include "compiler/ir/scratch.h"
 #include "support/log.h"
 
 namespace heddle::compiler::checking {

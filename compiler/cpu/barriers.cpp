@@ -7,7 +7,7 @@
 #include "compiler/ir/address_space.h"
 #include "compiler/ir/uses.h"
 #include "compiler/primitives.h"
-#include "compiler/simd/waiting.h"
+#include "compiler/vectorise/waiting.h"
 
 namespace heddle::compiler {
 namespace {

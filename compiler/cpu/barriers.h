@@ -7,7 +7,7 @@
 
 #include <vector>
 
-#include "compiler/simd/divergence.h"
+#include "compiler/vectorise/divergence.h"
 
 namespace heddle::compiler {
 

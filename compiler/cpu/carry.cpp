@@ -4,7 +4,7 @@
 
 #include "compiler/cpu/work_item.h"
 #include "compiler/ir/uses.h"
-#include "compiler/simd/lane.h"
+#include "compiler/vectorise/lane.h"
 
 namespace heddle::compiler {
 namespace {

@@ -8,7 +8,7 @@
 #include "compiler/compiler.h"
 #include "compiler/ir/loops.h"
 #include "compiler/ir/passes.h"
-#include "compiler/simd/divergence.h"
+#include "compiler/vectorise/divergence.h"
 
 namespace heddle::compiler {
 namespace {
@@ -57,7 +57,7 @@ class Jam {
   }
 
   llvm::Function* build() {
-    const bool is_possible = settle_branches();
+    const bool is_possible = resolve_branches();
     if (is_possible) {
       repeat_for_rows();
       test_guards();
@@ -81,7 +81,7 @@ class Jam {
     return nullptr;
   }
 
-  bool settle_branches() {
+  bool resolve_branches() {
     while (llvm::BranchInst* branch = next_parting_branch()) {
       BasicBlock& block = *branch->getParent();
       const llvm::DominatorTree dominators(*jammed_);

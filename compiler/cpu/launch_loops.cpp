@@ -4,8 +4,9 @@
 
 #include "compiler/cpu/work_item.h"
 #include "compiler/ir/address_space.h"
+#include "compiler/ir/scratch.h"
 #include "compiler/kernel/launch_header.h"
-#include "compiler/simd/lane.h"
+#include "compiler/vectorise/lane.h"
 
 namespace heddle::compiler {
 namespace {
@@ -56,7 +57,7 @@ class PartLoops {
   Value* multiply(Value* a, Value* b) { return builder_.CreateNUWMul(a, b); }
   Value* least(Value* a, Value* b) { return builder_.CreateBinaryIntrinsic(llvm::Intrinsic::umin, a, b); }
   Value* packs_for(Value* items) {
-    return builder_.CreateUDiv(add(items, number(kernel_.form.lanes - 1)), number(kernel_.form.lanes));
+    return builder_.CreateUDiv(add(items, number(kernel_.shape.lanes - 1)), number(kernel_.shape.lanes));
   }
   llvm::BasicBlock* new_block(const char* name) {
     return llvm::BasicBlock::Create(builder_.getContext(), name, function_);
@@ -128,17 +129,18 @@ class PartLoops {
         arguments_[local_id_parameters + d] = item[d];
         arguments_[global_id_parameters + d] = add(origin[d], item[d]);
       }
-      Value* frame = first_frame ? add(first_frame, builder_.CreateUDiv(first, number(kernel_.form.lanes))) : number(0);
+      Value* frame =
+          first_frame ? add(first_frame, builder_.CreateUDiv(first, number(kernel_.shape.lanes))) : number(0);
       arguments_[frame_parameter] =
           builder_.CreatePtrAdd(function_->getArg(2), multiply(frame, number(kernel_.frame.bytes())));
       arguments_[active_lanes_parameter] = builder_.CreateTrunc(active, builder_.getInt32Ty());
       builder_.CreateCall(pack, arguments_);
     };
-    Value* full_end = builder_.CreateAnd(end, ~std::uint64_t{kernel_.form.lanes - 1});
+    Value* full_end = builder_.CreateAnd(end, ~std::uint64_t{kernel_.shape.lanes - 1});
     if (packs.full_pack)
       loop(begin, full_end, [&](Value* first) {
-        call(packs.full_pack, first, number(kernel_.form.lanes));
-        return add(first, number(kernel_.form.lanes));
+        call(packs.full_pack, first, number(kernel_.shape.lanes));
+        return add(first, number(kernel_.shape.lanes));
       });
     if (packs.tail)
       loop(full_end, end, [&](Value* first) {
@@ -151,7 +153,7 @@ class PartLoops {
   void for_each_row(const PackedRegion& region, Value* begin, Value* end,
                     llvm::function_ref<void(const PackFunctions&, Value*)> body) {
     if (region.jammed) {
-      Value* rows = number(kernel_.form.rows);
+      Value* rows = number(kernel_.shape.rows);
       Value* rest = builder_.CreateSub(end, builder_.CreateURem(builder_.CreateSub(end, begin), rows));
       loop(begin, rest, [&](Value* row) {
         body(region.jammed, row);

@@ -29,7 +29,7 @@ struct PackedRegion {  // It has the functions for one row at a time, for severa
 struct PackedKernel {
   const KernelInfo& info;
   Specialisation specialisation;
-  Form form;
+  VectorShape shape;
   std::vector<PackedRegion> regions;
   std::uint64_t carried_bytes = 0;
   Frame frame;

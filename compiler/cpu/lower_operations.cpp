@@ -1,13 +1,12 @@
 #include "compiler/cpu/lower_operations.h"
 
 #include <llvm/IR/InstIterator.h>
-#include <llvm/IR/IntrinsicsX86.h>
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/Transforms/Utils/LowerAtomic.h>
 
 #include "compiler/ir/address_space.h"
 #include "compiler/ir/uses.h"
-#include "compiler/simd/operations.h"
+#include "compiler/vectorise/operations.h"
 
 namespace heddle::compiler {
 namespace {
@@ -81,10 +80,10 @@ void lower_local_atomic(Instruction& atomic) {
   }
 }
 
-// AVX-512's estimate is good to 2^-14, denormals included. One Newton step with fused operations brings that within
-// the 2 ULP of rsqrt, in a fifth of the time of a square root and a division.
-void estimate_reciprocal_root(Instruction& division) {
-  constexpr unsigned lanes = 16;
+// One Newton step with fused operations brings the processor's estimate within the 2 ULP of rsqrt, in a fifth of the
+// time of a square root and a division.
+void estimate_reciprocal_root(Instruction& division, const SimdHardware& hardware) {
+  const unsigned lanes = hardware.word_lanes();
   Value* radicand = nullptr;
   const auto* type = llvm::dyn_cast<llvm::FixedVectorType>(division.getType());
   if (!type || !type->getElementType()->isFloatTy() || type->getNumElements() % lanes != 0 ||
@@ -95,8 +94,7 @@ void estimate_reciprocal_root(Instruction& division) {
   replace_and_erase(division, in_slices(builder, radicand, lanes, [&](llvm::ArrayRef<Value*> slice) {
                       Value* x = slice.front();
                       const auto constant = [&](double value) { return llvm::ConstantFP::get(x->getType(), value); };
-                      Value* estimate = builder.CreateIntrinsic(llvm::Intrinsic::x86_avx512_rsqrt14_ps_512,
-                                                                {x, constant(0), builder.getInt16(0xffff)});
+                      Value* estimate = hardware.estimate_rsqrt(builder, x);
                       Value* error =
                           builder.CreateFMA(builder.CreateFNeg(builder.CreateFMul(x, estimate)), estimate, constant(1));
                       Value* refined = builder.CreateFMA(builder.CreateFMul(estimate, constant(0.5)), error, estimate);
@@ -139,8 +137,8 @@ void lower_operations(llvm::Module& module, const SimdHardware& hardware) {
         saturate_by_selects(instruction, false);
       else if (instruction.isAtomic())
         lower_local_atomic(instruction);
-      else if (instruction.getOpcode() == Instruction::FDiv && hardware.register_bits == 512)
-        estimate_reciprocal_root(instruction);
+      else if (instruction.getOpcode() == Instruction::FDiv && hardware.estimate_rsqrt)
+        estimate_reciprocal_root(instruction, hardware);
     }
   }
 }

@@ -3,7 +3,7 @@
 
 #include <llvm/IR/Module.h>
 
-#include "compiler/simd/hardware.h"
+#include "compiler/vectorise/hardware.h"
 
 namespace heddle::compiler {
 

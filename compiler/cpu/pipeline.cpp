@@ -3,7 +3,6 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
-#include "compiler/cpu/forms.h"
 #include "compiler/cpu/launch_loops.h"
 #include "compiler/cpu/lower_operations.h"
 #include "compiler/cpu/masked_stores.h"
@@ -14,21 +13,23 @@
 #include "compiler/cpu/rounding.h"
 #include "compiler/cpu/sub_groups.h"
 #include "compiler/cpu/ternary_logic.h"
+#include "compiler/cpu/vector_shapes.h"
 #include "compiler/cpu/work_item.h"
 #include "compiler/footprint/watch.h"
 #include "compiler/ir/address_space.h"
 #include "compiler/ir/index_types.h"
 #include "compiler/ir/passes.h"
+#include "compiler/ir/scratch.h"
 #include "compiler/ir/uses.h"
 #include "compiler/kernel/bound_work.h"
 #include "compiler/kernel/entry.h"
 #include "compiler/kernel/pad_arrays.h"
 #include "compiler/kernel/prove_indices.h"
-#include "compiler/simd/guards.h"
-#include "compiler/simd/lane.h"
-#include "compiler/simd/memory_order.h"
-#include "compiler/simd/row_walks.h"
-#include "compiler/simd/widen.h"
+#include "compiler/vectorise/guards.h"
+#include "compiler/vectorise/lane.h"
+#include "compiler/vectorise/memory_order.h"
+#include "compiler/vectorise/row_walks.h"
+#include "compiler/vectorise/widen.h"
 #include "support/arithmetic.h"
 
 namespace heddle::compiler {
@@ -50,8 +51,8 @@ constexpr llvm::StringLiteral launch_passes =
 llvm::Function& work_item_of(llvm::Module& module) { return *module.getFunction(work_item_name); }
 
 // This regroups sums, which loses the promise that they do not overflow. So it waits until accesses have been joined.
-void hoist_invariants(llvm::Function& work_item, const Host& host) {
-  run_passes(work_item, "loop-mssa(licm),adce,simplifycfg", host.machine());
+void hoist_invariants(llvm::Function& work_item, const CpuTarget& target) {
+  run_passes(work_item, "loop-mssa(licm),adce,simplifycfg", target.machine());
   drop_single_item_facts(work_item);
 }
 
@@ -110,22 +111,22 @@ PackedRegion pack_region(const Region& region, const PackedKernel& kernel, bool 
 }  // namespace
 
 PreparedKernel prepare_kernel(const llvm::Module& alone, const KernelInfo& kernel, const Specialisation& specialisation,
-                              const Host& host, const Configuration& configuration, Dump& dump) {
+                              const CpuTarget& target, const Configuration& configuration, Dump& dump) {
   PreparedKernel prepared{specialisation, llvm::CloneModule(alone), nullptr, {}, "HEDDLE_SIMD=none"};
   llvm::Module& module = *prepared.scalar;
-  settle_contraction(module, host.simd());
+  decide_contraction(module, target.simd());
   forget_alignments(module);
   llvm::Function& entry = make_entry(module, kernel, dump, configuration.checks_kernels);
-  const bool rounds_alike = settle_rounding(module);
+  const bool rounds_alike = decide_rounding(module);
   if (configuration.reports_accesses) footprint::report_accesses(module);
   forget_volatile_ids(entry);
-  prepared.advice.work = bound_work(entry);
-  if (!specialisation.indices_wrap) prepared.advice.index_checks = prove_indices(entry);
+  prepared.hints.work = bound_work(entry);
+  if (!specialisation.indices_wrap) prepared.hints.index_checks = prove_indices(entry);
   prepared.sub_group_bytes = emulate_sub_groups(entry);
   llvm::Function& work_item = make_work_item(entry, specialisation);
-  host.adopt(module);
+  target.adopt(module);
   const llvm::AttributeList declared = work_item.getAttributes();
-  run_passes(module, work_item_passes, host.machine());
+  run_passes(module, work_item_passes, target.machine());
   work_item.setAttributes(declared);  // LLVM has inferred that the frame is unused, which is about to change.
   dump.after("work-item", module);
 
@@ -134,22 +135,22 @@ PreparedKernel prepare_kernel(const llvm::Module& alone, const KernelInfo& kerne
   } else if (configuration.simd != SimdLimit::none) {
     prepared.to_widen = llvm::CloneModule(module);
     llvm::Function& to_widen = work_item_of(*prepared.to_widen);
-    unroll_row_walks(to_widen, *host.machine());
+    unroll_row_walks(to_widen, *target.machine());
     index_by_one_type(to_widen);
-    run_passes(to_widen, "load-store-vectorizer", host.machine());
+    run_passes(to_widen, "load-store-vectorizer", target.machine());
     // With no target, all the masked accesses by which that pass bridges gaps are split again.
     run_passes(to_widen, "scalarize-masked-mem-intrin,scalarizer,instsimplify,early-cse,adce");
-    hoist_invariants(to_widen, host);
+    hoist_invariants(to_widen, target);
     dump.after("scalarise", *prepared.to_widen);
   }
-  hoist_invariants(work_item, host);
-  if (prepared.to_widen) choose_forms(prepared, host.simd(), configuration.always_vectorise);
-  advise_on_tuning(work_item, rounds_alike, prepared.advice);
+  hoist_invariants(work_item, target);
+  if (prepared.to_widen) choose_vector_shapes(prepared, target.simd(), configuration.always_vectorise);
+  find_tuning_hints(work_item, rounds_alike, prepared.hints);
   return prepared;
 }
 
 LaunchModule build_launch(const PreparedKernel& prepared, const KernelInfo& kernel, const Packing& packing,
-                          const Host& host, Dump& dump) {
+                          const CpuTarget& target, Dump& dump) {
   LaunchModule launch{llvm::CloneModule(packing.lanes == 1 ? *prepared.scalar : *prepared.to_widen)};
   llvm::Module& module = *launch.module;
   Frame frame;
@@ -167,24 +168,24 @@ LaunchModule build_launch(const PreparedKernel& prepared, const KernelInfo& kern
   packed.sub_group_bytes = prepared.sub_group_bytes;
   packed.rows_share_data = rows_share_data(*split.regions.front().function, prepared.specialisation);
   for (const Region& region : split.regions)
-    packed.regions.push_back(pack_region(region, packed, has_barriers, packing, host.simd()));
+    packed.regions.push_back(pack_region(region, packed, has_barriers, packing, target.simd()));
   launch.entry = &build_launch_loops(module, packed);
-  host.adopt(module);
-  lower_operations(module, host.simd());
+  target.adopt(module);
+  lower_operations(module, target.simd());
   dump.after("widen", module);
   llvm::for_each(module, verify);
 
-  run_passes(module, "function(sroa,adce)", host.machine());
+  run_passes(module, "function(sroa,adce)", target.machine());
   for (const PackedRegion& region : packed.regions)
     for (llvm::Function* pack :
          {region.one_row.full_pack, region.one_row.tail, region.jammed.full_pack, region.jammed.tail})
       if (pack && packing.lanes > 1) keep_memory_order(*pack, packing.lanes);
-  run_passes(module, launch_passes, host.machine());
+  run_passes(module, launch_passes, target.machine());
   for (llvm::Function& function : module)
     if (!function.isDeclaration()) prefetch_long_steps(function);
-  if (packing.lanes > 1 && !host.simd().has_mask_registers) keep_masks_wide(*module.getFunction(parts_name));
-  if (host.simd().has_mask_registers) hide_constant_store_masks(*module.getFunction(parts_name));
-  if (host.simd().has_ternary_logic) join_bitwise_logic(*module.getFunction(parts_name));
+  if (packing.lanes > 1 && !target.simd().has_mask_registers) keep_masks_wide(*module.getFunction(parts_name));
+  if (target.simd().has_mask_registers) hide_constant_store_masks(*module.getFunction(parts_name));
+  join_bitwise_logic(*module.getFunction(parts_name), target.simd());
   pad_tables(module);
   dump.after("optimise", module);
   return launch;

@@ -6,9 +6,8 @@
 #include <memory>
 
 #include "compiler/compiler.h"
-
-#include "compiler/cpu/advice.h"
-#include "compiler/cpu/host.h"
+#include "compiler/cpu/target.h"
+#include "compiler/cpu/tuning_hints.h"
 #include "compiler/cpu/variant.h"
 #include "compiler/ir/dump.h"
 #include "compiler/kernel_info.h"
@@ -20,14 +19,14 @@ struct PreparedKernel {
   Specialisation specialisation;
   std::unique_ptr<llvm::Module> scalar;
   std::unique_ptr<llvm::Module> to_widen;  // With vector types broken into scalars.
-  Advice advice;
+  TuningHints hints;
   std::string width_reason;
   std::uint64_t sub_group_bytes = 0;  // See emulate_sub_groups.
 };
 
 // `alone` is from LinkedProgram::kernel.
 PreparedKernel prepare_kernel(const llvm::Module& alone, const KernelInfo& kernel, const Specialisation& specialisation,
-                              const Host& host, const Configuration& configuration, Dump& dump);
+                              const CpuTarget& target, const Configuration& configuration, Dump& dump);
 
 // The scratch memory that frames take, after the local memory.
 struct FrameNeeds {
@@ -42,6 +41,6 @@ struct LaunchModule {
 };
 
 LaunchModule build_launch(const PreparedKernel& prepared, const KernelInfo& kernel, const Packing& packing,
-                          const Host& host, Dump& dump);
+                          const CpuTarget& target, Dump& dump);
 
 }  // namespace heddle::compiler

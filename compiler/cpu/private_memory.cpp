@@ -10,8 +10,8 @@
 #include "compiler/cpu/work_item.h"
 #include "compiler/ir/uses.h"
 #include "compiler/primitives.h"
-#include "compiler/simd/lane.h"
-#include "compiler/simd/pack.h"
+#include "compiler/vectorise/lane.h"
+#include "compiler/vectorise/pack.h"
 
 namespace heddle::compiler {
 namespace {
@@ -88,13 +88,13 @@ void split_vector_access(llvm::Instruction& access, std::uint64_t step_bytes, ll
   const auto place = [&](std::size_t index) {
     return builder.CreatePtrAdd(llvm::getLoadStorePointerOperand(&access), builder.getInt64(index * step_bytes));
   };
-  Leaves elements;
+  Components elements;
   if (llvm::isa<llvm::StoreInst>(access)) {
     take_apart(builder, access.getOperand(0), elements);
     for (auto [index, element] : llvm::enumerate(elements))
       builder.CreateAlignedStore(element, place(index), alignment);
   } else {
-    for (auto [index, element] : llvm::enumerate(leaf_types(type)))
+    for (auto [index, element] : llvm::enumerate(component_types(type)))
       elements.push_back(builder.CreateAlignedLoad(element, place(index), alignment));
     llvm::ArrayRef<llvm::Value*> rest = elements;
     access.replaceAllUsesWith(put_together(builder, type, rest));

@@ -25,7 +25,7 @@ void choose_by_selects(llvm::CallInst& extreme, llvm::CmpInst::Predicate first_w
 }
 
 // Returns whether it rounds alike in every variant.
-bool settle(Instruction& instruction) {
+bool decide_rounding_of(Instruction& instruction) {
   auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
   if (call && host_function_address(call->getCalledFunction()->getName())) return false;
   if (!llvm::isa<llvm::FPMathOperator>(instruction)) return true;
@@ -45,7 +45,7 @@ bool settle(Instruction& instruction) {
 
 }  // namespace
 
-void settle_contraction(llvm::Module& module, const SimdHardware& hardware) {
+void decide_contraction(llvm::Module& module, const SimdHardware& hardware) {
   for (llvm::Function& function : module) {
     for (Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
       if (!pattern::match(&instruction, pattern::m_Intrinsic<llvm::Intrinsic::fmuladd>())) continue;
@@ -60,11 +60,11 @@ void settle_contraction(llvm::Module& module, const SimdHardware& hardware) {
   }
 }
 
-bool settle_rounding(llvm::Module& module) {
+bool decide_rounding(llvm::Module& module) {
   bool rounds_alike = true;
   for (llvm::Function& function : module)
     for (Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function)))
-      rounds_alike &= settle(instruction);
+      rounds_alike &= decide_rounding_of(instruction);
   return rounds_alike;
 }
 

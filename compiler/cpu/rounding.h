@@ -3,17 +3,17 @@
 
 #include <llvm/IR/Module.h>
 
-#include "compiler/simd/hardware.h"
+#include "compiler/vectorise/hardware.h"
 
 namespace heddle::compiler {
 
 // Before any optimisation: decides whether `a * b + c` is fused. Left open, it would be fused in one variant of a
 // kernel, and rounded twice in another where a and b are constants.
-void settle_contraction(llvm::Module& module, const SimdHardware& hardware);
+void decide_contraction(llvm::Module& module, const SimdHardware& hardware);
 
 // After make_entry and before anything is specialised: decides which divisions are reciprocal square roots, and which
 // zero fmin and fmax give. Returns whether every variant now rounds alike. It may not with relaxed maths, reciprocal
 // square roots or SLEEF's functions, whose results depend on the width of the code and on what is constant.
-bool settle_rounding(llvm::Module& module);
+bool decide_rounding(llvm::Module& module);
 
 }  // namespace heddle::compiler

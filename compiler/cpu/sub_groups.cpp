@@ -10,7 +10,7 @@
 #include "compiler/ir/address_space.h"
 #include "compiler/kernel/launch_header.h"
 #include "compiler/kernel/sub_groups.h"
-#include "compiler/simd/schedule.h"
+#include "compiler/vectorise/schedule.h"
 
 namespace heddle::compiler {
 namespace {

@@ -2,7 +2,6 @@
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/VectorUtils.h>
-#include <llvm/IR/IntrinsicsX86.h>
 #include <llvm/Transforms/Utils/Local.h>
 
 namespace heddle::compiler {
@@ -11,15 +10,14 @@ namespace {
 using llvm::Instruction;
 using llvm::Value;
 
-constexpr unsigned zmm_bits = 512;
 constexpr std::size_t fewest_operators = 3;
 constexpr std::size_t most_operators = 8;
 constexpr std::array<std::uint8_t, 3> input_tables{0xf0, 0xcc, 0xaa};
 
-bool is_wide_logic(const Instruction& instruction) {
+bool is_wide_logic(const Instruction& instruction, const SimdHardware& hardware) {
   const llvm::Type* type = instruction.getType();
   return instruction.isBitwiseLogicOp() && type->getScalarSizeInBits() >= 8 && type->isVectorTy() &&
-         type->getPrimitiveSizeInBits() % zmm_bits == 0;
+         type->getPrimitiveSizeInBits() % hardware.register_bits == 0;
 }
 
 bool is_all_ones(const Value* value) {
@@ -36,9 +34,10 @@ struct Cone {
       if (!is_all_ones(operand)) inputs.insert(operand);
   }
 
-  bool can_add(const Value* input) const {
+  bool can_add(const Value* input, const SimdHardware& hardware) const {
     const auto* operation = llvm::dyn_cast<Instruction>(input);
-    return operation && is_wide_logic(*operation) && operation->getParent() == operators.front()->getParent() &&
+    return operation && is_wide_logic(*operation, hardware) &&
+           operation->getParent() == operators.front()->getParent() &&
            llvm::all_of(input->users(), [&](const llvm::User* user) { return llvm::is_contained(operators, user); });
   }
 
@@ -58,12 +57,12 @@ struct Cone {
 };
 
 // Paths that part may meet again, so a cone can have more inputs on the way than in the end.
-Cone largest_cone(Instruction& root) {
+Cone largest_cone(Instruction& root, const SimdHardware& hardware) {
   Cone grown;
   grown.add(root);
   Cone best = grown;
   while (grown.operators.size() < most_operators) {
-    const auto* next = llvm::find_if(grown.inputs, [&](const Value* input) { return grown.can_add(input); });
+    const auto* next = llvm::find_if(grown.inputs, [&](const Value* input) { return grown.can_add(input, hardware); });
     if (next == grown.inputs.end()) break;
     grown.add(*llvm::cast<Instruction>(*next));
     if (grown.inputs.size() <= input_tables.size()) best = grown;
@@ -71,21 +70,20 @@ Cone largest_cone(Instruction& root) {
   return best;
 }
 
-Value* build_ternary(const Cone& cone) {
+Value* build_ternary(const Cone& cone, const SimdHardware& hardware) {
   Instruction* root = cone.operators.front();
   llvm::IRBuilder<> builder(root);
-  constexpr unsigned zmm_words = zmm_bits / 32;
+  const unsigned register_words = hardware.word_lanes();
   const auto words = static_cast<unsigned>(root->getType()->getPrimitiveSizeInBits() / 32);
   llvm::SmallVector<Value*> registers;
-  for (unsigned first = 0; first < words; first += zmm_words) {
+  for (unsigned first = 0; first < words; first += register_words) {
     llvm::SmallVector<Value*> arguments;
     for (std::size_t index = 0; index < input_tables.size(); ++index) {
       Value* input = builder.CreateBitCast(cone.inputs[std::min(index, cone.inputs.size() - 1)],
                                            llvm::FixedVectorType::get(builder.getInt32Ty(), words));
-      arguments.push_back(builder.CreateShuffleVector(input, llvm::createSequentialMask(first, zmm_words, 0)));
+      arguments.push_back(builder.CreateShuffleVector(input, llvm::createSequentialMask(first, register_words, 0)));
     }
-    arguments.push_back(builder.getInt32(cone.truth_table(root)));
-    registers.push_back(builder.CreateIntrinsic(llvm::Intrinsic::x86_avx512_pternlog_d_512, arguments));
+    registers.push_back(hardware.ternary_logic(builder, arguments, cone.truth_table(root)));
   }
   return builder.CreateBitCast(registers.size() == 1 ? registers.front() : llvm::concatenateVectors(builder, registers),
                                root->getType());
@@ -93,15 +91,16 @@ Value* build_ternary(const Cone& cone) {
 
 }  // namespace
 
-void join_bitwise_logic(llvm::Function& function) {
+void join_bitwise_logic(llvm::Function& function, const SimdHardware& hardware) {
+  if (!hardware.ternary_logic) return;
   llvm::SmallVector<llvm::WeakVH> roots;
   for (Instruction& instruction : llvm::instructions(function))
-    if (is_wide_logic(instruction)) roots.emplace_back(&instruction);
+    if (is_wide_logic(instruction, hardware)) roots.emplace_back(&instruction);
   for (Value* root : llvm::reverse(roots)) {
     if (!root) continue;
-    const Cone cone = largest_cone(*llvm::cast<Instruction>(root));
+    const Cone cone = largest_cone(*llvm::cast<Instruction>(root), hardware);
     if (cone.operators.size() < fewest_operators || cone.inputs.empty()) continue;
-    root->replaceAllUsesWith(build_ternary(cone));
+    root->replaceAllUsesWith(build_ternary(cone, hardware));
     llvm::RecursivelyDeleteTriviallyDeadInstructions(root);
   }
 }

@@ -4,9 +4,11 @@
 
 #include <llvm/IR/Function.h>
 
+#include "compiler/vectorise/hardware.h"
+
 namespace heddle::compiler {
 
-// Needs AVX-512. It comes after instcombine, to which the instruction is opaque.
-void join_bitwise_logic(llvm::Function& function);
+// It comes after instcombine, to which the instruction is opaque.
+void join_bitwise_logic(llvm::Function& function, const SimdHardware& hardware);
 
 }  // namespace heddle::compiler

@@ -43,7 +43,7 @@ inline std::array<unsigned, 3> dimension_order(const Specialisation& specialisat
   return {along, along == 0 ? 1U : 0U, along == 2 ? 1U : 2U};
 }
 
-struct Form {  // How many work-items run at once.
+struct VectorShape {  // How many work-items run at once.
   std::uint32_t lanes = 0;
   std::uint32_t rows = 1;  // See jam_rows.
 };

@@ -7,7 +7,7 @@
 #include "compiler/ir/uses.h"
 #include "compiler/kernel/launch_header.h"
 #include "compiler/primitives.h"
-#include "compiler/simd/lane.h"
+#include "compiler/vectorise/lane.h"
 
 namespace heddle::compiler {
 namespace {

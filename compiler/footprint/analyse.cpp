@@ -8,9 +8,9 @@
 #include <llvm/IR/IntrinsicInst.h>
 
 #include "compiler/footprint/terms.h"
+#include "compiler/ir/access.h"
 #include "compiler/ir/address_space.h"
 #include "compiler/ir/passes.h"
-#include "compiler/kernel/access.h"
 
 namespace heddle::compiler::footprint {
 namespace {

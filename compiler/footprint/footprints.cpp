@@ -3,8 +3,8 @@
 #include "compiler/cache/packer.h"
 #include "compiler/footprint/analyse.h"
 #include "compiler/footprint/evaluate.h"
-#include "compiler/frontend/units.h"
 #include "compiler/ir/large_stack.h"
+#include "compiler/ir/units.h"
 #include "compiler/kernel/entry.h"
 
 namespace heddle::compiler::footprint {

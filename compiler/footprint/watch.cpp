@@ -4,7 +4,7 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 
-#include "compiler/kernel/access.h"
+#include "compiler/ir/access.h"
 
 namespace heddle::compiler::footprint {
 namespace {

@@ -9,9 +9,9 @@
 #include "compiler/frontend/limits.h"
 #include "compiler/frontend/module_limits.h"
 #include "compiler/frontend/options.h"
-#include "compiler/frontend/units.h"
 #include "compiler/ir/large_stack.h"
 #include "compiler/ir/passes.h"
+#include "compiler/ir/units.h"
 
 namespace heddle::compiler {
 namespace {

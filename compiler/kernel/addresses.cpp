@@ -6,8 +6,8 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/PatternMatch.h>
 
+#include "compiler/ir/access.h"
 #include "compiler/ir/address_space.h"
-#include "compiler/kernel/access.h"
 
 namespace heddle::compiler {
 namespace {

@@ -8,10 +8,10 @@
 
 #include "compiler/builtins/host_functions.h"
 #include "compiler/compiler.h"
+#include "compiler/ir/access.h"
 #include "compiler/ir/address_space.h"
 #include "compiler/ir/passes.h"
 #include "compiler/ir/uses.h"
-#include "compiler/kernel/access.h"
 #include "compiler/kernel/addresses.h"
 #include "compiler/kernel/inline.h"
 #include "compiler/kernel/lane_dimension.h"

@@ -5,8 +5,8 @@
 #include "compiler/builtins/link.h"
 #include "compiler/check/debug_lines.h"
 #include "compiler/check/instrument.h"
-#include "compiler/frontend/units.h"
 #include "compiler/ir/dump.h"
+#include "compiler/ir/units.h"
 #include "compiler/ir/uses.h"
 #include "compiler/kernel/describe.h"
 

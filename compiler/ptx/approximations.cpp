@@ -74,10 +74,10 @@ class Approximation {
     auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(operands[0]->getType());
     if (!vector) return build_.CreateIntrinsic(build_.getFloatTy(), id, operands);
     Value* result = llvm::PoisonValue::get(vector);
-    for (unsigned lane = 0; lane < vector->getNumElements(); ++lane) {
+    for (unsigned component = 0; component < vector->getNumElements(); ++component) {
       llvm::SmallVector<Value*, 2> elements;
-      for (Value* whole : operands) elements.push_back(build_.CreateExtractElement(whole, lane));
-      result = build_.CreateInsertElement(result, apply(id, elements), lane);
+      for (Value* whole : operands) elements.push_back(build_.CreateExtractElement(whole, component));
+      result = build_.CreateInsertElement(result, apply(id, elements), component);
     }
     return result;
   }

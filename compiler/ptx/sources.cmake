@@ -1,4 +1,4 @@
-target_sources(heddle_compiler PRIVATE ptx/approximations.cpp ptx/atomics.cpp ptx/buffers.cpp ptx/conversions.cpp
+target_sources(heddle_back_end PRIVATE ptx/approximations.cpp ptx/atomics.cpp ptx/buffers.cpp ptx/conversions.cpp
                ptx/emit.cpp ptx/exact_loads.cpp ptx/lower_primitives.cpp ptx/obstacles.cpp ptx/retarget.cpp
                ptx/sign_bits.cpp ptx/unroll.cpp ptx/warps.cpp ptx/wide_copies.cpp)
 

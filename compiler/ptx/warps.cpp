@@ -7,7 +7,7 @@
 #include "compiler/ir/passes.h"
 #include "compiler/kernel/sub_groups.h"
 #include "compiler/ptx/passes.h"
-#include "compiler/simd/schedule.h"
+#include "compiler/vectorise/schedule.h"
 
 namespace heddle::compiler::ptx {
 namespace {

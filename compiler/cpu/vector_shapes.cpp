@@ -1,0 +1,70 @@
+#include "compiler/cpu/vector_shapes.h"
+
+#include "compiler/cpu/private_memory.h"
+#include "compiler/cpu/work_item.h"
+#include "compiler/vectorise/schedule.h"
+#include "compiler/vectorise/width.h"
+
+namespace heddle::compiler {
+namespace {
+
+// Each row is a copy of the code, which must be compiled.
+constexpr unsigned most_instructions_to_jam = 1500;
+constexpr unsigned words_in_a_line = 16;
+
+bool has_narrow_groups(const Specialisation& specialisation, unsigned lanes) {
+  return specialisation.by_group && specialisation.local_size &&
+         specialisation.local_size->at(specialisation.lane_dimension) <= lanes;
+}
+
+}  // namespace
+
+std::array<RowStep, 3> row_steps(const Specialisation& specialisation, std::uint64_t frame_bytes) {
+  const unsigned down = dimension_order(specialisation)[1];
+  return {{{local_id_parameters + down, 1}, {global_id_parameters + down, 1}, {frame_parameter, frame_bytes}}};
+}
+
+void choose_vector_shapes(PreparedKernel& prepared, const SimdHardware& hardware, bool always_vectorise) {
+  const std::unique_ptr<llvm::Module> trial = llvm::CloneModule(*prepared.to_widen);
+  llvm::Function& item = *trial->getFunction(work_item_name);
+  Frame frame;
+  place_private_variables(item, hardware.word_lanes(), frame);
+  canonicalise(item);
+  Widths widths = choose_widths(item, hardware, always_vectorise);
+  if (!always_vectorise) allow_for_vector_types(*prepared.scalar->getFunction(work_item_name), hardware, widths);
+  prepared.width_reason = widths.reason;
+
+  llvm::SmallVector<VectorShape> shapes;
+  for (const unsigned lanes : widths.lanes) shapes.push_back({lanes});
+  const auto steps = row_steps(prepared.specialisation, frame.bytes());
+  const bool has_rows = !item.getArg(steps[0].parameter)->use_empty() || !item.getArg(steps[1].parameter)->use_empty();
+  const bool may_jam = has_rows && llvm::any_of(widths.lanes, [](unsigned lanes) { return lanes > 1; }) &&
+                       item.getInstructionCount() <= most_instructions_to_jam;
+  const unsigned one_register = hardware.word_lanes();
+  const unsigned packs = llvm::bit_floor(std::clamp(static_cast<unsigned>(widths.fitting), 1U, 16U));
+  // A row of a pack covers a cache line before there is a second row.
+  const unsigned rows = std::min(std::max(packs * one_register / words_in_a_line, std::min(packs, 2U)), 4U);
+  if (may_jam && (always_vectorise || rows_share_loads(item, steps))) {
+    if (rows == 1 && !always_vectorise) {
+      shapes.insert(shapes.begin() + 1, {one_register / 2, 2});
+    } else {
+      const VectorShape first{one_register * packs / rows, std::max(rows, 2U)};
+      shapes.insert(shapes.begin(), {first, {std::max(first.lanes / 2, one_register), 2 * first.rows}});
+      prepared.width_reason = "its rows load the same data";
+    }
+  } else if (may_jam && rows > 1 && has_narrow_groups(prepared.specialisation, one_register) &&
+             waits_on_latency(item)) {
+    shapes.insert(shapes.begin() + 1, {one_register, rows});
+  }
+  llvm::copy(llvm::ArrayRef(shapes).take_front(prepared.hints.shapes.size()), prepared.hints.shapes.begin());
+}
+
+std::string describe_packing(const KernelInfo& kernel, const PreparedKernel& prepared, const Packing& packing) {
+  const auto rows = [](unsigned count) { return count > 1 ? fmt::format(", {} rows at once", count) : ""; };
+  const VectorShape first = prepared.hints.shapes.front();
+  return fmt::format("{}: {} work-items a pack along dimension {}{} in this launch; the first choice is {}{} ({})\n",
+                     kernel.name, packing.lanes, prepared.specialisation.lane_dimension, rows(packing.rows),
+                     first.lanes, rows(first.rows), prepared.width_reason);
+}
+
+}  // namespace heddle::compiler

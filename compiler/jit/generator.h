@@ -1,0 +1,77 @@
+// Makes a kernel's machine code, or takes it from the cache, and loads it.
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <mutex>
+
+#include "compiler/cache/disk_cache.h"
+#include "compiler/compiler.h"
+#include "compiler/cpu/pipeline.h"
+#include "compiler/ir/context.h"
+#include "compiler/jit/host.h"
+#include "compiler/jit/library.h"
+#include "compiler/kernel/linked_program.h"
+
+namespace heddle::compiler {
+
+struct LoadedCode {
+  // As CpuRunner::run.
+  using Entry = void (*)(const std::byte*, std::byte*, std::uint64_t, std::uint64_t, std::uint64_t);
+
+  Entry entry = nullptr;
+  FrameNeeds frames;
+};
+
+// What the generators of a program's kernels share. For any number of threads.
+class CodeStore {
+ public:
+  CodeStore(LinkedProgram& program, const Configuration& configuration);
+
+  // Gives the program's variables their memory and first values, unless they have them. Throws Error.
+  void load_variables();
+
+  LinkedProgram& program;
+  const Configuration configuration;
+  const DiskCache cache;
+  const CacheKey key;  // Of the program on this processor.
+  JitLibrary library;
+
+ private:
+  std::mutex mutex_;  // Guards has_variables_.
+  bool has_variables_ = false;
+};
+
+// For one thread at a time. Its functions throw Error.
+class Generator {
+ public:
+  Generator(CodeStore& store, const KernelInfo& kernel) : store_(store), kernel_(kernel) {}
+
+  const Configuration& configuration() const { return store_.configuration; }
+  TuningHints hints(const Specialisation& specialisation);
+  LoadedCode load(const Specialisation& specialisation, const Packing& packing);
+  // What the latest code that was not in the cache took to make, or zero.
+  std::chrono::nanoseconds latest_build_time() const { return latest_build_time_; }
+
+ private:
+  // The kernel in a context of its own, so that other kernels can be worked on meanwhile.
+  struct Ir {
+    explicit Ir(const Unit& unit);
+
+    Context context;
+    std::unique_ptr<llvm::Module> module;
+    std::map<std::string, PreparedKernel> prepared;  // By their keys' digests.
+  };
+
+  CacheKey key_of(const Specialisation& specialisation) const;
+  const PreparedKernel& prepared(const Specialisation& specialisation, const Host& host);
+  DiskCache::Fields generate(const Specialisation& specialisation, const Packing& packing, const std::string& symbol,
+                             Host& host);
+
+  CodeStore& store_;
+  const KernelInfo& kernel_;
+  std::unique_ptr<Ir> ir_;  // Null until something is missing from the cache.
+  std::chrono::nanoseconds latest_build_time_{};
+};
+
+}  // namespace heddle::compiler

@@ -1,0 +1,77 @@
+#include "compiler/tune/choose_variant.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "compiler/vectorise/lane.h"
+#include "support/arithmetic.h"
+
+namespace heddle::compiler {
+namespace {
+
+// A pack narrower than this gains less than its masks and shuffles cost.
+constexpr unsigned least_lanes = 4;
+// Groups with shorter rows than this are merged, if their work-items share nothing, though group ids then vary.
+constexpr std::uint64_t least_row_to_keep = 8;
+// A pack is one core's work, so a small launch that is dealt out in rows keeps its packs this narrow or less,
+// until it has this many.
+constexpr unsigned narrow_lanes = 16;
+constexpr std::uint64_t wanted_packs = 32;
+
+// The work-items that are cut into packs.
+const Extent& packed_extent(const Specialisation& specialisation, const LaunchHeader& launch) {
+  return specialisation.by_group ? launch.local_size : launch.global_size;
+}
+
+}  // namespace
+
+Specialisation specialise(const KernelInfo& kernel, const LaunchHeader& launch) {
+  Specialisation specialisation;
+  bool groups_are_alike = true;
+  for (unsigned d = 0; d < 3; ++d) {
+    groups_are_alike &= launch.group_count[d] * launch.local_size[d] == launch.global_size[d];
+    specialisation.small_ids &= launch.global_offset[d] + launch.global_size[d] <= small_id_limit;
+  }
+  if (kernel.sees_groups && groups_are_alike) specialisation.local_size = launch.local_size;
+  specialisation.by_group = kernel.sees_groups && (kernel.shares_in_groups || !groups_are_alike ||
+                                                   launch.local_size[kernel.lane_dimension] >= least_row_to_keep);
+  const Extent& extent = packed_extent(specialisation, launch);
+  const auto* wide = std::ranges::find_if(extent, [](std::uint64_t size) { return size >= least_lanes; });
+  if (extent[kernel.lane_dimension] >= std::clamp<std::uint64_t>(extent[0], least_lanes, least_row_to_keep))
+    specialisation.lane_dimension = kernel.lane_dimension;
+  else if (wide != extent.end())
+    specialisation.lane_dimension = static_cast<unsigned>(wide - extent.begin());
+  return specialisation;
+}
+
+Packing pack(const LaunchHeader& launch, const Specialisation& specialisation, VectorShape best) {
+  const Extent& extent = packed_extent(specialisation, launch);
+  const std::uint64_t row = extent[specialisation.lane_dimension];
+  const std::uint64_t height = extent[dimension_order(specialisation)[1]];
+  auto [lanes, rows] = best;
+  if (lanes < least_lanes || row < least_lanes) return {};
+  if (!specialisation.by_group) {
+    if (height < rows * wanted_packs) rows = 1;
+    if (volume(extent) < lanes * wanted_packs || row < lanes) lanes = std::min(lanes, narrow_lanes);
+    return {lanes, rows, true, row % lanes != 0};
+  }
+  if (!specialisation.local_size) return {std::min(lanes, narrow_lanes), 1, true, true};
+  while (lanes / 2 >= row || (lanes > narrow_lanes && row % lanes != 0)) lanes /= 2;
+  return {lanes, static_cast<unsigned>(std::gcd(rows, height)), row >= lanes, row % lanes != 0};
+}
+
+std::uint64_t count_packs(const LaunchHeader& launch, const Specialisation& specialisation, unsigned lanes) {
+  Extent packs = packed_extent(specialisation, launch);
+  packs[specialisation.lane_dimension] = divide_up(packs[specialisation.lane_dimension], lanes);
+  return volume(packs);
+}
+
+Extent grain(const KernelInfo& kernel, const LaunchHeader& launch) {
+  const Specialisation specialisation = specialise(kernel, launch);
+  const unsigned row = specialisation.lane_dimension;
+  Extent groups{1, 1, 1};
+  if (!specialisation.by_group) groups[row] = max_lanes / std::gcd(max_lanes, launch.local_size[row]);
+  return groups;
+}
+
+}  // namespace heddle::compiler

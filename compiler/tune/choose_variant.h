@@ -1,0 +1,21 @@
+// Which variant of a kernel's code suits a launch, and how the launch then divides into parts.
+#pragma once
+
+#include "compiler/cpu/variant.h"
+#include "compiler/kernel_info.h"
+
+namespace heddle::compiler {
+
+Specialisation specialise(const KernelInfo& kernel, const LaunchHeader& launch);
+
+Packing pack(const LaunchHeader& launch, const Specialisation& specialisation, VectorShape best);
+
+// The packs in a work-group or, if the specialisation is not by group, in the launch.
+std::uint64_t count_packs(const LaunchHeader& launch, const Specialisation& specialisation, unsigned lanes);
+
+// As Executable::cpu_grain.
+Extent grain(const KernelInfo& kernel, const LaunchHeader& launch);
+
+inline std::uint64_t volume(const Extent& extent) { return extent[0] * extent[1] * extent[2]; }
+
+}  // namespace heddle::compiler

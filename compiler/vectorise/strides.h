@@ -1,0 +1,11 @@
+// The scalar code that follows a strided value: its first lane, and whether a likely stride holds.
+#pragma once
+
+#include "compiler/vectorise/pack.h"
+
+namespace heddle::compiler {
+
+// Fills in `first` and `holds` of a strided instruction, whose components are already built.
+void follow_stride(Pack& pack, llvm::Instruction& instruction, PackValue& value);
+
+}  // namespace heddle::compiler
