@@ -12,6 +12,7 @@ add_library(heddle_back_end OBJECT
   cache/disk_cache.cpp
   ir/access.cpp ir/context.cpp ir/dump.cpp ir/index_types.cpp ir/large_stack.cpp ir/mappable_memory.cpp ir/passes.cpp
   ir/reducible.cpp ir/units.cpp ir/uses.cpp
+  service/fork.cpp service/service.cpp
   kernel/addresses.cpp kernel/bound_work.cpp kernel/bounded_conversions.cpp kernel/describe.cpp kernel/entry.cpp
   kernel/harden.cpp kernel/inline.cpp kernel/interval_program.cpp kernel/intervals.cpp kernel/lane_dimension.cpp
   kernel/linked_program.cpp kernel/local_memory.cpp kernel/pad_arrays.cpp kernel/prove_indices.cpp

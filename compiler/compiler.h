@@ -73,7 +73,8 @@ enum class PtxVariant { general, plain };
 inline constexpr std::uint64_t plain_id_limit = std::uint64_t{1} << 31;
 inline constexpr std::uint64_t plain_alignment = 16;
 
-// A linked program. Machine code is made for a kernel when it is first asked for, and kept.
+// A linked program. Machine code is made for a kernel when it is first asked for, and kept. It may be released at any
+// time and on any thread: that cancels what it has queued for the background, and does not wait for what is running.
 class Executable {
  public:
   virtual ~Executable() = default;
@@ -85,12 +86,14 @@ class Executable {
   // The first call for a kernel analyses it. Valid while the Executable lives.
   virtual const Footprint& footprint(KernelId kernel) = 0;
 
-  // Code that suits the launch which `block` describes; its addresses need not be filled in yet. Throws Error.
+  // Code that suits the launch which `block` describes; its addresses need not be filled in yet. If there is none, the
+  // caller makes it, even if it is queued. Better code is made in the background, as the kernel is used. Throws Error.
   virtual CpuCode cpu_code(KernelId kernel, std::span<const std::byte> block) = 0;
-  // Whether cpu_code has the code that it would give.
+  // Whether cpu_code has code that it can give without making any.
   virtual bool has_cpu_code(KernelId kernel, std::span<const std::byte> block) const = 0;
-  // Makes that code on a new thread, which then calls `then`, whatever the outcome; the Executable must live until that
-  // call. Returns false if no thread could be started.
+  // Makes that code in the background, and then calls `then` there, whatever the outcome. `then` may release the
+  // Executable, and must not throw or wait for other background work; a forked child never calls it. Returns false,
+  // and does neither, if no thread can be spared.
   virtual bool start_cpu_code(KernelId kernel, std::span<const std::byte> block, std::function<void()> then) = 0;
   // In each dimension, a number of work-groups at whose multiples a part ends, whichever code the launch gets.
   virtual Extent cpu_grain(KernelId kernel, const LaunchHeader& launch) const = 0;
@@ -98,6 +101,8 @@ class Executable {
   virtual void watch_accesses(AccessWatcher* watcher) const = 0;
   // Null if the kernel uses something that a GPU cannot do. Valid while the Executable lives.
   virtual const PtxCode* ptx(KernelId kernel, PtxVariant variant = PtxVariant::general) = 0;
+  // Queues that PTX for the background, unless it is made or queued, so that a later call of ptx finds it. It is cheap.
+  virtual void start_ptx(KernelId kernel, PtxVariant variant) = 0;
 
   // Makes the plain PTX if need be. The block's addresses need not be filled in.
   virtual bool indices_suit_plain_ptx(KernelId kernel, std::span<const std::byte> block) = 0;
@@ -151,7 +156,8 @@ struct Configuration {
   std::string dump_folder;   // Where to write the IR after each pass; empty for nowhere.
   std::string cache_folder;  // Empty for no cache.
   std::uint64_t cache_limit_bytes = std::uint64_t{1} << 30;
-  // How many times its compile time a kernel runs for before each try at better code.
+  // How many times its compile time a kernel runs for before each try at better code. At 0, cpu_code makes
+  // that code itself, so that tests see each step at a known launch.
   double tuning_patience = 1;
   bool always_vectorise = false;  // Even where scalar code is expected to be quicker; for testing the vectoriser.
   bool reports_accesses = false;  // See Executable::watch_accesses.

@@ -1,15 +1,11 @@
 #include "compiler/executable.h"
 
-#include <mutex>
-
 #include "compiler/check/monitor.h"
 #include "compiler/footprint/footprints.h"
 #include "compiler/footprint/watch.h"
-#include "compiler/ir/large_stack.h"
-#include "compiler/kernel/entry.h"
 #include "compiler/kernel/linked_program.h"
-#include "compiler/kernel/prove_indices.h"
-#include "compiler/ptx/emit.h"
+#include "compiler/ptx/program.h"
+#include "compiler/service/service.h"
 #include "compiler/tune/choose_variant.h"
 #include "compiler/tune/program.h"
 
@@ -20,11 +16,12 @@ class LoadedProgram final : public Executable {
  public:
   LoadedProgram(const Unit& unit, SubGroupSize sub_groups, const Configuration& configuration)
       : program_(unit, sub_groups, configuration),
-        dump_folder_(configuration.dump_folder),
-        cache_(cache_of(configuration)),
-        ptx_(program_.description().kernels.size()),
+        ptx_(program_, jobs_, configuration),
         footprints_(program_, configuration),
-        cpu_(program_, configuration) {}
+        store_(program_, configuration),
+        cpu_(store_, jobs_) {}
+
+  Jobs& jobs() { return jobs_; }
 
   std::span<const KernelInfo> kernels() const override { return program_.description().kernels; }
   std::size_t program_variable_bytes() const override { return program_.description().variable_bytes; }
@@ -44,23 +41,19 @@ class LoadedProgram final : public Executable {
     return cpu_.has_code(kernel, block);
   }
   bool start_cpu_code(KernelId kernel, std::span<const std::byte> block, std::function<void()> then) override {
-    return start_on_large_stack(
-        [this, kernel, block = std::vector(block.begin(), block.end()), then = std::move(then)] {
-          try {
-            cpu_.code(kernel, block);
-          } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): cpu_code will meet it again.
-          }
-          then();
-        });
+    return jobs_.start(
+        Priority::first_code,
+        [this, kernel, block = std::vector(block.begin(), block.end())] { cpu_.code(kernel, block); }, std::move(then));
   }
 
+  void start_ptx(KernelId kernel, PtxVariant variant) override { ptx_.start(kernel, variant); }
   const PtxCode* ptx(KernelId kernel, PtxVariant variant) override {
-    const std::optional<Ptx>& made = ptx_of(kernel, variant);
+    const auto& made = ptx_.of(kernel, variant);
     return made ? &made->code : nullptr;
   }
 
   bool indices_suit_plain_ptx(KernelId kernel, std::span<const std::byte> block) override {
-    const std::optional<Ptx>& made = ptx_of(kernel, PtxVariant::plain);
+    const auto& made = ptx_.of(kernel, PtxVariant::plain);
     return !made || made->index_checks.holds(block);
   }
 
@@ -69,53 +62,11 @@ class LoadedProgram final : public Executable {
   }
 
  private:
-  struct Ptx {
-    PtxCode code;
-    IntervalProgram index_checks;
-  };
-
-  struct LazyPtx {
-    std::mutex mutex;  // Guards the other two.
-    bool tried = false;
-    std::optional<Ptx> made;
-  };
-
-  const std::optional<Ptx>& ptx_of(KernelId kernel, PtxVariant variant) {
-    LazyPtx& ptx = ptx_.at(kernel.index())[static_cast<std::size_t>(variant)];
-    const std::lock_guard lock(ptx.mutex);
-    if (!ptx.tried) ptx.made = on_large_stack([&] { return make_ptx(kernels()[kernel.index()], variant); });
-    ptx.tried = true;
-    return ptx.made;
-  }
-
-  std::optional<Ptx> make_ptx(const KernelInfo& kernel, PtxVariant variant) const {
-    if (kernel.uses_program_variables || kernel.bounds_offset) return std::nullopt;
-    const CacheKey key = CacheKey(program_.key()).add("ptx").add(kernel.name).add(variant);
-    IntervalProgram checks;
-    if (const auto entry = cache_.find(key)) {
-      Packer(entry->at(2))(checks.steps);
-      return Ptx{{entry->at(0), entry->at(1)}, std::move(checks)};
-    }
-
-    Context context;
-    const std::unique_ptr<llvm::Module> module = program_.link_for_gpu(context);
-    Dump dump(dump_folder_, kernel.name + "-gpu");
-    llvm::Function& entry = make_entry(*module, kernel, dump);
-    if (variant == PtxVariant::plain) checks = prove_indices(entry);
-    std::optional<PtxCode> code = emit_ptx(entry, kernel, variant, dump);
-    context.throw_if_failed();
-    if (!code) return std::nullopt;
-    Packer packer;
-    packer(checks.steps);
-    cache_.store(key, {code->text, code->entry, packer.packed});
-    return Ptx{std::move(*code), std::move(checks)};
-  }
-
   LinkedProgram program_;
-  const std::string dump_folder_;
-  const DiskCache cache_;
-  std::vector<std::array<LazyPtx, 2>> ptx_;  // For each kernel and variant.
+  Jobs jobs_;
+  PtxProgram ptx_;
   footprint::Footprints footprints_;
+  CodeStore store_;
   CpuProgram cpu_;
   checking::Monitor monitor_;
 };
@@ -124,7 +75,10 @@ class LoadedProgram final : public Executable {
 
 std::shared_ptr<Executable> load_executable(const Unit& unit, SubGroupSize sub_groups,
                                             const Configuration& configuration) {
-  return std::make_shared<LoadedProgram>(unit, sub_groups, configuration);
+  auto program = std::make_shared<LoadedProgram>(unit, sub_groups, configuration);
+  program->jobs().belong_to(program);
+  // The callers' references count as one, and a running job has another: so letting go never waits for a build.
+  return {program.get(), [program](Executable*) mutable { std::exchange(program, nullptr)->jobs().cancel(); }};
 }
 
 }  // namespace heddle::compiler

@@ -6,6 +6,7 @@
 #include "compiler/ir/large_stack.h"
 #include "compiler/ir/units.h"
 #include "compiler/kernel/entry.h"
+#include "compiler/service/fork.h"
 
 namespace heddle::compiler::footprint {
 namespace {
@@ -25,6 +26,7 @@ Footprints::Footprints(LinkedProgram& program, const Configuration& configuratio
 const Footprint& Footprints::of(KernelId kernel) {
   Lazy& lazy = kernels_.at(kernel.index());
   std::call_once(lazy.once, [&] {
+    const ForkDelay delay;  // The analysis takes the program's lock.
     lazy.footprint = make_footprint(find_formula(program_.description().kernels[kernel.index()]));
   });
   return *lazy.footprint;

@@ -115,7 +115,7 @@ bool run_on_large_stack_while(std::function<void()> work,
 
 bool start_on_large_stack(std::function<void()> work) {
   pthread_t thread{};
-  return !is_address_space_scarce() && start(thread, PTHREAD_CREATE_DETACHED, std::move(work)) == 0;
+  return start(thread, PTHREAD_CREATE_DETACHED, std::move(work)) == 0;
 }
 
 }  // namespace heddle::compiler

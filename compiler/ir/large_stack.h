@@ -27,7 +27,7 @@ void run_on_large_stack(llvm::function_ref<void()> work);
 bool run_on_large_stack_while(std::function<void()> work,
                               llvm::function_ref<bool(std::chrono::nanoseconds)> keeps_waiting);
 
-// This does not wait at all, and `work` must not throw. Returns whether a thread could be started and spared.
+// This does not wait at all, and `work` must not throw. Returns whether a thread could be started.
 bool start_on_large_stack(std::function<void()> work);
 
 template <class Work>

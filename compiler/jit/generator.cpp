@@ -93,7 +93,7 @@ const PreparedKernel& Generator::prepared(const Specialisation& specialisation, 
 
 DiskCache::Fields Generator::generate(const Specialisation& specialisation, const Packing& packing,
                                       const std::string& symbol, Host& host) {
-  const auto start = std::chrono::steady_clock::now();
+  const auto start = processor_time(pthread_self());
   const PreparedKernel& work_item = prepared(specialisation, host);
   Dump dump(configuration().dump_folder, kernel_.name + "-cpu");
   dump.text("width.txt", describe_packing(kernel_, work_item, packing));
@@ -103,7 +103,7 @@ DiskCache::Fields Generator::generate(const Specialisation& specialisation, cons
   const std::string object = host.emit_object(*launch.module);
   ir_->context.throw_if_failed();
   dump.text("code.o", object);
-  latest_build_time_ = std::chrono::steady_clock::now() - start;
+  latest_build_time_ = processor_time(pthread_self()) - start;
   return {object, to_field(launch.frames)};
 }
 

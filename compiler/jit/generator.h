@@ -1,6 +1,7 @@
 // Makes a kernel's machine code, or takes it from the cache, and loads it.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <map>
 #include <mutex>
@@ -50,7 +51,7 @@ class Generator {
   const Configuration& configuration() const { return store_.configuration; }
   TuningHints hints(const Specialisation& specialisation);
   LoadedCode load(const Specialisation& specialisation, const Packing& packing);
-  // What the latest code that was not in the cache took to make, or zero.
+  // The processor time that the latest code not in the cache took to make, or zero. Any thread may ask.
   std::chrono::nanoseconds latest_build_time() const { return latest_build_time_; }
 
  private:
@@ -71,7 +72,7 @@ class Generator {
   CodeStore& store_;
   const KernelInfo& kernel_;
   std::unique_ptr<Ir> ir_;  // Null until something is missing from the cache.
-  std::chrono::nanoseconds latest_build_time_{};
+  std::atomic<std::chrono::nanoseconds> latest_build_time_{};
 };
 
 }  // namespace heddle::compiler

@@ -1,10 +1,18 @@
 // Which variant of a kernel's code suits a launch, and how the launch then divides into parts.
 #pragma once
 
+#include <cstring>
+
 #include "compiler/cpu/variant.h"
 #include "compiler/kernel_info.h"
 
 namespace heddle::compiler {
+
+inline LaunchHeader header_of(const std::byte* block) {
+  LaunchHeader launch;
+  std::memcpy(&launch, block, sizeof launch);
+  return launch;
+}
 
 Specialisation specialise(const KernelInfo& kernel, const LaunchHeader& launch);
 

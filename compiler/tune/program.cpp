@@ -1,7 +1,5 @@
 #include "compiler/tune/program.h"
 
-#include <cstring>
-
 #include "compiler/tune/choose_variant.h"
 
 namespace heddle::compiler {
@@ -10,21 +8,15 @@ namespace {
 // After this many local sizes, a kernel's further launches share code that serves any size.
 constexpr std::size_t most_specialisations = 6;
 
-LaunchHeader header_of(std::span<const std::byte> block) {
-  LaunchHeader launch;
-  std::memcpy(&launch, block.data(), sizeof launch);
-  return launch;
-}
-
 }  // namespace
 
-CpuProgram::CpuProgram(LinkedProgram& program, const Configuration& configuration) : store_(program, configuration) {
-  for (const KernelInfo& kernel : program.description().kernels) kernels_.emplace_back(store_, kernel);
+CpuProgram::CpuProgram(CodeStore& store, Jobs& jobs) {
+  for (const KernelInfo& kernel : store.program.description().kernels) kernels_.emplace_back(store, kernel, jobs);
 }
 
 CpuCode CpuProgram::code(KernelId id, std::span<const std::byte> block) {
   Kernel& kernel = kernels_[id.index()];
-  const LaunchHeader launch = header_of(block);
+  const LaunchHeader launch = header_of(block.data());
   Specialisation specialisation = specialise(kernel.info, launch);
   TunedVariant* variant = &kernel.find_or_make(specialisation);
   if (!variant->serves(block)) {
@@ -38,7 +30,7 @@ CpuCode CpuProgram::code(KernelId id, std::span<const std::byte> block) {
 
 bool CpuProgram::has_code(KernelId id, std::span<const std::byte> block) const {
   const Kernel& kernel = kernels_[id.index()];
-  const LaunchHeader launch = header_of(block);
+  const LaunchHeader launch = header_of(block.data());
   Specialisation specialisation = specialise(kernel.info, launch);
   const TunedVariant* variant = kernel.find(specialisation);
   if (variant && !variant->serves(block)) {
@@ -50,7 +42,7 @@ bool CpuProgram::has_code(KernelId id, std::span<const std::byte> block) const {
 
 TunedVariant& CpuProgram::Kernel::find_or_make(Specialisation& specialisation) {
   if (TunedVariant* found = find(specialisation)) return *found;
-  const std::lock_guard lock(workshop.mutex);
+  const BuildLock lock(workshop.mutex);
   TunedVariant* found = find(specialisation);
   return found ? *found : variants.add(workshop, specialisation);
 }

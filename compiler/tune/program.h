@@ -11,15 +11,15 @@ namespace heddle::compiler {
 // Different threads can generate code for different kernels at once.
 class CpuProgram {
  public:
-  // `program` outlives this object.
-  CpuProgram(LinkedProgram& program, const Configuration& configuration);
+  // `store` and `jobs` outlive this object.
+  CpuProgram(CodeStore& store, Jobs& jobs);
 
   CpuCode code(KernelId kernel, std::span<const std::byte> block);
   bool has_code(KernelId kernel, std::span<const std::byte> block) const;
 
  private:
   struct Kernel {
-    Kernel(CodeStore& store, const KernelInfo& info) : info(info), workshop(store, info) {}
+    Kernel(CodeStore& store, const KernelInfo& info, Jobs& jobs) : info(info), workshop(store, info, jobs) {}
     // If there is none, it leaves in `specialisation` that of the variant to make.
     TunedVariant* find(Specialisation& specialisation) const;
     TunedVariant& find_or_make(Specialisation& specialisation);
@@ -29,7 +29,6 @@ class CpuProgram {
     Published<TunedVariant> variants;
   };
 
-  CodeStore store_;
   std::deque<Kernel> kernels_;
 };
 

@@ -10,7 +10,7 @@
 
 namespace heddle::compiler {
 
-// The time during which any core has been in some code. It is not summed over cores, since a build holds them all up.
+// The time during which any core has been in some code. It is not summed over cores, since a build may hold them up.
 struct Meter {
   using Clock = std::chrono::steady_clock;
 

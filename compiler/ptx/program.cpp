@@ -1,0 +1,60 @@
+#include "compiler/ptx/program.h"
+
+#include "compiler/ir/large_stack.h"
+#include "compiler/kernel/entry.h"
+#include "compiler/kernel/prove_indices.h"
+#include "compiler/ptx/emit.h"
+
+namespace heddle::compiler {
+
+PtxProgram::PtxProgram(const LinkedProgram& program, Jobs& jobs, const Configuration& configuration)
+    : program_(program),
+      jobs_(jobs),
+      dump_folder_(configuration.dump_folder),
+      cache_(cache_of(configuration)),
+      kernels_(program.description().kernels.size()) {}
+
+const std::optional<PtxProgram::Ptx>& PtxProgram::of(KernelId kernel, PtxVariant variant) {
+  Lazy& ptx = lazy(kernel, variant);
+  if (ptx.is_known) return ptx.made;
+  const BuildLock lock(ptx.mutex);
+  if (!ptx.is_known)
+    ptx.made = on_large_stack([&] { return make(program_.description().kernels[kernel.index()], variant); });
+  ptx.is_known = true;
+  return ptx.made;
+}
+
+void PtxProgram::start(KernelId kernel, PtxVariant variant) {
+  Lazy& ptx = lazy(kernel, variant);
+  if (ptx.is_known || !ptx.queued.take()) return;
+  if (!jobs_.start(Priority::ptx, [this, kernel, variant] { of(kernel, variant); })) ptx.queued.release();
+}
+
+PtxProgram::Lazy& PtxProgram::lazy(KernelId kernel, PtxVariant variant) {
+  return kernels_.at(kernel.index())[static_cast<std::size_t>(variant)];
+}
+
+std::optional<PtxProgram::Ptx> PtxProgram::make(const KernelInfo& kernel, PtxVariant variant) const {
+  if (kernel.uses_program_variables || kernel.bounds_offset) return std::nullopt;
+  const CacheKey key = CacheKey(program_.key()).add("ptx").add(kernel.name).add(variant);
+  IntervalProgram checks;
+  if (const auto entry = cache_.find(key)) {
+    Packer(entry->at(2))(checks.steps);
+    return Ptx{{entry->at(0), entry->at(1)}, std::move(checks)};
+  }
+
+  Context context;
+  const std::unique_ptr<llvm::Module> module = program_.link_for_gpu(context);
+  Dump dump(dump_folder_, kernel.name + "-gpu");
+  llvm::Function& entry = make_entry(*module, kernel, dump);
+  if (variant == PtxVariant::plain) checks = prove_indices(entry);
+  std::optional<PtxCode> code = emit_ptx(entry, kernel, variant, dump);
+  context.throw_if_failed();
+  if (!code) return std::nullopt;
+  Packer packer;
+  packer(checks.steps);
+  cache_.store(key, {code->text, code->entry, packer.packed});
+  return Ptx{std::move(*code), std::move(checks)};
+}
+
+}  // namespace heddle::compiler

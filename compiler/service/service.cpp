@@ -1,0 +1,105 @@
+#include "compiler/service/service.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cassert>
+#include <list>
+#include <mutex>
+#include <optional>
+#include <thread>
+
+#include "compiler/ir/large_stack.h"
+#include "compiler/ir/mappable_memory.h"
+#include "compiler/service/fork.h"
+
+namespace heddle::compiler {
+namespace {
+
+// Those of the first thread, since the caller may be a worker that is bound to one.
+std::optional<cpu_set_t> cores_of_process() {
+  cpu_set_t cores;
+  return sched_getaffinity(getpid(), sizeof cores, &cores) == 0 ? std::optional(cores) : std::nullopt;
+}
+
+// A thread ends when it finds nothing to do: starting one costs far less than any job, and its stack is large.
+class Service {
+ public:
+  bool add(Priority priority, std::function<void()> run) {
+    if (is_address_space_scarce()) return false;
+    std::list<Job> job;  // Outlives the lock, as a job that is refused may hold anything.
+    job.push_back({priority, std::move(run)});
+    const std::lock_guard lock(mutex_);
+    if (threads_ == 0) most_threads_ = service_threads();
+    if (threads_ < most_threads_ && may_begin(priority) && start_on_large_stack([this] { serve(); })) ++threads_;
+    if (threads_ == 0) return false;
+    queue_.splice(std::ranges::upper_bound(queue_, priority, {}, &Job::priority), job);
+    return true;
+  }
+
+ private:
+  struct Job {
+    Priority priority;
+    std::function<void()> run;
+  };
+
+  bool may_begin(Priority priority) const {
+    return priority != Priority::tuning || tuning_threads_ < std::max(most_threads_ - 1, 1U);
+  }
+
+  void serve() {
+    if (const std::optional<cpu_set_t> cores = cores_of_process()) sched_setaffinity(0, sizeof *cores, &*cores);
+    const ForkGeneration own_generation = fork_generation();
+    std::unique_lock lock(mutex_);
+    while (!queue_.empty() && may_begin(queue_.front().priority)) {
+      Job job = std::move(queue_.front());
+      queue_.pop_front();
+      const unsigned tuning = job.priority == Priority::tuning ? 1 : 0;
+      tuning_threads_ += tuning;
+      lock.unlock();
+      std::exchange(job.run, {})();
+      if (fork_generation() != own_generation) return;  // The job forked, and this is the child.
+      lock.lock();
+      tuning_threads_ -= tuning;
+    }
+    --threads_;
+    assert(queue_.empty() || threads_ != 0);
+  }
+
+  std::mutex mutex_;      // Guards the rest.
+  std::list<Job> queue_;  // By priority, and then by age.
+  unsigned most_threads_ = 0;
+  unsigned threads_ = 0;
+  unsigned tuning_threads_ = 0;
+};
+
+Service& service = *new Service;  // Never destroyed: jobs run on while the process exits.
+
+// The parent's jobs are not even destroyed in a child, since another thread may have been changing the queue.
+[[gnu::constructor]] void renew_service_at_forks() {
+  pthread_atfork(nullptr, nullptr, [] { std::construct_at(&service); });
+}
+
+}  // namespace
+
+unsigned service_threads() {
+  const std::optional<cpu_set_t> cores = cores_of_process();
+  return std::max(cores ? static_cast<unsigned>(CPU_COUNT(&*cores)) : std::thread::hardware_concurrency(), 1U);
+}
+
+bool Jobs::start(Priority priority, std::function<void()> work, std::function<void()> then) try {
+  return service.add(priority, [this, owner = owner_, work = std::move(work), then = std::move(then)] {
+    try {
+      const ForkDelay delay;  // Destroying the owner takes locks too.
+      if (const std::shared_ptr<void> alive = owner.lock(); alive && !is_cancelled_) work();
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): whoever needs the result will meet it again.
+    }
+    if (then) then();
+  });
+} catch (const std::bad_alloc&) {
+  return false;
+}
+
+}  // namespace heddle::compiler

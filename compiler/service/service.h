@@ -1,0 +1,38 @@
+// The process's one service that compiles in the background.
+//
+// A job makes something that is kept, under a lock, unless it is there already. So a caller that cannot do without
+// the result never waits for the queue: it makes the result itself, and the job later finds nothing left to do.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+
+namespace heddle::compiler {
+
+enum class Priority { first_code, ptx, tuning };  // The most urgent first.
+
+// The most jobs that run at once: one for each core of the process. Tuning leaves one of them to the other jobs.
+unsigned service_threads();
+
+// The jobs of one program. For any number of threads.
+class Jobs {
+ public:
+  // Before the first job. `owner` holds this object and all that its jobs use. A job keeps it alive while it runs, and
+  // so may be the one to destroy it.
+  void belong_to(std::weak_ptr<void> owner) { owner_ = std::move(owner); }
+
+  // Queues `work`, which runs on a large stack with every signal blocked; what it throws is dropped. `then` follows on
+  // the same thread, even if the work was cancelled, and must neither throw nor wait for another job. Neither runs in
+  // a forked child. Returns false, and runs neither, if no thread or memory can be spared.
+  bool start(Priority priority, std::function<void()> work, std::function<void()> then = {});
+
+  // Work that has not begun never will. It does not wait for the rest.
+  void cancel() { is_cancelled_ = true; }
+
+ private:
+  std::weak_ptr<void> owner_;
+  std::atomic<bool> is_cancelled_ = false;
+};
+
+}  // namespace heddle::compiler
