@@ -25,7 +25,7 @@ add_library(heddle_back_end OBJECT
   cpu/masks.cpp cpu/pipeline.cpp cpu/prefetch.cpp cpu/private_memory.cpp cpu/regions.cpp cpu/rounding.cpp
   cpu/sub_groups.cpp cpu/target.cpp cpu/ternary_logic.cpp cpu/tuning_hints.cpp cpu/vector_shapes.cpp cpu/work_item.cpp
   cpu/x86.cpp
-  jit/generator.cpp jit/host.cpp jit/library.cpp
+  jit/generator.cpp jit/host.cpp jit/library.cpp jit/variables.cpp
   tune/choose_variant.cpp tune/program.cpp tune/race.cpp tune/tuned_variant.cpp)
 target_include_directories(heddle_back_end SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS})
 target_precompile_headers(heddle_back_end PRIVATE llvm_headers.h)
@@ -72,7 +72,7 @@ include(ptx/sources.cmake)
 if(HEDDLE_TESTS)
   heddle_test(compiler_test
     SOURCES cache/disk_cache_test.cpp cpu/kernel_test.cpp kernel/describe_test.cpp kernel/intervals_test.cpp
-            testing/runner.cpp tune/tuning_test.cpp vectorise/equivalence_test.cpp
+            jit/variables_test.cpp testing/runner.cpp tune/tuning_test.cpp vectorise/equivalence_test.cpp
     LIBRARIES heddle_compiler_loader)
   set_target_properties(compiler_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
   add_dependencies(compiler_test heddle_compiler)

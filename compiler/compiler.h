@@ -80,7 +80,11 @@ class Executable {
   virtual ~Executable() = default;
 
   virtual std::span<const KernelInfo> kernels() const = 0;
-  virtual std::size_t program_variable_bytes() const = 0;
+  virtual std::size_t program_variable_bytes() const = 0;  // The sum of their sizes.
+  // The block in which all the mutable program-scope variables live; empty if there are none. It is aligned to
+  // max_alignment, and stays where it is while the Executable lives. It is zero until the first code that uses any of
+  // them is made, which copies in the first values, once.
+  virtual std::span<std::byte> program_variables() = 0;
   virtual std::string digest() const = 0;  // Of its code.
 
   // The first call for a kernel analyses it. Valid while the Executable lives.

@@ -24,7 +24,12 @@ class LoadedProgram final : public Executable {
   Jobs& jobs() { return jobs_; }
 
   std::span<const KernelInfo> kernels() const override { return program_.description().kernels; }
-  std::size_t program_variable_bytes() const override { return program_.description().variable_bytes; }
+  std::size_t program_variable_bytes() const override {
+    std::size_t bytes = 0;
+    for (const VariableLayout::Variable& variable : program_.description().variables.variables) bytes += variable.bytes;
+    return bytes;
+  }
+  std::span<std::byte> program_variables() override { return store_.variables.bytes(); }
   std::string digest() const override { return program_.key().digest(); }
   const Footprint& footprint(KernelId kernel) override { return footprints_.of(kernel); }
 

@@ -29,18 +29,22 @@ CodeStore::CodeStore(LinkedProgram& program, const Configuration& configuration)
               .add(host_identity())
               .add(configuration.simd)
               .add(configuration.always_vectorise)
-              .add(configuration.reports_accesses)) {}
+              .add(configuration.reports_accesses)),
+      variables(program.description().variables) {}
 
 void CodeStore::load_variables() {
   const std::lock_guard lock(mutex_);
   if (has_variables_) return;
   const auto make = [&](Host& host) {
     Context context;
-    const std::unique_ptr<llvm::Module> variables = read_unit(context.llvm(), program.variables());
-    host.target().adopt(*variables);
-    return DiskCache::Fields{host.emit_object(*variables)};
+    const std::unique_ptr<llvm::Module> values = read_unit(context.llvm(), program.first_values());
+    host.target().adopt(*values);
+    return DiskCache::Fields{host.emit_object(*values)};
   };
-  library.add(find_or_make(*this, CacheKey(key).add("variables"), make).at(object_field));
+  if (!variables.are_all_zero_at_first())
+    library.add(find_or_make(*this, CacheKey(key).add("variables"), make).at(object_field));
+  variables.define_in(library);
+  variables.copy_first_values(library);
   has_variables_ = true;
 }
 

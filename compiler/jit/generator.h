@@ -12,6 +12,7 @@
 #include "compiler/ir/context.h"
 #include "compiler/jit/host.h"
 #include "compiler/jit/library.h"
+#include "compiler/jit/variables.h"
 #include "compiler/kernel/linked_program.h"
 
 namespace heddle::compiler {
@@ -29,13 +30,14 @@ class CodeStore {
  public:
   CodeStore(LinkedProgram& program, const Configuration& configuration);
 
-  // Gives the program's variables their memory and first values, unless they have them. Throws Error.
+  // Gives the program's variables their symbols and first values, unless they have them. Throws Error.
   void load_variables();
 
   LinkedProgram& program;
   const Configuration configuration;
   const DiskCache cache;
   const CacheKey key;  // Of the program on this processor.
+  const ProgramVariables variables;
   JitLibrary library;
 
  private:

@@ -75,6 +75,11 @@ void JitLibrary::add(llvm::StringRef object) {
   check(session().addObjectFile(library_, llvm::MemoryBuffer::getMemBufferCopy(object)));
 }
 
+void JitLibrary::define(llvm::StringRef symbol, const void* address) {
+  check(library_.define(orc::absoluteSymbols(
+      {{session().mangleAndIntern(symbol), {orc::ExecutorAddr::fromPtr(address), llvm::JITSymbolFlags::Exported}}})));
+}
+
 std::uintptr_t JitLibrary::address_of(llvm::StringRef symbol) {
   last_report[0] = '\0';
   llvm::Expected<orc::ExecutorAddr> address = session().lookup(library_, symbol);

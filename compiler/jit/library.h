@@ -21,6 +21,7 @@ class JitLibrary {
 
   // These throw Error, and may be called from several threads at once.
   void add(llvm::StringRef object);
+  void define(llvm::StringRef symbol, const void* address);
   std::uintptr_t address_of(llvm::StringRef symbol);
 
  private:

@@ -7,10 +7,26 @@
 
 namespace heddle::compiler {
 
+// Where the mutable program-scope variables lie in the block that holds them all.
+struct VariableLayout {
+  struct Variable {
+    std::string symbol;
+    std::size_t offset = 0;
+    std::size_t bytes = 0;
+    bool is_zero_at_first = false;
+  };
+
+  std::vector<Variable> variables;
+  std::size_t bytes = 0;
+  std::size_t alignment = max_alignment;
+};
+
+inline std::string first_value_symbol(const std::string& variable) { return "first." + variable; }
+
 struct Description {
   std::vector<KernelInfo> kernels;
   PrintfStrings printf_strings;
-  std::size_t variable_bytes = 0;
+  VariableLayout variables;
 };
 
 // The bindings stop compiling if a struct gains a member that is not listed.
@@ -27,10 +43,16 @@ inline void transfer(Packer& packer, KernelInfo& kernel) {
          sees_groups, shares, counts_groups, prints, uses_variables, stores, follows, signals, bounds_offset);
 }
 
+inline void transfer(Packer& packer, VariableLayout::Variable& variable) {
+  auto& [symbol, offset, bytes, is_zero_at_first] = variable;
+  packer(symbol, offset, bytes, is_zero_at_first);
+}
+
 inline void transfer(Packer& packer, Description& description) {
-  auto& [kernels, printf_strings, variable_bytes] = description;
+  auto& [kernels, printf_strings, layout] = description;
   auto& [strings, calls] = printf_strings;
-  packer(kernels, strings, calls, variable_bytes);
+  auto& [variables, bytes, alignment] = layout;
+  packer(kernels, strings, calls, variables, bytes, alignment);
 }
 
 }  // namespace heddle::compiler

@@ -43,6 +43,31 @@ bool defines_program_variable(const llvm::GlobalVariable& variable) {
   return is_program_variable(variable) && !variable.isDeclaration();
 }
 
+// Also gives them symbols of their own.
+VariableLayout lay_out_program_variables(llvm::Module& module) {
+  const llvm::DataLayout& data = module.getDataLayout();
+  VariableLayout layout;
+  for (llvm::GlobalVariable& variable : module.globals()) {
+    if (!defines_program_variable(variable)) continue;
+    variable.setName("variable." + variable.getName().str());
+    variable.setLinkage(llvm::GlobalValue::ExternalLinkage);
+    const llvm::Align alignment = data.getPreferredAlign(&variable);
+    const std::size_t offset = llvm::alignTo(layout.bytes, alignment);
+    const std::size_t bytes = data.getTypeAllocSize(variable.getValueType());
+    layout.variables.push_back({variable.getName().str(), offset, bytes, variable.getInitializer()->isNullValue()});
+    layout.bytes = offset + std::max<std::size_t>(bytes, 1);  // An empty structure has an address too.
+    layout.alignment = std::max<std::size_t>(layout.alignment, alignment.value());
+  }
+  return layout;
+}
+
+// Code then finds the variable through a table that the loader fills, however far away it lies.
+void make_declaration(llvm::GlobalVariable& variable) {
+  variable.setInitializer(nullptr);
+  variable.setVisibility(llvm::GlobalValue::DefaultVisibility);
+  variable.setDSOLocal(false);
+}
+
 }  // namespace
 
 LinkedProgram::LinkedProgram(Unit unit, SubGroupSize sub_groups, const Configuration& configuration)
@@ -65,23 +90,29 @@ LinkedProgram::LinkedProgram(Unit unit, SubGroupSize sub_groups, const Configura
 Unit LinkedProgram::kernel(const KernelInfo& kernel) {
   const std::lock_guard lock(mutex_);
   const std::unique_ptr<llvm::Module> extracted = extract({module().getFunction(kernel.name)});
-  for (llvm::GlobalVariable& variable : extracted->globals()) {
-    if (!is_program_variable(variable)) continue;
-    variable.setInitializer(nullptr);
-    variable.setDSOLocal(false);
-  }
+  for (llvm::GlobalVariable& variable : extracted->globals())
+    if (is_program_variable(variable)) make_declaration(variable);
   return write_unit(*extracted);
 }
 
-Unit LinkedProgram::variables() {
+Unit LinkedProgram::first_values() {
   const std::lock_guard lock(mutex_);
   std::vector<const llvm::GlobalValue*> roots;
   for (const llvm::GlobalVariable& variable : module().globals())
     if (defines_program_variable(variable)) roots.push_back(&variable);
   const std::unique_ptr<llvm::Module> extracted = extract(roots);
-  for (llvm::GlobalVariable& variable : extracted->globals())
-    if (!is_program_variable(variable) && !variable.isDeclaration())
-      variable.setLinkage(llvm::GlobalValue::InternalLinkage);
+  for (llvm::GlobalVariable* variable : llvm::to_vector(llvm::make_pointer_range(extracted->globals()))) {
+    if (variable->isDeclaration()) continue;
+    if (!is_program_variable(*variable)) {
+      variable->setLinkage(llvm::GlobalValue::InternalLinkage);
+      continue;
+    }
+    if (llvm::Constant* value = variable->getInitializer(); !value->isNullValue())
+      extracted->insertGlobalVariable(new llvm::GlobalVariable(value->getType(), /*isConstant=*/true,
+                                                               llvm::GlobalValue::ExternalLinkage, value,
+                                                               first_value_symbol(variable->getName().str())));
+    make_declaration(*variable);
+  }
   return write_unit(*extracted);
 }
 
@@ -100,12 +131,7 @@ Description LinkedProgram::link_for_cpu() {
     kernel.bounds_offset = llvm::alignTo(kernel.block_bytes, alignof(Bounds));
     kernel.block_bytes = *kernel.bounds_offset + (kernel.arguments.size() + 1) * sizeof(Bounds);
   }
-  for (llvm::GlobalVariable& variable : ir->module->globals()) {
-    if (!defines_program_variable(variable)) continue;
-    variable.setName("variable." + variable.getName().str());
-    variable.setLinkage(llvm::GlobalValue::ExternalLinkage);
-    description.variable_bytes += ir->module->getDataLayout().getTypeAllocSize(variable.getValueType());
-  }
+  description.variables = lay_out_program_variables(*ir->module);
   ir_ = std::move(ir);
   return description;
 }

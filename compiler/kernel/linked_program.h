@@ -20,9 +20,11 @@ class LinkedProgram {
   const CacheKey& key() const { return key_; }
   const Description& description() const { return description_; }
 
-  // For the CPU: a kernel with all that it uses but the program's variables, which it only declares; and those.
+  // For the CPU: a kernel with all that it uses but the program's variables, which it only declares.
   Unit kernel(const KernelInfo& kernel);
-  Unit variables();
+  // A constant under first_value_symbol for each of those that is not zero at first. Pointers in it are to the
+  // variables.
+  Unit first_values();
 
   std::unique_ptr<llvm::Module> link_for_gpu(Context& context) const;
 
