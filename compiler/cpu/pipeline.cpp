@@ -53,7 +53,7 @@ llvm::Function& work_item_of(llvm::Module& module) { return *module.getFunction(
 // This regroups sums, which loses the promise that they do not overflow. So it waits until accesses have been joined.
 void hoist_invariants(llvm::Function& work_item, const CpuTarget& target) {
   run_passes(work_item, "loop-mssa(licm),adce,simplifycfg", target.machine());
-  drop_single_item_facts(work_item);
+  run_pass("drop_single_item_facts", drop_single_item_facts, work_item);
 }
 
 // Whether every row loads the same data in a loop, as the rows of a matrix product do from the right-hand matrix.
@@ -77,14 +77,16 @@ PackFunctions make_packs(llvm::Function& scalar, const Packing& packing, const S
   }
   PackFunctions packs;
   const Divergence divergence(scalar);
-  if (llvm::Function* guarded = packing.has_full_packs ? with_path_for_whole_packs(scalar) : nullptr) {
-    packs.full_pack = &widen(*guarded, Divergence(*guarded), hardware, packing.lanes, nullptr);
+  if (llvm::Function* guarded =
+          packing.has_full_packs ? run_pass("with_path_for_whole_packs", with_path_for_whole_packs, scalar) : nullptr) {
+    packs.full_pack = &run_pass("widen", widen, *guarded, Divergence(*guarded), hardware, packing.lanes, nullptr);
     guarded->eraseFromParent();
   } else if (packing.has_full_packs) {
-    packs.full_pack = &widen(scalar, divergence, hardware, packing.lanes, nullptr);
+    packs.full_pack = &run_pass("widen", widen, scalar, divergence, hardware, packing.lanes, nullptr);
   }
   if (packing.has_tail)
-    packs.tail = &widen(scalar, divergence, hardware, packing.lanes, scalar.getArg(active_lanes_parameter));
+    packs.tail =
+        &run_pass("widen", widen, scalar, divergence, hardware, packing.lanes, scalar.getArg(active_lanes_parameter));
   return packs;
 }
 
@@ -100,7 +102,7 @@ PackedRegion pack_region(const Region& region, const PackedKernel& kernel, bool 
         has_barriers ? divide_up(specialisation.local_size->at(specialisation.lane_dimension), packing.lanes) : 1;
     const auto steps = row_steps(specialisation, frames_in_a_row * kernel.frame.bytes());
     if (!has_barriers || rows_share_loads(scalar, steps) || waits_on_latency(scalar))
-      if (llvm::Function* jammed = jam_rows(scalar, steps, packing.rows, !has_barriers))
+      if (llvm::Function* jammed = run_pass("jam_rows", jam_rows, scalar, steps, packing.rows, !has_barriers))
         packed.jammed = make_packs(*jammed, packing, hardware);
   }
   // A group's rows are a whole number of jams; those of a band may not be.
@@ -114,16 +116,16 @@ PreparedKernel prepare_kernel(const llvm::Module& alone, const KernelInfo& kerne
                               const CpuTarget& target, const Configuration& configuration, Dump& dump) {
   PreparedKernel prepared{specialisation, llvm::CloneModule(alone), nullptr, {}, "HEDDLE_SIMD=none"};
   llvm::Module& module = *prepared.scalar;
-  decide_contraction(module, target.simd());
-  forget_alignments(module);
+  run_pass("decide_contraction", decide_contraction, module, target.simd());
+  run_pass("forget_alignments", forget_alignments, module);
   llvm::Function& entry = make_entry(module, kernel, dump, configuration.checks_kernels);
-  const bool rounds_alike = decide_rounding(module);
-  if (configuration.reports_accesses) footprint::report_accesses(module);
-  forget_volatile_ids(entry);
-  prepared.hints.work = bound_work(entry);
-  if (!specialisation.indices_wrap) prepared.hints.index_checks = prove_indices(entry);
-  prepared.sub_group_bytes = emulate_sub_groups(entry);
-  llvm::Function& work_item = make_work_item(entry, specialisation);
+  const bool rounds_alike = run_pass("decide_rounding", decide_rounding, module);
+  if (configuration.reports_accesses) run_pass("report_accesses", footprint::report_accesses, module);
+  run_pass("forget_volatile_ids", forget_volatile_ids, entry);
+  prepared.hints.work = run_pass("bound_work", bound_work, entry);
+  if (!specialisation.indices_wrap) prepared.hints.index_checks = run_pass("prove_indices", prove_indices, entry);
+  prepared.sub_group_bytes = run_pass("emulate_sub_groups", emulate_sub_groups, entry);
+  llvm::Function& work_item = run_pass("make_work_item", make_work_item, entry, specialisation);
   target.adopt(module);
   const llvm::AttributeList declared = work_item.getAttributes();
   run_passes(module, work_item_passes, target.machine());
@@ -135,8 +137,8 @@ PreparedKernel prepare_kernel(const llvm::Module& alone, const KernelInfo& kerne
   } else if (configuration.simd != SimdLimit::none) {
     prepared.to_widen = llvm::CloneModule(module);
     llvm::Function& to_widen = work_item_of(*prepared.to_widen);
-    unroll_row_walks(to_widen, *target.machine());
-    index_by_one_type(to_widen);
+    run_pass("unroll_row_walks", unroll_row_walks, to_widen, *target.machine());
+    run_pass("index_by_one_type", index_by_one_type, to_widen);
     run_passes(to_widen, "load-store-vectorizer", target.machine());
     // With no target, all the masked accesses by which that pass bridges gaps are split again.
     run_passes(to_widen, "scalarize-masked-mem-intrin,scalarizer,instsimplify,early-cse,adce");
@@ -154,8 +156,8 @@ LaunchModule build_launch(const PreparedKernel& prepared, const KernelInfo& kern
   LaunchModule launch{llvm::CloneModule(packing.lanes == 1 ? *prepared.scalar : *prepared.to_widen)};
   llvm::Module& module = *launch.module;
   Frame frame;
-  place_private_variables(work_item_of(module), packing.lanes, frame);
-  const Regions split = split_into_regions(work_item_of(module), packing.lanes, frame);
+  run_pass("place_private_variables", place_private_variables, work_item_of(module), packing.lanes, frame);
+  const Regions split = run_pass("split_into_regions", split_into_regions, work_item_of(module), packing.lanes, frame);
   launch.frames.fixed_bytes = 2 * scratch_margin_bytes + prepared.sub_group_bytes + frame.alignment().value();
   const bool has_barriers = split.regions.size() > 1;
   if (has_barriers)
@@ -169,9 +171,9 @@ LaunchModule build_launch(const PreparedKernel& prepared, const KernelInfo& kern
   packed.rows_share_data = rows_share_data(*split.regions.front().function, prepared.specialisation);
   for (const Region& region : split.regions)
     packed.regions.push_back(pack_region(region, packed, has_barriers, packing, target.simd()));
-  launch.entry = &build_launch_loops(module, packed);
+  launch.entry = &run_pass("build_launch_loops", build_launch_loops, module, packed);
   target.adopt(module);
-  lower_operations(module, target.simd());
+  run_pass("lower_operations", lower_operations, module, target.simd());
   dump.after("widen", module);
   llvm::for_each(module, verify);
 
@@ -179,14 +181,15 @@ LaunchModule build_launch(const PreparedKernel& prepared, const KernelInfo& kern
   for (const PackedRegion& region : packed.regions)
     for (llvm::Function* pack :
          {region.one_row.full_pack, region.one_row.tail, region.jammed.full_pack, region.jammed.tail})
-      if (pack && packing.lanes > 1) keep_memory_order(*pack, packing.lanes);
+      if (pack && packing.lanes > 1) run_pass("keep_memory_order", keep_memory_order, *pack, packing.lanes);
   run_passes(module, launch_passes, target.machine());
-  for (llvm::Function& function : module)
-    if (!function.isDeclaration()) prefetch_long_steps(function);
-  if (packing.lanes > 1 && !target.simd().has_mask_registers) keep_masks_wide(*module.getFunction(parts_name));
-  if (target.simd().has_mask_registers) hide_constant_store_masks(*module.getFunction(parts_name));
-  join_bitwise_logic(*module.getFunction(parts_name), target.simd());
-  pad_tables(module);
+  run_on_each_function("prefetch_long_steps", prefetch_long_steps, module);
+  if (packing.lanes > 1 && !target.simd().has_mask_registers)
+    run_pass("keep_masks_wide", keep_masks_wide, *module.getFunction(parts_name));
+  if (target.simd().has_mask_registers)
+    run_pass("hide_constant_store_masks", hide_constant_store_masks, *module.getFunction(parts_name));
+  run_pass("join_bitwise_logic", join_bitwise_logic, *module.getFunction(parts_name), target.simd());
+  run_pass("pad_tables", pad_tables, module);
   dump.after("optimise", module);
   return launch;
 }

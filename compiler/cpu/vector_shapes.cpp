@@ -2,6 +2,7 @@
 
 #include "compiler/cpu/private_memory.h"
 #include "compiler/cpu/work_item.h"
+#include "compiler/ir/passes.h"
 #include "compiler/vectorise/schedule.h"
 #include "compiler/vectorise/width.h"
 
@@ -28,8 +29,8 @@ void choose_vector_shapes(PreparedKernel& prepared, const SimdHardware& hardware
   const std::unique_ptr<llvm::Module> trial = llvm::CloneModule(*prepared.to_widen);
   llvm::Function& item = *trial->getFunction(work_item_name);
   Frame frame;
-  place_private_variables(item, hardware.word_lanes(), frame);
-  canonicalise(item);
+  run_pass("place_private_variables", place_private_variables, item, hardware.word_lanes(), frame);
+  run_pass("canonicalise", canonicalise, item);
   Widths widths = choose_widths(item, hardware, always_vectorise);
   if (!always_vectorise) allow_for_vector_types(*prepared.scalar->getFunction(work_item_name), hardware, widths);
   prepared.width_reason = widths.reason;

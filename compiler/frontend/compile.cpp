@@ -86,7 +86,7 @@ std::optional<Unit> find_or_compile(Job& job) {
   const Translation translation = translate(job, files);
   if (!translation.module) return std::nullopt;
   check_module_limits(*translation.module, job.budget.source_bytes());
-  remove_empty_assembly(*translation.module);
+  run_pass("remove_empty_assembly", remove_empty_assembly, *translation.module);
   llvm::for_each(*translation.module, verify);
   Unit unit = write_unit(*translation.module);
 

@@ -1,5 +1,6 @@
 #include "compiler/ir/passes.h"
 
+#include <fmt/format.h>
 #include <llvm/Analysis/AliasAnalysis.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/Verifier.h>
@@ -82,6 +83,13 @@ void verify(const llvm::Function& function) {
   std::string message = "internal error: invalid IR: ";
   llvm::raw_string_ostream stream(message);
   if (!function.isDeclaration() && llvm::verifyFunction(function, &stream)) throw Error(message);
+}
+
+void verify_after(std::string_view pass, const llvm::Module& module) {
+  std::string message = fmt::format("internal error: invalid IR after {}: ", pass);
+  llvm::raw_string_ostream stream(message);
+  bool has_broken_lines = false;
+  if (llvm::verifyModule(module, &stream, &has_broken_lines)) throw Error(message);
 }
 
 }  // namespace heddle::compiler

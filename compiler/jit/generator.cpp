@@ -3,6 +3,7 @@
 #include "compiler/check/debug_lines.h"
 #include "compiler/cpu/vector_shapes.h"
 #include "compiler/ir/large_stack.h"
+#include "compiler/ir/passes.h"
 #include "compiler/ir/units.h"
 
 namespace heddle::compiler {
@@ -103,7 +104,7 @@ DiskCache::Fields Generator::generate(const Specialisation& specialisation, cons
   dump.text("width.txt", describe_packing(kernel_, work_item, packing));
   const LaunchModule launch = build_launch(work_item, kernel_, packing, host.target(), dump);
   launch.entry->setName(symbol);
-  checking::describe_new_functions(*launch.module, kernel_.name);
+  run_pass("describe_new_functions", checking::describe_new_functions, *launch.module, kernel_.name);
   const std::string object = host.emit_object(*launch.module);
   ir_->context.throw_if_failed();
   dump.text("code.o", object);

@@ -143,25 +143,25 @@ void place_local_variables(llvm::Function& entry) {
 }  // namespace
 
 llvm::Function& make_entry(llvm::Module& module, const KernelInfo& kernel, Dump& dump, bool with_checks) {
-  harden(module);
+  run_pass("harden", harden, module);
   llvm::Function& function = *module.getFunction(kernel.name);
   // The program's names must not hide ours, or those of the C library that generated code calls.
   for (llvm::GlobalValue& global : module.global_values())
     if (!global.isDeclaration()) global.setName("program_" + global.getName().str());
-  llvm::Function& entry = call_with_arguments_from_block(function, kernel);
-  normalise_functions(module, entry);
+  llvm::Function& entry = run_pass("call_with_arguments_from_block", call_with_arguments_from_block, function, kernel);
+  run_pass("normalise_functions", normalise_functions, module, entry);
 
-  inline_calls(entry);
+  run_pass("inline_calls", inline_calls, entry);
   dump.after("inline", module);
-  if (with_checks) checking::instrument(entry, kernel);
-  checking::drop_unwanted_lines(module);
-  lower_launch_queries(entry);
-  place_local_variables(entry);
-  harden_variables(entry);
+  if (with_checks) run_pass("instrument", checking::instrument, entry, kernel);
+  run_pass("drop_unwanted_lines", checking::drop_unwanted_lines, module);
+  run_pass("lower_launch_queries", lower_launch_queries, entry);
+  run_pass("place_local_variables", place_local_variables, entry);
+  run_pass("harden_variables", harden_variables, entry);
   run_passes(module, "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg),globaldce");
-  make_dimensions_constant(entry);
-  simplify_bounded_conversions(module);
-  llvm::for_each(module, limit_unroll_hints);
+  run_pass("make_dimensions_constant", make_dimensions_constant, entry);
+  run_pass("simplify_bounded_conversions", simplify_bounded_conversions, module);
+  run_on_each_function("limit_unroll_hints", limit_unroll_hints, module);
   dump.after("entry", module);
   return entry;
 }

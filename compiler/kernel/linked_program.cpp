@@ -6,6 +6,7 @@
 #include "compiler/check/debug_lines.h"
 #include "compiler/check/instrument.h"
 #include "compiler/ir/dump.h"
+#include "compiler/ir/passes.h"
 #include "compiler/ir/units.h"
 #include "compiler/ir/uses.h"
 #include "compiler/kernel/describe.h"
@@ -24,17 +25,17 @@ LinkedModule link_for(Target target, Context& context, const Unit& unit, SubGrou
   if (target == Target::gpu)
     llvm::StripDebugInfo(*linked.module);
   else if (is_checked)
-    checking::name_variables(*linked.module);
+    run_pass("name_variables", checking::name_variables, *linked.module);
   else
-    checking::drop_unwanted_lines(*linked.module);
+    run_pass("drop_unwanted_lines", checking::drop_unwanted_lines, *linked.module);
   // From here on, noinline marks the built-ins' slow paths alone.
   for (llvm::Function& function : *linked.module) {
     function.removeFnAttr(llvm::Attribute::OptimizeNone);
     function.removeFnAttr(llvm::Attribute::NoInline);
   }
   linked.module->setModuleInlineAsm("");
-  linked.printf_strings = lower_printf(*linked.module);
-  link_builtins(*linked.module, target, sub_groups);
+  linked.printf_strings = run_pass("lower_printf", lower_printf, *linked.module);
+  run_pass("link_builtins", link_builtins, *linked.module, target, sub_groups);
   context.throw_if_failed();
   return linked;
 }
@@ -125,13 +126,14 @@ Description LinkedProgram::link_for_cpu() {
   LinkedModule linked = link_for(Target::cpu, ir->context, unit_, sub_groups_, is_checked_);
   ir->module = std::move(linked.module);
   Dump(dump_folder_, "program").after("link", *ir->module);
-  Description description{describe_kernels(*ir->module), std::move(linked.printf_strings)};
+  Description description{run_pass("describe_kernels", describe_kernels, *ir->module),
+                          std::move(linked.printf_strings)};
   for (KernelInfo& kernel : description.kernels) {
     if (!is_checked_) break;
     kernel.bounds_offset = llvm::alignTo(kernel.block_bytes, alignof(Bounds));
     kernel.block_bytes = *kernel.bounds_offset + (kernel.arguments.size() + 1) * sizeof(Bounds);
   }
-  description.variables = lay_out_program_variables(*ir->module);
+  description.variables = run_pass("lay_out_program_variables", lay_out_program_variables, *ir->module);
   ir_ = std::move(ir);
   return description;
 }

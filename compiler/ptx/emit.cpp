@@ -51,15 +51,16 @@ std::optional<std::string> obstacle_in(const KernelInfo& kernel) {
 
 class Step final : public llvm::FunctionPass {
  public:
-  explicit Step(void (*run)(llvm::Function&)) : FunctionPass(id_), run_(run) {}
+  Step(std::string_view name, void (*run)(llvm::Function&)) : FunctionPass(id_), name_(name), run_(run) {}
 
   bool runOnFunction(llvm::Function& function) override {
-    run_(function);
+    run_pass(name_, run_, function);
     return true;
   }
 
  private:
   static inline char id_ = 0;
+  std::string_view name_;
   void (*run_)(llvm::Function&);
 };
 
@@ -69,9 +70,9 @@ class CodeGenerator final : public llvm::legacy::PassManager {
   void add(llvm::Pass* pass) override {
     const llvm::PassInfo* info = llvm::Pass::lookupPassInfo(pass->getPassID());
     const bool is_vectoriser = info && info->getPassArgument() == "load-store-vectorizer";
-    if (is_vectoriser) PassManager::add(new Step(index_by_one_type));
+    if (is_vectoriser) PassManager::add(new Step("index_by_one_type", index_by_one_type));
     PassManager::add(pass);
-    if (is_vectoriser) PassManager::add(new Step(ptx::make_loads_exact));
+    if (is_vectoriser) PassManager::add(new Step("make_loads_exact", ptx::make_loads_exact));
   }
 };
 
@@ -97,27 +98,27 @@ std::optional<PtxCode> emit_ptx(llvm::Function& entry, const KernelInfo& kernel,
 
   llvm::Module& module = *entry.getParent();
   const std::unique_ptr<llvm::TargetMachine> machine = create_machine();
-  ptx::describe_buffers(entry, kernel, variant);
-  llvm::Function& ptx_kernel = ptx::retarget(entry, kernel, *machine);
+  run_pass("describe_buffers", ptx::describe_buffers, entry, kernel, variant);
+  llvm::Function& ptx_kernel = run_pass("retarget", ptx::retarget, entry, kernel, *machine);
   PtxCode code{.entry = ptx_kernel.getName().str()};
-  ptx::lower_warp_primitives(ptx_kernel);
-  ptx::lower_primitives(ptx_kernel, kernel, variant);
+  run_pass("lower_warp_primitives", ptx::lower_warp_primitives, ptx_kernel);
+  run_pass("lower_primitives", ptx::lower_primitives, ptx_kernel, kernel, variant);
   verify(ptx_kernel);
   dump.after("nvptx", module);
 
-  ptx::unroll_for_registers(ptx_kernel);
+  run_pass("unroll_for_registers", ptx::unroll_for_registers, ptx_kernel);
   run_passes(module, "default<O3>", machine.get());
-  ptx::mark_read_only_loads(ptx_kernel, kernel, variant);
-  ptx::use_approximations(module);
-  ptx::saturate_in_hardware(module);
-  ptx::keep_bits_of_nans(module);
-  ptx::widen_copies(module);
-  ptx::lower_atomics(module);
+  run_pass("mark_read_only_loads", ptx::mark_read_only_loads, ptx_kernel, kernel, variant);
+  run_pass("use_approximations", ptx::use_approximations, module);
+  run_pass("saturate_in_hardware", ptx::saturate_in_hardware, module);
+  run_pass("keep_bits_of_nans", ptx::keep_bits_of_nans, module);
+  run_pass("widen_copies", ptx::widen_copies, module);
+  run_pass("lower_atomics", ptx::lower_atomics, module);
   dump.after("nvptx-optimised", module);
   if (const auto obstacle = ptx::find_obstacle(module)) return refuse(*obstacle);
 
-  pad_tables(module);
-  pad_private_arrays(module);
+  run_pass("pad_tables", pad_tables, module);
+  run_pass("pad_private_arrays", pad_private_arrays, module);
   code.text = generate(module, *machine);
   dump.text("kernel.ptx", code.text);
   return code;

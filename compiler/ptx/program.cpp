@@ -1,6 +1,7 @@
 #include "compiler/ptx/program.h"
 
 #include "compiler/ir/large_stack.h"
+#include "compiler/ir/passes.h"
 #include "compiler/kernel/entry.h"
 #include "compiler/kernel/prove_indices.h"
 #include "compiler/ptx/emit.h"
@@ -47,7 +48,7 @@ std::optional<PtxProgram::Ptx> PtxProgram::make(const KernelInfo& kernel, PtxVar
   const std::unique_ptr<llvm::Module> module = program_.link_for_gpu(context);
   Dump dump(dump_folder_, kernel.name + "-gpu");
   llvm::Function& entry = make_entry(*module, kernel, dump);
-  if (variant == PtxVariant::plain) checks = prove_indices(entry);
+  if (variant == PtxVariant::plain) checks = run_pass("prove_indices", prove_indices, entry);
   std::optional<PtxCode> code = emit_ptx(entry, kernel, variant, dump);
   context.throw_if_failed();
   if (!code) return std::nullopt;

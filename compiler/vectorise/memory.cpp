@@ -3,6 +3,8 @@
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
+#include <cassert>
+
 #include "compiler/ir/address_space.h"
 #include "compiler/ir/scratch.h"
 #include "compiler/vectorise/lane.h"
@@ -243,6 +245,8 @@ class MemoryAccess {
   }
 
   Components block(Masking masking) {
+    assert(spacing_ >= elements_.count);
+    assert(!is_store_ || spacing_ == elements_.count || masking == Masking::instruction);  // Gaps are not ours.
     const bool masked = masking == Masking::instruction;
     const unsigned lanes = pack_.lanes;
     const unsigned length = lanes * spacing_;

@@ -1,6 +1,10 @@
 #include "compiler/vectorise/pack.h"
 
+#include "compiler/vectorise/lane.h"
+
 #include <llvm/IR/MDBuilder.h>
+
+#include <cassert>
 
 namespace heddle::compiler {
 namespace {
@@ -51,6 +55,7 @@ Components regroup(Pack& pack, Components from, llvm::Type* element) {
   llvm::IRBuilder<>& builder = pack.builder;
   const unsigned from_bits = from.front()->getType()->getScalarSizeInBits();
   const unsigned to_bits = element->getScalarSizeInBits();
+  assert(from_bits % to_bits == 0 || to_bits % from_bits == 0);
   for (llvm::Value*& component : from)
     component = builder.CreateBitCast(component, pack.vector_of(builder.getIntNTy(from_bits)));
   llvm::Type* integers = pack.vector_of(builder.getIntNTy(to_bits));
@@ -70,7 +75,18 @@ Components regroup(Pack& pack, Components from, llvm::Type* element) {
 
 Pack::Pack(llvm::Function& function, const Divergence& divergence, const SimdHardware& hardware, unsigned lanes)
     : builder(function.getContext()), divergence(divergence), hardware(hardware), lanes(lanes), function_(function) {
+  assert(llvm::isPowerOf2_32(lanes) && lanes > 1 && lanes <= max_lanes);
   builder.SetInsertPoint(new_block("start"));
+}
+
+void Pack::define(const llvm::Value* original, PackValue value) {
+  [[maybe_unused]] const Shape shape = divergence.shape(original);
+  assert(!values_.contains(original));
+  assert(shape.is_varying() || value.first);
+  assert(!shape.checked || value.holds);
+  assert(shape.is_uniform() || original->use_empty() ||
+         value.components.size() == component_types(original->getType()).size());
+  values_[original] = std::move(value);
 }
 
 Components Pack::components(llvm::Value* original) {
@@ -82,6 +98,7 @@ Components Pack::components(llvm::Value* original) {
 }
 
 llvm::Value* Pack::first(llvm::Value* original) const {
+  assert(!divergence.shape(original).is_varying());
   return llvm::isa<llvm::Instruction, llvm::Argument>(original) ? values_.at(original).first : original;
 }
 

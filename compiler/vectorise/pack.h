@@ -39,7 +39,7 @@ class Pack {
   llvm::DenseSet<const llvm::Value*> window_loads;  // See choose_window_loads.
 
   // These take values of the scalar function.
-  void define(const llvm::Value* original, PackValue value) { values_[original] = std::move(value); }
+  void define(const llvm::Value* original, PackValue value);
   bool is_uniform(const llvm::Value* original) const { return divergence.shape(original).is_uniform(); }
   Components components(llvm::Value* original);
   llvm::Value* first(llvm::Value* original) const;

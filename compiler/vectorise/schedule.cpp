@@ -4,6 +4,8 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/Transforms/Utils/Local.h>
 
+#include <cassert>
+
 #include "compiler/ir/passes.h"
 #include "compiler/ir/reducible.h"
 
@@ -22,7 +24,10 @@ void canonicalise(llvm::Function& function) {
   run_passes(function, "mergereturn,loop-simplify,lcssa");
 }
 
-Schedule::Schedule(llvm::Function& function) : dominators_(function), loops_(dominators_) { order_blocks(); }
+Schedule::Schedule(llvm::Function& function) : dominators_(function), loops_(dominators_) {
+  assert(llvm::all_of(loops_.getLoopsInPreorder(), [](const llvm::Loop* loop) { return loop->isLoopSimplifyForm(); }));
+  order_blocks();
+}
 
 const llvm::Loop* Schedule::outermost_loop_left(const llvm::BasicBlock* from, const llvm::BasicBlock* to) const {
   const llvm::Loop* left = nullptr;

@@ -1,5 +1,7 @@
 #include "compiler/vectorise/strides.h"
 
+#include <cassert>
+
 #include "compiler/ir/uses.h"
 #include "compiler/vectorise/lane.h"
 
@@ -107,6 +109,7 @@ void observe(Pack& pack, std::int64_t stride, PackValue& value) {
 }  // namespace
 
 void follow_stride(Pack& pack, llvm::Instruction& instruction, PackValue& value) {
+  assert(pack.divergence.shape(&instruction).is_strided() && value.components.size() == 1);
   llvm::IRBuilder<>& builder = pack.builder;
   const Derivation derivation = pack.divergence.derivation(instruction);
   if (derivation.rule == StrideRule::observed) return observe(pack, derivation.shape.stride, value);

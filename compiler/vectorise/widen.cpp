@@ -1,5 +1,7 @@
 #include "compiler/vectorise/widen.h"
 
+#include <cassert>
+
 #include "compiler/vectorise/lane.h"
 #include "compiler/vectorise/memory.h"
 #include "compiler/vectorise/operations.h"
@@ -142,6 +144,7 @@ class ControlFlow {
     for (const llvm::PHINode& phi : successor->phis()) {
       const PhiVariables& variables = variables_of(phi);
       llvm::Value* incoming = phi.getIncomingValueForBlock(step.block);
+      assert(!variables.first || !joins_others);  // Lanes that meet may bring different values.
       if (variables.first) builder_.CreateStore(pack_.first(incoming), variables.first);
       if (variables.holds) builder_.CreateStore(pack_.holds(incoming), variables.holds);
       if (variables.components.empty()) continue;
@@ -164,6 +167,8 @@ class ControlFlow {
 
 llvm::Function& widen(llvm::Function& scalar, const Divergence& divergence, const SimdHardware& hardware,
                       unsigned lanes, llvm::Argument* active_lanes) {
+  assert(scalar.getReturnType()->isVoidTy());
+  assert(!active_lanes || active_lanes->getParent() == &scalar);
   auto* wide = llvm::Function::Create(scalar.getFunctionType(), llvm::GlobalValue::InternalLinkage,
                                       scalar.getName() + (active_lanes ? ".tail" : ".pack"), scalar.getParent());
   wide->copyAttributesFrom(&scalar);
