@@ -71,9 +71,27 @@ include(ptx/sources.cmake)
 
 if(HEDDLE_TESTS)
   heddle_test(compiler_test
-    SOURCES cache/disk_cache_test.cpp cpu/kernel_test.cpp kernel/describe_test.cpp kernel/intervals_test.cpp
-            jit/variables_test.cpp testing/runner.cpp tune/tuning_test.cpp vectorise/equivalence_test.cpp
-    LIBRARIES heddle_compiler_loader)
+    SOURCES background_test.cpp cache/disk_cache.cpp cache/disk_cache_test.cpp cpu/kernel_test.cpp
+            jit/variables_test.cpp kernel/describe_test.cpp kernel/intervals_test.cpp testing/runner.cpp
+            tune/tuning_test.cpp vectorise/equivalence_test.cpp
+    LIBRARIES heddle_compiler_loader LLVMSupport)
+  set_source_files_properties(cache/disk_cache_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  target_include_directories(compiler_test SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
   set_target_properties(compiler_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
   add_dependencies(compiler_test heddle_compiler)
+endif()
+
+# These tests are linked with the compiler's own objects. They name x86 processors, though they run no code.
+if(HEDDLE_TESTS AND LLVM_NATIVE_ARCH STREQUAL X86)
+  add_executable(passes_test
+    cpu/jam_test.cpp cpu/masks_test.cpp cpu/prefetch_test.cpp cpu/regions_test.cpp cpu/ternary_logic_test.cpp
+    ir/passes_test.cpp service/service_test.cpp testing/ir_fixture.cpp vectorise/divergence_test.cpp
+    vectorise/guards_test.cpp vectorise/memory_order_test.cpp vectorise/memory_test.cpp vectorise/row_walks_test.cpp
+    vectorise/schedule_test.cpp vectorise/widen_test.cpp vectorise/width_test.cpp)
+  target_link_libraries(passes_test PRIVATE heddle_back_end LLVMAsmParser GTest::gmock_main)
+  target_precompile_headers(passes_test REUSE_FROM heddle_back_end)
+  target_compile_options(passes_test PRIVATE -fPIC) # As the precompiled header has it.
+  set_target_properties(passes_test PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+  add_test(NAME passes_test COMMAND passes_test)
+  set_tests_properties(passes_test PROPERTIES TIMEOUT 600)
 endif()

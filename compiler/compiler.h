@@ -157,7 +157,7 @@ class Compiler {
 
 struct Configuration {
   SimdLimit simd = SimdLimit::widest;
-  std::string dump_folder;   // Where to write the IR after each pass; empty for nowhere.
+  std::string dump_folder;   // Where to write the IR after each stage; empty for nowhere.
   std::string cache_folder;  // Empty for no cache.
   std::uint64_t cache_limit_bytes = std::uint64_t{1} << 30;
   // How many times its compile time a kernel runs for before each try at better code. At 0, cpu_code makes

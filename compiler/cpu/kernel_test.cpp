@@ -59,7 +59,7 @@ TEST_P(CpuKernel, MayWaitForAnEarlierWorkItem) {
             8U);
 }
 
-TEST_P(CpuKernel, TreatsTheComponentsOfAVectorAlikeUnderMasksAndInLoops) {
+TEST_P(CpuKernel, ComputesWithVectorTypesUnderMasksAndInLoops) {
   constexpr std::uint32_t items = 37;
   const auto program = build(R"(kernel void k(global uint4* p, global const uint4* in, uint n) {
                                   const int i = get_global_id(0);

@@ -1,4 +1,4 @@
-// Writes the IR after each pass to the folder that HEDDLE_DUMP names.
+// Writes the IR after each stage to the folder that HEDDLE_DUMP names.
 #pragma once
 
 #include <llvm/IR/Module.h>

@@ -172,6 +172,7 @@ llvm::Function& widen(llvm::Function& scalar, const Divergence& divergence, cons
   auto* wide = llvm::Function::Create(scalar.getFunctionType(), llvm::GlobalValue::InternalLinkage,
                                       scalar.getName() + (active_lanes ? ".tail" : ".pack"), scalar.getParent());
   wide->copyAttributesFrom(&scalar);
+  wide->setDSOLocal(true);
   Pack pack(*wide, divergence, hardware, lanes);
   pack.window_loads = choose_window_loads(scalar, divergence, hardware);
   for (auto [original, argument] : llvm::zip_equal(scalar.args(), wide->args()))
