@@ -138,7 +138,8 @@ TEST(Vectoriser, SumsVectorsBeforeItTakesThemApart) {
     const int lanes = std::stoi(made.report.substr(std::strlen("k: ")));
     summed_whole += testing::Value(made.optimised, HasSubstr(fmt::format("add <{} x i32>", 4 * lanes))) ? 1 : 0;
   }
-  EXPECT_GT(summed_whole, 0U);
+  // The first four. LLVM alone manages only the two of those whose sums are not carried round a loop.
+  EXPECT_GE(summed_whole, 4U);
 }
 
 TEST(Vectoriser, PacksThatPassAGuardWholeAgreeWithThoseThatDoNot) {
