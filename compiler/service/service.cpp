@@ -1,6 +1,5 @@
 #include "compiler/service/service.h"
 
-#include <pthread.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -27,6 +26,8 @@ std::optional<cpu_set_t> cores_of_process() {
 // A thread ends when it finds nothing to do: starting one costs far less than any job, and its stack is large.
 class Service {
  public:
+  bool is_of_this_process() const { return generation_ == fork_generation(); }
+
   bool add(Priority priority, std::function<void()> run) {
     if (is_address_space_scarce()) return false;
     std::list<Job> job;  // Outlives the lock, as a job that is refused may hold anything.
@@ -51,7 +52,6 @@ class Service {
 
   void serve() {
     if (const std::optional<cpu_set_t> cores = cores_of_process()) sched_setaffinity(0, sizeof *cores, &*cores);
-    const ForkGeneration own_generation = fork_generation();
     std::unique_lock lock(mutex_);
     while (!queue_.empty() && may_begin(queue_.front().priority)) {
       Job job = std::move(queue_.front());
@@ -60,7 +60,7 @@ class Service {
       tuning_threads_ += tuning;
       lock.unlock();
       std::exchange(job.run, {})();
-      if (fork_generation() != own_generation) return;  // The job forked, and this is the child.
+      if (!is_of_this_process()) return;  // The job forked, and this is the child.
       lock.lock();
       tuning_threads_ -= tuning;
     }
@@ -68,6 +68,7 @@ class Service {
     assert(queue_.empty() || threads_ != 0);
   }
 
+  const ForkGeneration generation_ = fork_generation();
   std::mutex mutex_;      // Guards the rest.
   std::list<Job> queue_;  // By priority, and then by age.
   unsigned most_threads_ = 0;
@@ -75,11 +76,13 @@ class Service {
   unsigned tuning_threads_ = 0;
 };
 
-Service& service = *new Service;  // Never destroyed: jobs run on while the process exits.
-
-// The parent's jobs are not even destroyed in a child, since another thread may have been changing the queue.
-[[gnu::constructor]] void renew_service_at_forks() {
-  pthread_atfork(nullptr, nullptr, [] { std::construct_at(&service); });
+// It is never destroyed, as jobs run on while the process exits. A forked child leaves its parent's untouched.
+Service& service() {
+  static std::atomic<Service*> current = nullptr;
+  Service* found = current;
+  if (found && found->is_of_this_process()) return *found;
+  auto made = std::make_unique<Service>();
+  return current.compare_exchange_strong(found, made.get()) ? *made.release() : *found;
 }
 
 }  // namespace
@@ -90,7 +93,7 @@ unsigned service_threads() {
 }
 
 bool Jobs::start(Priority priority, std::function<void()> work, std::function<void()> then) try {
-  return service.add(priority, [this, owner = owner_, work = std::move(work), then = std::move(then)] {
+  return service().add(priority, [this, owner = owner_, work = std::move(work), then = std::move(then)] {
     try {
       const ForkDelay delay;  // Destroying the owner takes locks too.
       if (const std::shared_ptr<void> alive = owner.lock(); alive && !is_cancelled_) work();
