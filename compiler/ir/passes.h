@@ -25,13 +25,13 @@ inline constexpr bool verifies_each_pass = false;
 inline constexpr bool verifies_each_pass = true;
 #endif
 
-inline const llvm::Module& module_of(const llvm::Module& module) { return module; }
-inline const llvm::Module& module_of(const llvm::Function& function) { return *function.getParent(); }
+inline const llvm::Module* module_of(const llvm::Module& module) { return &module; }
+inline const llvm::Module* module_of(const llvm::Function& function) { return function.getParent(); }
 
 // Each of our passes is run through this. `subject` is a module or a function, which the pass may erase.
 template <class Pass, class Subject, class... Arguments>
 decltype(auto) run_pass(std::string_view name, Pass pass, Subject& subject, Arguments&&... arguments) {
-  const llvm::Module& module = module_of(subject);
+  const llvm::Module& module = *module_of(subject);
   if constexpr (std::is_void_v<std::invoke_result_t<Pass, Subject&, Arguments...>>) {
     pass(subject, std::forward<Arguments>(arguments)...);
     if constexpr (verifies_each_pass) verify_after(name, module);
