@@ -40,10 +40,14 @@ int create(pthread_t& thread, int detach_state, ThreadStart& start) {
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, start.stack_bytes);
   pthread_attr_setdetachstate(&attributes, detach_state);
+  // Signals are for the program's threads. The new one inherits this mask; AddressSanitizer ignores one in
+  // `attributes`.
   sigset_t all;
+  sigset_t own;
   sigfillset(&all);
-  pthread_attr_setsigmask_np(&attributes, &all);  // Signals are for the program's threads.
+  pthread_sigmask(SIG_SETMASK, &all, &own);
   const int failure = pthread_create(&thread, &attributes, run, &start);
+  pthread_sigmask(SIG_SETMASK, &own, nullptr);
   pthread_attr_destroy(&attributes);
   return failure;
 }
