@@ -69,15 +69,16 @@ LaunchHeader imagine_launch(const KernelInfo& kernel, const CompileOptions& opti
 }
 
 // The bounds of what it touches: a begin, and an end that is null if it is not known.
-Json bounds(const std::vector<compiler::Touch>& touches, std::size_t argument, compiler::Touch::Kind kind) {
-  std::uint64_t begin = compiler::Touch::no_end;
+Json bounds(const std::vector<compiler::ArgumentAccess>& accesses, std::size_t argument,
+            compiler::ArgumentAccess::Kind kind) {
+  std::uint64_t begin = compiler::ArgumentAccess::no_end;
   std::uint64_t end = 0;
-  for (const compiler::Touch& touch : touches) {
-    if (touch.argument != argument || touch.kind != kind) continue;
-    begin = std::min(begin, touch.begin);
-    end = std::max(end, touch.end);
+  for (const compiler::ArgumentAccess& access : accesses) {
+    if (access.argument != argument || access.kind != kind) continue;
+    begin = std::min(begin, access.begin);
+    end = std::max(end, access.end);
   }
-  return end == 0 ? Json() : Json::array({begin, end == compiler::Touch::no_end ? Json() : Json(end)});
+  return end == 0 ? Json() : Json::array({begin, end == compiler::ArgumentAccess::no_end ? Json() : Json(end)});
 }
 
 std::string disassemble(const fs::path& object) {
@@ -111,12 +112,12 @@ Json describe(compiler::Executable& program, compiler::KernelId id, const Compil
 
   const compiler::Footprint& footprint = program.footprint(id);
   for (const auto& [name, end] : {std::pair{"launch", launch.group_count}, {"first_group", {1, 1, 1}}}) {
-    const std::vector<compiler::Touch> touches = footprint.touches(block, {{}, end});
+    const std::vector<compiler::ArgumentAccess> accesses = footprint.accesses(block, {{}, end});
     for (std::size_t index = 0; index < arguments.size(); ++index) {
       const ArgumentKind kind = kernel.arguments[index].kind;
       if (kind == ArgumentKind::global_pointer || kind == ArgumentKind::constant_pointer || kind == ArgumentKind::image)
-        arguments[index][name] = {{"reads", bounds(touches, index, compiler::Touch::Kind::read)},
-                                  {"writes", bounds(touches, index, compiler::Touch::Kind::write)}};
+        arguments[index][name] = {{"reads", bounds(accesses, index, compiler::ArgumentAccess::Kind::read)},
+                                  {"writes", bounds(accesses, index, compiler::ArgumentAccess::Kind::write)}};
     }
   }
   Json report{{"name", kernel.name},    {"global", launch.global_size},          {"local", launch.local_size},

@@ -62,11 +62,11 @@ runtime::Operands Launch::operands() const {
   return operands;
 }
 
-std::vector<runtime::OperandAccess> Launch::by_operand(std::span<const compiler::Touch> touches) const {
-  using Kind = compiler::Touch::Kind;
+std::vector<runtime::OperandAccess> Launch::by_operand(std::span<const compiler::ArgumentAccess> by_argument) const {
+  using Kind = compiler::ArgumentAccess::Kind;
   std::vector<runtime::OperandAccess> found;
-  found.reserve(touches.size());
-  for (const auto& [argument, kind, begin, end] : touches) {
+  found.reserve(by_argument.size());
+  for (const auto& [argument, kind, begin, end] : by_argument) {
     const auto binding = std::ranges::find(bindings_, argument, &Binding::argument);
     if (binding == bindings_.end()) continue;
     const Mode mode = kind == Kind::read ? Mode::read : kind == Kind::write ? Mode::update : Mode::overwrite;

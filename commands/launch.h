@@ -45,7 +45,7 @@ class Launch final : public runtime::Work {
   // analyses the kernel.
   bool has_footprint() const { return has_footprint_; }
   const compiler::Footprint& footprint() const { return program_->executable().footprint(kernel_.id); }
-  std::vector<runtime::OperandAccess> by_operand(std::span<const compiler::Touch> touches) const;
+  std::vector<runtime::OperandAccess> by_operand(std::span<const compiler::ArgumentAccess> by_argument) const;
 
   runtime::Handle* printf_buffer() const { return printf_buffer_; }  // Null unless it prints.
   void print() const;                                                // What that holds on the host.

@@ -4,6 +4,7 @@
 #include <cassert>
 #include <cstring>
 
+#include "commands/launch_on_device.h"
 #include "support/arithmetic.h"
 
 namespace heddle::commands {
@@ -41,20 +42,22 @@ void LaunchBuilder::set_local(std::size_t argument, std::size_t bytes) {
   local_bytes_ = offset + bytes;
 }
 
-void LaunchBuilder::bind(std::size_t argument, runtime::Slice slice, bool is_shared) {
-  bind({argument, slice}, is_shared);
+void LaunchBuilder::bind(std::size_t argument, runtime::Slice slice, Sharing sharing) {
+  bind({argument, slice}, sharing);
 }
 
-void LaunchBuilder::bind(Binding binding, bool is_shared) {
+void LaunchBuilder::bind(Binding binding, Sharing sharing) {
   store(info().arguments[binding.argument].offset, binding.pointer().host());
   set_bounds(info(), launch_->block_.data(), binding.argument, {binding.offset, binding.slice.bytes - binding.offset});
   launch_->bindings_.push_back(binding);
-  if (is_shared) shared_.push_back(binding.slice.start.handle());
+  shares_addresses_ |= sharing != Sharing::none;
+  if (sharing == Sharing::contents) shared_.push_back(binding.slice.start.handle());
 }
 
 void LaunchBuilder::bind_pointer(std::size_t argument, const std::byte* pointer,
                                  const runtime::AddressRegistry& registry) {
-  if (const auto found = registry.find(pointer)) return bind({argument, found->slice, found->offset}, found->is_shared);
+  if (const auto found = registry.find(pointer))
+    return bind({argument, found->slice, found->offset}, found->is_shared ? Sharing::contents : Sharing::address);
   has_plain_pointers_ = true;
   store(info().arguments[argument].offset, pointer);
   set_bounds(info(), launch_->block_.data(), argument, compiler::Bounds::all_around(pointer));
@@ -73,8 +76,8 @@ Ref<runtime::Task> LaunchBuilder::compile_ahead(runtime::Runtime& runtime, const
   Program& program = launch_->program();
   compiler::Executable& executable = program.executable();
   const bool has_gpu = (workers.nodes & program.target.gpus).any();
-  if (!workers.nodes[runtime::host_node.index()]) return {};
-  if (executable.has_cpu_code(kernel.id, launch_->block())) {
+  if (has_gpu) start_ptx();
+  if (!workers.nodes[runtime::host_node.index()] || executable.has_cpu_code(kernel.id, launch_->block())) {
     kernel.has_code.store(true, std::memory_order_relaxed);
     return {};
   }
@@ -92,6 +95,11 @@ Ref<runtime::Task> LaunchBuilder::compile_ahead(runtime::Runtime& runtime, const
   if (awaits_code_) return compiled;
   --compiling_ahead;
   return {};
+}
+
+void LaunchBuilder::start_ptx() {
+  if (!info().uses_program_variables && !info().follows_addresses && !has_plain_pointers_)
+    launch_->program().executable().start_ptx(launch_->kernel().id, ptx_variant(*launch_));
 }
 
 // Returns whether the kernel may reach memory that is not among its arguments. A buffer that holds addresses may lead
@@ -141,7 +149,7 @@ Ref<Launch> LaunchBuilder::build() && {
     const runtime::AccessList accesses =
         is_empty
             ? runtime::AccessList()
-            : resolve(launch.operands(), launch.by_operand(launch.footprint().touches(launch.block_, launch.groups_)));
+            : resolve(launch.operands(), launch.by_operand(launch.footprint().accesses(launch.block_, launch.groups_)));
     launch.claim({accesses.data(), accesses.size()});
   } else {
     for (const auto& [index, slice, offset] : launch.bindings_) {
@@ -164,7 +172,8 @@ Ref<Launch> LaunchBuilder::build() && {
   }
 
   runtime::Traits& traits = launch.traits;
-  const bool needs_host = reaches_further || kernel.uses_program_variables;
+  const bool needs_host =
+      reaches_further || kernel.uses_program_variables || (shares_addresses_ && kernel.sees_addresses);
   traits.affinity = needs_host ? runtime::Affinity::host : runtime::Affinity::compute;
   // With several nodes, a task that overlapped it could take a copy of data that is still changing.
   traits.signals = kernel.signals && launch.program().target.nodes == 1;

@@ -7,6 +7,13 @@
 
 namespace heddle::commands {
 
+// What the program shares with a kernel, of the memory behind an argument.
+enum class Sharing {
+  none,
+  address,   // It knows where the bytes lie on the host.
+  contents,  // It may also use them at any time, with no command to say so.
+};
+
 // Arguments are indices into KernelInfo::arguments. Set them, then the range, and then build.
 class LaunchBuilder {
  public:
@@ -15,7 +22,7 @@ class LaunchBuilder {
 
   void set_value(std::size_t argument, std::span<const std::byte> bytes);
   void set_local(std::size_t argument, std::size_t bytes);
-  void bind(std::size_t argument, runtime::Slice slice, bool is_shared = false);
+  void bind(std::size_t argument, runtime::Slice slice, Sharing sharing = Sharing::none);
   // A pointer into none of the registry's entries is taken to be plain host memory, which may lead anywhere.
   void bind_pointer(std::size_t argument, const std::byte* pointer, const runtime::AddressRegistry& registry);
   // Pointers that the kernel loads may lead into the registry's entries. Its code shows whether it loads any, but the
@@ -40,7 +47,8 @@ class LaunchBuilder {
   const compiler::KernelInfo& info() const { return launch_->kernel().info; }
   template <class Field>
   void store(std::size_t offset, const Field& field);
-  void bind(Binding binding, bool is_shared);
+  void bind(Binding binding, Sharing sharing);
+  void start_ptx();
   bool expose_handles();
   void claim_all_that_may_be_reached();
   bool wants_footprint() const;
@@ -50,6 +58,7 @@ class LaunchBuilder {
   runtime::AddressRegistry* registry_ = nullptr;
   SmallVector<const runtime::Handle*, 2> shared_;
   bool has_plain_pointers_ = false;
+  bool shares_addresses_ = false;
   bool awaits_code_ = false;
 };
 

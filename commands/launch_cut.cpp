@@ -27,8 +27,8 @@ class LaunchCut final : public runtime::Cut {
   std::vector<runtime::OperandAccess> accesses(Range slabs) const override {
     const compiler::Footprint& footprint = launch_.footprint();
     return launch_.by_operand(pieces_ == Pieces::for_nodes
-                                  ? footprint.touches(launch_.block(), groups(slabs))
-                                  : footprint.possible_touches(launch_.block(), groups(slabs)));
+                                  ? footprint.accesses(launch_.block(), groups(slabs))
+                                  : footprint.possible_accesses(launch_.block(), groups(slabs)));
   }
 
   std::string key() const override {

@@ -12,7 +12,7 @@ Program::Program(std::shared_ptr<compiler::Executable> executable, const Target&
     : target(target),
       executable_(std::move(executable)),
       portable_(std::move(portable)),
-      variables_(runtime::Handle::allocate(1)) {
+      variables_(runtime::Handle::wrap(executable_->program_variables())) {
   variables_->expose(runtime::Handle::Exposure::fixed_address);
   const std::string digest = executable_->digest();
   for (const compiler::KernelInfo& kernel : executable_->kernels())

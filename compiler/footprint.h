@@ -18,7 +18,7 @@ struct Groups {
   Extent end{};
 };
 
-struct Touch {
+struct ArgumentAccess {
   enum class Kind : std::uint8_t {
     read,
     write,      // Any of the bytes, or none.
@@ -32,7 +32,7 @@ struct Touch {
   std::uint64_t begin = 0;
   std::uint64_t end = no_end;
 
-  bool operator==(const Touch&) const = default;
+  bool operator==(const ArgumentAccess&) const = default;
 };
 
 // A `block` is a launch block, whose addresses need not be filled in. Any thread may call these functions.
@@ -45,10 +45,11 @@ class Footprint {
   virtual bool is_divisible() const = 0;
 
   // Covers every global or constant pointer and every image. `groups` is not empty, and nor is any of the ranges.
-  virtual std::vector<Touch> touches(std::span<const std::byte> block, const Groups& groups) const = 0;
+  virtual std::vector<ArgumentAccess> accesses(std::span<const std::byte> block, const Groups& groups) const = 0;
   // The same without the overwrites. It is quicker, but is not remembered for the next such launch.
-  virtual std::vector<Touch> possible_touches(std::span<const std::byte> block, const Groups& groups) const = 0;
-  // Of one length for a kernel. Its launches with equal keys have the same range and the same touches.
+  virtual std::vector<ArgumentAccess> possible_accesses(std::span<const std::byte> block,
+                                                        const Groups& groups) const = 0;
+  // Of one length for a kernel. Its launches with equal keys have the same range and the same accesses.
   virtual std::string key(std::span<const std::byte> block) const = 0;
 
   // A digest of the arguments that decide how long its loops run.

@@ -52,6 +52,7 @@ struct KernelInfo {
   bool uses_program_variables = false;  // They live in host memory, so such a kernel runs on the CPU.
   bool stores_addresses = false;        // It may leave a buffer's address in memory, for a later launch to follow.
   bool follows_addresses = false;       // It may reach buffers that are not among its arguments.
+  bool sees_addresses = false;          // Its results may depend on where a buffer lies.
   // It has atomic or volatile accesses to global memory, by which it may talk to others while it runs.
   bool signals = false;
   // If the kernel is checked, its block ends with Bounds: one for each argument, and one more, around address 0, for

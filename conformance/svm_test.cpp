@@ -67,6 +67,63 @@ TEST_F(Svm, AKernelFollowsPointersThatTheHostStored) {
   EXPECT_EQ(value, 21);
 }
 
+TEST_F(Svm, APointerThatIsFollowedFindsWhatAnEarlierKernelWroteThere) {
+  constexpr size_t count = 256;
+  auto* const target = allocate<cl_int>(count);
+  auto* const holder = allocate<cl_int*>(1);
+  std::vector<cl_int> values(count, 5);
+  copy(target, values.data(), count * sizeof(cl_int));
+  copy(static_cast<void*>(holder), static_cast<const void*>(&target), sizeof target);
+  const Kernel twice = doubler();
+  const Kernel add =
+      kernel("typedef struct { global int* p; } link; kernel void k(global link* l) { l->p[get_global_id(0)] += 1; }",
+             "-cl-std=CL3.0");
+  check(clSetKernelExecInfo(add, CL_KERNEL_EXEC_INFO_SVM_PTRS, sizeof target, static_cast<const void*>(&target)));
+  for (int round = 0; round < 2; ++round) {
+    run_on(twice, count, target);
+    run_on(add, count, static_cast<void*>(holder));
+  }
+  copy(values.data(), target, count * sizeof(cl_int));
+  EXPECT_THAT(values, testing::Each(23));
+}
+
+TEST_F(Svm, AKernelMayIndexBackFromItsArgument) {
+  auto* const values = allocate<cl_int>(1024);
+  const cl_int one = 1;
+  check(clEnqueueSVMMemFill(queue, values, &one, sizeof one, 1024 * sizeof one, 0, nullptr, nullptr));
+  run_on(kernel("kernel void k(global int* v) { int i = get_global_id(0); v[-1 - i] += v[i] + i; }"), 512,
+         values + 512);
+  std::vector<cl_int> host(1024);
+  copy(host.data(), values, host.size() * sizeof one);
+  for (size_t i = 0; i < 512; ++i) ASSERT_EQ(host[511 - i], 2 + i);
+}
+
+TEST_F(Svm, AKernelSeesTheAddressThatTheHostDoes) {
+  auto* const value = allocate<cl_int>(1);
+  const Kernel k = kernel("kernel void k(global int* v, ulong address) { *v = (ulong)v == address ? 1 : 2; }");
+  const auto address = static_cast<cl_ulong>(reinterpret_cast<std::uintptr_t>(value));
+  check(clSetKernelArg(k, 1, sizeof address, &address));
+  run_on(k, 1, value);
+  cl_int result = 0;
+  copy(&result, value, sizeof result);
+  EXPECT_EQ(result, 1);
+}
+
+TEST_F(Svm, AMappedAllocationMayBeTheHostsSideOfAReadOrAWrite) {
+  auto* const values = allocate<cl_int>(2);
+  const cl_int initial[] = {1, 2};
+  copy(values, initial, sizeof initial);
+  const Kernel twice = doubler();
+  run_on(twice, 2, values);
+  const Memory memory = clCreateBuffer(context, 0, sizeof initial, nullptr, Checked());
+  check(clEnqueueSVMMap(queue, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, values, sizeof initial, 0, nullptr, nullptr));
+  check(clEnqueueWriteBuffer(queue, memory, CL_TRUE, 0, sizeof initial, values, 0, nullptr, nullptr));
+  run(twice, {2}, memory);
+  check(clEnqueueReadBuffer(queue, memory, CL_TRUE, 0, sizeof initial, values, 0, nullptr, nullptr));
+  EXPECT_THAT(std::vector(values, values + 2), ElementsAre(4, 8));
+  check(clEnqueueSVMUnmap(queue, values, 0, nullptr, nullptr));
+}
+
 TEST_F(Svm, ABufferMadeOverAnAllocationSharesIt) {
   auto* const values = allocate<cl_int>(2);
   const cl_int initial[] = {1, 2};

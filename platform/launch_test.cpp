@@ -111,6 +111,24 @@ TEST(Launch, AChainStaysOnOneOfTwoLikeGpusAndMovesItsDataOnceEachWay) {
   });
 }
 
+TEST(Launch, APointerFindsItsHandleAndGoesToTheGpuUnlessTheProgramSharesItsContents) {
+  in_new_process({{"HEDDLE_DEVICES", "cuda"}}, [] {
+    Job job;
+    runtime::AddressRegistry registry;
+    for (const bool is_shared : {false, true}) {
+      const Ref<Handle> sum = Job::filled(4);
+      registry.add({sum, {{*sum, 0}, bytes}, is_shared});
+      LaunchBuilder launch(*job.program, {});
+      for (const std::size_t argument : {0U, 1U}) launch.bind_pointer(argument, sum->host(), registry);
+      launch.set_range({.global_size = {count, 1, 1}, .group_count = {count, 1, 1}});
+      const Ref<Launch> built = std::move(launch).build();
+      EXPECT_FALSE(built->traits.is_fence);
+      EXPECT_EQ(node_of(job.queue.submit(built)), NodeId{is_shared ? 0U : 1U});
+      EXPECT_EQ(job.read(*sum), Values(count, 8));
+    }
+  });
+}
+
 TEST(Launch, AJobOfFourTimesTheGpusMemoryRunsOnIt) {
   in_new_process({{"HEDDLE_DEVICES", "cuda"}, {"STANDIN_MEMORY", "16k"}}, [] {
     Job job;
@@ -184,6 +202,17 @@ TEST(Launch, AForkedChildCanWorkIfTheParentWasIdleAndIsOtherwiseRefused) {
       EXPECT_EQ(job.read(*sum), Values(count, 2));
     });
   }
+}
+
+TEST(Policy, IsNamedInAnyCaseAndAnUnknownNameIsComplainedOf) {
+  in_new_process({{"HEDDLE_SCHEDULER", "Work-Stealing\r"}}, [] {
+    EXPECT_TRUE(policy().steals);
+    EXPECT_EQ(complaint_about_policy(), std::nullopt);
+  });
+  in_new_process({{"HEDDLE_SCHEDULER", "fastest"}}, [] {
+    EXPECT_EQ(policy().name, "earliest-finish");
+    EXPECT_THAT(complaint_about_policy(), testing::Optional(HasSubstr("'fastest' is not known")));
+  });
 }
 
 TEST(Devices, TheSettingChoosesHowWorkersAreGrouped) {

@@ -27,8 +27,8 @@ constexpr std::size_t most_sure_stores = 64;
 using Blocks = llvm::SmallSetVector<const BasicBlock*, 4>;
 
 void add_unknown(const KernelInfo& kernel, std::size_t argument, Formula& formula) {
-  if (kernel.arguments[argument].reads) formula.reaches.push_back({static_cast<std::uint16_t>(argument), 0});
-  if (kernel.arguments[argument].writes) formula.reaches.push_back({static_cast<std::uint16_t>(argument), 1});
+  if (kernel.arguments[argument].reads) formula.accesses.push_back({static_cast<std::uint16_t>(argument), 0});
+  if (kernel.arguments[argument].writes) formula.accesses.push_back({static_cast<std::uint16_t>(argument), 1});
 }
 
 // LLVM may fold the loads of two arguments into one load, from a place in the launch block that is chosen at run time.
@@ -64,8 +64,9 @@ class Analysis {
 
     for (const auto& [store, blocks] : stores_)
       if (formula_.sure_stores.size() < most_sure_stores) add_sure_store(store.first, blocks);
-    std::ranges::sort(formula_.reaches, {}, [](const Reach& reach) { return std::pair(reach.guard, reach); });
-    formula_.reaches.erase(std::ranges::unique(formula_.reaches).begin(), formula_.reaches.end());
+    std::ranges::sort(formula_.accesses, {},
+                      [](const SymbolicAccess& symbolic) { return std::pair(symbolic.guard, symbolic); });
+    formula_.accesses.erase(std::ranges::unique(formula_.accesses).begin(), formula_.accesses.end());
     return true;
   }
 
@@ -91,23 +92,23 @@ class Analysis {
   void add_access(std::uint16_t argument, const llvm::Use& use) {
     const auto& instruction = *llvm::cast<llvm::Instruction>(use.getUser());
     const auto [access, bytes] = *direct_access(use);
-    Reach reach{argument, 0, terms_.guard(*instruction.getParent()), terms_.of(*use),
-                terms_.resized(terms_.of(*bytes), 64, false)};
-    if (access.reads && kernel_.arguments[argument].reads) formula_.reaches.push_back(reach);
+    SymbolicAccess symbolic{argument, 0, terms_.guard(*instruction.getParent()), terms_.of(*use),
+                            terms_.resized(terms_.of(*bytes), 64, false)};
+    if (access.reads && kernel_.arguments[argument].reads) formula_.accesses.push_back(symbolic);
     if (!access.writes || !kernel_.arguments[argument].writes) return;
-    reach.writes = 1;
-    formula_.reaches.push_back(reach);
+    symbolic.writes = 1;
+    formula_.accesses.push_back(symbolic);
 
     llvm::SmallVector<const llvm::Value*> roots;
     llvm::getUnderlyingObjects(use, roots, nullptr, 0);
     if (access.reads || roots.size() != 1 || address_loaded_by(*roots.front(), kernel_) != argument) return;
-    reach.guard = Term::always;
+    symbolic.guard = Term::always;
     const llvm::Loop* loop = terms_.loops.getLoopFor(instruction.getParent());
     if (const Term counter = terms_.counter(loop); !loop || counter != Term::unknown)
-      stores_[{reach, counter}].insert(instruction.getParent());
+      stores_[{symbolic, counter}].insert(instruction.getParent());
   }
 
-  void add_sure_store(Reach reach, const Blocks& blocks) {
+  void add_sure_store(SymbolicAccess symbolic, const Blocks& blocks) {
     const llvm::Loop* innermost = terms_.loops.getLoopFor(blocks.front());
     // An iteration that stores then also goes on to the next, unless that one's first test ends the loop.
     for (const llvm::Loop* loop = innermost; loop; loop = loop->getParentLoop())
@@ -115,10 +116,10 @@ class Analysis {
 
     const BasicBlock* common = blocks.front();
     for (const BasicBlock* block : blocks) common = terms_.dominators.findNearestCommonDominator(common, block);
-    reach.guard = terms_.guard(*common);
+    symbolic.guard = terms_.guard(*common);
     llvm::DenseMap<const BasicBlock*, Term> known;
     const Term escape = escape_from(entry_.getEntryBlock(), blocks, known);
-    if (escape != Term::always) formula_.sure_stores.push_back({reach, escape, terms_.counter(innermost)});
+    if (escape != Term::always) formula_.sure_stores.push_back({symbolic, escape, terms_.counter(innermost)});
   }
 
   // What holds if a work-item goes from here to its end, or to the end of an iteration around the stores, without them.
@@ -171,7 +172,7 @@ class Analysis {
   const KernelInfo& kernel_;
   Formula& formula_;
   Terms terms_;
-  std::map<std::pair<Reach, Term>, Blocks> stores_;  // By their address and their loop's counter.
+  std::map<std::pair<SymbolicAccess, Term>, Blocks> stores_;  // By their address and their loop's counter.
 };
 
 }  // namespace

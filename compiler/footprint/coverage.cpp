@@ -114,18 +114,18 @@ std::optional<Lattice> stored_by(const SureStore& store, const Formula& formula,
     if (!interpreter.value(counter)) return std::nullopt;
   const std::size_t free_variables = region.mark().variables;
 
-  if (!narrow_to(store.reach.guard, interpreter) || interpreter.is_possible(store.escape)) return std::nullopt;
+  if (!narrow_to(store.symbolic.guard, interpreter) || interpreter.is_possible(store.escape)) return std::nullopt;
   for (std::size_t counter = ids; counter < free_variables; ++counter)
     if (!starts_at_first_iteration(static_cast<Variable>(counter), region)) return std::nullopt;
 
   const Region stores = region;
-  const Value offset = interpreter.exact(store.reach.offset, true), bytes = interpreter.value(store.reach.bytes);
+  const Value offset = interpreter.exact(store.symbolic.offset, true), bytes = interpreter.value(store.symbolic.bytes);
   if (!offset || !has_only_variables_before(*offset, free_variables) || !bytes || !bytes->addends().empty() ||
       bytes->constant <= 0)
     return std::nullopt;
   std::optional<Lattice> lattice = values_of(*offset, stores);
   if (!lattice) return std::nullopt;
-  lattice->argument = store.reach.argument;
+  lattice->argument = store.symbolic.argument;
   lattice->length = bytes->constant;
   lattice->close_up();
   return lattice;

@@ -19,24 +19,24 @@ constexpr std::size_t most_ranges = 16;
 // Programs repeat their launches. This is room for the pieces of a few of them.
 constexpr std::size_t most_remembered = 256;
 
-class Touches {
+class AccessList {
  public:
-  void add(std::uint16_t argument, Touch::Kind kind, const Interval& offsets) {
-    if (offsets.empty() || offsets.high < 0 || offsets.low >= Touch::no_end) return;
-    touches_.push_back({argument, kind, static_cast<std::uint64_t>(std::max<Wide>(offsets.low, 0)),
-                        static_cast<std::uint64_t>(std::min<Wide>(offsets.high + 1, Touch::no_end))});
+  void add(std::uint16_t argument, ArgumentAccess::Kind kind, const Interval& offsets) {
+    if (offsets.empty() || offsets.high < 0 || offsets.low >= ArgumentAccess::no_end) return;
+    accesses_.push_back({argument, kind, static_cast<std::uint64_t>(std::max<Wide>(offsets.low, 0)),
+                         static_cast<std::uint64_t>(std::min<Wide>(offsets.high + 1, ArgumentAccess::no_end))});
   }
 
-  void add(const Reach& reach, Interpreter& interpreter) {
-    const Touch::Kind kind = reach.writes != 0 ? Touch::Kind::write : Touch::Kind::read;
-    const Value offset = interpreter.exact(reach.offset, true), bytes = interpreter.exact(reach.bytes, false);
-    if (!offset || !bytes) return add(reach.argument, kind, {});
+  void add(const SymbolicAccess& symbolic, Interpreter& interpreter) {
+    const ArgumentAccess::Kind kind = symbolic.writes != 0 ? ArgumentAccess::Kind::write : ArgumentAccess::Kind::read;
+    const Value offset = interpreter.exact(symbolic.offset, true), bytes = interpreter.exact(symbolic.bytes, false);
+    if (!offset || !bytes) return add(symbolic.argument, kind, {});
 
     Region& region = interpreter.region();
     const Wide length = region.bounds(*bytes).high;
     const auto add_bounds = [&] {
       const Interval starts = region.bounds(*offset);
-      if (!starts.empty()) add(reach.argument, kind, {starts.low, starts.high + length - 1});
+      if (!starts.empty()) add(symbolic.argument, kind, {starts.low, starts.high + length - 1});
     };
     const std::optional<Variable> choice = variable_that_leaves_gaps(*offset, region);
     if (!choice) return add_bounds();
@@ -47,15 +47,16 @@ class Touches {
     }
   }
 
-  std::vector<Touch> merged() && {
-    const auto subject = [](const Touch& touch) { return std::tuple(touch.argument, touch.kind); };
-    std::ranges::sort(touches_, {},
-                      [](const Touch& touch) { return std::tuple(touch.argument, touch.kind, touch.begin); });
-    std::vector<Touch> result;
-    for (std::size_t index = 0, first = 0; index < touches_.size(); ++index) {
-      const Touch& next = touches_[index];
+  std::vector<ArgumentAccess> merged() && {
+    const auto subject = [](const ArgumentAccess& access) { return std::tuple(access.argument, access.kind); };
+    std::ranges::sort(accesses_, {}, [](const ArgumentAccess& access) {
+      return std::tuple(access.argument, access.kind, access.begin);
+    });
+    std::vector<ArgumentAccess> result;
+    for (std::size_t index = 0, first = 0; index < accesses_.size(); ++index) {
+      const ArgumentAccess& next = accesses_[index];
       if (result.empty() || subject(result.back()) != subject(next)) first = result.size();
-      const Wide joins_within = next.kind == Touch::Kind::overwrite ? 1 : least_gap;
+      const Wide joins_within = next.kind == ArgumentAccess::Kind::overwrite ? 1 : least_gap;
       if (result.size() > first && next.begin < result.back().end + joins_within)
         result.back().end = std::max(result.back().end, next.end);
       else
@@ -78,39 +79,39 @@ class Touches {
   }
 
   // Closes the narrowest gap from `first` on, or gives up a claim to overwrite.
-  static void drop_one(std::vector<Touch>& touches, std::size_t first) {
-    if (touches.back().kind == Touch::Kind::overwrite) return touches.pop_back();
-    const auto gap_after = [&](std::size_t index) { return touches[index + 1].begin - touches[index].end; };
+  static void drop_one(std::vector<ArgumentAccess>& accesses, std::size_t first) {
+    if (accesses.back().kind == ArgumentAccess::Kind::overwrite) return accesses.pop_back();
+    const auto gap_after = [&](std::size_t index) { return accesses[index + 1].begin - accesses[index].end; };
     std::size_t narrowest = first;
-    for (std::size_t index = first; index + 1 < touches.size(); ++index)
+    for (std::size_t index = first; index + 1 < accesses.size(); ++index)
       if (gap_after(index) < gap_after(narrowest)) narrowest = index;
-    touches[narrowest + 1].begin = touches[narrowest].begin;
-    touches.erase(touches.begin() + static_cast<std::ptrdiff_t>(narrowest));
+    accesses[narrowest + 1].begin = accesses[narrowest].begin;
+    accesses.erase(accesses.begin() + static_cast<std::ptrdiff_t>(narrowest));
   }
 
-  std::vector<Touch> touches_;
+  std::vector<ArgumentAccess> accesses_;
 };
 
-Touches find_possible(const Formula& formula, Interpreter& interpreter) {
-  Touches touches;
-  for (auto reach = formula.reaches.begin(); reach != formula.reaches.end();) {
-    const Term guard = reach->guard;
+AccessList find_possible(const Formula& formula, Interpreter& interpreter) {
+  AccessList accesses;
+  for (auto symbolic = formula.accesses.begin(); symbolic != formula.accesses.end();) {
+    const Term guard = symbolic->guard;
     const Interpreter::Scope guarded(interpreter);
     const bool is_reached = interpreter.assume(guard);
-    for (; reach != formula.reaches.end() && reach->guard == guard; ++reach) {
+    for (; symbolic != formula.accesses.end() && symbolic->guard == guard; ++symbolic) {
       const Interpreter::Scope scope(interpreter);
-      if (is_reached) touches.add(*reach, interpreter);
+      if (is_reached) accesses.add(*symbolic, interpreter);
     }
   }
-  return touches;
+  return accesses;
 }
 
-std::vector<Touch> evaluate(const Formula& formula, std::span<const std::byte> block, const Groups& groups) {
+std::vector<ArgumentAccess> evaluate(const Formula& formula, std::span<const std::byte> block, const Groups& groups) {
   Interpreter interpreter(formula, block, groups);
-  Touches touches = find_possible(formula, interpreter);
+  AccessList accesses = find_possible(formula, interpreter);
   for (const auto& [argument, offsets] : overwritten_bytes(formula, interpreter))
-    touches.add(argument, Touch::Kind::overwrite, offsets);
-  return std::move(touches).merged();
+    accesses.add(argument, ArgumentAccess::Kind::overwrite, offsets);
+  return std::move(accesses).merged();
 }
 
 class FormulaFootprint final : public Footprint {
@@ -122,19 +123,19 @@ class FormulaFootprint final : public Footprint {
 
   bool is_divisible() const override { return formula_.is_divisible; }
 
-  std::vector<Touch> touches(std::span<const std::byte> block, const Groups& groups) const override {
+  std::vector<ArgumentAccess> accesses(std::span<const std::byte> block, const Groups& groups) const override {
     std::string key = this->key(block).append(reinterpret_cast<const char*>(&groups), sizeof groups);
     std::unique_lock lock(mutex_);
     if (const auto found = remembered_.find(key); found != remembered_.end()) return found->second;
     lock.unlock();
-    std::vector<Touch> result = evaluate(formula_, block, groups);
+    std::vector<ArgumentAccess> result = evaluate(formula_, block, groups);
     lock.lock();
     if (remembered_.size() >= most_remembered) remembered_.clear();
     remembered_.emplace(std::move(key), result);
     return result;
   }
 
-  std::vector<Touch> possible_touches(std::span<const std::byte> block, const Groups& groups) const override {
+  std::vector<ArgumentAccess> possible_accesses(std::span<const std::byte> block, const Groups& groups) const override {
     Interpreter interpreter(formula_, block, groups);
     return find_possible(formula_, interpreter).merged();
   }
@@ -156,7 +157,7 @@ class FormulaFootprint final : public Footprint {
   const Formula formula_;
   std::vector<Node> fields_;
   mutable std::mutex mutex_;  // Guards remembered_.
-  mutable std::unordered_map<std::string, std::vector<Touch>> remembered_;
+  mutable std::unordered_map<std::string, std::vector<ArgumentAccess>> remembered_;
 };
 
 }  // namespace

@@ -12,7 +12,7 @@ namespace heddle::compiler::footprint {
 namespace {
 
 void transfer(Packer& packer, Formula& formula) {
-  packer(formula.nodes, formula.reaches, formula.sure_stores, formula.loop_fields, formula.is_divisible);
+  packer(formula.nodes, formula.accesses, formula.sure_stores, formula.loop_fields, formula.is_divisible);
 }
 
 }  // namespace

@@ -67,27 +67,27 @@ struct Node {
 };
 
 // Some loads or stores through one argument. The offset is from the pointer, and unknown if that escapes.
-struct Reach {
+struct SymbolicAccess {
   std::uint16_t argument = 0;
   std::uint16_t writes = 0;
   Term guard = Term::always;
   Term offset = Term::unknown;
   Term bytes = Term::unknown;
 
-  auto operator<=>(const Reach&) const = default;
+  auto operator<=>(const SymbolicAccess&) const = default;
 };
 
 // Stores that all have one address, of which a work-item is certain to make one unless `escape` holds. In loops,
 // `escape` also holds in an iteration that leaves its loop.
 struct SureStore {
-  Reach reach;  // Its guard is only a first guess at where `escape` is false.
+  SymbolicAccess symbolic;  // Its guard is only a first guess at where `escape` is false.
   Term escape = Term::always;
   Term counter = Term::unknown;  // Of the innermost loop around the stores.
 };
 
 struct Formula {
   std::vector<Node> nodes{{Op::unknown}, {Op::always}, {Op::never}};
-  std::vector<Reach> reaches;  // Those with one guard are neighbours.
+  std::vector<SymbolicAccess> accesses;  // Those with one guard are neighbours.
   std::vector<SureStore> sure_stores;
   std::vector<Term> loop_fields;
   bool is_divisible = false;

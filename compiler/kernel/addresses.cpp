@@ -8,6 +8,7 @@
 
 #include "compiler/ir/access.h"
 #include "compiler/ir/address_space.h"
+#include "compiler/launch_block.h"
 
 namespace heddle::compiler {
 namespace {
@@ -118,6 +119,18 @@ class AddressFlow {
     return is_in_buffer(instruction.getOperand(0)) && !(table && table->isConstant());
   }
 
+  bool sees_address(const Instruction& instruction) const {
+    namespace is = llvm::PatternMatch;
+    const auto is_blind = [](const llvm::User* user) {
+      const llvm::APInt* mask = nullptr;
+      return (is::match(user, is::m_And(is::m_Value(), is::m_APInt(mask))) && mask->ult(max_alignment)) ||
+             (is::match(user, is::m_Sub(is::m_PtrToInt(is::m_Value()), is::m_PtrToInt(is::m_Value()))) &&
+              !joins_two_arguments(*user));
+    };
+    return llvm::isa<llvm::PtrToIntInst>(instruction) && is_in_buffer(instruction.getOperand(0)) &&
+           !llvm::all_of(instruction.users(), is_blind);
+  }
+
  private:
   void note_source(const Value& value) {
     const auto* cast = llvm::dyn_cast<llvm::AddrSpaceCastOperator>(&value);
@@ -141,6 +154,7 @@ AddressUses::AddressUses(const llvm::Module& module) {
     for (const Instruction& instruction : llvm::instructions(function)) {
       if (flow.stores_address(instruction)) storing.insert(&function);
       if (flow.takes_address(instruction)) following.insert(&function);
+      if (flow.sees_address(instruction)) seeing.insert(&function);
       if (reaches_other_groups(instruction)) signalling.insert(&function);
     }
     const auto holds_address = [](const llvm::Argument& argument) {

@@ -13,6 +13,7 @@ struct AddressUses {
   using Functions = llvm::DenseSet<const llvm::GlobalValue*>;
   Functions storing;     // They put a buffer's address in global memory.
   Functions following;   // They take an address from global memory or from a plain value.
+  Functions seeing;      // They may act on where a buffer lies, and not only on distances and alignments.
   Functions signalling;  // They have atomic or volatile accesses to global memory, or fences for the device.
 };
 

@@ -186,6 +186,7 @@ std::vector<KernelInfo> describe_kernels(llvm::Module& module) {
     };
     kernel.stores_addresses = uses_one_of(addresses.storing);
     kernel.follows_addresses = uses_one_of(addresses.following);
+    kernel.sees_addresses = uses_one_of(addresses.seeing);
     kernel.signals = uses_one_of(addresses.signalling);
     kernel.private_bytes = private_bytes(used);
     kernel.lane_dimension = best_lane_dimension(function);

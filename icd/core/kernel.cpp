@@ -173,11 +173,11 @@ void Kernel::enqueue(Command& command, const NdRange& range) const {
       Memory* memory = argument.memory.get();
       require(memory != nullptr, CL_INVALID_KERNEL_ARGS, "argument {} ('{}') of kernel '{}' has been released", i,
               declared.name, kernel.name);
-      launch.bind(i, command.use(*memory).whole(), memory->is_shared_with_program());
+      launch.bind(i, command.use(*memory).whole(), memory->sharing());
     } else if (argument.local_bytes != 0) {
       launch.set_local(i, argument.local_bytes);
     } else if (argument.is_svm) {
-      launch.bind_pointer(i, handle_at<const std::byte*>(&settings_.block[declared.offset]), svm);
+      launch.bind_pointer(i, command.svm_pointer(handle_at<void*>(&settings_.block[declared.offset])).host(), svm);
     }
   }
 

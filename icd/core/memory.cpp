@@ -21,12 +21,15 @@ Ref<runtime::Handle> make_storage(const MemorySetup& setup, std::size_t bytes) t
 Memory::Memory(Context& context, MemorySetup setup, std::size_t bytes)
     : ContextObject(context), flags_(setup.flags), bytes_{Location(nullptr), bytes} {
   const auto svm = (flags_ & CL_MEM_USE_HOST_PTR) != 0 ? context.svm().find(setup.host_pointer) : std::nullopt;
-  is_in_svm_ = svm && bytes <= svm->bytes_left();
-  is_shared_ = is_in_svm_ && svm->is_shared;
-  storage_ = is_in_svm_ ? svm->handle : make_storage(setup, bytes);
-  bytes_.start = is_in_svm_ ? svm->location() : Location(*storage_, 0);
   properties_ = std::move(setup.properties);
-  if (is_in_svm_) return;
+  if (svm && bytes <= svm->bytes_left()) {
+    sharing_ = svm->is_shared ? commands::Sharing::contents : commands::Sharing::address;
+    storage_ = svm->handle;
+    bytes_.start = svm->location();
+    return;
+  }
+  storage_ = make_storage(setup, bytes);
+  bytes_.start = Location(*storage_, 0);
   // Commands keep only the storage alive, so it takes a share in the callbacks, and makes the context's follow them.
   storage_->on_release([callbacks = destructor_callbacks_, owner = Ref(&context)]() mutable { callbacks.reset(); });
   platform::let_other_hosts_keep(*storage_);
@@ -40,8 +43,7 @@ Memory::Memory(Memory& parent, MemorySetup setup, std::size_t offset, std::size_
       offset_(offset),
       storage_(parent.storage_),
       bytes_(parent.slice(offset, bytes)),
-      is_in_svm_(parent.is_in_svm_),
-      is_shared_(parent.is_shared_) {}
+      sharing_(parent.sharing_) {}
 
 Memory::~Memory() {
   Memory& holder = root();

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <vector>
 
+#include "commands/launch_builder.h"
 #include "icd/core/context.h"
 #include "icd/core/region.h"
 
@@ -37,8 +38,8 @@ class Memory : public ContextObject<cl_mem> {
   std::size_t offset() const { return offset_; }  // In its parent.
   std::size_t size() const { return bytes_.bytes; }
   void* host_pointer() const { return (flags_ & CL_MEM_USE_HOST_PTR) != 0 ? bytes_.start.host() : nullptr; }
-  bool is_in_svm() const { return is_in_svm_; }
-  bool is_shared_with_program() const { return is_shared_; }  // The SVM is fine-grained.
+  commands::Sharing sharing() const { return sharing_; }
+  bool is_in_svm() const { return sharing_ != commands::Sharing::none; }
 
   Slice whole() const { return bytes_; }
   // These refuse what is out of bounds.
@@ -75,8 +76,7 @@ class Memory : public ContextObject<cl_mem> {
   std::size_t offset_ = 0;
   Ref<runtime::Handle> storage_;
   Slice bytes_;
-  bool is_in_svm_ = false;
-  bool is_shared_ = false;
+  commands::Sharing sharing_ = commands::Sharing::none;
   std::shared_ptr<CallbackStack> destructor_callbacks_ = std::make_shared<CallbackStack>();
   std::mutex mutex_;                    // Guards mappings_.
   std::vector<OwnedMapping> mappings_;  // A root holds those of its descendants too.
