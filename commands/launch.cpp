@@ -40,8 +40,9 @@ void Launch::set_groups(const compiler::Groups& groups) {
   groups_ = groups;
   items_ = count_items(header(), groups);
   const compiler::Extent& local = header().local_size;
-  const auto on_one_core = static_cast<double>(kernel_.info.shares_in_groups ? local[0] * local[1] * local[2] : 1);
-  traits.max_cores = static_cast<std::uint32_t>(std::clamp<double>(items_ / on_one_core, 1, traits.max_cores));
+  const double apart =
+      kernel_.info.shares_in_groups ? items_ / static_cast<double>(local[0] * local[1] * local[2]) : items_;
+  traits.max_cores = static_cast<std::uint32_t>(std::clamp<double>(apart, 1, traits.max_cores));
 }
 
 // An argument that is never followed still needs its address, but no data and no order.

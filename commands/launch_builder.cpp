@@ -42,22 +42,18 @@ void LaunchBuilder::set_local(std::size_t argument, std::size_t bytes) {
   local_bytes_ = offset + bytes;
 }
 
-void LaunchBuilder::bind(std::size_t argument, runtime::Slice slice, Sharing sharing) {
-  bind({argument, slice}, sharing);
-}
-
-void LaunchBuilder::bind(Binding binding, Sharing sharing) {
-  store(info().arguments[binding.argument].offset, binding.pointer().host());
-  set_bounds(info(), launch_->block_.data(), binding.argument, {binding.offset, binding.slice.bytes - binding.offset});
-  launch_->bindings_.push_back(binding);
+void LaunchBuilder::bind(std::size_t argument, const runtime::Slice& slice, Sharing sharing, std::size_t offset) {
+  const Binding& binding = launch_->bindings_.emplace_back(Binding{argument, slice, offset});
+  store(info().arguments[argument].offset, binding.pointer().host());
+  set_bounds(info(), launch_->block_.data(), argument, {offset, slice.bytes - offset});
   shares_addresses_ |= sharing != Sharing::none;
-  if (sharing == Sharing::contents) shared_.push_back(binding.slice.start.handle());
+  if (sharing == Sharing::contents) shared_.push_back(slice.start.handle());
 }
 
 void LaunchBuilder::bind_pointer(std::size_t argument, const std::byte* pointer,
                                  const runtime::AddressRegistry& registry) {
   if (const auto found = registry.find(pointer))
-    return bind({argument, found->slice, found->offset}, found->is_shared ? Sharing::contents : Sharing::address);
+    return bind(argument, found->slice, found->is_shared ? Sharing::contents : Sharing::address, found->offset);
   has_plain_pointers_ = true;
   store(info().arguments[argument].offset, pointer);
   set_bounds(info(), launch_->block_.data(), argument, compiler::Bounds::all_around(pointer));

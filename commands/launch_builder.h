@@ -22,7 +22,7 @@ class LaunchBuilder {
 
   void set_value(std::size_t argument, std::span<const std::byte> bytes);
   void set_local(std::size_t argument, std::size_t bytes);
-  void bind(std::size_t argument, runtime::Slice slice, Sharing sharing = Sharing::none);
+  void bind(std::size_t argument, const runtime::Slice& slice, Sharing sharing = Sharing::none, std::size_t offset = 0);
   // A pointer into none of the registry's entries is taken to be plain host memory, which may lead anywhere.
   void bind_pointer(std::size_t argument, const std::byte* pointer, const runtime::AddressRegistry& registry);
   // Pointers that the kernel loads may lead into the registry's entries. Its code shows whether it loads any, but the
@@ -47,7 +47,6 @@ class LaunchBuilder {
   const compiler::KernelInfo& info() const { return launch_->kernel().info; }
   template <class Field>
   void store(std::size_t offset, const Field& field);
-  void bind(Binding binding, Sharing sharing);
   void start_ptx();
   bool expose_handles();
   void claim_all_that_may_be_reached();

@@ -9,6 +9,7 @@
 #include "runtime/backend/nodes.h"
 #include "support/id.h"
 #include "support/small_vector.h"
+#include "support/threads.h"
 
 namespace heddle::cpu {
 
@@ -55,6 +56,9 @@ class CoreSlots {
 
   void rouse(SlotId slot, Sleepers& sleepers);
   void rouse_all(Sleepers& sleepers);
+  static void wake(const Sleepers& sleepers) {
+    for (const Word* word : sleepers) wake_on_word(word);
+  }
 
  private:
   struct State {

@@ -1,4 +1,3 @@
-// Which thread takes which task, and when threads spin and sleep.
 #include "cpu/pool.h"
 
 #include <sched.h>
@@ -28,12 +27,10 @@ bool is_brief_together(const CpuPlan& plan, CoreRange cores) {
 }  // namespace
 
 Pool::Pool(runtime::CpuListener& listener, const Topology& topology)
-    : listener_(listener),
-      cores_(topology.cores),
+    : cores_(topology.cores),
       processors_(topology.processors),
-      numa_nodes_(topology.nodes_of_cores()),
-      scratch_(cores_),
-      slots_(cores_) {
+      slots_(cores_),
+      runner_(listener, topology, lock_, slots_) {
   // Under a quota the other processors are not ours, and only the system knows which are free.
   if (cores_ == processors_.size()) {
     slot_on_processor_.resize(std::ranges::max(processors_) + 1);
@@ -56,7 +53,7 @@ void Pool::stop() {
   is_stopping_ = true;
   slots_.rouse_all(sleepers);
   lock.unlock();
-  wake(sleepers);
+  CoreSlots::wake(sleepers);
   threads_.clear();
 }
 
@@ -67,14 +64,14 @@ void Pool::post(const CpuJob& job) {
   // The caller's own core comes last. Whoever answers calls others, if there is more to do.
   slots_.call(job.job->cores, 1, slot_under_caller().value_or(SlotId{}), &sleepers);
   lock.unlock();
-  wake(sleepers);
+  CoreSlots::wake(sleepers);
 }
 
 void Pool::offer(const CpuJob& job) {
   if (job.job->may_stall() || !has_stack_for_kernels()) return post(job);
   if (is_tiny(job.plan) && !job.plan.needs_core && job.plan.scratch_bytes <= tuning::stack_scratch_bytes) {
     alignas(runtime::HostBlock::alignment) std::array<std::byte, tuning::stack_scratch_bytes> scratch;
-    for (const CpuJob& next : run_alone(job, std::nullopt, scratch.data())) post(next);
+    for (const CpuJob& next : runner_.run_alone(job, std::nullopt, scratch.data())) post(next);
     return;
   }
   const CoreRange cores = job.job->cores;
@@ -84,7 +81,7 @@ void Pool::offer(const CpuJob& job) {
   const std::optional<SlotId> slot = take_slot(cores);
   lock.unlock();
   if (!slot) return post(job);
-  const CpuJobs freed = run(job, *slot);
+  const CpuJobs freed = runner_.run(job, *slot);
   lock.lock();
   for (const CpuJob& next : freed) enqueue(next);
   release_slot(*slot, lock);
@@ -125,7 +122,7 @@ void Pool::drive(std::uint32_t core, const std::stop_token& stop) {
     CoreSlots::Sleepers sleepers;
     const Lock lock(lock_);
     slots_.rouse(slot, sleepers);
-    wake(sleepers);
+    CoreSlots::wake(sleepers);
   });
   Lock lock(lock_);
   while (!stop.stop_requested()) {
@@ -178,17 +175,15 @@ Pool::Found Pool::run_next(SlotId slot, const Interest* interest, Lock& lock) {
     if (queue->jobs.empty() && queue->cores.count < cores_) queues_.erase(queues_.begin() + (queue - queues_.data()));
     if (!is_tiny(job.plan)) call_to_queues(slot, sleepers);
     lock.unlock();
-    wake(sleepers);
-    freed = run(job, slot);
+    CoreSlots::wake(sleepers);
+    freed = runner_.run(job, slot);
   } else {
-    const auto found = std::ranges::find_if(
-        teams_, [&](const auto& team) { return team->has_parts_left() && team->cores.contains(slot.index()); });
-    if (found == teams_.end()) return Found::nothing;
-    Team& team = **found;
-    if (interest && !interest->covers(*team.job.job)) return Found::only_others_work;
-    if (!team.try_join()) return Found::work;
+    Team* team = runner_.open_team(slot);
+    if (!team) return Found::nothing;
+    if (interest && !interest->covers(*team->job.job)) return Found::only_others_work;
+    if (!team->try_join()) return Found::work;
     lock.unlock();
-    freed = assist(team, slot);
+    freed = runner_.assist(*team, slot);
   }
 
   lock.lock();
@@ -200,7 +195,7 @@ Pool::Found Pool::run_next(SlotId slot, const Interest* interest, Lock& lock) {
   if (!are_all_ours) {
     sleepers.clear();
     call_to_queues(slot, sleepers);
-    wake(sleepers);
+    CoreSlots::wake(sleepers);
   }
   return Found::work;
 }
@@ -236,10 +231,9 @@ void Pool::release_slot(SlotId slot, Lock& lock) {
 void Pool::call_others(SlotId slot, Lock& lock) {
   CoreSlots::Sleepers sleepers;
   call_to_queues(slot, sleepers);
-  for (const auto& team : teams_)
-    if (team->has_parts_left()) slots_.call(team->cores, team->shares.count(), slot, &sleepers);
+  runner_.call_to_teams(slot, sleepers);
   lock.unlock();
-  wake(sleepers);
+  CoreSlots::wake(sleepers);
 }
 
 std::optional<SlotId> Pool::slot_under_caller() const {
@@ -269,10 +263,6 @@ void Pool::call_to_queues(SlotId origin, CoreSlots::Sleepers& sleepers) {
         is_tiny(queue.jobs.front().job.plan) ? 1 : std::min<std::size_t>(queue.jobs.size(), cores_);
     slots_.call(queue.cores, static_cast<std::uint32_t>(wanted), origin, &sleepers);
   }
-}
-
-void Pool::wake(const CoreSlots::Sleepers& sleepers) {
-  for (const CoreSlots::Word* sleep_wakeup : sleepers) wake_on_word(sleep_wakeup);
 }
 
 }  // namespace heddle::cpu

@@ -3,18 +3,15 @@
 
 #include <cstdint>
 #include <deque>
-#include <exception>
-#include <memory>
 #include <mutex>
 #include <optional>
 #include <vector>
 
 #include "cpu/core_slots.h"
 #include "cpu/ready_queue.h"
-#include "cpu/team.h"
+#include "cpu/runner.h"
 #include "cpu/topology.h"
 #include "runtime/execute/processor.h"
-#include "runtime/memory/host_block.h"
 #include "support/threads.h"
 
 namespace heddle::cpu {
@@ -60,36 +57,17 @@ class Pool final : public runtime::Processor {
   void enqueue(const runtime::CpuJob& job);
   void call_to_queues(SlotId origin, CoreSlots::Sleepers& sleepers);
 
-  // In pool_run.cpp: running one task. These are called without the lock.
-  runtime::CpuJobs run(const runtime::CpuJob& job, SlotId slot);
-  runtime::CpuJobs run_alone(const runtime::CpuJob& job, std::optional<SlotId> slot, std::byte* scratch);
-  runtime::CpuJobs lead(const runtime::CpuJob& job, SlotId slot, std::uint32_t width);
-  runtime::CpuJobs assist(Team& team, SlotId slot);
-  bool recruit(Team& team, std::uint32_t width, bool may_wake, Lock& lock);
-  bool repays_waking(const runtime::CpuPlan& plan, Clock::time_point now);
-  void run_share(Team& team, SlotId slot, Clock::time_point began, bool may_grow);
-  runtime::CpuJobs leave(Team& team);
-  runtime::CpuJobs end(const runtime::CpuJob& job, Duration busy, const std::exception_ptr& error);
-  std::byte* scratch(SlotId slot, std::size_t bytes);
-  static void wake(const CoreSlots::Sleepers& sleepers);
-
-  runtime::CpuListener& listener_;
   const std::uint32_t cores_;
   const std::vector<unsigned> processors_;
-  const std::vector<NumaNode> numa_nodes_;
   std::vector<std::optional<SlotId>> slot_on_processor_;  // Empty unless each worker is bound to one processor.
-  std::vector<runtime::HostBlock> scratch_;               // By slot, and its holder's.
 
-  alignas(128) SpinLock lock_;  // Guards all below but the threads.
+  alignas(128) SpinLock lock_;  // Guards the next four.
   bool is_stopping_ = false;
   CoreSlots slots_;
-  std::vector<std::unique_ptr<Team>> teams_;  // At work, oldest first.
   std::vector<Queue> queues_;
   std::uint64_t enqueued_ = 0;
-  std::vector<std::unique_ptr<Team>> spare_teams_;
-  Duration burst_work_{};  // Of the parallel tasks that have followed one another closely.
-  Clock::time_point burst_seen_;
 
+  Runner runner_;
   std::deque<Thread> threads_;
 };
 

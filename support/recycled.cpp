@@ -19,7 +19,7 @@ constexpr std::size_t size_count = 0;  // Sanitizers must see each object's whol
 constexpr std::size_t size_count = 32;
 #endif
 constexpr std::size_t batch_blocks = 32;
-constexpr std::size_t most_batches = 128;  // Twice what a sequence holds before its submitter is made to wait.
+constexpr std::size_t most_batches = 128;  // Twice what a queue holds before its submitter is made to wait.
 
 struct Block {
   Block* next;

@@ -16,7 +16,9 @@ class RefCounted {
 
   void retain() const noexcept { references_.fetch_add(1, std::memory_order_relaxed); }
   void release() const noexcept {
-    if (references_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
+    // A sole owner has nobody to race with, and is spared the locked instruction.
+    if (references_.load(std::memory_order_acquire) == 1 || references_.fetch_sub(1, std::memory_order_acq_rel) == 1)
+      delete this;
   }
   std::uint32_t reference_count() const noexcept { return references_.load(std::memory_order_relaxed); }
 

@@ -51,9 +51,7 @@ bool suits_a_gpu(const compiler::Extent& local) {
 }
 
 compiler::Extent extent_of(const std::size_t* sizes, cl_uint dimensions, std::uint64_t unused) {
-  compiler::Extent extent{unused, unused, unused};
-  std::copy_n(sizes, dimensions, extent.begin());
-  return extent;
+  return {sizes[0], dimensions > 1 ? sizes[1] : unused, dimensions > 2 ? sizes[2] : unused};
 }
 
 void check_local_size(const compiler::Extent& local, const compiler::Extent& global, const compiler::KernelInfo& kernel,

@@ -1,7 +1,7 @@
-// How one task is run, by one thread or by a team.
+#include "cpu/runner.h"
+
 #include <algorithm>
 
-#include "cpu/pool.h"
 #include "cpu/thread_state.h"
 #include "cpu/tuning.h"
 #include "runtime/trace/tracer.h"
@@ -30,7 +30,26 @@ std::uint64_t min_chunk_parts(const CpuPlan& plan) {
 
 }  // namespace
 
-CpuJobs Pool::run(const CpuJob& job, SlotId slot) {
+Runner::Runner(runtime::CpuListener& listener, const Topology& topology, SpinLock& lock, CoreSlots& slots)
+    : listener_(listener),
+      cores_(topology.cores),
+      numa_nodes_(topology.nodes_of_cores()),
+      scratch_(cores_),
+      lock_(lock),
+      slots_(slots) {}
+
+Team* Runner::open_team(SlotId slot) const {
+  const auto found = std::ranges::find_if(
+      teams_, [&](const auto& team) { return team->has_parts_left() && team->cores.contains(slot.index()); });
+  return found == teams_.end() ? nullptr : found->get();
+}
+
+void Runner::call_to_teams(SlotId origin, CoreSlots::Sleepers& sleepers) {
+  for (const auto& team : teams_)
+    if (team->has_parts_left()) slots_.call(team->cores, team->shares.count(), origin, &sleepers);
+}
+
+CpuJobs Runner::run(const CpuJob& job, SlotId slot) {
   std::byte* memory = scratch(slot, job.plan.scratch_bytes);
   if (!memory) return end(job, {}, std::make_exception_ptr(std::bad_alloc()));
   const std::uint32_t width = useful_width(job.plan, job.job->cores.count);
@@ -38,7 +57,7 @@ CpuJobs Pool::run(const CpuJob& job, SlotId slot) {
 }
 
 // Times a sample first. If the task is far longer than was expected, the rest is returned as a task to be shared.
-CpuJobs Pool::run_alone(const CpuJob& job, std::optional<SlotId> slot, std::byte* scratch) {
+CpuJobs Runner::run_alone(const CpuJob& job, std::optional<SlotId> slot, std::byte* scratch) {
   constexpr std::uint64_t sample_fraction = 16;
   listener_.started(*job.job);
   if (job.plan.parts == 0) return end(job, {}, nullptr);
@@ -64,7 +83,7 @@ CpuJobs Pool::run_alone(const CpuJob& job, std::optional<SlotId> slot, std::byte
   return end(job, busy, error);
 }
 
-CpuJobs Pool::lead(const CpuJob& job, SlotId slot, std::uint32_t width) {
+CpuJobs Runner::lead(const CpuJob& job, SlotId slot, std::uint32_t width) {
   listener_.started(*job.job);
   const Clock::time_point began = Clock::now();
   Lock lock(lock_);
@@ -85,7 +104,7 @@ CpuJobs Pool::lead(const CpuJob& job, SlotId slot, std::uint32_t width) {
   return leave(team);
 }
 
-CpuJobs Pool::assist(Team& team, SlotId slot) {
+CpuJobs Runner::assist(Team& team, SlotId slot) {
   if (scratch(slot, team.job.plan.scratch_bytes))
     run_share(team, slot, Clock::now(), false);
   else
@@ -94,22 +113,22 @@ CpuJobs Pool::assist(Team& team, SlotId slot) {
 }
 
 // Releases the lock. Returns whether enough slots were free.
-bool Pool::recruit(Team& team, std::uint32_t width, bool may_wake, Lock& lock) {
+bool Runner::recruit(Team& team, std::uint32_t width, bool may_wake, Lock& lock) {
   CoreSlots::Sleepers sleepers;
   const bool has_enough = slots_.call(team.cores, width - 1, team.leader, may_wake ? &sleepers : nullptr);
   lock.unlock();
-  wake(sleepers);
+  CoreSlots::wake(sleepers);
   return has_enough;
 }
 
 // A series of short tasks repays waking a core as one long one does, since the core then spins between them.
-bool Pool::repays_waking(const CpuPlan& plan, Clock::time_point now) {
+bool Runner::repays_waking(const CpuPlan& plan, Clock::time_point now) {
   if (now - std::exchange(burst_seen_, now) > tuning::idle_spin) burst_work_ = {};
   burst_work_ = std::min(tuning::worth_waking, burst_work_ + plan.expected.value_or(tuning::worth_waking));
   return burst_work_ == tuning::worth_waking;
 }
 
-void Pool::run_share(Team& team, SlotId slot, Clock::time_point began, bool may_grow) {
+void Runner::run_share(Team& team, SlotId slot, Clock::time_point began, bool may_grow) {
   const ShareOrder order = share_order(slot, team.leader, team.cores, team.shares.count(), numa_nodes_);
   std::byte* memory = scratch_[slot.index()].data();
   std::optional<runtime::Span> span;
@@ -132,7 +151,7 @@ void Pool::run_share(Team& team, SlotId slot, Clock::time_point began, bool may_
   team.busy_time.fetch_add((Clock::now() - began).count(), std::memory_order_relaxed);
 }
 
-CpuJobs Pool::leave(Team& team) {
+CpuJobs Runner::leave(Team& team) {
   if (!team.leave()) return {};
   const CpuJob job = team.job;
   const Duration busy(team.busy_time.load(std::memory_order_relaxed));
@@ -145,14 +164,14 @@ CpuJobs Pool::leave(Team& team) {
   return end(job, busy, error);
 }
 
-CpuJobs Pool::end(const CpuJob& job, Duration busy, const std::exception_ptr& error) {
+CpuJobs Runner::end(const CpuJob& job, Duration busy, const std::exception_ptr& error) {
   if (job.first_part != 0)
     busy += busy / static_cast<Duration::rep>(std::max<std::uint64_t>(job.plan.parts / job.first_part, 1));
   return listener_.executed(*job.job, busy, error);
 }
 
 // Null if there is no memory for it.
-std::byte* Pool::scratch(SlotId slot, std::size_t bytes) {
+std::byte* Runner::scratch(SlotId slot, std::size_t bytes) {
   runtime::HostBlock& block = scratch_[slot.index()];
   const bool is_excessive = block.size() > std::max(bytes, tuning::max_kept_scratch_bytes);
   if (block.data() && block.size() >= bytes && !is_excessive) return block.data();
