@@ -24,8 +24,11 @@ void read_back(Job& job, BufferId buffer, int priority = 0) {
   job.steps.push_back({.uses = {{buffer, read}}, .priority = priority});
 }
 
-double makespan(const Machine& machine, const Job& job, NodeSet nodes) {
-  return static_cast<double>(Simulator(machine, {nodes}).run_once_learned(job).makespan.count());
+double makespan(const Machine& machine, const Job& job, NodeSet nodes, std::uint32_t seeds = 1) {
+  Duration sum{};
+  for (std::uint32_t seed = 1; seed <= seeds; ++seed)
+    sum += Simulator(machine, {.nodes = nodes, .seed = seed}).run_once_learned(job).makespan;
+  return static_cast<double>(sum.count()) / seeds;
 }
 
 }  // namespace
@@ -206,10 +209,10 @@ std::vector<Job> cluster_jobs() {
           named("Bag of 2,000 tasks of 2 ms on 4 KiB", bag(2000, 2ms, 4096))};
 }
 
-Comparison compare(const Machine& machine, const Job& job) {
-  const double whole_machine = makespan(machine, job, NodeSet().set());
+Comparison compare(const Machine& machine, const Job& job, std::uint32_t seeds) {
+  const double whole_machine = makespan(machine, job, NodeSet().set(), seeds);
   // The first GPU is the fastest.
-  const double best_device = std::min(makespan(machine, job, 0b01), makespan(machine, job, 0b10));
+  const double best_device = std::min(makespan(machine, job, 0b01, seeds), makespan(machine, job, 0b10, seeds));
   return {whole_machine / static_cast<double>(heft_makespan(machine, job).count()), whole_machine / best_device};
 }
 

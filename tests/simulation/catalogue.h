@@ -27,12 +27,12 @@ Job stencil_in_place(int steps, std::uint64_t side);
 Job bag(int tasks, Duration time_on_a_host, std::uint64_t bytes);
 std::vector<Job> cluster_jobs();
 
-// Makespans, each once learned.
+// Makespans, each once learned, and each the mean over some seeds of the noise.
 struct Comparison {
   double to_heft;
   double to_best_device;  // The CPU alone, or one GPU alone.
 };
-Comparison compare(const Machine& machine, const Job& job);
+Comparison compare(const Machine& machine, const Job& job, std::uint32_t seeds = 1);
 
 // Of four like GPUs over one, without the CPU.
 double speed_up_on_four(const Job& job);

@@ -21,6 +21,7 @@ void print_hosts() {
 }
 
 void print_machines() {
+  constexpr std::uint32_t seeds = 32;  // The pipeline's makespan varies by a tenth either way from one to the next.
   const std::vector<Job> all_jobs = jobs();
   fmt::print("Simulated makespan, as a ratio to HEFT's and to the best single device's\n\n| Machine |");
   for (const Job& job : all_jobs) fmt::print(" {} |", job.name);
@@ -28,7 +29,7 @@ void print_machines() {
   for (const Machine& machine : machines()) {
     fmt::print("| {} |", machine.name);
     for (const Job& job : all_jobs) {
-      const auto [to_heft, to_best_device] = compare(machine, job);
+      const auto [to_heft, to_best_device] = compare(machine, job, seeds);
       fmt::print(" {:.2f}, {:.2f} |", to_heft, to_best_device);
     }
     fmt::print("\n");
