@@ -27,7 +27,7 @@ if(HEDDLE_TESTS)
   endif()
 endif()
 
-# Each folder depends only on those above it.
+# In the order of tests/layers/layers.txt.
 add_subdirectory(support)
 add_subdirectory(compiler)
 add_subdirectory(runtime)

@@ -32,11 +32,6 @@ void Runtime::Batch::add(Queue& queue, std::span<Entry> entries) {
   }
 }
 
-void Runtime::Batch::add(Queue& queue, Task& task, const Order& order) {
-  Entry entry{task, order};
-  add(queue, {&entry, 1});
-}
-
 void Runtime::Batch::start(bool may_wait) {
   Pipeline& pipeline = runtime_.pipeline_;
   const CpuJobs jobs = pipeline.advance(actions_);
@@ -48,8 +43,7 @@ void Runtime::Batch::start(bool may_wait) {
 Ref<Task> Runtime::submit(Queue& queue, WorkPtr work, Waits waits, Order::Kind kind) {
   Ref<Task> task = Task::make(std::move(work));
   Batch batch(*this);
-  Batch::Entry entry{*task, {.kind = kind, .waits = waits}};
-  batch.add(queue, {&entry, 1});
+  batch.add(queue, {*task, {.kind = kind, .waits = waits}});
   batch.start(true);
   return task;
 }
@@ -90,7 +84,7 @@ Runtime::Replay Runtime::replay(Queue& queue, const Recording& recording, Waits 
     }
   }
   Batch batch(*this);
-  batch.add(queue, {entries.data(), entries.size()});
+  batch.add(queue, std::span(entries.data(), entries.size()));
   batch.start(true);
   return {tasks.front(), tasks.back()};
 }

@@ -26,7 +26,7 @@ class Runtime {
 
     // No other task comes between them. Throws what preparing their work throws, and then none is added.
     void add(Queue& queue, std::span<Entry> entries);
-    void add(Queue& queue, Task& task, const Order& order);
+    void add(Queue& queue, Entry entry) { add(queue, std::span(&entry, 1)); }
     // Must be called. With `may_wait` it may run tasks, and holds up a caller who is far ahead.
     void start(bool may_wait);
 

@@ -18,10 +18,10 @@ using runtime::Role;
 
 // Whether later tasks can ignore it. A failed task matters until the program has been told of it. Needs the library's
 // lock.
-inline bool is_gone(const TaskRef& task) {
+inline constexpr auto is_gone = [](const TaskRef& task) {
   const runtime::State state = task->state();
   return state == runtime::State::complete || (state == runtime::State::failed && task->failure().report != 0);
-}
+};
 
 // What one task must follow, and must not overlap with.
 struct Constraints {

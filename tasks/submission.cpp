@@ -57,20 +57,21 @@ void Submission::add(runtime::Task& task, runtime::Work& work, const Request& re
 
   auto& follows = constraints.follows;
   for (const Task& earlier : request.after) follows.emplace_back(&detail::Library::unwrap(earlier));
-  for (Queue* queue : fenced) batch_.add(*queue, *follows.emplace_back(empty_task()), {.kind = Kind::marker});
+  for (Queue* queue : fenced) batch_.add(*queue, {*follows.emplace_back(empty_task()), {.kind = Kind::marker}});
 
-  batch_.add(joined ? *joined : *library_.queue, task,
-             {.follows = {follows.data(), follows.size()},
-              .exclusions = {constraints.exclusions.data(), constraints.exclusions.size()},
-              .inferred = joined ? AccessMask::all() : AccessMask::none(),
-              .follows_signalling = true,
-              .reports_seen = library_.reports,
-              .runs_after_failure = request.runs_after_failure,
-              .cores = request.cores});
+  batch_.add(joined ? *joined : *library_.queue,
+             {task,
+              {.follows = {follows.data(), follows.size()},
+               .exclusions = {constraints.exclusions.data(), constraints.exclusions.size()},
+               .inferred = joined ? AccessMask::all() : AccessMask::none(),
+               .follows_signalling = true,
+               .reports_seen = library_.reports,
+               .runs_after_failure = request.runs_after_failure,
+               .cores = request.cores}});
   for (const auto& [use, entry] : entries) library_.roots_in_use.record(*use->root, *entry, role_of(use->mode), task);
   library_.roots_in_use.sweep_if_due();
 
-  for (Queue* queue : fenced) batch_.add(*queue, *empty_task(), {.kind = Kind::barrier, .waits = std::array{&task}});
+  for (Queue* queue : fenced) batch_.add(*queue, {*empty_task(), {.kind = Kind::barrier, .waits = std::array{&task}}});
   if (joined) join(std::array{TaskRef(&task)});  // For wait_all.
 }
 
@@ -90,8 +91,8 @@ TaskRef Submission::join(std::span<const TaskRef> tasks) {
   auto work = make_ref<runtime::Work>();
   work->traits.priority = std::numeric_limits<int>::max();
   TaskRef task = runtime::Task::make(std::move(work));
-  batch_.add(*library_.queue, *task,
-             {.follows = tasks, .inferred = AccessMask::none(), .reports_seen = library_.reports});
+  batch_.add(*library_.queue,
+             {*task, {.follows = tasks, .inferred = AccessMask::none(), .reports_seen = library_.reports}});
   return task;
 }
 

@@ -101,7 +101,7 @@ class TypedWork final : public runtime::Work {
   ~TypedWork() override;
 
   // Submits the task that has this work. There is a use for each parameter, which is empty for a value.
-  void submit(Submission& submission, runtime::Task& task, Request request);
+  void submit(Submission& submission, runtime::Task& task, Request&& request);
 
   std::string_view name() const override { return plan.type->name; }
   bool suits(runtime::NodeId node) const override {

@@ -151,7 +151,7 @@ void TypedWork::destroy_values() {
       destroy(slots[index].address);
 }
 
-void TypedWork::submit(Submission& submission, runtime::Task& task, Request request) {
+void TypedWork::submit(Submission& submission, runtime::Task& task, Request&& request) {
   for (std::size_t index = 0; index < slots.size(); ++index) {
     const Use& use = request.uses[index];
     if (!use.root) continue;

@@ -1,4 +1,5 @@
 # The tests that belong to no one folder. Unit tests sit beside their code.
+add_subdirectory(layers)
 add_subdirectory(simulation)
 add_subdirectory(robustness)
 add_subdirectory(compatibility)
