@@ -34,7 +34,7 @@ class Reduction final : public Attachment {
     combine_.require_worker();
   }
 
-  Use stand_in(Submission& submission, const Use& use, runtime::Task& task) override {
+  BoxAccess stand_in(Submission& submission, const BoxAccess& use, runtime::Task& task) override {
     if (partials_.empty()) {
       use.root->attach(submission, *this);
       use.root->note_out_of_date(*this);
@@ -54,7 +54,7 @@ class Reduction final : public Attachment {
     return chosen->use(Mode::commute);
   }
 
-  bool settle(Submission& submission, const Use& use) override {
+  bool settle(Submission& submission, const BoxAccess& use) override {
     for (std::size_t step = 1; step < partials_.size(); step *= 2)
       for (std::size_t to = 0; to + step < partials_.size(); to += 2 * step)
         submit_step(submission, combine_, {partials_[to].use(Mode::read_write), partials_[to + step].use(Mode::read)});
@@ -70,7 +70,7 @@ class Reduction final : public Attachment {
     std::shared_ptr<Root> root;
     TaskRef last_task;
 
-    Use use(Mode mode) const { return {root.get(), root->whole, mode}; }
+    BoxAccess use(Mode mode) const { return {root.get(), root->whole, mode}; }
   };
 
   Plan identity_;
@@ -90,7 +90,7 @@ class Layouts final : public Attachment {
         to_second_(plan_step(std::move(to_second), {first, second})),
         to_first_(plan_step(std::move(to_first), {second, first})) {}
 
-  Use stand_in(Submission& submission, const Use& use, runtime::Task& /*task*/) override {
+  BoxAccess stand_in(Submission& submission, const BoxAccess& use, runtime::Task& /*task*/) override {
     if (!has_second_) {
       use.root->attach(submission, *this);
       if (use.mode != Mode::write)
@@ -101,7 +101,7 @@ class Layouts final : public Attachment {
     return use_second(use.mode);
   }
 
-  bool settle(Submission& submission, const Use& use) override {
+  bool settle(Submission& submission, const BoxAccess& use) override {
     if (!has_first_ && !(use.mode == Mode::write && use.box == box))
       submit_step(submission, to_first_, {use_second(Mode::read), {use.root, box, Mode::write}}, true);
     has_first_ = true;
@@ -123,7 +123,7 @@ class Layouts final : public Attachment {
   Duration lost{};  // By tasks that kept to the slower layout, since it last changed.
 
  private:
-  Use use_second(Mode mode) const { return {second.root.get(), box_of(second), mode}; }
+  BoxAccess use_second(Mode mode) const { return {second.root.get(), box_of(second), mode}; }
 
   Plan to_second_;
   Plan to_first_;

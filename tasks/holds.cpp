@@ -50,7 +50,7 @@ void cancel_tasks_behind(const Holds::Key& key, runtime::Task& event, std::strin
         is_current = Library::get().holds.contains(key) && key.second->event.get() == &event;
         if (!is_current) return;
         Hold& hold = *key.second;
-        const Use use{hold.root.get(), hold.box, hold.mode};
+        const BoxAccess use{hold.root.get(), hold.box, hold.mode};
         hold.event = runtime::Task::make_user_event();
         submission.record(*hold.event, use);
         // A conversion of layouts runs even so, and what it makes of the data now will be out of date.
@@ -77,7 +77,7 @@ Hold::~Hold() {
 std::shared_ptr<Hold> acquire(const Piece& piece, Mode mode, void*& address) {
   tasks::require(tasks::may_wait(), "a task cannot acquire data; make it a parameter");
   Root& root = tasks::root_of(piece);
-  const tasks::Use use{&root, tasks::box_of(piece), mode};
+  const tasks::BoxAccess use{&root, tasks::box_of(piece), mode};
   tasks::watch_for_end_of_thread();
   auto hold = std::make_shared<Hold>(piece, mode);
   tasks::TaskRef fetch;

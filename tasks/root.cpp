@@ -11,9 +11,9 @@ namespace heddle::inline v1::detail {
 using runtime::Handle;
 using runtime::Slice;
 using tasks::Box;
+using tasks::BoxAccess;
 using tasks::require;
 using tasks::Submission;
-using tasks::Use;
 using Kind = Storage::Kind;
 
 namespace {
@@ -140,7 +140,7 @@ void Root::copy_from_device() {
   Submission::make([&](Submission& submission) {
     claim_home(submission);
     copy = submission.add(make_ref<DeviceCopy>(storage, &is_device_memory),
-                          {std::array{Use{this, whole, Mode::write}}, {}, runtime::NodeSet().set(node.index())});
+                          {std::array{BoxAccess{this, whole, Mode::write}}, {}, runtime::NodeSet().set(node.index())});
   });
   tasks::await_anyway(*copy, "a handle's constructor");
   tasks::throw_failure_of(*copy);
@@ -181,7 +181,7 @@ void Root::for_each_run(const Box& box, const std::function<void(Slice)>& visit)
   }
 }
 
-void Root::check(const Use& use) const {
+void Root::check(const BoxAccess& use) const {
   require(!is_released_, "the data has been released");
   const bool reads = use.mode == Mode::read || use.mode == Mode::read_write || use.mode == Mode::commute;
   require(!reads || has_values_in(use.box),
@@ -200,7 +200,7 @@ void Root::note_written(const Box& box) {
   if (storage.kind == Kind::none && tasks::volume(box) != 0) written_.insert(box);
 }
 
-void Root::settle(Submission& submission, const Use& use) {
+void Root::settle(Submission& submission, const BoxAccess& use) {
   if (attachments_.empty() || tasks::volume(use.box) == 0) return;
   std::vector<std::shared_ptr<Attachment>> found;
   const Attachments& affected = use.mode == Mode::read ? out_of_date_ : attachments_;
@@ -264,7 +264,8 @@ tasks::TaskRef Root::bring_home(Submission& submission) {
   }
   // It follows readers too, as a write would.
   const bool has_own_memory = storage.kind == Kind::host || !request.nodes[0];
-  const std::array uses{Use{this, whole, Mode::write, has_own_memory ? Use::Bytes::read : Use::Bytes::untouched}};
+  const std::array uses{
+      BoxAccess{this, whole, Mode::write, has_own_memory ? BoxAccess::Bytes::read : BoxAccess::Bytes::untouched}};
   request.uses = uses;
   return submission.add(std::move(work), request);
 }

@@ -15,7 +15,7 @@ namespace heddle::tasks {
 class Submission;
 
 // A box of a root, as one task uses it.
-struct Use {
+struct BoxAccess {
   // What it does to the bytes, where that is less than its mode orders it for.
   enum class Bytes { as_mode, read, untouched };
 
@@ -47,10 +47,11 @@ class heddle::detail::Attachment : public std::enable_shared_from_this<Attachmen
   virtual ~Attachment() = default;
 
   // What `task` uses in place of the box. Submits whatever must come first.
-  virtual tasks::Use stand_in(tasks::Submission& submission, const tasks::Use& use, runtime::Task& task) = 0;
+  virtual tasks::BoxAccess stand_in(tasks::Submission& submission, const tasks::BoxAccess& use,
+                                    runtime::Task& task) = 0;
   // Brings the box's own values up to date for a use that overlaps it. Returns whether it stays attached, which it
   // does not if the use writes.
-  virtual bool settle(tasks::Submission& submission, const tasks::Use& use) = 0;
+  virtual bool settle(tasks::Submission& submission, const tasks::BoxAccess& use) = 0;
 
   const tasks::Box box;
 };
@@ -67,10 +68,11 @@ class heddle::detail::Root : public tasks::RootsInUse::Hook {
   void for_each_run(const tasks::Box& box, const std::function<void(runtime::Slice)>& visit) const;
 
   // These need the library's lock.
-  void check(const tasks::Use& use) const;  // Refuses data that is released, or is read but has never been written.
+  void check(
+      const tasks::BoxAccess& use) const;  // Refuses data that is released, or is read but has never been written.
   bool has_values_in(const tasks::Box& box) const;
   void note_written(const tasks::Box& box);
-  void settle(tasks::Submission& submission, const tasks::Use& use);
+  void settle(tasks::Submission& submission, const tasks::BoxAccess& use);
   void attach(tasks::Submission& submission, Attachment& attachment);
   void note_out_of_date(Attachment& attachment);  // That is attached: readers too must now have it settle.
 

@@ -33,13 +33,13 @@ void Submission::add(runtime::Task& task, runtime::Work& work, const Request& re
   Constraints constraints;
   Queue* joined = nullptr;
   SmallVector<Queue*, 2> fenced;
-  SmallVector<std::pair<const Use*, Order::Entry*>, 4> entries;
-  for (const Use& use : request.uses) {
+  SmallVector<std::pair<const BoxAccess*, Order::Entry*>, 4> entries;
+  for (const BoxAccess& use : request.uses) {
     const auto& [root, box, mode, bytes] = use;
     if (!root || volume(box) == 0) continue;
     root->lists_accesses |= may_use_gpu;
-    if (bytes != Use::Bytes::untouched && (mode == Mode::scratch ? may_use_gpu : root->lists_accesses)) {
-      const runtime::Mode access = bytes == Use::Bytes::read ? runtime::Mode::read : access_of(mode);
+    if (bytes != BoxAccess::Bytes::untouched && (mode == Mode::scratch ? may_use_gpu : root->lists_accesses)) {
+      const runtime::Mode access = bytes == BoxAccess::Bytes::read ? runtime::Mode::read : access_of(mode);
       root->for_each_run(box, [&](runtime::Slice run) { work.add_access(run, access); });
     }
     if (mode == Mode::scratch) continue;
@@ -82,7 +82,7 @@ TaskRef Submission::add(Ref<runtime::Work> work, const Request& request) {
   return task;
 }
 
-void Submission::record(runtime::Task& task, const Use& use) {
+void Submission::record(runtime::Task& task, const BoxAccess& use) {
   if (volume(use.box) != 0)
     library_.roots_in_use.record(*use.root, use.root->order.entry(use.box), role_of(use.mode), task);
 }

@@ -14,7 +14,7 @@
 namespace heddle::tasks {
 
 struct Request {
-  std::span<const Use> uses;
+  std::span<const BoxAccess> uses;
   std::span<const Task> after;
   runtime::NodeSet nodes = runtime::NodeSet(1);  // Where it may run.
   std::optional<runtime::CoreRange> cores;
@@ -40,7 +40,7 @@ class Submission final : Joiner {
   void add(runtime::Task& task, runtime::Work& work, const Request& request);
   TaskRef add(Ref<runtime::Work> work, const Request& request);
   // Later tasks that conflict with the use will follow `task` too: a user event, or a task that has been added.
-  void record(runtime::Task& task, const Use& use);
+  void record(runtime::Task& task, const BoxAccess& use);
 
   // Keeps it until the lock has been released.
   void discard(std::shared_ptr<const void> object) { discarded_.push_back(std::move(object)); }

@@ -72,7 +72,7 @@ std::optional<Duration> Plan::best_time() const {
 namespace {
 
 // A task would miss what it, or the tasks before it, wrote through the other argument.
-void refuse_aliases(const detail::Type& type, std::span<const Argument> arguments, std::span<const Use> uses) {
+void refuse_aliases(const detail::Type& type, std::span<const Argument> arguments, std::span<const BoxAccess> uses) {
   for (std::size_t one = 0; one < uses.size(); ++one) {
     if ((!arguments[one].attachment && uses[one].mode != Mode::scratch) || volume(uses[one].box) == 0) continue;
     for (std::size_t other = 0; other < uses.size(); ++other)
@@ -91,7 +91,7 @@ Task submit(const std::shared_ptr<detail::Type>& type, std::span<const Argument>
   auto owned = make_ref<TypedWork>(Plan(type, options), arguments);
   TypedWork& work = *owned;
   work.plan.require_worker();
-  SmallVector<Use, 4> uses(arguments.size());
+  SmallVector<BoxAccess, 4> uses(arguments.size());
   bool has_layouts = false;
   for (std::size_t index = 0; index < arguments.size(); ++index) {
     const auto& [piece, attachment, value] = arguments[index];
@@ -101,18 +101,18 @@ Task submit(const std::shared_ptr<detail::Type>& type, std::span<const Argument>
     work.slots[index].geometry = is_layouts ? second_geometry(*attachment) : *piece;
     has_layouts |= is_layouts;
   }
-  const std::span<Use> all_uses(uses.data(), uses.size());
+  const std::span<BoxAccess> all_uses(uses.data(), uses.size());
   refuse_aliases(*type, arguments, all_uses);
   work.plan.measure(work.slots.data());
   TaskRef task = runtime::Task::make(std::move(owned));
 
   Submission::make([&](Submission& submission) {
-    for (const Use& use : uses)
+    for (const BoxAccess& use : uses)
       if (use.root) use.root->check(use);
     const bool wants_second = has_layouts && choose_layout(work.plan, arguments);
-    SmallVector<Use, 1> shared_with_opencl;
+    SmallVector<BoxAccess, 1> shared_with_opencl;
     for (std::size_t index = 0; index < uses.size(); ++index) {
-      const Use use = uses[index];
+      const BoxAccess use = uses[index];
       if (!use.root || use.mode == Mode::scratch) continue;
       if (arguments[index].attachment && (use.mode == Mode::reduce || wants_second)) {
         uses[index] = arguments[index].attachment->stand_in(submission, use, *task);
@@ -125,7 +125,7 @@ Task submit(const std::shared_ptr<detail::Type>& type, std::span<const Argument>
     work.submit(submission, *task,
                 {.uses = all_uses, .after = options.after, .runs_after_failure = runs_after_failure});
     // OpenCL's commands know nothing of attachments.
-    for (const Use& use : shared_with_opencl) use.root->settle(submission, use);
+    for (const BoxAccess& use : shared_with_opencl) use.root->settle(submission, use);
   });
   return Library::wrap(std::move(task));
 }

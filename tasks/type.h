@@ -138,7 +138,7 @@ class TypedWork final : public runtime::Work {
 };
 
 // Submits a task of the runtime's own, whose parameters are all data.
-void submit_step(Submission& submission, const Plan& plan, std::initializer_list<Use> uses,
+void submit_step(Submission& submission, const Plan& plan, std::initializer_list<BoxAccess> uses,
                  bool runs_after_failure = false);
 
 // For a task with Layouts among its arguments: narrows the plan to the implementations of one layout, and returns

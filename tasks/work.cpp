@@ -153,7 +153,7 @@ void TypedWork::destroy_values() {
 
 void TypedWork::submit(Submission& submission, runtime::Task& task, Request&& request) {
   for (std::size_t index = 0; index < slots.size(); ++index) {
-    const Use& use = request.uses[index];
+    const BoxAccess& use = request.uses[index];
     if (!use.root) continue;
     const runtime::Slice hull = use.root->hull(use.box);
     slots[index] = {hull.start.host(), use.root->geometry_of(use.box)};
@@ -168,7 +168,8 @@ void TypedWork::submit(Submission& submission, runtime::Task& task, Request&& re
   submission.add(task, *this, request);
 }
 
-void submit_step(Submission& submission, const Plan& plan, std::initializer_list<Use> uses, bool runs_after_failure) {
+void submit_step(Submission& submission, const Plan& plan, std::initializer_list<BoxAccess> uses,
+                 bool runs_after_failure) {
   Ref<TypedWork> owned = make_ref<TypedWork>(plan, std::span<const detail::Argument>());
   TypedWork& work = *owned;
   const TaskRef task = runtime::Task::make(std::move(owned));

@@ -70,7 +70,7 @@ Job cholesky(std::uint32_t tiles, std::uint64_t tile_side) {
   for (std::uint32_t index = 0; index < tiles * tiles; ++index) job.add_buffer(tile_side * tile_side * 8);
   const auto tile = [&](std::uint32_t row, std::uint32_t column) { return BufferId(row * tiles + column); };
   const double cube = real(tile_side * tile_side * tile_side);
-  const auto add = [&](const char* kernel, std::vector<Use> uses, double flops, double efficiency,
+  const auto add = [&](const char* kernel, std::vector<BufferAccess> uses, double flops, double efficiency,
                        std::uint32_t lateness) {
     job.steps.push_back({.kernel = kernel,
                          .uses = std::move(uses),

@@ -39,7 +39,7 @@ inline constexpr Duration kernel_overhead = std::chrono::microseconds(3);
 
 using BufferId = Id<struct BufferTag>;
 
-struct Use {
+struct BufferAccess {
   BufferId buffer;
   runtime::Mode mode;
   std::uint64_t halo_bytes = 0;  // That a piece accesses on each side of its own share of the buffer.
@@ -48,7 +48,7 @@ struct Use {
 // One task. With no kernel, the program reads the buffers.
 struct Step {
   std::string kernel;
-  std::vector<Use> uses;
+  std::vector<BufferAccess> uses;
   double flops = 0;
   double bytes = 0;
   double gpu_efficiency = 1;

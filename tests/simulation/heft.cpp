@@ -66,7 +66,7 @@ class Schedule {
     for (const Step& step : job_.steps) {
       const std::size_t index = predecessors_.size();
       std::vector<Edge>& edges = predecessors_.emplace_back();
-      for (const Use& use : step.uses) {
+      for (const BufferAccess& use : step.uses) {
         const std::uint32_t buffer = use.buffer.index();
         if (writers[buffer])
           edges.push_back({*writers[buffer], use.mode == Mode::overwrite ? 0 : job_.buffer_bytes[buffer]});
@@ -121,7 +121,7 @@ class Schedule {
     Duration ready{};
     Bookings bookings;
     for (const Edge& edge : predecessors_[step]) ready = std::max(ready, ends_[edge.step]);
-    for (const Use& use : job_.steps[step].uses) {
+    for (const BufferAccess& use : job_.steps[step].uses) {
       if (use.mode == Mode::overwrite) continue;
       Arrivals trial = arrivals_[use.buffer.index()];
       ready = std::max(ready, bring(keeps ? arrivals_[use.buffer.index()] : trial,
@@ -142,7 +142,7 @@ class Schedule {
     });
     const Duration ready = ready_on(index, node, true);
     ends_[index] = step.kernel.empty() ? ready : calendar.book(ready, time_on(step, node));
-    for (const Use& use : step.uses)
+    for (const BufferAccess& use : step.uses)
       if (use.mode != Mode::read) arrivals_[use.buffer.index()] = {{node, ends_[index]}};
   }
 

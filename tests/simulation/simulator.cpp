@@ -31,7 +31,7 @@ class StepCut final : public Cut {
 
   Operands operands() const override {
     Operands operands;
-    for (const Use& use : step_.uses) {
+    for (const BufferAccess& use : step_.uses) {
       Handle& buffer = *run_.buffers[use.buffer.index()];
       operands.push_back({{{buffer, 0}, buffer.size()}, use.mode != Mode::read});
     }
@@ -40,7 +40,7 @@ class StepCut final : public Cut {
 
   std::vector<OperandAccess> accesses(Range slabs) const override {
     std::vector<OperandAccess> found;
-    for (const Use& use : step_.uses) {
+    for (const BufferAccess& use : step_.uses) {
       const std::uint64_t slab_bytes = run_.buffers[use.buffer.index()]->size() / step_.slabs;
       const std::uint64_t begin = slabs.begin * slab_bytes - std::min(slabs.begin * slab_bytes, use.halo_bytes);
       found.push_back(
