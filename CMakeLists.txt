@@ -16,8 +16,8 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(fmt REQUIRED)
 find_package(OpenCL REQUIRED)
-find_package(CUDAToolkit QUIET) # Without it Heddle is built for the CPU alone.
-include(cmake/mpi.cmake) # And without this, for one host.
+find_package(CUDAToolkit 12 QUIET) # Only for the stand-in driver, the .cu examples and the checks against nvcc.
+include(cmake/mpi.cmake) # Without it Heddle is built for one host.
 
 if(HEDDLE_TESTS)
   enable_testing()
@@ -32,9 +32,7 @@ add_subdirectory(support)
 add_subdirectory(compiler)
 add_subdirectory(runtime)
 add_subdirectory(cpu)
-if(CUDAToolkit_FOUND)
-  add_subdirectory(cuda)
-endif()
+add_subdirectory(cuda)
 add_subdirectory(mpi)
 add_subdirectory(commands)
 add_subdirectory(platform)

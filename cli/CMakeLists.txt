@@ -2,8 +2,7 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 add_library(heddle_reports OBJECT cache.cpp child_output.cpp compile.cpp info.cpp suites.cpp vendors.cpp)
-target_compile_definitions(heddle_reports PRIVATE HEDDLE_VERSION="${PROJECT_VERSION}"
-                           HEDDLE_WITH_CUDA=$<TARGET_EXISTS:heddle_cuda>)
+target_compile_definitions(heddle_reports PRIVATE HEDDLE_VERSION="${PROJECT_VERSION}")
 target_compile_options(heddle_reports PRIVATE -O0)
 target_link_libraries(heddle_reports PUBLIC heddle_platform PRIVATE nlohmann_json::nlohmann_json)
 

@@ -80,11 +80,7 @@ Json why_no_gpu() {
   if (platform::hardware().gpus.any()) return nullptr;
   if (settings().devices == DeviceChoice::cpu) return "HEDDLE_DEVICES is cpu";
   if (settings().workers.gpus == 0U) return "HEDDLE_GPUS is 0";
-#if HEDDLE_WITH_CUDA
   return cuda::why_no_gpu();
-#else
-  return "Heddle was built without the CUDA toolkit";
-#endif
 }
 
 Json platforms(Json& problems, Json& notes) {

@@ -94,6 +94,8 @@ std::unique_ptr<runtime::DeviceRun> Launch::on_device(runtime::NodeId node, cons
   return load_launch(*this, node, device);
 }
 
+Launch::Repeat Launch::repeat_on(runtime::NodeId node) const { return repeat_launch(*this, node); }
+
 std::shared_ptr<const runtime::Cut> Launch::cut(runtime::CutGoal goal) const { return cut_launch(*this, goal); }
 
 void Launch::print() const {

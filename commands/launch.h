@@ -28,6 +28,7 @@ class Launch final : public runtime::Work {
   std::unique_ptr<runtime::CpuRun> on_cpu() const override;  // Throws compiler::Error.
   std::unique_ptr<runtime::DeviceRun> on_device(runtime::NodeId node,
                                                 const runtime::Accelerator& device) const override;
+  Repeat repeat_on(runtime::NodeId node) const override;
   std::shared_ptr<const runtime::Cut> cut(runtime::CutGoal goal) const override;
 
   Program& program() const { return *program_; }

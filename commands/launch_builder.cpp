@@ -16,6 +16,7 @@ using Exposure = runtime::Handle::Exposure;
 
 // A launch that is this brief will stay with its data, and moving this much whole would cost no more than moving part.
 constexpr Duration too_brief_for_a_footprint = std::chrono::microseconds(10);
+constexpr Duration too_brief_on_a_device = std::chrono::microseconds(50);
 constexpr std::uint64_t too_small_for_a_footprint = 256 << 10;
 
 std::atomic<std::uint32_t> compiling_ahead = 0;
@@ -126,7 +127,12 @@ bool LaunchBuilder::wants_footprint() const {
   if (target.nodes == 1) return false;
   std::uint64_t bytes = 0;
   for (const Binding& binding : launch_->bindings()) bytes += binding.slice.bytes;
-  return bytes > too_small_for_a_footprint || launch_->pace().value_or(Duration::max()) > too_brief_for_a_footprint;
+  if (bytes > too_small_for_a_footprint) return true;
+  if (launch_->pace().value_or(Duration::max()) <= too_brief_for_a_footprint) return false;
+  return std::ranges::none_of(launch_->kernel().nodes, [&](const KernelRecord::OnNode& there) {
+    return launch_->items() <= there.items.load(std::memory_order_relaxed) &&
+           there.time.load(std::memory_order_relaxed) <= too_brief_on_a_device;
+  });
 }
 
 Ref<Launch> LaunchBuilder::build() && {

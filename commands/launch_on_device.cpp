@@ -8,9 +8,15 @@ namespace {
 
 using compiler::PtxVariant;
 
+// A kernel that repeats is timed again, and so placed afresh, at ever longer intervals.
+constexpr std::uint32_t first_repeats = 64;
+constexpr std::uint32_t repeats_growth = 16;
+constexpr std::uint32_t most_repeats = 1 << 16;
+
 class LaunchOnDevice final : public runtime::DeviceRun {
  public:
-  LaunchOnDevice(const Launch& launch, runtime::DeviceKernel& code) : launch_(launch), code_(code) {}
+  LaunchOnDevice(const Launch& launch, KernelRecord::OnNode& there, PtxVariant variant, runtime::DeviceKernel& code)
+      : launch_(launch), there_(there), variant_(variant), code_(code) {}
 
   void issue(const runtime::DeviceView& device) override {
     using compiler::LaunchHeader;
@@ -32,13 +38,31 @@ class LaunchOnDevice final : public runtime::DeviceRun {
   void finish(const runtime::DeviceView& device, Duration time) override {
     launch_.kernel().timings->observe(device.node, launch_.size(), time);
     runtime::Handle* buffer = launch_.printf_buffer();
-    if (!buffer) return;
-    device.memory.download(device.address({*buffer, 0}), {buffer->host(), buffer->size()});
+    if (buffer) return print(device, *buffer);
+    there_.items.store(launch_.items(), std::memory_order_relaxed);
+    there_.time.store(time, std::memory_order_relaxed);
+    if (there_.repeats_allowed == 0) there_.repeats_left = there_.repeats_allowed = first_repeats;
+    there_.timed_code[static_cast<std::size_t>(variant_)].store(&code_, std::memory_order_release);
+  }
+
+  void note_late_burst() override { there_.repeats_left.store(0, std::memory_order_relaxed); }
+
+ private:
+  // The buffer begins with the count of the words that have been claimed after it.
+  void print(const runtime::DeviceView& device, runtime::Handle& buffer) const {
+    std::uint64_t used = 0;
+    device.memory.download(device.address({buffer, 0}), {buffer.host(), sizeof used});
+    std::memcpy(&used, buffer.host(), sizeof used);
+    if (used == 0) return;
+    device.memory.download(
+        device.address({buffer, sizeof used}),
+        {buffer.host() + sizeof used, std::min(used, buffer.size() / sizeof used - 1) * sizeof used});
     launch_.print();
   }
 
- private:
   const Launch& launch_;
+  KernelRecord::OnNode& there_;
+  const PtxVariant variant_;
   runtime::DeviceKernel& code_;
 };
 
@@ -68,8 +92,8 @@ std::unique_ptr<runtime::DeviceRun> load_launch(const Launch& launch, runtime::N
   KernelRecord& kernel = launch.kernel();
   KernelRecord::OnNode& there = kernel.nodes[node.index()];
   runtime::DeviceKernel* code = nullptr;
+  PtxVariant variant = ptx_variant(launch);
   try {
-    PtxVariant variant = ptx_variant(launch);
     if (variant == PtxVariant::plain && !device.description.is_cpu &&
         !launch.program().executable().indices_suit_plain_ptx(kernel.id, launch.block()))
       variant = PtxVariant::general;
@@ -82,7 +106,35 @@ std::unique_ptr<runtime::DeviceRun> load_launch(const Launch& launch, runtime::N
     throw;
   }
   code->check(launch.block());
-  return std::make_unique<LaunchOnDevice>(launch, *code);
+  return std::make_unique<LaunchOnDevice>(launch, there, variant, *code);
+}
+
+runtime::Work::Repeat repeat_launch(const Launch& launch, runtime::NodeId node) {
+  constexpr auto relaxed = std::memory_order_relaxed;
+  KernelRecord::OnNode& there = launch.kernel().nodes[node.index()];
+  const std::uint32_t allowed = there.repeats_allowed.load(relaxed);
+  if (allowed == 0) return {};
+  const auto code_for = [&](PtxVariant variant) {
+    return there.timed_code[static_cast<std::size_t>(variant)].load(std::memory_order_acquire);
+  };
+  PtxVariant variant = ptx_variant(launch);
+  if (variant == PtxVariant::plain && code_for(variant) &&
+      !launch.program().executable().indices_suit_plain_ptx(launch.kernel().id, launch.block()))
+    variant = PtxVariant::general;
+  runtime::DeviceKernel* code = code_for(variant);
+  if (!code) return {};
+  const std::uint32_t left = there.repeats_left.load(relaxed);
+  if (left == 0) {
+    there.repeats_left = there.repeats_allowed = std::min(allowed * repeats_growth, most_repeats);
+    return {};
+  }
+  there.repeats_left.store(left - 1, relaxed);
+  code->check(launch.block());
+  const double scale = std::max(1.0, launch.items() / std::max(1.0, there.items.load(relaxed)));
+  const std::chrono::duration<double, std::nano> time = there.time.load(relaxed) * scale;
+  return {std::make_unique<LaunchOnDevice>(launch, there, variant, *code),
+          std::chrono::duration_cast<Duration>(
+              std::min<std::chrono::duration<double, std::nano>>(time, std::chrono::hours(1)))};
 }
 
 }  // namespace heddle::commands

@@ -12,5 +12,7 @@ compiler::PtxVariant ptx_variant(const Launch& launch);
 // As Work::on_device.
 std::unique_ptr<runtime::DeviceRun> load_launch(const Launch& launch, runtime::NodeId node,
                                                 const runtime::Accelerator& device);
+// As Work::repeat_on.
+runtime::Work::Repeat repeat_launch(const Launch& launch, runtime::NodeId node);
 
 }  // namespace heddle::commands

@@ -18,6 +18,9 @@ using runtime::Work;
 
 constexpr std::size_t max_pattern_bytes = 128;
 
+// Less than this goes by way of the host's copy, where many small writes become one transfer.
+constexpr std::size_t min_direct_span = 64 << 10;
+
 std::size_t volume(BoxSize size) { return size[0] * size[1] * size[2]; }
 
 bool is_dense(const Box& box, BoxSize size) {
@@ -31,7 +34,7 @@ Slice bounds(const Box& box, BoxSize size) {
 }
 
 // Writes each byte of a box. The CPU shares it out by bytes, whatever its shape. A box with no gaps is one row, and
-// only that can run on an accelerator or be cut.
+// only that can be cut, or put on an accelerator's stream.
 class BoxWork : public Work {
  public:
   std::optional<Duration> expected_on(runtime::NodeId /*node*/) const override {
@@ -44,6 +47,13 @@ class BoxWork : public Work {
   std::unique_ptr<runtime::CpuRun> on_cpu() const override { return std::make_unique<OnCpu>(*this); }
   std::unique_ptr<runtime::DeviceRun> on_device(runtime::NodeId, const runtime::Accelerator&) const override {
     return std::make_unique<OnDevice>(*this);
+  }
+  Repeat repeat_on(runtime::NodeId /*node*/) const override {
+    // A slow GPU's rate through memory, and its cost to start.
+    constexpr std::size_t bytes_per_nanosecond = 100;
+    if (traits.affinity != Affinity::data || traits.direct_bytes != 0) return {};
+    return {std::make_unique<OnDevice>(*this),
+            std::chrono::microseconds(2) + Duration(volume(size_) / bytes_per_nanosecond)};
   }
   std::shared_ptr<const runtime::Cut> cut(runtime::CutGoal /*goal*/) const override {
     return traits.divisible_items == 0 ? nullptr : std::make_shared<RowCut>(*this);
@@ -61,9 +71,8 @@ class BoxWork : public Work {
 
   // The bytes are counted along the rows, and may go past the last.
   virtual void write(Range bytes) const = 0;
-  // These two are for one row.
   virtual void issue(const DeviceView& device) const = 0;
-  virtual Ref<Work> part(std::size_t offset, std::size_t bytes) const = 0;
+  virtual Ref<Work> part(std::size_t offset, std::size_t bytes) const = 0;  // Of one row.
 
   // Calls visit(position, bytes) for each run of a row among such bytes.
   template <class Visit>
@@ -140,6 +149,17 @@ class Copy final : public BoxWork {
   Copy(const Box& from, const Box& to, BoxSize size)
       : BoxWork(to, size, is_dense(from, size) && is_dense(to, size), 1), from_(from) {
     add_access(bounds(from, size), Mode::read);
+    const runtime::Handle* source = from.start.handle();
+    const runtime::Handle* target = to.start.handle();
+    // A program that lends a buffer its own memory may look there for what it has written.
+    const bool may_be_direct = source && target ? traits.affinity == Affinity::host
+                               : target         ? target->owns_host()
+                                                : source != nullptr;
+    if (!may_be_direct ||
+        std::max(source ? bounds(from, size).bytes : 0, target ? bounds(to, size).bytes : 0) < min_direct_span)
+      return;
+    traits.affinity = Affinity::data;
+    traits.direct_bytes = volume(size);
   }
 
   std::string_view name() const override {
@@ -156,6 +176,16 @@ class Copy final : public BoxWork {
   }
 
   void issue(const DeviceView& device) const override {
+    if (device.boxes) {
+      const auto place = [&](const Box& box) {
+        runtime::BoxPlace made{box.start.host(), box.row_pitch, box.slice_pitch};
+        if (box.start.handle()) made.start = device.address(box.start);
+        return made;
+      };
+      if (!from_.start.handle() || !to_.start.handle() || from_.start.host() != to_.start.host())
+        device.boxes->copy(place(from_), place(to_), size_);
+      return;
+    }
     const runtime::DeviceAddress from = device.address(from_.start);
     const runtime::DeviceAddress to = device.address(to_.start);
     if (from != to) device.stream.copy(from, to, size_[0]);

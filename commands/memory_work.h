@@ -10,11 +10,9 @@
 
 namespace heddle::commands {
 
+using runtime::BoxSize;
 using runtime::Location;
 using runtime::Slice;
-
-// Bytes in a row, rows in a slice, slices.
-using BoxSize = std::array<std::size_t, 3>;
 
 // How a box lies in memory. A pitch is not used if there is only one row, or one slice.
 struct Box {

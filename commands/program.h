@@ -27,6 +27,13 @@ struct KernelRecord {
     // By PtxVariant. Used only by the thread that issues work to the node.
     std::array<std::unique_ptr<runtime::DeviceKernel>, 2> code;
     std::atomic<bool> cannot_load = false;
+
+    // For Work::repeat_on. The time is that of the last launch that was timed there.
+    std::array<std::atomic<runtime::DeviceKernel*>, 2> timed_code{};
+    std::atomic<double> items = 0;
+    std::atomic<Duration> time{};
+    std::atomic<std::uint32_t> repeats_left = 0;  // Before it is timed again.
+    std::atomic<std::uint32_t> repeats_allowed = 0;
   };
 
   const compiler::KernelId id;

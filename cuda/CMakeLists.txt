@@ -1,7 +1,11 @@
-add_library(heddle_cuda STATIC context.cpp driver.cpp gpus.cpp grids.cpp kernels.cpp memory_pool.cpp staging.cpp stream.cpp)
-target_include_directories(heddle_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+add_library(heddle_cuda STATIC burst_stream.cpp context.cpp driver.cpp gpus.cpp grids.cpp kernels.cpp memory_pool.cpp
+            pinning.cpp sequences.cpp staging.cpp stream.cpp)
 target_link_libraries(heddle_cuda PUBLIC heddle_runtime PRIVATE ${CMAKE_DL_LIBS})
 
 if(HEDDLE_TESTS)
   heddle_test(cuda_test SOURCES grids_test.cpp LIBRARIES heddle_cuda)
+endif()
+if(HEDDLE_TESTS AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 13)
+  heddle_test(cuda_api_test SOURCES api_test.cpp)
+  target_include_directories(cuda_api_test SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 endif()

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "support/attempt.h"
 #include "support/clock.h"
 #include "support/log.h"
@@ -24,11 +26,13 @@ void Context::make_current() {
   current = context_;
 }
 
+void Context::doubt_current() { current = nullptr; }
+
 void Context::call_while_pushed(const std::function<void()>& calls) {
   cuda::call(&Driver::push_context, context_);
-  current = context_;
+  CUcontext before = std::exchange(current, context_);
   const std::exception_ptr error = attempt(calls);
-  current = nullptr;
+  current = before;
   CUcontext popped = nullptr;
   cuda::call(&Driver::pop_context, &popped);
   if (error) std::rethrow_exception(error);
@@ -45,9 +49,9 @@ CUstream Context::make_stream() {
   return stream;
 }
 
-CUevent Context::make_event(bool is_timed) {
+CUevent Context::make_event(unsigned flags) {
   CUevent event = nullptr;
-  call(&Driver::create_event, &event, CU_EVENT_BLOCKING_SYNC | (is_timed ? 0U : CU_EVENT_DISABLE_TIMING));
+  call(&Driver::create_event, &event, flags);
   return event;
 }
 

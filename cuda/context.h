@@ -30,10 +30,19 @@ class Context {
     }
   }
 
+  // For a call that names its stream, from a thread whose context must stay as it is. CUDA 12 needs no current context
+  // for such a call; if one fails, it is made once more with ours.
+  template <class Pointer, class... Arguments>
+  void call_as_guest(Function<Pointer> Driver::* member, Arguments... arguments) {
+    if ((driver()->*member).pointer(arguments...) != CUDA_SUCCESS)
+      call_while_pushed([&] { call(member, arguments...); });
+  }
+
   void make_current();
-  void call_while_pushed(const std::function<void()>& calls);
+  static void doubt_current();  // The program's code is about to run on this thread, and may change it.
+  void call_while_pushed(const std::function<void()>& calls);  // From any thread, which is left as it was.
   CUstream make_stream();
-  CUevent make_event(bool is_timed = false);
+  CUevent make_event(unsigned flags = CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING);
   // Blocks until the stream is empty. An error that it repeats is sticky, whatever its code.
   void synchronize(CUstream stream);
   // Blocks until the event, last recorded on `stream`, has been reached.

@@ -13,7 +13,7 @@ constexpr int api_version = 12000;
 const Driver* load_driver() {
   void* library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
   if (!library) return nullptr;
-  const auto find = reinterpret_cast<PFN_cuGetProcAddress_v12000>(dlsym(library, "cuGetProcAddress_v2"));
+  const auto find = reinterpret_cast<GetProcAddress>(dlsym(library, "cuGetProcAddress_v2"));
   if (!find) {
     warn("the CUDA driver is older than 12.0, so no GPU is used");
     return nullptr;
@@ -28,7 +28,7 @@ const Driver* load_driver() {
       missing = function.name;
     function.pointer = reinterpret_cast<Pointer>(address);
   };
-#define HEDDLE_RESOLVE(member, function, version) resolve(table.member);
+#define HEDDLE_RESOLVE(member, function, version, ...) resolve(table.member);
   HEDDLE_CUDA_FUNCTIONS(HEDDLE_RESOLVE)
 #undef HEDDLE_RESOLVE
   if (!missing) return new Driver(table);
@@ -66,12 +66,16 @@ bool DriverError::is_sticky() const {
     case CUDA_ERROR_MISALIGNED_ADDRESS:
     case CUDA_ERROR_INVALID_ADDRESS_SPACE:
     case CUDA_ERROR_INVALID_PC:
+    case CUDA_ERROR_CONTAINED:
+    case CUDA_ERROR_TENSOR_MEMORY_LEAK:
+    case CUDA_ERROR_MPS_CLIENT_TERMINATED:
+    case CUDA_ERROR_EXTERNAL_DEVICE:
     case CUDA_ERROR_LAUNCH_FAILED: return true;
     default: return false;
   }
 }
 
-int device_attribute(CUdevice device, CUdevice_attribute attribute) {
+int device_attribute(CUdevice device, Enumerator attribute) {
   int value = 0;
   call(&Driver::device_attribute, &value, attribute, device);
   return value;

@@ -10,6 +10,8 @@
 #include <optional>
 #include <set>
 
+#include "cuda/burst_stream.h"
+#include "cuda/pinning.h"
 #include "cuda/stream.h"
 #include "support/log.h"
 
@@ -20,7 +22,7 @@ using runtime::DeviceAddress;
 
 constexpr int min_compute_capability = 75;  // The PTX's target.
 
-class GpuMemory final : public runtime::DeviceMemory {
+class GpuMemory final : public runtime::DeviceMemory, public runtime::BoxCopier {
  public:
   // `peers` are the ordinals of the GPUs whose memory it can reach.
   GpuMemory(std::shared_ptr<Gpu> gpu, std::vector<int> peers) : gpu_(std::move(gpu)), peers_(std::move(peers)) {}
@@ -57,6 +59,12 @@ class GpuMemory final : public runtime::DeviceMemory {
       }
     }
     gpu_->session().uploads.fetch(source, pointer(from), pointer(to), ranges);
+  }
+
+  void copy(const runtime::BoxPlace& from, const runtime::BoxPlace& to, runtime::BoxSize size) override {
+    if (!std::holds_alternative<std::byte*>(to.start)) return gpu_->session().uploads.copy(from, to, size);
+    const std::scoped_lock lock(download_mutex_);
+    gpu_->session().downloads.copy(from, to, size);
   }
 
  private:
@@ -104,20 +112,35 @@ std::optional<runtime::Accelerator> open_gpu(int ordinal, int gpus) {
     call(&Driver::can_access_peer, &can_access, device, peer);
     if (can_access != 0) peers.push_back(other);
   }
-  const auto count = [&](CUdevice_attribute name) {
-    return static_cast<std::uint32_t>(device_attribute(device, name));
-  };
+  const auto count = [&](Enumerator name) { return static_cast<std::uint32_t>(device_attribute(device, name)); };
+  runtime::GpuFacts facts{
+      {count(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR), count(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)},
+      count(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK),
+      count(CU_DEVICE_ATTRIBUTE_WARP_SIZE),
+      count(CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT),
+      count(CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT) != 0,
+      count(CU_DEVICE_ATTRIBUTE_INTEGRATED) != 0,
+      {count(CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID), count(CU_DEVICE_ATTRIBUTE_PCI_BUS_ID),
+       count(CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID)},
+      {},
+      count(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)};
+  call(&Driver::device_uuid, &facts.uuid, device);
   const auto gpu = std::make_shared<Gpu>(ordinal, memory_bytes);
+  const auto memory = std::make_shared<GpuMemory>(gpu, std::move(peers));
+  const std::shared_ptr<SharedStream> stream = make_stream(gpu);
   return runtime::Accelerator{{.name = fmt::format("cuda{}", ordinal),
                                .model = name.data(),
                                .compute_units = count(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
                                .clock_mhz = count(CU_DEVICE_ATTRIBUTE_CLOCK_RATE) / 1000,
                                .memory_bytes = memory_bytes,
                                .cache_bytes = count(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
-                               .bus_id = bus_id.data()},
-                              std::make_shared<GpuMemory>(gpu, std::move(peers)),
-                              make_stream(gpu),
-                              std::make_shared<PtxLoader>(gpu)};
+                               .bus_id = bus_id.data(),
+                               .gpu = facts},
+                              memory,
+                              stream,
+                              std::make_shared<PtxLoader>(gpu),
+                              make_burst_stream(gpu, stream),
+                              memory};
 }
 
 }  // namespace
@@ -137,6 +160,8 @@ std::vector<runtime::Accelerator> find_gpus() {
   }
   return gpus;
 }
+
+std::shared_ptr<Pinnable> make_pinnable(std::span<std::byte> memory) { return std::make_shared<Pinnable>(memory); }
 
 std::string why_no_gpu() try {
   if (!dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL))

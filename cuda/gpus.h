@@ -17,6 +17,10 @@ std::vector<runtime::Accelerator> find_gpus();
 // Once find_gpus has found none: the reason, for a user.
 std::string why_no_gpu();
 
+// Has the memory pinned once a GPU transfers it, for as long as the result lives.
+class Pinnable;
+std::shared_ptr<Pinnable> make_pinnable(std::span<std::byte> memory);
+
 enum class NativeStream : std::uintptr_t {};
 
 // Each GPU's stream is one of these, for a program that has CUDA code of its own.

@@ -4,13 +4,21 @@
 
 namespace heddle::cuda {
 
-std::vector<Grid> cut_into_grids(const compiler::LaunchHeader& launch, const compiler::Extent& max_groups) {
-  std::vector<Grid> grids(1);
+SmallVector<Grid, 1> cut_into_grids(const compiler::LaunchHeader& launch, const compiler::Extent& max_groups) {
+  Grid whole{launch.first_group, {}, launch.local_size};
+  bool is_one = true;
+  for (std::size_t axis = 0; axis < max_groups.size(); ++axis) {
+    whole.groups[axis] = launch.end_group[axis] - launch.first_group[axis];
+    is_one &= whole.groups[axis] != 0 && whole.groups[axis] <= max_groups[axis] &&
+              launch.end_group[axis] <= launch.global_size[axis] / launch.local_size[axis];
+  }
+  SmallVector<Grid, 1> grids{whole};
+  if (is_one) return grids;
   for (std::size_t axis = 0; axis < max_groups.size(); ++axis) {
     const std::uint64_t size = launch.local_size[axis];
     const std::uint64_t whole_groups = std::min(launch.global_size[axis] / size, launch.end_group[axis]);
     const std::uint64_t rest = launch.global_size[axis] % size;
-    std::vector<Grid> cut;
+    SmallVector<Grid, 1> cut;
     const auto add_run = [&](std::uint64_t first, std::uint64_t count, std::uint64_t group_size) {
       for (Grid grid : grids) {
         grid.first_group[axis] = first;

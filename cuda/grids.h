@@ -1,9 +1,8 @@
 // Cuts a launch into the grids that CUDA can run.
 #pragma once
 
-#include <vector>
-
 #include "compiler/launch_block.h"
+#include "support/small_vector.h"
 
 namespace heddle::cuda {
 
@@ -16,6 +15,6 @@ struct Grid {
 
 // A grid's blocks are all one size, so a dimension's smaller last group gets a grid of its own, and so does each run
 // of `max_groups`. The first grid has the largest blocks.
-std::vector<Grid> cut_into_grids(const compiler::LaunchHeader& launch, const compiler::Extent& max_groups);
+SmallVector<Grid, 1> cut_into_grids(const compiler::LaunchHeader& launch, const compiler::Extent& max_groups);
 
 }  // namespace heddle::cuda

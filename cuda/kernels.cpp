@@ -6,8 +6,6 @@
 #include <cstring>
 #include <utility>
 
-#include "cuda/grids.h"
-
 namespace heddle::cuda {
 namespace {
 
@@ -23,28 +21,27 @@ LaunchHeader header_of(std::span<const std::byte> block) {
   return header;
 }
 
-Extent limits(CUdevice device, CUdevice_attribute x, CUdevice_attribute y, CUdevice_attribute z) {
-  const auto limit = [&](CUdevice_attribute name) {
-    return static_cast<std::uint64_t>(device_attribute(device, name));
-  };
+Extent limits(CUdevice device, Enumerator x, Enumerator y, Enumerator z) {
+  const auto limit = [&](Enumerator name) { return static_cast<std::uint64_t>(device_attribute(device, name)); };
   return {limit(x), limit(y), limit(z)};
 }
 
 }  // namespace
 
+void GridLaunch::issue(Context& context, CUstream stream, std::byte* launch_block) const {
+  void* parameter = launch_block;
+  context.call_as_guest(&Driver::launch, reinterpret_cast<CUfunction>(code->kernel), grid[0], grid[1], grid[2],
+                        block[0], block[1], block[2], shared_bytes, stream, &parameter, nullptr);
+}
+
 class Kernels::Kernel final : public runtime::DeviceKernel {
  public:
-  Kernel(Kernels& owner, CUmodule module) : owner_(owner), module_(module) {}
-  ~Kernel() override {
-    const std::scoped_lock lock(owner_.mutex_);
-    owner_.unused_.push_back(module_);
+  Kernel(Kernels& owner, std::shared_ptr<Code> loaded) : code(std::move(loaded)), owner_(owner) {
+    owner_.context_.call(&Driver::function_attribute, &max_threads_, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
+                         code->function);
   }
 
-  void find(const std::string& entry) {
-    owner_.context_.call(&Driver::module_function, &function_, module_, entry.c_str());
-    owner_.context_.call(&Driver::function_attribute, &max_threads_, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
-                         function_);
-  }
+  const std::shared_ptr<Code> code;
 
   void check(std::span<const std::byte> block) const override {
     const LaunchHeader header = header_of(block);
@@ -58,13 +55,18 @@ class Kernels::Kernel final : public runtime::DeviceKernel {
       throw Declined(fmt::format("{} bytes of local memory are more than it has", header.local_bytes));
   }
 
-  void launch(std::span<std::byte> block, CUstream stream) {
+  void launch(std::span<std::byte> block, const std::function<void(const GridLaunch&)>& issue) {
+    const auto narrow = [](const Extent& extent) {
+      return std::array{static_cast<unsigned>(extent[0]), static_cast<unsigned>(extent[1]),
+                        static_cast<unsigned>(extent[2])};
+    };
     const LaunchHeader header = header_of(block);
     bool has_begun = false;
     try {
       allow_shared_bytes(header.local_bytes);
       for (const Grid& grid : cut_into_grids(header, owner_.max_groups_)) {
-        launch_grid(grid, block, header.local_bytes, stream);
+        std::memcpy(block.data() + offsetof(LaunchHeader, first_group), &grid.first_group, sizeof grid.first_group);
+        issue({code.get(), narrow(grid.groups), narrow(grid.group_size), static_cast<unsigned>(header.local_bytes)});
         has_begun = true;
       }
     } catch (const DriverError& error) {
@@ -76,24 +78,12 @@ class Kernels::Kernel final : public runtime::DeviceKernel {
  private:
   void allow_shared_bytes(std::uint64_t bytes) {
     if (bytes <= allowed_shared_bytes_) return;
-    owner_.context_.call(&Driver::set_function_attribute, function_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                         static_cast<int>(bytes));
+    owner_.context_.call_as_guest(&Driver::set_kernel_attribute, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                  static_cast<int>(bytes), code->kernel, owner_.context_.device());
     allowed_shared_bytes_ = bytes;
   }
 
-  // The driver copies the parameters before it returns.
-  void launch_grid(const Grid& grid, std::span<std::byte> block, std::uint64_t shared_bytes, CUstream stream) {
-    const auto narrow = [](std::uint64_t value) { return static_cast<unsigned>(value); };
-    std::memcpy(block.data() + offsetof(LaunchHeader, first_group), &grid.first_group, sizeof grid.first_group);
-    void* parameter = block.data();
-    owner_.context_.call(&Driver::launch, function_, narrow(grid.groups[0]), narrow(grid.groups[1]),
-                         narrow(grid.groups[2]), narrow(grid.group_size[0]), narrow(grid.group_size[1]),
-                         narrow(grid.group_size[2]), narrow(shared_bytes), stream, &parameter, nullptr);
-  }
-
   Kernels& owner_;
-  CUmodule module_;
-  CUfunction function_ = nullptr;
   int max_threads_ = 0;
   std::uint64_t allowed_shared_bytes_ = shared_bytes_without_opt_in;
 };
@@ -108,30 +98,46 @@ Kernels::Kernels(Context& context)
 
 std::unique_ptr<runtime::DeviceKernel> Kernels::load(const std::string& ptx, const std::string& entry) {
   unload_unused();
-  std::array<char, 2048> log{};
+  auto made = std::make_unique<Code>();
   std::array options{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-  std::array<void*, 2> values{log.data(), reinterpret_cast<void*>(log.size() - 1)};
-  CUmodule module = nullptr;
-  try {
-    context_.call(&Driver::load_module, &module, ptx.c_str(), static_cast<unsigned>(options.size()), options.data(),
-                  values.data());
-  } catch (const DriverError& error) {
-    throw Declined(fmt::format("{} {}", error.what(), log.data()));
-  }
-  auto kernel = std::make_unique<Kernel>(*this, module);
-  kernel->find(entry);
-  return kernel;
+  std::array<void*, 2> values{made->log.data(), reinterpret_cast<void*>(made->log.size() - 1)};
+  const auto declining = [log = made->log.data()](auto action) {
+    try {
+      action();
+    } catch (const DriverError& error) {
+      throw Declined(fmt::format("{} {}", error.what(), log));
+    }
+  };
+  CUlibrary library = nullptr;
+  declining([&] {
+    context_.call(&Driver::load_library, &library, ptx.c_str(), options.data(), values.data(),
+                  static_cast<unsigned>(options.size()), nullptr, nullptr, 0U);
+  });
+  const std::shared_ptr<Code> code(made.release(), [this, library](Code* unused) {
+    const std::scoped_lock lock(mutex_);
+    unused_.emplace_back(library, unused);
+  });
+  declining([&] {
+    context_.call(&Driver::library_kernel, &code->kernel, library, entry.c_str());
+    context_.call(&Driver::kernel_function, &code->function, code->kernel);
+  });
+  return std::make_unique<Kernel>(*this, code);
 }
 
-void Kernels::launch(runtime::DeviceKernel& kernel, std::span<std::byte> block, CUstream stream) {
-  static_cast<Kernel&>(kernel).launch(block, stream);
+const std::shared_ptr<Code>& Kernels::code_of(runtime::DeviceKernel& kernel) {
+  return static_cast<Kernel&>(kernel).code;
+}
+
+void Kernels::launch(runtime::DeviceKernel& kernel, std::span<std::byte> block,
+                     const std::function<void(const GridLaunch&)>& issue) {
+  static_cast<Kernel&>(kernel).launch(block, issue);
 }
 
 void Kernels::unload_unused() {
   std::unique_lock lock(mutex_);
-  const std::vector<CUmodule> unused = std::exchange(unused_, {});
+  const auto unused = std::exchange(unused_, {});
   lock.unlock();
-  for (CUmodule module : unused) context_.call(&Driver::unload_module, module);
+  for (const auto& [library, code] : unused) context_.call(&Driver::unload_library, library);
 }
 
 }  // namespace heddle::cuda

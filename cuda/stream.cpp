@@ -18,7 +18,7 @@ class GpuStream final : public SharedStream {
   void begin(std::span<const runtime::DeviceAccess> /*accesses*/) override { start_ = record_event(); }
 
   void launch(runtime::DeviceKernel& kernel, std::span<std::byte> block) override {
-    Kernels::launch(kernel, block, stream());
+    Kernels::launch(kernel, block, [&](const GridLaunch& grid) { grid.issue(context(), stream(), block.data()); });
   }
 
   void copy(DeviceAddress from, DeviceAddress to, std::size_t bytes) override {
@@ -50,6 +50,7 @@ class GpuStream final : public SharedStream {
 
   NativeStream native() override {
     context().make_current();
+    Context::doubt_current();
     return NativeStream{reinterpret_cast<std::uintptr_t>(stream())};
   }
 
@@ -103,7 +104,7 @@ class GpuStream final : public SharedStream {
     Context& own = context();
     const std::scoped_lock lock(mutex_);
     try {
-      if (spares_.empty()) spares_.push_back(own.make_event(true));
+      if (spares_.empty()) spares_.push_back(own.make_event(CU_EVENT_BLOCKING_SYNC));
       own.call(&Driver::record_event, spares_.back(), stream());
     } catch (const DriverError&) {
       return nullptr;

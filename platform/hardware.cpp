@@ -47,9 +47,7 @@ Hardware find_hardware() {
   Hardware found{cpu::discover_topology()};
   found.cpu.cores = counts.cpus.value_or(found.cpu.cores);
   cpu::stripe_host_memory(found.cpu);
-#if HEDDLE_WITH_CUDA
   if (settings().devices != DeviceChoice::cpu && counts.gpus != 0U) found.accelerators = cuda::find_gpus();
-#endif
   const std::size_t most = std::min<std::size_t>(counts.gpus.value_or(max_worker_count), runtime::max_nodes - 1);
   found.accelerators.resize(std::min(found.accelerators.size(), most));
   for (std::size_t node = 1; node < found.nodes(); ++node) found.gpus.set(node);

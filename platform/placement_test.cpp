@@ -8,7 +8,7 @@
 #include <set>
 
 #include "commands/memory_work.h"
-#include "cuda/driver.h"
+#include "cuda/api.h"
 #include "platform/hardware.h"
 #include "platform/platform.h"
 #include "tests/rigs/process.h"
@@ -118,7 +118,7 @@ TEST_F(Placement, AnErrorAtAnyDriverCallGivesNoWrongDataAndOnlyAStickyOneFailsAT
   };
 
   std::vector<std::string> functions{"kernel"};
-#define HEDDLE_NAME(member, function, version) functions.emplace_back(#function);
+#define HEDDLE_NAME(member, function, version, ...) functions.emplace_back(#function);
   HEDDLE_CUDA_FUNCTIONS(HEDDLE_NAME)
   std::set<std::string> reached;
   for (const std::string& function : functions) {

@@ -7,6 +7,7 @@
 
 #include "commands/tiling/tiler.h"
 #include "cpu/pool.h"
+#include "cuda/gpus.h"
 #include "mpi/cluster.h"
 #include "platform/hardware.h"
 #include "runtime/models/model_file.h"
@@ -128,6 +129,13 @@ void let_other_hosts_keep(runtime::Handle& handle) {
   const auto queue =
       make_ref<runtime::Queue>(runtime::WorkerSet{{}, {0, hardware().cpu.cores}}, runtime::QueueOptions{});
   runtime().wait(*runtime().submit(*queue, first_use));
+}
+
+std::shared_ptr<const void> pin_for_gpus(runtime::Handle& handle) {
+  constexpr std::size_t least_worth_pinning = 64 << 10;
+  if (hardware().gpus.none() || handle.size() < least_worth_pinning) return nullptr;
+  handle.hold_host();
+  return cuda::make_pinnable({handle.host(), handle.size()});
 }
 
 const runtime::Policy& policy() {

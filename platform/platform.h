@@ -24,6 +24,9 @@ std::shared_ptr<runtime::Timings> timings(std::string_view key);
 // one is full. Waits until there is space for those that it starts with.
 void let_other_hosts_keep(runtime::Handle& handle);
 
+// For a new handle: GPUs transfer its host copy with no staging, while the result lives. That may be null.
+std::shared_ptr<const void> pin_for_gpus(runtime::Handle& handle);
+
 // The policy in force, and a complaint if HEDDLE_SCHEDULER names none.
 const runtime::Policy& policy();
 std::optional<std::string> complaint_about_policy();

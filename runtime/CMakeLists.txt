@@ -2,7 +2,7 @@ find_package(nlohmann_json REQUIRED)
 
 add_library(heddle_runtime STATIC
   pipeline.cpp runtime.cpp
-  execute/dispatcher.cpp execute/executor.cpp
+  execute/bursts.cpp execute/dispatcher.cpp execute/executor.cpp
   graph/back_pressure.cpp graph/failure.cpp graph/graph.cpp graph/recording.cpp
   group/grouping.cpp
   memory/address_registry.cpp memory/allocations.cpp memory/coherence.cpp memory/eviction.cpp memory/handle.cpp

@@ -16,23 +16,35 @@ Pipeline::Pipeline(Setup setup)
       dispatcher_(std::move(setup.machine), std::move(setup.executor), *this) {}
 
 // Each action may give rise to others, in chains that are too long to recurse.
-CpuJobs Pipeline::advance(Graph::Actions& actions) {
+CpuJobs Pipeline::advance(Graph::Actions& actions, bool expects_more) {
   CpuJobs jobs;
   Tasks to_place;
-  for (std::size_t next = 0;;) {
+  Graph::Followers followers;
+  bool has_joined_burst = false;
+  for (std::size_t next = 0, next_follower = 0;;) {
     for (const Ref<Task>& task : actions.awaited) wake_on_word(&task->state_word());
     actions.awaited.clear();
     actions.never_run.clear();
     if (next < actions.ready.size()) {
       Task& task = *actions.ready[next++];
       if (!group(task, jobs)) continue;
-      if (!dispatcher_.exit_early(task.job()))
+      if (dispatcher_.exit_early(task.job())) {
+        if (const std::exception_ptr error = execute_on_cpu(task.job(), jobs)) retire(task, error, actions);
+      } else if (join_burst(task, std::nullopt, actions)) {
+        has_joined_burst = true;
+      } else {
         to_place.push_back(&task);
-      else if (const std::exception_ptr error = execute_on_cpu(task.job(), jobs))
-        retire(task, error, actions);
-    } else if (!to_place.empty() || !actions.followers.empty()) {
-      place(to_place, actions, jobs);
+      }
+    } else if (next_follower < actions.followers.size()) {
+      const Graph::Follower follower = actions.followers[next_follower++];
+      if (join_burst(*follower.task, follower.behind, actions))
+        has_joined_burst = true;
+      else
+        followers.push_back(follower);
+    } else if (!to_place.empty() || !followers.empty()) {
+      place(to_place, followers, actions, jobs);
     } else {
+      if (has_joined_burst) dispatcher_.for_each_bursts([&](Bursts& bursts) { bursts.pause(expects_more); });
       return jobs;
     }
   }
@@ -49,8 +61,20 @@ bool Pipeline::group(Task& task, CpuJobs& jobs) {
   return false;
 }
 
-void Pipeline::place(Tasks& tasks, Graph::Actions& actions, CpuJobs& jobs) {
-  const std::vector<Graph::Follower> followers = std::exchange(actions.followers, {});
+// A task of a timed queue needs an event of its own.
+bool Pipeline::join_burst(Task& task, std::optional<NodeId> behind, Graph::Actions& actions) {
+  const QueueOptions& options = task.queue()->options();
+  if (options.timed) return false;
+  const std::unique_lock joined = dispatcher_.join_burst(task.job(), behind);
+  if (!joined) return false;
+  const LockedGraph locked = graph();
+  if (options.reports_running) Graph::start(task, actions);
+  Graph::note_on_stream(task, actions);
+  post_notices(actions);
+  return true;
+}
+
+void Pipeline::place(Tasks& tasks, Graph::Followers& followers, Graph::Actions& actions, CpuJobs& jobs) {
   {
     const LockedGraph locked = graph();
     for (Task* task : tasks) task->job().chain_behind = Graph::chain_behind(*task);
@@ -60,6 +84,7 @@ void Pipeline::place(Tasks& tasks, Graph::Actions& actions, CpuJobs& jobs) {
   for (Task* task : tasks) carry_out(dispatcher_.ready(task->job()), actions, jobs);
   tasks.clear();
   for (const auto& [task, node] : followers) carry_out(dispatcher_.ready_behind(task->job(), node), actions, jobs);
+  followers.clear();
 }
 
 void Pipeline::carry_out(Outcomes outcomes, Graph::Actions& actions, CpuJobs& jobs) {
@@ -109,9 +134,10 @@ void Pipeline::started(Job& job) {
   post_notices(actions);
 }
 
-void Pipeline::is_on_stream(Job& job) {
+void Pipeline::is_on_stream(Job& job, const std::function<void()>& let_it_end) {
   Graph::Actions actions;
   graph()->note_on_stream(Task::of(job), actions);
+  let_it_end();
   post(advance(actions));
 }
 

@@ -43,8 +43,9 @@ class Pipeline final : CpuListener, DeviceListener {
   SerialThread* callbacks() const { return callbacks_.get(); }
   void post_notices(Graph::Actions& actions);
 
-  // Carries out the rest of the graph's actions, and returns the jobs that the CPU can now start.
-  [[nodiscard]] CpuJobs advance(Graph::Actions& actions);
+  // Carries out the rest of the graph's actions, and returns the jobs that the CPU can now start. A submitter
+  // `expects_more`.
+  [[nodiscard]] CpuJobs advance(Graph::Actions& actions, bool expects_more = false);
   void post(const CpuJobs& jobs);
 
   std::vector<WorkerStatistics> statistics();  // By node.
@@ -61,11 +62,12 @@ class Pipeline final : CpuListener, DeviceListener {
 
   void started(Job& job) override;
   CpuJobs executed(Job& job, Duration time, std::exception_ptr error) override;
-  void is_on_stream(Job& job) override;
+  void is_on_stream(Job& job, const std::function<void()>& let_it_end) override;
   void carry_out(Outcomes outcomes) override;
 
   bool group(Task& task, CpuJobs& jobs);
-  void place(Tasks& tasks, Graph::Actions& actions, CpuJobs& jobs);
+  bool join_burst(Task& task, std::optional<NodeId> behind, Graph::Actions& actions);
+  void place(Tasks& tasks, Graph::Followers& followers, Graph::Actions& actions, CpuJobs& jobs);
   void carry_out(Outcomes outcomes, Graph::Actions& actions, CpuJobs& jobs);
   std::exception_ptr execute_on_cpu(Job& job, CpuJobs& jobs);
   void retire(Task& task, const std::exception_ptr& error, Graph::Actions& actions);

@@ -34,7 +34,7 @@ void Runtime::Batch::add(Queue& queue, std::span<Entry> entries) {
 
 void Runtime::Batch::start(bool may_wait) {
   Pipeline& pipeline = runtime_.pipeline_;
-  const CpuJobs jobs = pipeline.advance(actions_);
+  const CpuJobs jobs = pipeline.advance(actions_, true);
   if (!may_wait) return pipeline.post(jobs);
   for (const CpuJob& job : jobs) pipeline.processor()->offer(job);
   if (to_await_) runtime_.hold_back(*too_long_, *to_await_);
@@ -113,6 +113,7 @@ State Runtime::wait(Task& task, bool with_earlier) {
   const Interest interest(task, with_earlier);
   const auto is_pending = [&] { return !interest.is_met() && task.queue(); };
   if (const WaitHook hook = wait_hook_; hook && is_pending() && !pipeline_.is_abandoned()) hook(task, with_earlier);
+  if (is_pending()) pipeline_.dispatcher().for_each_bursts([&](Bursts& bursts) { bursts.hurry(&task.job()); });
   if (is_pending() && pipeline_.processor()) pipeline_.processor()->help(interest);
   if (!interest.is_met()) {
     const LockedGraph locked = graph();
@@ -150,6 +151,10 @@ void Runtime::finish(Queue& queue) {
   }
   locked.unlock();
   await_callbacks();
+}
+
+void Runtime::flush() {
+  pipeline_.dispatcher().for_each_bursts([](Bursts& bursts) { bursts.flush(); });
 }
 
 Ref<Task> Runtime::newest(Queue& queue) {

@@ -53,6 +53,7 @@ class Runtime {
   State wait(Task& task, bool with_earlier = false);
   // The same for every task submitted so far. Throws if a fork has left them undone.
   void finish(Queue& queue);
+  void flush();                                          // Gives the devices whatever is being held back for them.
   Ref<Task> newest(Queue& queue);                        // Its last task that is not done, if any. Throws likewise.
   void set_options(Queue& queue, QueueOptions options);  // Finishes it first.
   // From now on, any thread that has to wait for a task calls `hook` first. The wait throws what that throws.

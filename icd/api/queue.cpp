@@ -116,7 +116,9 @@ void add_queue_entries(cl_icd_dispatch& table) {
   table.clRetainCommandQueue = [](cl_command_queue queue) { return retain("clRetainCommandQueue", queue); };
   table.clReleaseCommandQueue = [](cl_command_queue queue) { return release("clReleaseCommandQueue", queue); };
   // Commands are under way as soon as they are enqueued.
-  table.clFlush = [](cl_command_queue queue) { return guarded("clFlush", queue, [](Queue&) {}); };
+  table.clFlush = [](cl_command_queue queue) {
+    return guarded("clFlush", queue, [](Queue& own) { own.runtime().flush(); });
+  };
   table.clFinish = [](cl_command_queue handle) {
     return guarded("clFinish", handle, [](Queue& queue) {
       const Ref kept(&queue);  // A callback may release it.

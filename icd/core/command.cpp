@@ -26,8 +26,9 @@ Memory& Command::use(Memory& memory) {
 }
 
 Location Command::host_pointer(const void* pointer) {
-  needs_host_ = true;
-  return svm_pointer(pointer);
+  const Location location = svm_pointer(pointer);
+  needs_host_ = needs_host_ || location.handle();
+  return location;
 }
 
 Location Command::svm_pointer(const void* pointer) {

@@ -31,7 +31,12 @@ Memory::Memory(Context& context, MemorySetup setup, std::size_t bytes)
   storage_ = make_storage(setup, bytes);
   bytes_.start = Location(*storage_, 0);
   // Commands keep only the storage alive, so it takes a share in the callbacks, and makes the context's follow them.
-  storage_->on_release([callbacks = destructor_callbacks_, owner = Ref(&context)]() mutable { callbacks.reset(); });
+  storage_->on_release(
+      [callbacks = destructor_callbacks_, owner = Ref(&context),
+       pin = (flags_ & CL_MEM_ALLOC_HOST_PTR) != 0 ? platform::pin_for_gpus(*storage_) : nullptr]() mutable {
+        pin.reset();
+        callbacks.reset();
+      });
   platform::let_other_hosts_keep(*storage_);
 }
 

@@ -2,16 +2,32 @@
 // They report errors by throwing std::exception. Unless a comment says otherwise, one thread makes a device's calls.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 
+#include "runtime/backend/box_copier.h"
 #include "runtime/backend/code_loader.h"
 #include "runtime/backend/device_memory.h"
 #include "runtime/backend/stream.h"
 #include "support/clock.h"
 
 namespace heddle::runtime {
+
+// What programs that were written for NVIDIA's driver ask about a GPU.
+struct GpuFacts {
+  std::array<std::uint32_t, 2> compute_capability;
+  std::uint32_t registers_per_block;
+  std::uint32_t warp_size;
+  std::uint32_t copy_engines;
+  bool has_watchdog;
+  bool is_integrated;
+  std::array<std::uint32_t, 3> pci;  // Domain, bus and device.
+  std::array<unsigned char, 16> uuid;
+  std::size_t local_bytes;  // The most that a work-group can have.
+};
 
 struct NodeDescription {
   std::string name;  // "cuda0", "b/cpu".
@@ -23,8 +39,9 @@ struct NodeDescription {
   std::uint32_t clock_mhz = 0;
   std::uint64_t memory_bytes = 0;
   std::uint64_t cache_bytes = 0;
-  std::string bus_id;     // Empty unless it is on this host's PCI bus.
-  Duration round_trip{};  // For an order to reach it, and the answer to come back.
+  std::string bus_id;           // Empty unless it is on this host's PCI bus.
+  Duration round_trip{};        // For an order to reach it, and the answer to come back.
+  std::optional<GpuFacts> gpu;  // Only for one of this host.
 
   std::uint32_t cores() const { return is_cpu ? compute_units : 1; }
 };
@@ -34,6 +51,10 @@ struct Accelerator {
   std::shared_ptr<DeviceMemory> memory;
   std::shared_ptr<Stream> stream;
   std::shared_ptr<CodeLoader> loader;  // Null if it runs no kernels of ours.
+
+  // Short cuts, which it need not offer.
+  std::shared_ptr<BurstStream> bursts;
+  std::shared_ptr<BoxCopier> boxes;
 };
 
 }  // namespace heddle::runtime

@@ -40,4 +40,12 @@ class Stream {
   virtual std::unique_ptr<Event> record() = 0;
 };
 
+// The same stream, for bursts: brief tasks that share one event, and are not timed. Any thread may call it, and wait
+// for its events, though never while another is between Stream::begin and Stream::record. It needs no `begin`, and may
+// hold operations back until `flush` or `record`; their errors then come from the event.
+class BurstStream : public Stream {
+ public:
+  virtual void flush() = 0;
+};
+
 }  // namespace heddle::runtime

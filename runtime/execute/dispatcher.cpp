@@ -28,6 +28,10 @@ Dispatcher::Dispatcher(Machine machine, std::unique_ptr<Executor> executor, Devi
       has_accelerators_(!machine.accelerators.empty()),
       scheduler_(std::move(machine)),
       executor_(executor ? std::move(executor) : std::make_unique<ThreadExecutor>()) {
+  for (std::uint32_t index = 1; index <= scheduler_.accelerators().size(); ++index) {
+    bursts_.emplace_back(NodeId{index}, accelerator(NodeId{index}), *executor_, static_cast<Owner&>(*this));
+    if (accelerator(NodeId{index}).bursts) nodes_with_bursts_.emplace_back(index);
+  }
   scheduler_.coherence().on_release = [this](Replicas& replicas) {
     if (is_abandoned_) return;
     replicas.detach_from_host();
@@ -37,6 +41,7 @@ Dispatcher::Dispatcher(Machine machine, std::unique_ptr<Executor> executor, Devi
 }
 
 Dispatcher::~Dispatcher() {
+  for (Bursts& each : bursts_) each.stop();
   const std::scoped_lock lock(mutex_);
   is_closing_ = true;
 }
@@ -60,6 +65,34 @@ void Dispatcher::answer(Event event) {
 bool Dispatcher::stays_home(const Job& job) {
   const std::scoped_lock lock(mutex_);
   return scheduler_.exit_early(job);
+}
+
+std::unique_lock<std::mutex> Dispatcher::join_burst(Job& job, std::optional<NodeId> behind) {
+  std::unique_lock<std::mutex> joined;
+  if (!has_threads_.load(std::memory_order_relaxed)) return joined;
+  attempt([&] {
+    for (const NodeId node : nodes_with_bursts_) {
+      if (behind.value_or(node) != node || !job.workers->nodes[node.index()]) continue;
+      Work::Repeat repeat = job.work->repeat_on(node);
+      if (!repeat.run || !scheduler_.may_join_burst(job, repeat.time)) continue;
+      if (!has_had_bursts_.load(std::memory_order_relaxed)) has_had_bursts_ = true;
+      joined = bursts(node).add(job, std::move(repeat));
+      if (joined) return;
+    }
+  });
+  return joined;
+}
+
+// Work repeats only on a node that has its threads.
+bool Dispatcher::admit(const Job& job, NodeId node, Duration time, BurstClaim& claim, Pins& its_own) {
+  const std::scoped_lock lock(mutex_);
+  return scheduler_.join_burst(job, node, time, claim, its_own);
+}
+
+void Dispatcher::burst_ended(NodeId node, BurstClaim& claim, Outcomes retirements) {
+  const Outcomes more = send([&](Time now) { return scheduler_.burst_ended(node, claim, retirements.size(), now); });
+  retirements.insert(retirements.end(), more.begin(), more.end());
+  listener_.carry_out(std::move(retirements));
 }
 
 bool Dispatcher::prefers_host(Job& job, bool is_member) {
@@ -88,6 +121,7 @@ void Dispatcher::shut_down(Duration patience) {
     is_shutting_down_ = true;
     return scheduler_.shut_down(now);
   });
+  for_each_bursts([](Bursts& each) { each.pause(false); });
   std::unique_lock lock(mutex_);
   if (progress_.wait_for(lock, patience, [&] { return scheduler_.is_evacuated(); })) return;
   drops_transfers_ = true;  // The driver is about to free the buffers that they pass through.
@@ -103,6 +137,7 @@ std::vector<WorkerStatistics> Dispatcher::statistics() {
 void Dispatcher::perform(Actions actions, Outcomes& outcomes) {
   outcomes.insert(outcomes.end(), actions.outcomes.begin(), actions.outcomes.end());
   for (Transfer& taken : actions.transfers) transfer(std::move(taken));
+  for (const auto& [job, pins] : actions.direct_transfers) transfer_directly(*job, *pins);
   for (const auto& [job, pins] : actions.issues)
     executor_->post(job->node, DeviceThread::issue, [this, job, pins] { issue(*job, *pins); }, nullptr);
   for (Job* job : actions.loads)
@@ -157,6 +192,31 @@ void Dispatcher::transfer(Transfer transfer) {
       });
 }
 
+// Whatever goes wrong, the host can do it all again.
+void Dispatcher::transfer_directly(Job& job, const Pins& pins) {
+  const Accelerator& device = accelerator(job.node);
+  const bool is_read =
+      std::ranges::any_of(job.work->accesses(), [](const Access& access) { return !access.handle && access.writes(); });
+  executor_->post(
+      job.node, is_read ? DeviceThread::outward : DeviceThread::inward,
+      [this, &job, &device, &pins] {
+        listener_.started(job);
+        if (drops_transfers_) throw Declined("the process is exiting");
+        job.work->on_device(job.node, device)
+            ->issue({job.node, *device.stream, *device.memory, pins, device.boxes.get()});
+      },
+      [this, &job, is_read](const std::exception_ptr& error, Duration time) {
+        if (error) return answer([&](Time now) { return scheduler_.refused(job, *message_of(error), now); });
+        if (tracer) {
+          tracer->ran(job.traced, job.node, 1, Clock::now() - time, {});
+          if (!std::ranges::all_of(job.work->accesses(), [](const Access& access) { return !!access.handle; }))
+            tracer->transferred(is_read ? job.node : host_node, is_read ? host_node : job.node,
+                                job.work->traits.direct_bytes, time, job.traced);
+        }
+        answer([&](Time now) { return scheduler_.executed(job, nullptr, now); });
+      });
+}
+
 void Dispatcher::issue(Job& job, const Pins& pins) {
   struct Flight {
     DeviceView view;
@@ -165,12 +225,14 @@ void Dispatcher::issue(Job& job, const Pins& pins) {
     std::optional<std::string> refusal;
     std::unique_ptr<Event> event;
     std::optional<Duration> time;
+    std::atomic<bool> may_end = false;  // The scheduler and the graph have heard that it is on the stream.
   };
   const NodeId node = job.node;
   const Accelerator& device = accelerator(node);
   listener_.started(job);
   const auto flight = std::make_shared<Flight>(DeviceView{node, *device.stream, *device.memory, pins},
                                                tracer ? Clock::now() : Clock::time_point());
+  bursts(node).reserve_stream();
   try {
     begin_stream(job, device, flight->view);
     if (job.device_run) job.device_run->issue(flight->view);
@@ -182,20 +244,26 @@ void Dispatcher::issue(Job& job, const Pins& pins) {
   // Even after a refusal, since what was issued before it may still be using the job's memory.
   const std::exception_ptr unrecorded = attempt([&] { flight->event = device.stream->record(); });
   if (!flight->error) flight->error = unrecorded;
-  answer([&](Time now) { return scheduler_.issued(job, flight->refusal.has_value(), now); });
-  if (!flight->refusal && !flight->error && !job.parent) listener_.is_on_stream(job);
 
   const auto complete = [this, &job, &device, flight](const std::exception_ptr& fault, Duration waited) {
+    flight->may_end.wait(false);
     if (flight->refusal) return answer([&](Time now) { return scheduler_.refused(job, *flight->refusal, now); });
     const Duration time = flight->time.value_or(waited);
+    if (!device.description.is_cpu) job.device_time = flight->time;
     if (tracer) tracer->ran(job.traced, job.node, device.description.cores(), flight->issued, time);
     std::exception_ptr error = flight->error ? flight->error : fault;
     if (!error && job.device_run) error = attempt([&] { job.device_run->finish(flight->view, time); });
     answer([&](Time now) { return scheduler_.executed(job, error, now); });
   };
-  executor_->post(
-      node, DeviceThread::complete, [flight] { flight->time = flight->event ? flight->event->wait() : std::nullopt; },
-      complete);
+  bursts(node).release_stream([flight] { flight->time = flight->event ? flight->event->wait() : std::nullopt; },
+                              complete);
+  answer([&](Time now) { return scheduler_.issued(job, flight->refusal.has_value(), now); });
+  const auto let_it_end = [&] {
+    flight->may_end = true;
+    flight->may_end.notify_one();
+  };
+  if (flight->refusal || flight->error || job.parent) return let_it_end();
+  listener_.is_on_stream(job, let_it_end);
 }
 
 }  // namespace heddle::runtime

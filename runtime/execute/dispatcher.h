@@ -6,7 +6,7 @@
 #include <condition_variable>
 #include <mutex>
 
-#include "runtime/execute/executor.h"
+#include "runtime/execute/bursts.h"
 #include "runtime/schedule/scheduler.h"
 
 namespace heddle::runtime {
@@ -15,14 +15,14 @@ namespace heddle::runtime {
 class DeviceListener {
  public:
   virtual void started(Job& job) = 0;
-  virtual void is_on_stream(Job& job) = 0;
+  virtual void is_on_stream(Job& job, const std::function<void()>& let_it_end) = 0;
   virtual void carry_out(Outcomes outcomes) = 0;
 
  protected:
   ~DeviceListener() = default;
 };
 
-class Dispatcher {
+class Dispatcher final : Bursts::Owner {
  public:
   // With no executor, it makes threads.
   Dispatcher(Machine machine, std::unique_ptr<Executor> executor, DeviceListener& listener);
@@ -32,6 +32,14 @@ class Dispatcher {
 
   // As in Scheduler. With the host alone there is nothing to choose, and no copy to keep in step.
   bool exit_early(const Job& job) { return !has_accelerators_ || (scheduler_.may_exit_early(job) && stays_home(job)); }
+  // On the node that it is `behind`, or on any. As Bursts::add.
+  std::unique_lock<std::mutex> join_burst(Job& job, std::optional<NodeId> behind);
+  // Calls visit(Bursts&) for each accelerator that may have one open.
+  template <class Visit>
+  void for_each_bursts(Visit visit) {
+    if (!has_had_bursts_.load(std::memory_order_relaxed) || is_abandoned_) return;
+    for (const NodeId node : nodes_with_bursts_) visit(bursts(node));
+  }
   bool prefers_host(Job& job, bool is_member);
   [[nodiscard]] Outcomes ready(Job& job);
   [[nodiscard]] Outcomes ready_behind(Job& follower, NodeId node);
@@ -43,6 +51,9 @@ class Dispatcher {
   void abandon() { is_abandoned_ = true; }  // In a forked child, where the mutex may be locked for good.
 
  private:
+  bool admit(const Job& job, NodeId node, Duration time, BurstClaim& claim, Pins& its_own) override;
+  void burst_ended(NodeId node, BurstClaim& claim, Outcomes retirements) override;
+
   bool stays_home(const Job& job);
   template <class Event>
   Outcomes send(Event event);
@@ -54,15 +65,21 @@ class Dispatcher {
   void load(Job& job);
   void allocate(const AllocationRequest& request);
   void transfer(Transfer transfer);
+  void transfer_directly(Job& job, const Pins& pins);
   void issue(Job& job, const Pins& pins);
 
   const Accelerator& accelerator(NodeId node) const { return scheduler_.accelerators()[node.index() - 1]; }
+
+  Bursts& bursts(NodeId node) { return bursts_[node.index() - 1]; }
 
   DeviceListener& listener_;
   const bool has_accelerators_;
   bool is_abandoned_ = false;
   std::atomic<bool> has_threads_ = false;
   std::atomic<bool> drops_transfers_ = false;
+  std::atomic<bool> has_had_bursts_ = false;
+  std::deque<Bursts> bursts_;
+  std::vector<NodeId> nodes_with_bursts_;
 
   std::mutex mutex_;  // Guards the rest, and each handle's replicas.
   Scheduler scheduler_;

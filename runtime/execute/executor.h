@@ -12,8 +12,9 @@
 
 namespace heddle::runtime {
 
-// An accelerator has one of each, so that launches, their completion and transfers each way overlap.
-enum class DeviceThread { issue, complete, inward, outward };
+// An accelerator has one of each, so that launches, their completion and transfers each way overlap. The last
+// closes the bursts that nobody waits for.
+enum class DeviceThread { issue, complete, inward, outward, watch };
 
 class Executor {
  public:
@@ -43,7 +44,7 @@ class ThreadExecutor final : public Executor {
   void post(NodeId node, DeviceThread thread, Step step, Sequel sequel) override;
 
  private:
-  using Threads = std::array<SerialThread, 4>;
+  using Threads = std::array<SerialThread, 5>;
 
   std::function<void(NodeId)> on_start_;
   std::array<std::unique_ptr<Threads>, max_nodes> threads_;

@@ -135,7 +135,11 @@ void Graph::start(Task& task, Actions& actions) {
 }
 
 void Graph::end(Task& task, const FailurePtr& failure, Actions& actions) {
-  if (task.queue_->options_.timed) task.times_.ended = Clock::now();
+  if (task.queue_->options_.timed) {
+    Times& times = task.times_;
+    times.ended = Clock::now();
+    if (task.device_time) times.started = std::max(times.started, times.ended - *task.device_time);
+  }
   if (failure) fail(task, failure, false);
   mark_executed(task, actions);
   advance(task, actions);

@@ -55,10 +55,12 @@ class Graph {
     NodeId behind;
   };
 
+  using Followers = SmallVector<Follower, 1>;
+
   struct Actions {
     SmallVector<Task*, 4> ready;  // To be run, and then passed to `end`.
     // Likewise if they are run on the stream that has all that they still need, or else passed to `hand_back`.
-    std::vector<Follower> followers;
+    Followers followers;
     std::vector<Notice> notices;        // To be called in this order.
     SmallVector<Ref<Task>, 1> awaited;  // Done, with threads asleep on them.
     std::vector<WorkPtr> never_run;     // To be destroyed without the lock, since that may call release hooks.

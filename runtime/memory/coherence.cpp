@@ -174,24 +174,23 @@ void Coherence::record_use(Accesses accesses, NodeId node, bool computes) {
   }
 }
 
-bool Coherence::use_if_at_home(Accesses accesses, bool computes) {
-  static const NodeSet host_alone = only(host_node);
-  bool is_at_home = true;
+bool Coherence::use_if_resident(Accesses accesses, NodeId node, bool computes) {
+  const NodeSet alone = only(node);
+  bool is_resident = true;
   bool would_change = false;
   for (const Access& access : accesses) {
     if (!access.handle) continue;
     std::uint64_t defined_bytes = 0;
     replicas_of(*access.handle).validity.for_each(access.offsets(), [&](Range range, const Validity::State& state) {
-      const bool is_alone = state.holders == host_alone;
-      is_at_home =
-          is_at_home && (is_alone || !state.is_lacked_by(host_node)) && !is_in_transit(state, access, host_node);
+      const bool is_alone = state.holders == alone;
+      is_resident = is_resident && (is_alone || !state.is_lacked_by(node)) && !is_in_transit(state, access, node);
       would_change |= (access.writes() && !is_alone) || (!computes && (state.reuse != 0 || state.moves != 0));
       defined_bytes += range.size();
     });
     would_change |= access.writes() && defined_bytes != access.addresses.size();
   }
-  if (is_at_home && would_change) record_use(accesses, host_node, computes);
-  return is_at_home;
+  if (is_resident && would_change) record_use(accesses, node, computes);
+  return is_resident;
 }
 
 // Adds to a transfer between the same allocations, if one has yet to be taken.

@@ -62,9 +62,9 @@ class Coherence {
   std::string describe_loss(Accesses accesses);
   // Makes the node the only holder of what is written. Work that `computes` is a sign that more will follow it there.
   void record_use(Accesses accesses, NodeId node, bool computes);
-  // The same on the host, if that has even the bytes that are to be overwritten. It is quick where the host already has
-  // them to itself, and then counts no reuse.
-  bool use_if_at_home(Accesses accesses, bool computes);
+  // The same, if the node has even the bytes that are to be overwritten. It is quick where the node already has them to
+  // itself, and then counts no reuse.
+  bool use_if_resident(Accesses accesses, NodeId node, bool computes);
 
   void begin(Replicas& replicas, Move move, Transfer::Purpose purpose, const std::shared_ptr<Traced>& cause = nullptr);
   // Those that have begun since the last call, each to be run and then passed to `end`.

@@ -20,7 +20,7 @@ using Needs = SmallVector<Need, 4>;
 Needs needs_of(Coherence& coherence, Accesses accesses) {
   Needs needs;
   for (const Access& access : accesses) {
-    if (access.addresses.empty()) continue;
+    if (!access.handle || access.addresses.empty()) continue;
     Replicas* replicas = &coherence.replicas_of(*access.handle);
     const auto found = std::ranges::find(needs, replicas, &Need::replicas);
     if (found == needs.end())
@@ -114,6 +114,15 @@ Pinning pin(Coherence& coherence, Accesses accesses, NodeId node, Pins& pins) {
   if (pinning.result == PinResult::too_small) allocations.forget_refusal();  // The next task gets a try of its own.
   if (!missing.empty()) unpin(coherence, node, pins);
   return pinning;
+}
+
+bool find_allocations(Coherence& coherence, Accesses accesses, NodeId node, Pins& found) {
+  for (const Need& need : needs_of(coherence, accesses)) {
+    Allocation* allocation = coherence.allocations(node).find(*need.replicas, need.range);
+    if (!allocation || !contains(allocation->range, need.range)) return false;
+    found.push_back(allocation);
+  }
+  return true;
 }
 
 void unpin(Coherence& coherence, NodeId node, Pins& pins) {

@@ -24,6 +24,8 @@ struct Pinning {
 
 // Gives the accesses allocations that stay until `unpin`, evicting if it must. It pins all of them or none.
 Pinning pin(Coherence& coherence, Accesses accesses, NodeId node, Pins& pins);
+// Those that the accesses need, if they all exist. It pins none.
+bool find_allocations(Coherence& coherence, Accesses accesses, NodeId node, Pins& found);
 void unpin(Coherence& coherence, NodeId node, Pins& pins);
 
 // Writes back what only accelerators hold, except into the program's own memory.

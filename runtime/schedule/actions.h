@@ -26,6 +26,13 @@ struct Outcome {
 
 using Outcomes = SmallVector<Outcome, 2>;
 
+// What the brief jobs that share one event hold of their node. They have no assignment.
+struct BurstClaim {
+  Pins pins;
+  Duration time{};
+  std::size_t jobs = 0;
+};
+
 struct Actions {
   struct Issue {
     Job* job;
@@ -37,6 +44,7 @@ struct Actions {
   std::vector<Job*> loads;                     // Work::on_device. Answered by `loaded`.
   std::vector<AllocationRequest> allocations;  // Answered by `allocated`.
   std::vector<Issue> issues;                   // Answered by `issued`, and later by `executed` or `refused`.
+  std::vector<Issue> direct_transfers;         // Answered by `executed` or `refused`.
   std::vector<Transfer> transfers;             // Answered by `transferred`.
 };
 

@@ -67,7 +67,7 @@ Backlog::Wait Backlog::wait(std::int64_t priority, std::uint32_t cores, Clock::t
     ahead.work += level->second.work;
     ahead.cores += level->second.cores;
   }
-  return {ahead.cores + cores <= node_cores ? Duration{} : ahead.work / node_cores, ahead.transfer};
+  return {burst_time_ + (ahead.cores + cores <= node_cores ? Duration{} : ahead.work / node_cores), ahead.transfer};
 }
 
 }  // namespace heddle::runtime

@@ -32,6 +32,9 @@ class Backlog {
   void start(const Reservation& reservation, Clock::time_point now, std::uint32_t node_cores);
   void end(const Reservation& reservation, Clock::time_point now);
 
+  // Bursts add to a new task's wait, and to nothing else.
+  void add_burst_time(Duration time) { burst_time_ += time; }
+
   // For a new task, which passes those of a lower priority that have not started.
   Wait wait(std::int64_t priority, std::uint32_t cores, Clock::time_point now, std::uint32_t node_cores) const;
   // The work that is left of the started tasks.
@@ -39,6 +42,7 @@ class Backlog {
   Duration time_left(Clock::time_point now) const { return left(now) / node_cores_; }
   Duration on_shared_link() const { return on_shared_link_; }  // Of the tasks that lack their data.
   bool is_empty() const { return waiting_.empty() && started_.cores == 0 && on_shared_link_ == Duration{}; }
+  Duration started_work() const { return started_.work; }
   std::uint64_t busy_cores() const { return started_.cores; }
 
  private:
@@ -50,6 +54,7 @@ class Backlog {
 
   std::map<std::int64_t, Sum, std::greater<>> waiting_;  // By priority.
   Sum started_;
+  Duration burst_time_{};
   Duration on_shared_link_{};
   Duration left_{};  // As of reckoned_.
   Clock::time_point reckoned_;

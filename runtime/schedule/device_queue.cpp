@@ -1,5 +1,6 @@
 #include "runtime/schedule/device_queue.h"
 
+#include <algorithm>
 #include <cassert>
 
 #include "runtime/memory/eviction.h"
@@ -17,6 +18,11 @@ constexpr std::size_t min_stream_length = 2;
 constexpr Duration max_issued_time = 200us;
 constexpr int round_trips_issued = 4;
 constexpr std::size_t max_stream_length = 64;
+
+// A driver takes about a thousand operations, and then blocks its caller. Behind a long kernel, that must not be one of
+// the program's threads.
+constexpr std::size_t max_in_bursts_behind_long_work = 512;
+constexpr Duration least_long_work = 1ms;
 
 // How far down its waiting jobs a node looks for one that can go ahead.
 constexpr std::size_t look_ahead = 8;
@@ -42,6 +48,37 @@ void DeviceQueue::advance(Turn& turn) {
     turn.actions.issues.push_back({&next.job, &next.pins});
     is_busy_ = true;
   }
+}
+
+bool DeviceQueue::join_burst(const Job& job, Duration time, BurstClaim& claim, Pins& its_own) {
+  const auto has_more_urgent = [&](const Assignments& set) {
+    return !set.empty() && (*set.begin())->job.priority > job.priority;
+  };
+  if (!is_usable() || (lacks_memory_ && !waiting_.empty()) || has_more_urgent(waiting_) || has_more_urgent(fetched_) ||
+      (in_bursts_ >= max_in_bursts_behind_long_work && backlog_.started_work() >= least_long_work))
+    return false;
+  const Work& work = *job.work;
+  if (!find_allocations(coherence_, work.accesses(), node_, its_own) ||
+      !coherence_.use_if_resident(work.accesses(), node_, work.traits.computes()))
+    return false;
+  for (Allocation* allocation : its_own) {
+    if (std::ranges::count(claim.pins, allocation) != 0) continue;
+    claim.pins.push_back(allocation);
+    coherence_.allocations(node_).pin(*allocation);
+    coherence_.allocations(node_).note_use(*allocation);
+  }
+  claim.time += time;
+  backlog_.add_burst_time(time);
+  ++claim.jobs;
+  ++in_bursts_;
+  return true;
+}
+
+void DeviceQueue::end_burst(BurstClaim& claim) {
+  assert(in_bursts_ >= claim.jobs);
+  unpin(coherence_, node_, claim.pins);
+  backlog_.add_burst_time(-claim.time);
+  in_bursts_ -= claim.jobs;
 }
 
 bool DeviceQueue::would_steal(const Assignment* /*loot*/) const {
@@ -72,10 +109,11 @@ bool DeviceQueue::prepare_next(Turn& turn) {
 
 DeviceQueue::Progress DeviceQueue::prepare(Assignment& assignment, Turn& turn) {
   assert(!is_busy_ && assignment.stage == Stage::waiting);
-  if (!assignment.is_loaded) {
+  if (!assignment.is_loaded && !assignment.is_direct_transfer()) {
     turn.actions.loads.push_back(&assignment.job);
   } else {
     Pinning pinning = pin(coherence_, assignment.accesses(), node_, assignment.pins);
+    lacks_memory_ = pinning.result == Pinning::Result::overlaps_one_in_use || pinning.result == Pinning::Result::full;
     switch (pinning.result) {
       case Pinning::Result::pinned: fetch(assignment, turn); return Progress::made;
       case Pinning::Result::too_small: set_back(assignment, "its data does not fit", true, turn); return Progress::made;
@@ -120,9 +158,12 @@ void DeviceQueue::issued(Assignment& assignment, bool is_refused) {
   if (!is_refused) coherence_.record_use(assignment.accesses(), node_, assignment.job.work->traits.computes());
 }
 
-void DeviceQueue::has_data(Assignment& assignment, Turn& /*turn*/) {
+void DeviceQueue::has_data(Assignment& assignment, Turn& turn) {
   backlog_.note_has_data(assignment.reservation);
-  move(assignment, Stage::fetched);
+  if (!assignment.is_direct_transfer()) return move(assignment, Stage::fetched);
+  start(assignment, 1, turn);
+  coherence_.record_use(assignment.accesses(), node_, false);
+  turn.actions.direct_transfers.push_back({&assignment.job, &assignment.pins});
 }
 
 void DeviceQueue::close_down(Turn& turn) {
@@ -130,7 +171,7 @@ void DeviceQueue::close_down(Turn& turn) {
   for (const Assignments* set : {&fetched_, &fetching_, &waiting_})
     while (!set->empty())
       set_back(**set->begin(), is_shut_down_ ? "the process is exiting" : "it has failed", true, turn);
-  if (!is_shut_down_ || started_ != 0 || std::exchange(is_evacuated_, true)) return;
+  if (!is_shut_down_ || started_ != 0 || in_bursts_ != 0 || std::exchange(is_evacuated_, true)) return;
   if (coherence_.is_usable(node_)) evacuate(coherence_, node_);
 }
 

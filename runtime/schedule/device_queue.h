@@ -20,6 +20,10 @@ class DeviceQueue final : public NodeQueue {
                  const std::optional<std::string>& error, Turn& turn);
   void issued(Assignment& assignment, bool is_refused);
 
+  // As in Scheduler.
+  bool join_burst(const Job& job, Duration time, BurstClaim& claim, Pins& its_own);
+  void end_burst(BurstClaim& claim);
+
   // The process is exiting. It takes no more jobs, and then sends home what only it holds.
   void shut_down() { is_shut_down_ = true; }
   bool is_usable() const { return !is_shut_down_ && coherence_.is_usable(node_); }
@@ -36,7 +40,9 @@ class DeviceQueue final : public NodeQueue {
   void close_down(Turn& turn);
 
   const bool steals_;
-  bool is_busy_ = false;  // A load, an allocation or an issue has yet to be answered.
+  bool is_busy_ = false;       // A load, an allocation or an issue has yet to be answered.
+  bool lacks_memory_ = false;  // For a waiting job, which a burst may be holding up.
+  std::size_t in_bursts_ = 0;
   bool is_shut_down_ = false;
   bool is_evacuated_ = false;
 };

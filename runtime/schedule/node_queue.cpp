@@ -19,7 +19,7 @@ void NodeQueue::withdraw(Assignment& assignment, Turn& turn) {
   assert(&assignment != preparing_ && assignment.job.node == node_);
   if (assignment.stage == Stage::started) {
     --started_;
-    backlog_.end(assignment.reservation, turn.now);
+    if (!assignment.is_direct_transfer()) backlog_.end(assignment.reservation, turn.now);
   } else if (assignment.stage != Stage::nowhere) {
     backlog_.withdraw(assignment.reservation);
   }
@@ -79,7 +79,10 @@ void NodeQueue::fetch(Assignment& assignment, Turn& turn) {
 void NodeQueue::start(Assignment& assignment, std::uint32_t cores, Turn& turn) {
   move(assignment, Stage::started);
   ++started_;
-  backlog_.start(assignment.reservation, turn.now, cores);
+  if (assignment.is_direct_transfer())
+    backlog_.withdraw(assignment.reservation);  // It runs beside the stream's jobs.
+  else
+    backlog_.start(assignment.reservation, turn.now, cores);
 }
 
 void NodeQueue::set_back(Assignment& assignment, std::string reason, bool may_run_elsewhere, Turn& turn) {

@@ -15,6 +15,7 @@ struct Assignment {
   enum class Stage { nowhere, waiting, fetching, fetched, started };
 
   Accesses accesses() const { return job.work->accesses(); }
+  bool is_direct_transfer() const { return job.node != host_node && job.work->traits.direct_bytes != 0; }
 
   Job& job;
   std::unique_ptr<Job> piece;  // Owns the job, if it is one.

@@ -15,9 +15,14 @@ namespace {
 // No accelerator could start a job, and be heard to have ended it, in less.
 constexpr Duration max_early_exit_time = std::chrono::microseconds(10);
 
+// Moving a job's data to another node takes about as long as the first. With nowhere else to go, a job longer than the
+// second gains nothing from a burst, and would delay the news of those before it.
+constexpr Duration max_burst_time_with_a_choice = std::chrono::microseconds(50);
+constexpr Duration max_burst_time = std::chrono::microseconds(500);
+
 bool needs_host(const Work& work) {
-  return work.traits.affinity == Affinity::host || std::ranges::any_of(work.accesses(), [](const Access& access) {
-           return !access.handle || access.handle->stays_on_host();
+  return work.traits.affinity == Affinity::host || std::ranges::any_of(work.accesses(), [&](const Access& access) {
+           return access.handle ? access.handle->stays_on_host() : work.traits.direct_bytes == 0;
          });
 }
 
@@ -53,14 +58,41 @@ bool Scheduler::may_exit_early(const Job& job) const {
 
 bool Scheduler::exit_early(const Job& job) {
   const Work& work = *job.work;
-  if (!coherence_.use_if_at_home(work.accesses(), work.traits.computes())) return false;
+  if (!coherence_.use_if_resident(work.accesses(), host_node, work.traits.computes())) return false;
   if (tracer) tracer->weigh(job.traced, "brief, and its data is on the host", {});
   return true;
+}
+
+bool Scheduler::may_join_burst(const Job& job, Duration time) const {
+  if (machine_.splitting == Splitting::always || needs_host(*job.work)) return false;
+  if (job.workers->nodes.count() == 1) return time < max_burst_time;
+  return machine_.policy->weighs_times && time < max_burst_time_with_a_choice;
+}
+
+// The node on which the fewest bytes would cross a link. If that is a tie, a write goes to an accelerator that had most
+// of the old bytes, or that is its queue's only node.
+NodeId Scheduler::node_for_direct_transfer(const Job& job, const NodeSet& refused) {
+  const Work& work = *job.work;
+  NodeId best = host_node;
+  std::uint64_t least = coherence_.demand(work.accesses(), host_node, 0).bytes_to_move();
+  for_each_node((job.workers->nodes & ~refused).reset(host_node.index()), [&](NodeId node) {
+    if (!machine_.accelerators[node.index() - 1].boxes || !device(node).is_usable()) return;
+    const Demand demand = coherence_.demand(work.accesses(), node, 0);
+    const bool is_read = demand.bytes_written == 0;
+    const std::uint64_t bytes = demand.bytes_to_move() + (is_read ? work.traits.direct_bytes : 0);
+    const bool wins_tie = is_read || 2 * demand.bytes_held > demand.bytes_written || job.workers->nodes == only(node);
+    if (bytes < least || (bytes == least && wins_tie)) std::tie(best, least) = std::pair(node, bytes);
+  });
+  return best;
 }
 
 Request Scheduler::request_for(const Job& job, const NodeSet& refused) {
   const Work& work = *job.work;
   Request request{.job = job, .cut = job.cut.get(), .slabs = {0, job.cut ? job.cut->slabs() : 1}, .now = turn_.now};
+  if (!needs_host(work) && work.traits.direct_bytes != 0) {
+    request.nodes = request.preferred = only(node_for_direct_transfer(job, refused));
+    return request;
+  }
   if (!needs_host(work))
     for_each_node(job.workers->nodes & ~refused, [&](NodeId node) {
       request.preferred[node.index()] = work.suits(node) && (node == host_node || device(node).is_usable());
@@ -118,7 +150,8 @@ void Scheduler::place(Job& job, const NodeSet& refused) {
       if (known != wholes_.end()) request.slabs = known->second.rest;
       placement = plan(request);
       assert(!placement.entries.empty() || !request.nodes[host_node.index()]);
-      if (placement.entries.empty()) warn("a task's data does not fit in any of its nodes");
+      if (placement.entries.empty() && job.work->traits.computes())
+        warn("a task's data does not fit in any of its nodes");
       ruled_out |= request.nodes;
     }
   });
@@ -243,7 +276,8 @@ Actions Scheduler::ready(Job& job, Time now) {
 Actions Scheduler::ready_behind(Job& follower, NodeId node, Time now) {
   turn_.now = now;
   Placement placement;
-  if (!plans_whole_on(node, follower, true, placement)) return {{{Outcome::Kind::hand_back, &follower}}};
+  if (follower.work->traits.direct_bytes != 0 || !plans_whole_on(node, follower, true, placement))
+    return {{{Outcome::Kind::hand_back, &follower}}};
   Assignment& assignment = assignments_.try_emplace(&follower, follower).first->second;
   assignment.is_follower = true;
   assign(assignment, node, placement.entries.front().reservation);
@@ -286,9 +320,22 @@ Actions Scheduler::executed(Job& job, const std::exception_ptr& error, Time now)
   assert(assignment.stage == Assignment::Stage::started);
   NodeQueue& node = queue(job.node);
   for (const Job* member = &job; member; member = member->next_in_group) ++node.statistics.tasks;
+  if (assignment.is_direct_transfer() && !error) {
+    for (const Access& access : assignment.accesses())
+      if (!access.handle)
+        (access.writes() ? node.statistics.bytes_out : node.statistics.bytes_in) += job.work->traits.direct_bytes;
+  }
   node.withdraw(assignment, turn_);
   if (job.node != host_node) to_advance_.set(job.node.index());
   end(job, error);
+  return finish_turn();
+}
+
+Actions Scheduler::burst_ended(NodeId node, BurstClaim& claim, std::size_t jobs_run, Time now) {
+  turn_.now = now;
+  device(node).end_burst(claim);
+  device(node).statistics.tasks += jobs_run;
+  to_advance_.set(node.index());
   return finish_turn();
 }
 

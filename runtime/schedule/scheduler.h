@@ -36,6 +36,13 @@ class Scheduler {
   bool may_exit_early(const Job& job) const;
   bool exit_early(const Job& job);
 
+  // The same short cut to an accelerator that has all of a brief job's data. The first looks at nothing that an event
+  // changes. If the second says so too, the job has `its_own` allocations there until the burst has ended.
+  bool may_join_burst(const Job& job, Duration time) const;
+  bool join_burst(const Job& job, NodeId node, Duration time, BurstClaim& claim, Pins& its_own) {
+    return device(node).join_burst(job, time, claim, its_own);
+  }
+
   // The events. See Actions for which answers which; an `error` may be null.
   Actions ready(Job& job, Time now);
   // All that it still needs is on the node's stream. It is placed as if that had just run, and is taken only if that
@@ -47,6 +54,7 @@ class Scheduler {
   Actions issued(Job& job, bool is_refused, Time now);
   Actions refused(Job& job, const std::string& reason, Time now);
   Actions executed(Job& job, const std::exception_ptr& error, Time now);  // Destroys a piece.
+  Actions burst_ended(NodeId node, BurstClaim& claim, std::size_t jobs_run, Time now);
   Actions transferred(const Transfer& transfer, bool has_arrived, const std::exception_ptr& error, Duration time,
                       Time now);
   // The process is exiting, and its drivers with it. From now on their accelerators take no job, and what only they
@@ -75,6 +83,7 @@ class Scheduler {
   DeviceQueue& device(NodeId node) { return devices_[node.index() - 1]; }
 
   Request request_for(const Job& job, const NodeSet& refused);
+  NodeId node_for_direct_transfer(const Job& job, const NodeSet& refused);
   Placement plan(Request request);
   bool plans_whole_on(NodeId node, const Job& job, bool is_behind, Placement& placement);
   void place(Job& job, const NodeSet& refused);

@@ -36,7 +36,8 @@ struct Job {
   bool is_scheduled = false;       // The scheduler must hear that it has executed.
   std::uint32_t chain_behind = 0;  // Computations that are queued to follow it, one after another.
   NodeId node;
-  Duration cpu_time{};  // What one core would have taken, once it has run there.
+  Duration cpu_time{};                  // What one core would have taken, once it has run there.
+  std::optional<Duration> device_time;  // By the device's own clock, once it has run on one that can tell.
 };
 
 }  // namespace heddle::runtime

@@ -54,6 +54,7 @@ struct DeviceView {
   Stream& stream;
   DeviceMemory& memory;
   const Pins& pins;
+  BoxCopier* boxes = nullptr;  // Only for a direct transfer, which leaves the stream alone.
 };
 
 class DeviceRun : public Recycled {
@@ -62,8 +63,10 @@ class DeviceRun : public Recycled {
 
   // Puts its operations on the stream. If it throws Declined, the task runs elsewhere.
   virtual void issue(const DeviceView& device) = 0;
-  // Once they have all run.
+  // Once they have all run, unless that was in a burst.
   virtual void finish(const DeviceView& /*device*/, Duration /*time*/) {}
+  // Its burst took far longer than its members had said.
+  virtual void note_late_burst() {}
 };
 
 }  // namespace heddle::runtime

@@ -40,6 +40,10 @@ struct Traits {
   std::uint32_t max_cores = std::numeric_limits<std::uint32_t>::max();  // That it can keep busy.
   double divisible_items = 0;  // Its work-items or bytes, if there is hope of a cut.
 
+  // If it is a direct transfer: on a device that has a BoxCopier, it moves so many bytes with that, and blocks
+  // meanwhile. It may access plain host memory even there.
+  std::uint64_t direct_bytes = 0;
+
   bool computes() const { return affinity >= Affinity::compute; }
 };
 
@@ -77,6 +81,14 @@ class Work : public RefCounted, public Recycled {
   // the task runs elsewhere; it comes before any data is moved.
   virtual std::unique_ptr<CpuRun> on_cpu() const { return nullptr; }
   virtual std::unique_ptr<DeviceRun> on_device(NodeId /*node*/, const Accelerator& /*device*/) const { return nullptr; }
+
+  struct Repeat {
+    std::unique_ptr<DeviceRun> run;
+    Duration time{};
+  };
+  // A run for a burst: it is quick to make, and its time is known. None if work like it has yet to be timed on that
+  // node, or should be again.
+  virtual Repeat repeat_on(NodeId /*node*/) const { return {}; }
 
   // Null if it cannot be cut. The work outlives the result.
   virtual std::shared_ptr<const Cut> cut(CutGoal /*goal*/) const { return nullptr; }

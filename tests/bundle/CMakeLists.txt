@@ -40,7 +40,7 @@ if(NOT HEDDLE_SANITIZE)
   bundle_test(needs_a_gpu "FAILED: no kernel ran on a GPU[^\n]*" STANDIN_GPUS=0)
   bundle_test(sees_each_failure
               "conformance +FAILED: the driver[^\n]*\ncompute-sanitizer +FAILED: it found[^\n]*\nrace +FAILED: a mean[^\n]*\nFAILED"
-              "STANDIN_FAIL=cuModuleLoadDataEx:6:218;MOCK_FINDS_AN_ERROR=1" --target=1000)
+              "STANDIN_FAIL=cuLibraryLoadData:6:218;MOCK_FINDS_AN_ERROR=1" --target=1000)
 
   # The CUDA peer's PTX claims an older version than nvcc gave it.
   find_program(PTXAS ptxas HINTS ${CUDAToolkit_BIN_DIR})

@@ -26,6 +26,8 @@ class Range {
   }
 
   bool pageable() const { return !region_; }
+  bool on_host() const { return pageable() || region_->on_host(); }
+  bool is_registered() const { return region_ && region_->kind == Region::Kind::host_registered; }
   bool overlaps(const Range& other) const {
     return address_ < other.address_ + other.bytes_ && other.address_ < address_ + bytes_;
   }
@@ -56,15 +58,30 @@ class Range {
 
 enum class Waits { no, yes };
 
-void copy(Driver& driver, CUstream handle, Waits waits, const Range& to, const Range& from) {
+// So many rows of so many bytes, the first at the start of each range.
+struct Rows {
+  std::size_t bytes;
+  std::size_t count = 1;
+  std::size_t to_pitch = 0;
+  std::size_t from_pitch = 0;
+};
+
+void copy(Driver& driver, CUstream handle, Waits waits, const Range& to, const Range& from, Rows rows) {
   ContextStream& stream = driver.current_stream(handle);
   Context& context = stream.context;
-  require(!to.overlaps(from), CUDA_ERROR_INVALID_VALUE, "the source and the destination overlap");
+  require(rows.count > 1 || !to.overlaps(from), CUDA_ERROR_INVALID_VALUE, "the source and the destination overlap");
+  const std::size_t bytes = rows.bytes * rows.count;
+  driver.counts[from.on_host() ? "bytes to devices"
+                : to.on_host() ? "bytes to the host"
+                               : "bytes within devices"] += bytes;
+  if (to.is_registered() || from.is_registered()) driver.counts["bytes of registered memory"] += bytes;
   const auto rate = static_cast<double>(driver.settings.devices[context.device.index()].bytes_per_second);
   const Completion copied = context.enqueue(stream, [=] {
-    if (rate > 0)
-      std::this_thread::sleep_for(std::chrono::duration<double>(static_cast<double>(to.bytes().size()) / rate));
-    std::ranges::copy(from.bytes(), to.bytes().begin());
+    if (rate > 0) std::this_thread::sleep_for(std::chrono::duration<double>(static_cast<double>(bytes) / rate));
+    const std::span source = from.bytes();
+    const std::span target = to.bytes();
+    for (std::size_t row = 0; row < rows.count; ++row)
+      std::ranges::copy(source.subspan(row * rows.from_pitch, rows.bytes), &target[row * rows.to_pitch]);
   });
   if (waits == Waits::yes || (driver.settings.pageable_copies_block && (to.pageable() || from.pageable())))
     driver.wait(context, {copied});
@@ -81,7 +98,7 @@ CUresult copy_between(std::string_view name, To to, From from, std::size_t bytes
         return Range::on_device(driver.memory, end, bytes);
     };
     driver.current_stream(stream);
-    if (bytes > 0) copy(driver, stream, waits, range(to), range(from));
+    if (bytes > 0) copy(driver, stream, waits, range(to), range(from), {bytes});
   });
 }
 
@@ -131,7 +148,28 @@ CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr fro
       checked.require_owner(context);
       return checked;
     };
-    if (bytes > 0) copy(driver, stream, Waits::no, range(to, to_context), range(from, from_context));
+    if (bytes > 0) copy(driver, stream, Waits::no, range(to, to_context), range(from, from_context), {bytes});
+  });
+}
+
+CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D* given, CUstream stream) {
+  return guarded("cuMemcpy3DAsync", [&](Driver& driver) {
+    const CUDA_MEMCPY3D& box = output(given);
+    require(box.Depth == 1 && (box.srcXInBytes | box.srcY | box.srcZ | box.srcLOD | box.dstXInBytes | box.dstY |
+                               box.dstZ | box.dstLOD) == 0,
+            CUDA_ERROR_NOT_SUPPORTED, "only one slice, at the origin, is implemented");
+    const auto range = [&](CUmemorytype type, const void* host, CUdeviceptr device, std::size_t pitch) {
+      require(box.WidthInBytes != 0 && box.Height != 0 && pitch >= box.WidthInBytes && pitch <= INT32_MAX,
+              CUDA_ERROR_INVALID_VALUE, "a bad size or pitch");
+      require(type == CU_MEMORYTYPE_HOST || type == CU_MEMORYTYPE_DEVICE, CUDA_ERROR_NOT_SUPPORTED,
+              "the type of memory is not implemented");
+      const std::size_t bytes = (box.Height - 1) * pitch + box.WidthInBytes;
+      return type == CU_MEMORYTYPE_HOST ? Range::on_host(driver.memory, host, bytes)
+                                        : Range::on_device(driver.memory, device, bytes);
+    };
+    copy(driver, stream, Waits::no, range(box.dstMemoryType, box.dstHost, box.dstDevice, box.dstPitch),
+         range(box.srcMemoryType, box.srcHost, box.srcDevice, box.srcPitch),
+         {box.WidthInBytes, box.Height, box.dstPitch, box.srcPitch});
   });
 }
 

@@ -104,6 +104,13 @@ CUresult cuDeviceGetPCIBusId(char* text, int length, CUdevice device) {
   });
 }
 
+CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) {
+  return guarded("cuDeviceGetUuid", [&](Driver& driver) {
+    output(uuid) = {"Stand-in GPU"};
+    uuid->bytes[15] = static_cast<char>(driver.primary_context(device).device.index());
+  });
+}
+
 CUresult cuDeviceTotalMem(std::size_t* bytes, CUdevice device) {
   return guarded("cuDeviceTotalMem", [&](Driver& driver) {
     output(bytes) = driver.settings.devices[driver.primary_context(device).device.index()].memory_bytes;

@@ -1,4 +1,4 @@
-// Entry points for a kernel's attributes and its launch.
+// Entry points for a kernel's attributes and its launch, alone or in a graph.
 #include <algorithm>
 #include <cstring>
 #include <thread>
@@ -91,6 +91,24 @@ void run(Driver& driver, const Function& function, const ptx::Launch& launch) {
     std::this_thread::sleep_until(start + std::chrono::duration<double>(steps / static_cast<double>(rate)));
 }
 
+// Checks the launch, and takes its parameters.
+std::function<void()> prepare(Driver& driver, const Function& function, const ptx::Launch& shape, void** parameters,
+                              void** extra) {
+  require(!parameters || !extra, CUDA_ERROR_INVALID_VALUE, "the parameters are given in both ways");
+  ptx::Launch launch{shape.grid, shape.block, shape.dynamic_shared_bytes,
+                     extra ? packed_parameters(function.entry, extra) : gathered_parameters(function.entry, parameters),
+                     function.context.reachable};
+  check_shape(function, launch);
+  return [&driver, function, launch = std::move(launch)] { run(driver, function, launch); };
+}
+
+void set_attribute(Function& function, CUfunction_attribute attribute, int value) {
+  const int room = max_shared_bytes_opted_in - static_cast<int>(function.module->program.static_shared_bytes);
+  require(attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES && value >= 0 && value <= room,
+          CUDA_ERROR_INVALID_VALUE, "attribute {} cannot be set to {}", static_cast<int>(attribute), value);
+  function.max_dynamic_shared_bytes = value;
+}
+
 }  // namespace
 
 CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction handle) {
@@ -110,12 +128,16 @@ CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfuncti
 }
 
 CUresult cuFuncSetAttribute(CUfunction handle, CUfunction_attribute attribute, int value) {
-  return guarded("cuFuncSetAttribute", [&](Driver& driver) {
-    Function& function = *driver.functions[handle];
-    const int room = max_shared_bytes_opted_in - static_cast<int>(function.module->program.static_shared_bytes);
-    require(attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES && value >= 0 && value <= room,
-            CUDA_ERROR_INVALID_VALUE, "attribute {} cannot be set to {}", static_cast<int>(attribute), value);
-    function.max_dynamic_shared_bytes = value;
+  return guarded("cuFuncSetAttribute",
+                 [&](Driver& driver) { set_attribute(*driver.functions[handle], attribute, value); });
+}
+
+CUresult cuKernelSetAttribute(CUfunction_attribute attribute, int value, CUkernel handle, CUdevice device) {
+  return guarded("cuKernelSetAttribute", [&](Driver& driver) {
+    Function& function = *driver.functions[driver.kernels[handle]->function];
+    require(&function.context == &driver.primary_context(device), CUDA_ERROR_INVALID_DEVICE,
+            "the kernel is of another device");
+    set_attribute(function, attribute, value);
   });
 }
 
@@ -150,17 +172,71 @@ CUresult cuLaunchKernel(CUfunction handle, unsigned grid_x, unsigned grid_y, uns
                         unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream_handle,
                         void** parameters, void** extra) {
   return guarded("cuLaunchKernel", [&](Driver& driver) {
-    ContextStream& stream = driver.current_stream(stream_handle);
-    const Function& function = *driver.functions[handle];
+    // A kernel of a library takes its context from the stream.
+    const auto kernel = reinterpret_cast<CUkernel>(handle);
+    const bool is_kernel = driver.kernels.contains(kernel);
+    ContextStream& stream = is_kernel ? driver.stream(stream_handle) : driver.current_stream(stream_handle);
+    const Function& function = *driver.functions[is_kernel ? driver.kernels[kernel]->function : handle];
     require(&function.context == &stream.context, CUDA_ERROR_INVALID_HANDLE, "the kernel is of another context");
-    require(!parameters || !extra, CUDA_ERROR_INVALID_VALUE, "the parameters are given in both ways");
-    ptx::Launch launch{
-        {grid_x, grid_y, grid_z},
-        {block_x, block_y, block_z},
-        shared_bytes,
-        extra ? packed_parameters(function.entry, extra) : gathered_parameters(function.entry, parameters),
-        stream.context.reachable};
-    check_shape(function, launch);
-    stream.context.enqueue(stream, [&driver, function, launch = std::move(launch)] { run(driver, function, launch); });
+    if (driver.settings.is_idle) return;
+    stream.context.enqueue(
+        stream, prepare(driver, function, {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes},
+                        parameters, extra));
   });
+}
+
+CUresult cuGraphCreate(CUgraph* graph, unsigned flags) {
+  return guarded("cuGraphCreate", [&](Driver& driver) {
+    require(flags == 0, CUDA_ERROR_INVALID_VALUE, "the flags must be 0");
+    output(graph) = driver.graphs.add(std::make_shared<Graph>());
+  });
+}
+
+CUresult cuGraphAddKernelNode(CUgraphNode* node, CUgraph handle, const CUgraphNode* earlier, std::size_t count,
+                              const CUDA_KERNEL_NODE_PARAMS* given) {
+  return guarded("cuGraphAddKernelNode", [&](Driver& driver) {
+    std::vector<Graph::Node>& nodes = driver.graphs[handle]->nodes;
+    require(nodes.empty() ? count == 0 : count == 1 && earlier && *earlier == nodes.back().handle,
+            CUDA_ERROR_NOT_SUPPORTED, "only a chain of nodes is implemented");
+    const CUDA_KERNEL_NODE_PARAMS& call = output(given);
+    const Function& function = *driver.functions[call.func];
+    require(&function.context == &driver.current(), CUDA_ERROR_INVALID_CONTEXT, "the kernel is of another context");
+    nodes.push_back({reinterpret_cast<CUgraphNode>(new_handle_value()), call.func,
+                     prepare(driver, function,
+                             {{call.gridDimX, call.gridDimY, call.gridDimZ},
+                              {call.blockDimX, call.blockDimY, call.blockDimZ},
+                              call.sharedMemBytes},
+                             call.kernelParams, call.extra)});
+    output(node) = nodes.back().handle;
+  });
+}
+
+CUresult cuGraphInstantiateWithFlags(CUgraphExec* made, CUgraph handle, unsigned long long flags) {
+  return guarded("cuGraphInstantiateWithFlags", [&](Driver& driver) {
+    driver.current();
+    require(flags == 0, CUDA_ERROR_NOT_SUPPORTED, "no flag is implemented");
+    output(made) = driver.executable_graphs.add(std::make_shared<Graph>(*driver.graphs[handle]));
+  });
+}
+
+CUresult cuGraphLaunch(CUgraphExec handle, CUstream stream_handle) {
+  return guarded("cuGraphLaunch", [&](Driver& driver) {
+    ContextStream& stream = driver.stream(stream_handle);
+    const std::shared_ptr<Graph> graph = driver.executable_graphs[handle];
+    if (driver.settings.is_idle) return;
+    for (const Graph::Node& node : graph->nodes)
+      require(&driver.functions[node.function]->context == &stream.context, CUDA_ERROR_INVALID_VALUE,
+              "the stream is of another context");
+    stream.context.enqueue(stream, [graph] {
+      for (const Graph::Node& node : graph->nodes) node.run();
+    });
+  });
+}
+
+CUresult cuGraphDestroy(CUgraph graph) {
+  return guarded("cuGraphDestroy", [&](Driver& driver) { driver.graphs.remove(graph); });
+}
+
+CUresult cuGraphExecDestroy(CUgraphExec graph) {
+  return guarded("cuGraphExecDestroy", [&](Driver& driver) { driver.executable_graphs.remove(graph); });
 }

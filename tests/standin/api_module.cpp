@@ -79,6 +79,48 @@ struct Log {
   void** size = nullptr;  // The option's value is the size itself: the room going in, the bytes filled coming out.
 };
 
+CUmodule load_with_options(Driver& driver, const void* image, unsigned count, CUjit_option* options, void** values) {
+  CUmodule result = nullptr;
+  require(count == 0 || (options && values), CUDA_ERROR_INVALID_VALUE, "the options are null");
+  Log information, errors;
+  for (unsigned index = 0; index < count; ++index) {
+    switch (options[index]) {
+      case CU_JIT_INFO_LOG_BUFFER: information.buffer = static_cast<char*>(values[index]); break;
+      case CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES: information.size = &values[index]; break;
+      case CU_JIT_ERROR_LOG_BUFFER: errors.buffer = static_cast<char*>(values[index]); break;
+      case CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES: errors.size = &values[index]; break;
+      default: fail(CUDA_ERROR_INVALID_VALUE, "option {} is not known", static_cast<int>(options[index]));
+    }
+  }
+  information.write("");
+  try {
+    result = load(driver, image);
+  } catch (const Failure& failure) {
+    errors.write(failure.what());
+    throw;
+  }
+  errors.write("");
+  return result;
+}
+
+void unload(Driver& driver, CUmodule handle) {
+  require(&driver.modules[handle]->context == &driver.current(), CUDA_ERROR_INVALID_CONTEXT,
+          "the module is not of the current context");
+  const std::shared_ptr<Module> module = driver.modules.remove(handle);
+  for (CUfunction function : module->functions) driver.functions.remove(function);
+  free_variables(driver.memory, *module);
+}
+
+CUfunction function_named(Driver& driver, CUmodule handle, const char* name) {
+  const Module& module = *driver.modules[handle];
+  module.context.throw_sticky_error();
+  require(name != nullptr, CUDA_ERROR_INVALID_VALUE, "the name is null");
+  const std::vector<ptx::Entry>& entries = module.program.entries;
+  const auto found = std::ranges::find(entries, name, &ptx::Entry::name);
+  require(found != entries.end(), CUDA_ERROR_NOT_FOUND, "the module has no entry '{}'", name);
+  return module.functions[static_cast<std::size_t>(found - entries.begin())];
+}
+
 }  // namespace
 
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
@@ -91,46 +133,49 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
 CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned count, CUjit_option* options, void** values) {
   return guarded("cuModuleLoadDataEx", [&](Driver& driver) {
     CUmodule& result = output(module);
-    require(count == 0 || (options && values), CUDA_ERROR_INVALID_VALUE, "the options are null");
-    Log information, errors;
-    for (unsigned index = 0; index < count; ++index) {
-      switch (options[index]) {
-        case CU_JIT_INFO_LOG_BUFFER: information.buffer = static_cast<char*>(values[index]); break;
-        case CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES: information.size = &values[index]; break;
-        case CU_JIT_ERROR_LOG_BUFFER: errors.buffer = static_cast<char*>(values[index]); break;
-        case CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES: errors.size = &values[index]; break;
-        default: fail(CUDA_ERROR_INVALID_VALUE, "option {} is not known", static_cast<int>(options[index]));
-      }
-    }
-    information.write("");
-    try {
-      result = load(driver, image);
-    } catch (const Failure& failure) {
-      errors.write(failure.what());
-      throw;
-    }
-    errors.write("");
+    result = load_with_options(driver, image, count, options, values);
   });
 }
 
 CUresult cuModuleUnload(CUmodule handle) {
-  return guarded("cuModuleUnload", [&](Driver& driver) {
-    require(&driver.modules[handle]->context == &driver.current(), CUDA_ERROR_INVALID_CONTEXT,
-            "the module is not of the current context");
-    const std::shared_ptr<Module> module = driver.modules.remove(handle);
-    for (CUfunction function : module->functions) driver.functions.remove(function);
-    free_variables(driver.memory, *module);
-  });
+  return guarded("cuModuleUnload", [&](Driver& driver) { unload(driver, handle); });
 }
 
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule handle, const char* name) {
-  return guarded("cuModuleGetFunction", [&](Driver& driver) {
-    const Module& module = *driver.modules[handle];
-    module.context.throw_sticky_error();
-    require(name != nullptr, CUDA_ERROR_INVALID_VALUE, "the name is null");
-    const std::vector<ptx::Entry>& entries = module.program.entries;
-    const auto found = std::ranges::find(entries, name, &ptx::Entry::name);
-    require(found != entries.end(), CUDA_ERROR_NOT_FOUND, "the module has no entry '{}'", name);
-    output(function) = module.functions[static_cast<std::size_t>(found - entries.begin())];
+  return guarded("cuModuleGetFunction",
+                 [&](Driver& driver) { output(function) = function_named(driver, handle, name); });
+}
+
+CUresult cuLibraryLoadData(CUlibrary* library, const void* image, CUjit_option* options, void** values, unsigned count,
+                           CUlibraryOption* /*more_options*/, void** /*more_values*/, unsigned more_count) {
+  return guarded("cuLibraryLoadData", [&](Driver& driver) {
+    CUlibrary& result = output(library);
+    require(more_count == 0, CUDA_ERROR_NOT_SUPPORTED, "a library's own options are not implemented");
+    result = driver.libraries.add(std::make_shared<Library>(load_with_options(driver, image, count, options, values)));
+  });
+}
+
+CUresult cuLibraryUnload(CUlibrary handle) {
+  return guarded("cuLibraryUnload", [&](Driver& driver) {
+    unload(driver, driver.libraries[handle]->module);
+    const std::shared_ptr<Library> library = driver.libraries.remove(handle);
+    for (CUkernel kernel : library->kernels) driver.kernels.remove(kernel);
+  });
+}
+
+CUresult cuLibraryGetKernel(CUkernel* kernel, CUlibrary handle, const char* name) {
+  return guarded("cuLibraryGetKernel", [&](Driver& driver) {
+    Library& library = *driver.libraries[handle];
+    output(kernel) = library.kernels.emplace_back(
+        driver.kernels.add(std::make_shared<Kernel>(function_named(driver, library.module, name))));
+  });
+}
+
+CUresult cuKernelGetFunction(CUfunction* function, CUkernel handle) {
+  return guarded("cuKernelGetFunction", [&](Driver& driver) {
+    CUfunction found = driver.kernels[handle]->function;
+    require(&driver.functions[found]->context == &driver.current(), CUDA_ERROR_NOT_SUPPORTED,
+            "loading a library into a second context is not implemented");
+    output(function) = found;
   });
 }

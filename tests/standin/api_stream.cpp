@@ -70,7 +70,13 @@ CUresult cuEventRecord(CUevent event_handle, CUstream stream_handle) {
     ContextStream& stream = driver.stream(stream_handle);
     require(&event.context == &stream.context, CUDA_ERROR_INVALID_HANDLE,
             "the event and the stream are of different contexts");
-    event.recorded = stream.context.enqueue(stream, [] {});
+    if (driver.settings.is_idle && (!stream.last || has_ended(*stream.last))) {
+      std::promise<Clock::time_point> reached;
+      reached.set_value(Clock::now());
+      event.recorded = reached.get_future();
+    } else {
+      event.recorded = stream.context.enqueue(stream, [] {});
+    }
   });
 }
 

@@ -57,6 +57,27 @@ struct Function {
   int max_dynamic_shared_bytes;
 };
 
+// It is loaded into the context that is current when it is made, and is of no use in any other.
+struct Library {
+  CUmodule module;
+  std::vector<CUkernel> kernels;
+};
+
+struct Kernel {
+  CUfunction function;
+};
+
+// Only chains are implemented.
+struct Graph {
+  struct Node {
+    CUgraphNode handle;
+    CUfunction function;
+    std::function<void()> run;
+  };
+
+  std::vector<Node> nodes;
+};
+
 // Only the sticky error may be touched without the driver's mutex.
 class Context {
  public:

@@ -126,6 +126,8 @@ CUresult guarded(std::string_view name, const std::function<void(Driver&)>& body
   try {
     require(phase != Phase::exiting, CUDA_ERROR_DEINITIALIZED, "the process is exiting");
     require(phase == Phase::initialised || needs == Needs::nothing, CUDA_ERROR_NOT_INITIALIZED, "call cuInit first");
+    ++driver->counts[name];
+    ++driver->counts["calls"];
     inject_error_in_call(*driver, name);
     body(*driver);
     return CUDA_SUCCESS;
@@ -144,8 +146,18 @@ void mark_initialised() {
   pthread_atfork(nullptr, nullptr, [] { phase = Phase::forked; });
   std::atexit([] {
     Phase expected = Phase::initialised;
-    phase.compare_exchange_strong(expected, Phase::exiting);
+    if (!phase.compare_exchange_strong(expected, Phase::exiting) || !the_driver()->settings.prints_counts) return;
+    const std::scoped_lock lock(the_driver()->mutex);
+    for (const auto& [what, count] : the_driver()->counts) fmt::print(stderr, "stand-in: {}: {}\n", what, count);
   });
 }
 
 }  // namespace heddle::standin
+
+// For tests: one of the counts that STANDIN_COUNT prints.
+extern "C" std::uint64_t cuStandinCount(const char* what) {
+  heddle::standin::Driver& driver = *heddle::standin::the_driver();
+  const std::scoped_lock lock(driver.mutex);
+  const auto found = driver.counts.find(what);
+  return found == driver.counts.end() ? 0 : found->second;
+}

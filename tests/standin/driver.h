@@ -45,6 +45,11 @@ class Driver {
   Handles<CUevent, Event> events;
   Handles<CUmodule, Module> modules;
   Handles<CUfunction, Function> functions;
+  Handles<CUlibrary, Library> libraries;
+  Handles<CUkernel, Kernel> kernels;
+  Handles<CUgraph, Graph> graphs;
+  Handles<CUgraphExec, Graph> executable_graphs;
+  std::map<std::string_view, std::uint64_t> counts;  // Of calls by entry point, and of bytes by direction.
 
  private:
   std::atomic<std::uint64_t> injection_occasions_ = 0;

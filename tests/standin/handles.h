@@ -30,6 +30,8 @@ class Handles {
     return found->second;
   }
 
+  bool contains(Handle handle) const { return objects_.contains(handle); }
+
   std::shared_ptr<Object> remove(Handle handle) {
     std::shared_ptr<Object> object = (*this)[handle];
     objects_.erase(handle);

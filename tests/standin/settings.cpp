@@ -77,6 +77,8 @@ Settings read_settings() {
       .peers = number("STANDIN_PEERS", 1, 0, 1) != 0,
       .pageable_copies_block = number("STANDIN_PAGEABLE_BLOCKS", 0, 0, 1) != 0,
       .log = number("STANDIN_LOG", 0, 0, 1) != 0,
+      .prints_counts = number("STANDIN_COUNT", 0, 0, 1) != 0,
+      .is_idle = number("STANDIN_IDLE", 0, 0, 1) != 0,
       .ptx_folder = text_of("STANDIN_SAVE_PTX"),
       .injection = read_injection(),
   };

@@ -33,6 +33,8 @@ struct Settings {
   bool peers = false;
   bool pageable_copies_block = false;
   bool log = false;
+  bool prints_counts = false;
+  bool is_idle = false;  // It runs no kernel, and each event has been reached as soon as it is recorded.
   std::string ptx_folder;
   std::optional<Injection> injection;
 };

@@ -1,0 +1,104 @@
+#include "cuda/burst_stream.h"
+
+#include <mutex>
+
+#include "cuda/sequences.h"
+#include "support/attempt.h"
+
+namespace heddle::cuda {
+namespace {
+
+using runtime::DeviceAddress;
+
+class GpuBurstStream final : public runtime::BurstStream {
+ public:
+  GpuBurstStream(std::shared_ptr<Gpu> gpu, std::shared_ptr<runtime::Stream> plain)
+      : gpu_(std::move(gpu)), plain_(std::move(plain)) {}
+
+  void begin(std::span<const runtime::DeviceAccess> /*accesses*/) override {}
+
+  void launch(runtime::DeviceKernel& kernel, std::span<std::byte> block) override {
+    const auto add = [&](const GridLaunch& grid) { sequences().add(Kernels::code_of(kernel), grid, block); };
+    Kernels::launch(kernel, block, std::cref(add));
+  }
+
+  void copy(DeviceAddress from, DeviceAddress to, std::size_t bytes) override {
+    add_plain([&] { plain_->copy(from, to, bytes); });
+  }
+
+  void fill(DeviceAddress to, std::size_t bytes, std::span<const std::byte> pattern) override {
+    add_plain([&] { plain_->fill(to, bytes, pattern); });
+  }
+
+  void flush() override { sequences().end(); }
+
+  std::unique_ptr<runtime::Event> record() override {
+    flush();
+    CUevent event = nullptr;
+    const bool is_recorded = !attempt([&] {
+      event = take_event();
+      context().call_as_guest(&Driver::record_event, event, stream());
+    });
+    return std::make_unique<BurstEvent>(*this, event, is_recorded, sequences().take_error());
+  }
+
+ private:
+  class BurstEvent final : public runtime::Event {
+   public:
+    BurstEvent(GpuBurstStream& owner, CUevent event, bool is_recorded, std::exception_ptr error)
+        : owner_(owner), event_(event), is_recorded_(is_recorded), error_(std::move(error)) {}
+
+    std::optional<Duration> wait() override {
+      Context& context = owner_.context();
+      if (!is_recorded_ || driver()->synchronize_event.pointer(event_) != CUDA_SUCCESS)
+        context.call_while_pushed([&] { context.synchronize(owner_.stream()); });
+      const std::scoped_lock lock(owner_.mutex_);
+      if (event_) owner_.spares_.push_back(event_);
+      if (error_) std::rethrow_exception(error_);
+      return std::nullopt;
+    }
+
+   private:
+    GpuBurstStream& owner_;
+    CUevent event_;
+    bool is_recorded_;
+    std::exception_ptr error_;
+  };
+
+  Context& context() { return gpu_->session().context; }
+  CUstream stream() { return gpu_->session().stream; }
+  Sequences& sequences() { return sequences_ ? *sequences_ : sequences_.emplace(context(), stream()); }
+
+  // A copy or a fill can be made again.
+  void add_plain(const std::function<void()>& calls) try {
+    flush();
+    context().call_while_pushed(calls);
+  } catch (const DriverError& error) {
+    throw runtime::Declined(error.what());
+  }
+
+  // The quickest kind: it has no time, and its waiter spins.
+  CUevent take_event() {
+    const std::scoped_lock lock(mutex_);
+    if (spares_.empty())
+      context().call_while_pushed([&] { spares_.push_back(context().make_event(CU_EVENT_DISABLE_TIMING)); });
+    CUevent event = spares_.back();
+    spares_.pop_back();
+    return event;
+  }
+
+  const std::shared_ptr<Gpu> gpu_;
+  const std::shared_ptr<runtime::Stream> plain_;
+  std::optional<Sequences> sequences_;
+  std::mutex mutex_;  // Guards spares_.
+  std::vector<CUevent> spares_;
+};
+
+}  // namespace
+
+std::shared_ptr<runtime::BurstStream> make_burst_stream(std::shared_ptr<Gpu> gpu,
+                                                        std::shared_ptr<runtime::Stream> stream) {
+  return std::make_shared<GpuBurstStream>(std::move(gpu), std::move(stream));
+}
+
+}  // namespace heddle::cuda

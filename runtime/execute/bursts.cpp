@@ -1,0 +1,167 @@
+#include "runtime/execute/bursts.h"
+
+#include <algorithm>
+#include <cassert>
+#include <thread>
+
+#include "support/attempt.h"
+
+namespace heddle::runtime {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A burst is full at any of these. It may grow to several times as much before its thread pauses, so that a replay is
+// cut at the same places each time.
+constexpr std::size_t full_burst_jobs = 128;
+constexpr std::size_t full_burst_pins = 32;
+constexpr Duration full_burst_time = 2ms;
+constexpr int most_times_full = 8;
+
+constexpr Duration between_looks = 100us;
+constexpr int most_looks_at_one_burst = 10;
+constexpr int most_idle_looks = 50;
+
+bool is_full(const BurstClaim& claim, std::size_t times) {
+  return claim.jobs >= times * full_burst_jobs || claim.pins.size() >= times * full_burst_pins ||
+         claim.time >= static_cast<Duration::rep>(times) * full_burst_time;
+}
+
+}  // namespace
+
+std::unique_lock<std::mutex> Bursts::add(Job& job, Work::Repeat repeat) {
+  Lock lock(mutex_);
+  if (is_reserved_ || is_stopped_) return {};
+  if (open_ && is_full(open_->claim, most_times_full)) close_and_post();
+  if (!open_) open_ = std::make_shared<Burst>();
+  Pins pins;
+  if (!owner_.admit(job, node_, repeat.time, open_->claim, pins)) {
+    if (open_->claim.jobs == 0) open_.reset();
+    return {};
+  }
+  ++added_;
+  is_open_.store(true, std::memory_order_relaxed);
+  is_full_.store(is_full(open_->claim, 1), std::memory_order_relaxed);
+  if (!std::exchange(is_watched_, true)) executor_.post(node_, DeviceThread::watch, [this] { watch(); }, nullptr);
+
+  Outcome& retirement = open_->retirements.emplace_back(Outcome{Outcome::Kind::retire, &job});
+  try {
+    repeat.run->issue({node_, *device_.bursts, *device_.memory, pins});
+  } catch (const Declined&) {
+    open_->retirements.pop_back();
+    return {};
+  } catch (...) {
+    retirement.error = std::current_exception();
+  }
+  job.node = node_;
+  job.is_scheduled = true;
+  job.device_run = std::move(repeat.run);
+  if (tracer) tracer->weigh(job.traced, "brief, and its data is on this device; it is not timed on its own", {});
+  return lock;
+}
+
+void Bursts::pause(bool expects_more) {
+  if (!(expects_more ? is_full_ : is_open_).load(std::memory_order_relaxed)) return;
+  const Lock lock(mutex_);
+  close_and_post();
+}
+
+void Bursts::flush() {
+  if (!is_open_.load(std::memory_order_relaxed)) return;
+  const Lock lock(mutex_);
+  if (open_) device_.bursts->flush();
+}
+
+void Bursts::hurry(const Job* awaited) {
+  if (!is_open_.load(std::memory_order_relaxed)) return;
+  Lock lock(mutex_);
+  if (!open_ || completions_due_ != 0 || std::ranges::count(open_->retirements, awaited, &Outcome::job) == 0)
+    return close_and_post();
+  const std::shared_ptr<Burst> burst = close();
+  ++completions_due_;
+  // With none due it is free, and waiting for it here would reverse the order in which a completion takes the two.
+  Lock completing(completing_, std::try_to_lock);
+  assert(completing);
+  lock.unlock();
+  complete(*burst);
+  completing.unlock();
+  --completions_due_;
+}
+
+void Bursts::reserve_stream() {
+  const Lock lock(mutex_);
+  close_and_post();
+  is_reserved_ = true;
+}
+
+void Bursts::release_stream(Executor::Step wait, Executor::Sequel complete) {
+  const Lock lock(mutex_);
+  is_reserved_ = false;
+  ++completions_due_;
+  executor_.post(node_, DeviceThread::complete, std::move(wait),
+                 [this, complete = std::move(complete)](const std::exception_ptr& error, Duration time) {
+                   Lock completing(completing_);
+                   complete(error, time);
+                   completing.unlock();
+                   --completions_due_;
+                 });
+}
+
+void Bursts::stop() {
+  const Lock lock(mutex_);
+  is_stopped_ = true;
+}
+
+std::shared_ptr<Bursts::Burst> Bursts::close() {
+  is_open_.store(false, std::memory_order_relaxed);
+  is_full_.store(false, std::memory_order_relaxed);
+  ++closed_;
+  open_->error = attempt([&] { open_->event = device_.bursts->record(); });
+  return std::exchange(open_, nullptr);
+}
+
+void Bursts::close_and_post() {
+  if (!open_ || is_stopped_) return;
+  ++completions_due_;
+  executor_.post(
+      node_, DeviceThread::complete,
+      [this, burst = close()] {
+        Lock completing(completing_);
+        complete(*burst);
+        completing.unlock();
+        --completions_due_;
+      },
+      nullptr);
+}
+
+void Bursts::complete(Burst& burst) {
+  const Clock::time_point began = Clock::now();
+  if (!burst.error) burst.error = attempt([&] { burst.event->wait(); });
+  const Duration waited = Clock::now() - began;
+  const bool is_late = waited > 4 * burst.claim.time + full_burst_time;
+  for (Outcome& retirement : burst.retirements) {
+    Job& job = *retirement.job;
+    if (!retirement.error) retirement.error = burst.error;
+    if (is_late) job.device_run->note_late_burst();
+    if (tracer)
+      tracer->ran(job.traced, node_, 1, began - burst.claim.time, burst.claim.time / std::ssize(burst.retirements));
+  }
+  owner_.burst_ended(node_, burst.claim, std::move(burst.retirements));
+}
+
+void Bursts::watch() {
+  Lock lock(mutex_);
+  for (int idle_looks = 0, looks = 0; idle_looks < most_idle_looks && !is_stopped_;) {
+    const std::uint64_t added = added_;
+    const std::uint64_t closed = closed_;
+    lock.unlock();
+    std::this_thread::sleep_for(between_looks);
+    lock.lock();
+    looks = closed == closed_ ? looks + 1 : 0;
+    idle_looks = added == added_ ? idle_looks + 1 : 0;
+    if (idle_looks != 0 || looks >= most_looks_at_one_burst) close_and_post();
+  }
+  is_watched_ = false;
+}
+
+}  // namespace heddle::runtime

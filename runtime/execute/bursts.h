@@ -1,0 +1,80 @@
+// The short way onto an accelerator's stream. A brief job whose code and data are there already is issued by whichever
+// thread has it, and joins the open burst: jobs that share one event. A burst is closed when it is full, when someone
+// waits, or when no job has joined it for a moment.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "runtime/execute/executor.h"
+#include "runtime/schedule/actions.h"
+
+namespace heddle::runtime {
+
+// One accelerator's. It also keeps its stream's other jobs in order with them. Any thread may call it.
+class Bursts {
+ public:
+  class Owner {
+   public:
+    // As Scheduler::join_burst. The bursts' lock is held.
+    virtual bool admit(const Job& job, NodeId node, Duration time, BurstClaim& claim, Pins& its_own) = 0;
+    virtual void burst_ended(NodeId node, BurstClaim& claim, Outcomes retirements) = 0;
+
+   protected:
+    ~Owner() = default;
+  };
+
+  Bursts(NodeId node, const Accelerator& device, Executor& executor, Owner& owner)
+      : node_(node), device_(device), executor_(executor), owner_(owner) {}
+
+  // Returns a lock if the job has joined. It cannot end until that is released.
+  std::unique_lock<std::mutex> add(Job& job, Work::Repeat repeat);
+  // For a thread that has added all that it has. One of the program's may soon have more.
+  void pause(bool expects_more);
+  void flush();
+  // For a thread that is about to wait. If that is for a job of the open burst, it may end the burst itself.
+  void hurry(const Job* awaited);
+
+  // A job that is issued on its own comes between these two. Its completion is posted to follow the earlier bursts'.
+  void reserve_stream();
+  void release_stream(Executor::Step wait, Executor::Sequel complete);
+
+  void stop();  // Nothing more is posted.
+
+ private:
+  struct Burst {
+    BurstClaim claim;
+    Outcomes retirements;
+    std::unique_ptr<Event> event;
+    std::exception_ptr error;
+  };
+
+  using Lock = std::unique_lock<std::mutex>;
+
+  // These need the lock.
+  std::shared_ptr<Burst> close();
+  void close_and_post();
+
+  void complete(Burst& burst);
+  void watch();
+
+  const NodeId node_;
+  const Accelerator& device_;
+  Executor& executor_;
+  Owner& owner_;
+
+  std::atomic<bool> is_open_ = false;
+  std::atomic<bool> is_full_ = false;
+  std::atomic<std::uint32_t> completions_due_ = 0;
+  std::mutex completing_;  // Is held through each completion, so that none passes one that a waiter has taken.
+
+  std::mutex mutex_;  // Guards the rest, and the burst stream.
+  std::shared_ptr<Burst> open_;
+  std::uint64_t added_ = 0;
+  std::uint64_t closed_ = 0;
+  bool is_reserved_ = false;
+  bool is_watched_ = false;
+  bool is_stopped_ = false;
+};
+
+}  // namespace heddle::runtime
