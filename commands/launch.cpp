@@ -104,8 +104,4 @@ void Launch::print() const {
   std::fflush(stdout);
 }
 
-void Launch::note_data_at_home() const {
-  if (are_home_) *are_home_ = true;
-}
-
 }  // namespace heddle::commands

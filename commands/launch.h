@@ -50,7 +50,9 @@ class Launch final : public runtime::Work {
 
   runtime::Handle* printf_buffer() const { return printf_buffer_; }  // Null unless it prints.
   void print() const;                                                // What that holds on the host.
-  void note_data_at_home() const;
+
+  // It follows pointers, so it is a fence on the host. Its submitter sees to it that whatever they lead to is there.
+  bool may_reach_any() const { return may_reach_any_; }
 
  private:
   friend class LaunchBuilder;
@@ -66,8 +68,8 @@ class Launch final : public runtime::Work {
   compiler::Groups groups_;
   double items_ = 0;
   bool has_footprint_ = false;
+  bool may_reach_any_ = false;
   runtime::Handle* printf_buffer_ = nullptr;
-  std::shared_ptr<std::atomic<bool>> are_home_;  // See AddressRegistry::Away.
   SmallVector<Binding, 4> bindings_;
   SmallVector<std::byte, 424> storage_;  // Has space to align a block with a dozen arguments.
 };

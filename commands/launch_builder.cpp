@@ -111,15 +111,6 @@ bool LaunchBuilder::expose_handles() {
   return reaches_further;
 }
 
-// It is a fence, which gives it its order. These accesses only bring the data home, once.
-void LaunchBuilder::claim_all_that_may_be_reached() {
-  set_bounds(info(), launch_->block_.data(), info().arguments.size(), compiler::Bounds::all_around(nullptr));
-  if (!registry_ || launch_->program().target.nodes == 1) return;
-  auto [entries, are_home] = registry_->fix_addresses();
-  for (const runtime::AddressRegistry::Entry& entry : entries) launch_->add_access(entry.slice, Mode::update);
-  launch_->are_home_ = std::move(are_home);
-}
-
 // With the host alone, finer accesses would not repay the analysis.
 bool LaunchBuilder::wants_footprint() const {
   const Target& target = launch_->program().target;
@@ -161,7 +152,9 @@ Ref<Launch> LaunchBuilder::build() && {
       launch.add_access({slice.start, is_used ? slice.bytes : 0}, argument.writes ? Mode::update : Mode::read);
     }
   }
-  if (reaches_further) claim_all_that_may_be_reached();
+  launch.may_reach_any_ = reaches_further;
+  if (reaches_further)
+    set_bounds(kernel, launch.block_.data(), kernel.arguments.size(), compiler::Bounds::all_around(nullptr));
   if (kernel.prints) {
     const Ref<runtime::Handle> buffer = runtime::Handle::allocate(compiler::printf_buffer_bytes);
     launch.add_access({{*buffer, 0}, buffer->size()}, Mode::overwrite);

@@ -27,7 +27,7 @@ class LaunchBuilder {
   void bind_pointer(std::size_t argument, const std::byte* pointer, const runtime::AddressRegistry& registry);
   // Pointers that the kernel loads may lead into the registry's entries. Its code shows whether it loads any, but the
   // program may say that it does.
-  void may_reach(runtime::AddressRegistry& registry, bool is_said_to) {
+  void may_reach(const runtime::AddressRegistry& registry, bool is_said_to) {
     registry_ = &registry;
     has_plain_pointers_ |= is_said_to;
   }
@@ -49,12 +49,11 @@ class LaunchBuilder {
   void store(std::size_t offset, const Field& field);
   void start_ptx();
   bool expose_handles();
-  void claim_all_that_may_be_reached();
   bool wants_footprint() const;
 
   Ref<Launch> launch_;
   std::uint64_t local_bytes_;
-  runtime::AddressRegistry* registry_ = nullptr;
+  const runtime::AddressRegistry* registry_ = nullptr;
   SmallVector<const runtime::Handle*, 2> shared_;
   bool has_plain_pointers_ = false;
   bool shares_addresses_ = false;

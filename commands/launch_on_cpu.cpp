@@ -20,7 +20,6 @@ LaunchOnCpu::LaunchOnCpu(const Launch& launch)
 runtime::CpuPlan LaunchOnCpu::plan() {
   const compiler::KernelInfo& kernel = launch_.kernel().info;
   const compiler::Groups& groups = launch_.groups();
-  launch_.note_data_at_home();
   if (runtime::Handle* buffer = launch_.printf_buffer()) std::memset(buffer->host(), 0, sizeof(std::uint64_t));
   if (launch_.program().target.checks_footprints && launch_.has_footprint())
     check_ = std::make_unique<FootprintCheck>(kernel, launch_.bindings(), launch_.accesses());

@@ -275,14 +275,35 @@ class Migration final : public Work {
   const runtime::NodeSet nodes_;
 };
 
+// Of a handle that has pointers.
+class WriteMap final : public Work {
+ public:
+  std::unique_ptr<runtime::CpuRun> on_cpu() const override { return std::make_unique<Begin>(*accesses()[0].handle); }
+
+ private:
+  struct Begin final : runtime::CpuRun {
+    explicit Begin(runtime::Handle& handle) : handle(handle) {}
+
+    runtime::CpuPlan plan() override { return {.expected = Duration{}}; }
+    void run(Range /*parts*/, runtime::Core /*core*/) override {}
+    void finish() override { handle.begin_write_mapping(); }
+
+    runtime::Handle& handle;
+  };
+};
+
 // Ends the hold that a map began, once the unmap has run or failed.
 class HostHold final : public RefCounted {
  public:
-  explicit HostHold(runtime::Handle& handle) : handle_(&handle) {}
-  ~HostHold() override { handle_->let_go_of_host(); }
+  HostHold(runtime::Handle& handle, Mode mode) : handle_(&handle), mode_(mode) {}
+  ~HostHold() override {
+    if (mode_ != Mode::read) handle_->end_write_mapping();
+    handle_->let_go_of_host();
+  }
 
  private:
   Ref<runtime::Handle> handle_;
+  Mode mode_;
 };
 
 Ref<Work> with_accesses(Ref<Work> work, std::span<const Slice> slices, Mode mode) {
@@ -305,15 +326,17 @@ Ref<Work> fill(const Box& to, BoxSize size, std::span<const std::byte> pattern) 
 }
 
 Ref<Work> map(Slice slice, Mode mode) {
-  if (slice.start.handle()) slice.start.handle()->hold_host();
-  return with_accesses(make_ref<Work>(), {&slice, 1}, mode);
+  runtime::Handle* handle = slice.start.handle();
+  if (handle) handle->hold_host();
+  const bool keeps_home = handle && handle->has_pointers() && mode != Mode::read;
+  return with_accesses(keeps_home ? Ref<Work>(make_ref<WriteMap>()) : make_ref<Work>(), {&slice, 1}, mode);
 }
 
 // What the program has written replaces any copy that a kernel took while the slice was mapped.
 Ref<Work> unmap(Slice slice, Mode mode) {
   const Slice written{slice.start, mode == Mode::read ? 0 : slice.bytes};
   Ref<Work> work = with_accesses(make_ref<Work>(), {&written, 1}, mode == Mode::read ? mode : Mode::overwrite);
-  if (slice.start.handle()) work->keep_alive(make_ref<HostHold>(*slice.start.handle()));
+  if (slice.start.handle()) work->keep_alive(make_ref<HostHold>(*slice.start.handle(), mode));
   return work;
 }
 

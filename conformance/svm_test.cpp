@@ -162,6 +162,82 @@ TEST_F(Svm, AKernelAndTheHostTalkThroughAtomics) {
   turn = 2;
 }
 
+TEST_F(Svm, AKernelOnOnePartLeavesAnotherThatIsMappedAlone) {
+  auto* const values = allocate<cl_int>(8);
+  copy(values, std::array<cl_int, 8>{1, 1, 1, 1, 1, 1, 1, 1}.data(), 8 * sizeof(cl_int));
+  const Event gate = user_event();
+  check(clEnqueueBarrierWithWaitList(queue, 1, gate.list(), nullptr));
+  run_on(doubler(), 4, values + 4);
+  const Queue other = clCreateCommandQueueWithProperties(context, device(), nullptr, Checked());
+  check(clEnqueueSVMMap(other, CL_TRUE, CL_MAP_WRITE, values, 4 * sizeof(cl_int), 0, nullptr, nullptr));
+  complete(gate);
+  check(clFinish(queue));
+  values[0] = 42;
+  run_on(kernel("kernel void k(global int* v) { v[0] += (ulong)v == 1; }"), 1, values + 4);
+  check(clFinish(queue));
+  check(clEnqueueSVMUnmap(other, values, 0, nullptr, nullptr));
+  check(clFinish(other));
+  std::array<cl_int, 8> result{};
+  copy(result.data(), values, sizeof result);
+  EXPECT_THAT(result, ElementsAre(42, 1, 1, 1, 2, 2, 2, 2));
+}
+
+TEST_F(Svm, APointerInAUnionIsFollowed) {
+  auto* values = allocate<cl_int>(2);
+  copy(values, std::array{1, 2}.data(), 2 * sizeof(cl_int));
+  run_on(doubler(), 2, values);
+  const Kernel follow = kernel(R"(
+    typedef struct { union { ulong number; global int* pointer; } u; } Box;
+    kernel void k(global int* v, Box box) { v[0] += box.u.pointer[1]; })");
+  check(clSetKernelArg(follow, 1, sizeof(void*), static_cast<void*>(&values)));
+  run_on(follow, 1, values);
+  std::array<cl_int, 2> result{};
+  copy(result.data(), values, sizeof result);
+  EXPECT_THAT(result, ElementsAre(6, 4));
+}
+
+TEST_F(Svm, OnHeddleAKernelThatMayFollowPointersDoesNotHoldUpAMapOfOtherMemory) {
+  SKIP_WITHOUT("cl_heddle_worker_query");
+  void* other_memory = allocate<cl_int>(1);
+  void* flag = allocate<cl_int>(1, CL_MEM_SVM_FINE_GRAIN_BUFFER | CL_MEM_SVM_ATOMICS);
+  std::atomic<cl_int>& turn = *new (flag) std::atomic<cl_int>(0);
+  const Kernel poll = kernel("kernel void k(volatile global int* flag) { while (*flag == 0) {} *flag = 2; }");
+  check(clSetKernelExecInfo(poll, CL_KERNEL_EXEC_INFO_SVM_PTRS, sizeof flag, static_cast<void*>(&flag)));
+  run_on(poll, 1, flag);
+  const Queue other = clCreateCommandQueueWithProperties(context, device(), nullptr, Checked());
+  check(clEnqueueSVMMap(other, CL_TRUE, CL_MAP_WRITE, other_memory, sizeof(cl_int), 0, nullptr, nullptr));
+  turn = 1;
+  check(clFinish(queue));
+  EXPECT_EQ(turn, 2);
+}
+
+TEST_F(Svm, OnHeddleItServesAsHostMemoryWithNoMap) {
+  SKIP_WITHOUT("cl_heddle_worker_query");
+  auto* values = allocate<cl_int>(1);
+  const auto double_it = [&] {
+    run_on(doubler(), 1, values);
+    check(clFinish(queue));
+  };
+  const auto value_of = [&](cl_mem buffer) {
+    cl_int value = 0;
+    check(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof value, &value, 0, nullptr, nullptr));
+    check(clReleaseMemObject(buffer));
+    return value;
+  };
+  copy(values, std::array{1}.data(), sizeof(cl_int));
+  double_it();
+  EXPECT_EQ(value_of(clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof(cl_int), values, Checked())), 2);
+  double_it();
+  cl_mem on_it = clCreateBuffer(context, CL_MEM_USE_HOST_PTR, sizeof(cl_int), values, Checked());
+  *values = 21;
+  check(clEnqueueWriteBuffer(queue, on_it, CL_TRUE, 0, sizeof(cl_int), values, 0, nullptr, nullptr));
+  double_it();
+  check(clEnqueueNativeKernel(
+      queue, [](void* given) { ++**static_cast<cl_int**>(given); }, static_cast<void*>(&values), sizeof(void*), 0,
+      nullptr, nullptr, 0, nullptr, nullptr));
+  EXPECT_EQ(value_of(on_it), 43);
+}
+
 TEST_F(Svm, AnEnqueuedFreeCallsItsCallbackInTurn) {
   void* pointer = allocate<cl_int>(1);
   std::atomic<void*> given = nullptr;

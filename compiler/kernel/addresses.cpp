@@ -31,6 +31,15 @@ bool is_variable_with_addresses(const Value* pointer) {
   return variable && may_hold_buffer_address(variable->getAllocatedType());
 }
 
+// Memory of the kernel's own whose type does not show that it holds addresses, such as a union.
+bool hides_addresses(const Value* pointer) {
+  const Value* object = llvm::getUnderlyingObject(pointer);
+  if (const auto* argument = llvm::dyn_cast<llvm::Argument>(object); argument && argument->hasByValAttr())
+    return !may_hold_buffer_address(argument->getParamByValType());
+  if (object->getType()->getPointerAddressSpace() == local_space) return true;
+  return llvm::isa<llvm::AllocaInst>(object) && !is_variable_with_addresses(object);
+}
+
 // Adds what the values lead to through instructions that `carries` accepts, and through calls and returns.
 void spread(Values& values, llvm::function_ref<bool(const llvm::Use&)> carries) {
   for (std::size_t i = 0; i < values.size(); ++i) {
@@ -115,12 +124,16 @@ class AddressFlow {
     if (!may_hold_buffer_address(instruction.getType())) return false;
     if (llvm::isa<llvm::IntToPtrInst>(instruction)) return !made_from_pointers_.contains(instruction.getOperand(0));
     if (!llvm::isa<llvm::LoadInst>(instruction)) return false;
+    if (hides_addresses(instruction.getOperand(0))) return true;
     const auto* table = llvm::dyn_cast<llvm::GlobalVariable>(llvm::getUnderlyingObject(instruction.getOperand(0)));
     return is_in_buffer(instruction.getOperand(0)) && !(table && table->isConstant());
   }
 
   bool sees_address(const Instruction& instruction) const {
     namespace is = llvm::PatternMatch;
+    if (const auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction))
+      return may_hold_buffer_address(store->getValueOperand()->getType()) &&
+             hides_addresses(store->getPointerOperand());
     const auto is_blind = [](const llvm::User* user) {
       const llvm::APInt* mask = nullptr;
       return (is::match(user, is::m_And(is::m_Value(), is::m_APInt(mask))) && mask->ult(max_alignment)) ||

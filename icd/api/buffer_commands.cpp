@@ -41,7 +41,9 @@ cl_int enqueue_write_buffer(cl_command_queue queue, cl_mem buffer, cl_bool block
   const Events events{wait_count, waits, event};
   return enqueue("clEnqueueWriteBuffer", CL_COMMAND_WRITE_BUFFER, queue, events, [&](Command& command) {
     const Slice to = command.buffer(buffer).for_host_write().slice(offset, size);
-    command.submit_copy({command.host_pointer(not_null(host, "ptr")), size}, to.start, blocking);
+    // The program may have changed the buffer's own host memory, and be saying so.
+    const Location from = command.host_pointer(not_null(host, "ptr"));
+    command.submit_copy({from.host() == to.start.host() ? Location(host) : from, size}, to.start, blocking);
   });
 }
 

@@ -45,6 +45,7 @@ cl_int enqueue_native_kernel(cl_command_queue queue, void (*function)(void*), vo
               i);
       std::memcpy(copy->data() + offset, static_cast<const void*>(&address), sizeof address);
     }
+    if (!command.context().svm().registry().empty()) command.reach_all_svm();
     command.submit(commands::host_function([=] { function(copy->data()); }, slices));
   });
 }

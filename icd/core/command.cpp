@@ -35,8 +35,16 @@ Location Command::svm_pointer(const void* pointer) {
   const std::optional<Svm::Found> found = context().svm().find(pointer);
   if (!found) return Location(pointer);
   use_svm();
-  needs_host_ = needs_host_ || context().svm().is_mapped(*found);
   return found->location();
+}
+
+void Command::reach_all_svm() {
+  const Ref<runtime::Task> homecoming = context().svm().fix_addresses();
+  if (!homecoming) return;
+  if (recording_)
+    queue_.runtime().wait(*homecoming);
+  else
+    waits_.push_back(homecoming.get());  // The context keeps it.
 }
 
 void Command::submit(Ref<runtime::Work> work, cl_bool blocking) {
@@ -85,7 +93,9 @@ void Command::submit_launch(commands::LaunchBuilder& launch) {
   const Ref<runtime::Task> code =
       recording_ ? Ref<runtime::Task>() : launch.compile_ahead(queue_.runtime(), queue_.tasks().workers);
   if (code) waits_.push_back(code.get());
-  submit(std::move(launch).build());
+  Ref<commands::Launch> built = std::move(launch).build();
+  if (built->may_reach_any()) reach_all_svm();
+  submit(std::move(built));
 }
 
 void* Command::submit_map(Memory& memory, const Region& region, cl_map_flags flags, cl_bool blocking) {

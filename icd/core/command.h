@@ -29,10 +29,11 @@ class Command {
   Memory& memory(cl_mem handle) { return use(checked_in(context(), handle)); }
   Memory& buffer(cl_mem handle) { return as_buffer(memory(handle)); }
   Image& image(cl_mem handle) { return as_image(memory(handle)); }
-  // And so does each pointer. One into shared virtual memory finds its handle. The program reaches the bytes from the
-  // host, and so the command runs there; that is so for `svm_pointer` too while the allocation is mapped.
+  // And so does each pointer. One into shared virtual memory finds its handle. If the program gives that as host
+  // memory, the command runs on the host.
   Location host_pointer(const void* pointer);
   Location svm_pointer(const void* pointer);
+  void reach_all_svm();  // By pointers that Heddle cannot see.
   // Releasing the context frees its SVM, so that has to wait for the command.
   void use_svm() { kept_.push_back(&context()); }
 

@@ -28,6 +28,7 @@ Memory::Memory(Context& context, MemorySetup setup, std::size_t bytes)
     bytes_.start = svm->location();
     return;
   }
+  if ((flags_ & CL_MEM_COPY_HOST_PTR) != 0) context.svm().prepare_host_read(setup.host_pointer);
   storage_ = make_storage(setup, bytes);
   bytes_.start = Location(*storage_, 0);
   // Commands keep only the storage alive, so it takes a share in the callbacks, and makes the context's follow them.

@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#include "commands/memory_work.h"
+#include "platform/hardware.h"
+#include "platform/platform.h"
+
 namespace heddle::icd {
 
 using runtime::Handle;
@@ -44,10 +48,25 @@ std::optional<Svm::Mapping> Svm::take_mapping(const void* pointer) {
   return mappings_.extract(reading == end ? first : reading).mapped();
 }
 
-bool Svm::is_mapped(const Found& allocation) const {
-  const std::byte* first = allocation.slice.start.host();
-  const std::scoped_lock lock(mutex_);
-  return mappings_.lower_bound(first) != mappings_.lower_bound(first + allocation.slice.bytes);
+Ref<runtime::Task> Svm::fix_addresses() {
+  if (platform::hardware().nodes() == 1) return {};
+  std::call_once(fixing_, [&] { homecoming_ = bring_home(registry_.fix_addresses()); });
+  return homecoming_->state() == runtime::State::complete ? Ref<runtime::Task>() : homecoming_;
+}
+
+// It has a queue of its own, so it follows only the commands that are using those bytes.
+Ref<runtime::Task> Svm::bring_home(const std::vector<Found>& allocations) {
+  std::vector<runtime::Slice> slices;
+  slices.reserve(allocations.size());
+  for (const Found& allocation : allocations) slices.push_back(allocation.slice);
+  const auto queue =
+      make_ref<runtime::Queue>(runtime::WorkerSet{{}, {0, platform::hardware().cpu.cores}}, runtime::QueueOptions{});
+  return platform::runtime().submit(*queue, commands::migrate(slices, {}, true));
+}
+
+void Svm::prepare_host_read(const void* pointer) const {
+  const std::optional<Found> found = find(pointer);
+  if (found && !found->is_shared && platform::hardware().nodes() > 1) platform::runtime().wait(*bring_home({*found}));
 }
 
 }  // namespace heddle::icd

@@ -5,7 +5,7 @@
 #include <map>
 #include <mutex>
 
-#include "runtime/memory/access.h"
+#include "runtime/graph/task.h"
 #include "runtime/memory/address_registry.h"
 
 namespace heddle::icd {
@@ -32,9 +32,18 @@ class Svm {
   // These give nothing for memory that needs no map, and for a pointer that has none.
   std::optional<Mapping> add_mapping(const void* pointer, std::size_t bytes, runtime::Mode mode);
   std::optional<Mapping> take_mapping(const void* pointer);
-  bool is_mapped(const Found& allocation) const;
+
+  // For a command that follows pointers, and so may reach any allocation. All stay on the host from now on. Gives a
+  // task to wait for, unless they are there already.
+  Ref<runtime::Task> fix_addresses();
+  // Waits until the host has the allocation's bytes, if the pointer is into one.
+  void prepare_host_read(const void* pointer) const;
 
  private:
+  static Ref<runtime::Task> bring_home(const std::vector<Found>& allocations);
+
+  std::once_flag fixing_;
+  Ref<runtime::Task> homecoming_;
   runtime::AddressRegistry registry_;
   mutable std::mutex mutex_;  // Guards mappings_.
   std::multimap<const std::byte*, Mapping> mappings_;

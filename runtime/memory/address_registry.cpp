@@ -4,7 +4,8 @@ namespace heddle::runtime {
 
 void AddressRegistry::add(Entry entry) {
   const std::scoped_lock lock(mutex_);
-  if (entry.is_shared || are_home_) entry.handle->expose(Handle::Exposure::fixed_address);
+  entry.handle->allow_pointers();
+  if (entry.is_shared || are_fixed_) entry.handle->expose(Handle::Exposure::fixed_address);
   const std::byte* start = entry.slice.start.host();
   entries_.emplace(start, std::move(entry));
   is_empty_ = false;
@@ -28,14 +29,13 @@ std::optional<AddressRegistry::Found> AddressRegistry::find(const std::byte* poi
   return offset < entry.slice.bytes ? std::optional(Found{entry, offset}) : std::nullopt;
 }
 
-AddressRegistry::Away AddressRegistry::fix_addresses() {
+std::vector<AddressRegistry::Found> AddressRegistry::fix_addresses() {
   const std::scoped_lock lock(mutex_);
-  if (!are_home_) are_home_ = std::make_shared<std::atomic<bool>>(entries_.empty());
-  if (*are_home_) return {};
-  Away away{.are_home = are_home_};
+  are_fixed_ = true;
+  std::vector<Found> away;
   for (const auto& [start, entry] : entries_) {
     entry.handle->expose(Handle::Exposure::fixed_address);
-    if (!entry.is_shared) away.entries.push_back(entry);
+    if (!entry.is_shared) away.push_back({entry, 0});
   }
   return away;
 }

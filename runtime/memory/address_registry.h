@@ -28,26 +28,20 @@ class AddressRegistry {
     std::size_t bytes_left() const { return slice.bytes - offset; }
   };
 
-  // The entries that may have bytes on other nodes. Whoever has had them all on the host sets the flag.
-  struct Away {
-    std::vector<Entry> entries;
-    std::shared_ptr<std::atomic<bool>> are_home;
-  };
-
   void add(Entry entry);
   bool remove(const std::byte* start);  // False if no entry starts there.
   std::optional<Found> find(const std::byte* pointer) const;
   bool empty() const { return is_empty_.load(std::memory_order_relaxed); }
 
   // For a kernel that follows pointers which it has loaded, and so may reach any entry. All keep their host addresses
-  // from now on, later ones too. Gives those that the kernel must still access to have them there.
-  Away fix_addresses();
+  // from now on, later ones too. Gives those that may have bytes on other nodes.
+  std::vector<Found> fix_addresses();
 
  private:
   std::atomic<bool> is_empty_ = true;
   mutable std::mutex mutex_;  // Guards the rest.
   std::map<const std::byte*, Entry> entries_;
-  std::shared_ptr<std::atomic<bool>> are_home_;  // Null until the addresses are fixed.
+  bool are_fixed_ = false;
 };
 
 }  // namespace heddle::runtime

@@ -36,6 +36,11 @@ Ref<Handle> Handle::wrap(std::span<std::byte> memory) {
   return Ref<Handle>::adopt(new Handle({}, memory, Contents::defined));
 }
 
+void Handle::end_write_mapping() {
+  for (std::int32_t count = write_mappings_; count > 0 && !write_mappings_.compare_exchange_weak(count, count - 1);) {
+  }
+}
+
 void Handle::expose(Exposure exposure) {
   for (Exposure before = exposure_; before < exposure;)
     if (exposure_.compare_exchange_weak(before, exposure) && before == Exposure::none) hold_host();

@@ -46,7 +46,16 @@ class Handle final : public RefCounted {
   };
   void expose(Exposure exposure);
   Exposure exposure() const { return exposure_.load(std::memory_order_relaxed); }
-  bool stays_on_host() const { return exposure() != Exposure::none; }
+  bool stays_on_host() const {
+    return exposure() != Exposure::none || write_mappings_.load(std::memory_order_relaxed) > 0;
+  }
+
+  // A kernel that is given a pointer into it accesses all of it, even while the program writes another part. So such a
+  // handle stays on the host from a map for writing until the unmap.
+  void allow_pointers() { has_pointers_ = true; }
+  bool has_pointers() const { return has_pointers_; }
+  void begin_write_mapping() { ++write_mappings_; }
+  void end_write_mapping();  // Its map may have failed.
 
   // `hook` is called when the last reference has gone, on the thread that dropped it, with no lock of the runtime's
   // held. There is one hook; set it before the handle is shared.
@@ -64,6 +73,8 @@ class Handle final : public RefCounted {
   const Contents contents_;
   const std::uint64_t serial_;
   std::atomic<std::int32_t> host_holds_ = 1;
+  bool has_pointers_ = false;
+  std::atomic<std::int32_t> write_mappings_ = 0;
   std::atomic<Exposure> exposure_ = Exposure::none;
   std::function<void()> release_hook_;
 };

@@ -276,7 +276,7 @@ TEST_F(SchedulerTest, AHandleWithAFixedAddressKeepsItsJobsOnTheHost) {
   registry.add({Ref(&data), whole(data)});
   ready(job(suiting_a_gpu({{{registry.find(data.host() + unit)->location(), unit}, Mode::update}})));
   EXPECT_THAT(answer_all(), ElementsAre("allocate 10", "move 0>1:1", "issue a", "retire a"));
-  EXPECT_EQ(registry.fix_addresses().entries.size(), 1);
+  EXPECT_EQ(registry.fix_addresses().size(), 1);
   EXPECT_THAT(ready(updating(data)), ElementsAre("move 1>0:1"));
   EXPECT_THAT(answer_all(), ElementsAre("cpu b", "retire b"));
 }
