@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/backend/accelerator.h"
 #include "runtime/backend/nodes.h"
 
 namespace heddle::platform {
@@ -34,10 +35,11 @@ struct Device {
   std::uint32_t clock_mhz = 0;
   std::uint64_t memory_bytes = 0;
   std::uint64_t remote_bytes = 0;  // What other hosts add to that for all buffers together, though not for one.
-  std::uint64_t cache_bytes = 0;   // The last level.
+  std::uint64_t max_allocation_bytes = 0;
+  std::uint64_t cache_bytes = 0;  // The last level.
   std::uint32_t cache_line_bytes = 0;
-
-  const GroupLimits& group_limits() const { return has_gpu ? gpu_group_limits : cpu_group_limits; }
+  GroupLimits group_limits = cpu_group_limits;
+  std::optional<runtime::GpuFacts> gpu;  // Of its first on this host.
 };
 
 // Those that HEDDLE_DEVICES asks for; none if it asks for GPUs and there are none. They outlive the exit handlers.

@@ -202,6 +202,29 @@ TEST_F(Lean, AFaultInABurstFailsIt) {
       {{"STANDIN_FAIL", "kernel:40:700"}});
 }
 
+TEST_F(Lean, TheWholeMachineOffersWhatItsGpuHas) {
+  on_gpu(
+      [] {
+        const Device& device = devices().front();
+        EXPECT_EQ(device.memory_bytes, 48 << 20);
+        EXPECT_EQ(device.max_allocation_bytes, 48 << 20);
+        EXPECT_EQ(device.group_limits.local_bytes, 64 << 10);  // Turing's.
+      },
+      {{"HEDDLE_DEVICES", "machine"}, {"STANDIN_GPUS", "2"}, {"STANDIN_MEMORY", "32M,48M"}});
+}
+
+TEST_F(Lean, AProfiledLaunchHasTheDevicesTime) {
+  on_gpu(
+      [] {
+        const Counter counter;
+        const TestQueue queue(runtime(), devices().front().workers, {.timed = true});
+        const Ref<runtime::Task> task = queue.submit(counter.step(1));
+        runtime().wait(*task);
+        EXPECT_EQ(task->times().ended - task->times().started, task->job().device_time);
+      },
+      {{"STANDIN_LATENCY_US", "20000"}});
+}
+
 Bytes random_bytes(std::size_t count) {
   std::minstd_rand random(static_cast<std::uint32_t>(count));
   Bytes bytes(count);

@@ -136,7 +136,7 @@ Kernel::Kernel(const detail::Type& type, std::shared_ptr<detail::Program> progra
   check_signature(type, *found, range_ != nullptr);
   require(range_ || first_handle(type) < type.parameters.size(),
           "task '{}' has no handle to take its work-items from, so it needs a range function", type.name);
-  const std::size_t local_limit = detail::Library::get().device.group_limits().local_bytes;
+  const std::size_t local_limit = detail::Library::get().device.group_limits.local_bytes;
   require(found->local_bytes <= local_limit, "kernel '{}' needs {} bytes of local memory, and the limit is {}", name,
           found->local_bytes, local_limit);
   // Their memory is among no task's data.

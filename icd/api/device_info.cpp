@@ -125,6 +125,35 @@ void answer_for_kernels(const platform::GroupLimits& group, cl_device_info name,
   }
 }
 
+// Returns false if the query is not one of these extensions'.
+bool answer_for_gpu(const runtime::GpuFacts& gpu, cl_device_info name, const Answer& answer) {
+  // NVIDIA's driver answers these too, though the Khronos headers lack them.
+  enum : cl_device_info { copy_engines_nv = 0x4007, pci_bus_nv, pci_slot_nv, pci_domain_nv };
+  constexpr std::array<cl_uchar, CL_UUID_SIZE_KHR> driver_uuid{"Heddle " HEDDLE_VERSION};
+  const auto& [domain, bus, slot] = gpu.pci;
+  switch (name) {
+    case CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV: answer.as<cl_uint>(gpu.compute_capability[0]); break;
+    case CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV: answer.as<cl_uint>(gpu.compute_capability[1]); break;
+    case CL_DEVICE_REGISTERS_PER_BLOCK_NV: answer.as<cl_uint>(gpu.registers_per_block); break;
+    case CL_DEVICE_WARP_SIZE_NV: answer.as<cl_uint>(gpu.warp_size); break;
+    case CL_DEVICE_GPU_OVERLAP_NV: answer.as<cl_bool>(gpu.copy_engines != 0); break;
+    case CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV: answer.as<cl_bool>(gpu.has_watchdog); break;
+    case CL_DEVICE_INTEGRATED_MEMORY_NV: answer.as<cl_bool>(gpu.is_integrated); break;
+    case copy_engines_nv: answer.as<cl_uint>(gpu.copy_engines); break;
+    case pci_bus_nv: answer.as<cl_uint>(bus); break;
+    case pci_slot_nv: answer.as<cl_uint>(slot << 3); break;  // With the function, 0, in its low bits.
+    case pci_domain_nv: answer.as<cl_uint>(domain); break;
+    case CL_DEVICE_PCI_BUS_INFO_KHR: answer.as<cl_device_pci_bus_info_khr>({domain, bus, slot, 0}); break;
+    case CL_DEVICE_UUID_KHR: answer.list<cl_uchar>(gpu.uuid); break;
+    case CL_DRIVER_UUID_KHR: answer.list<cl_uchar>(driver_uuid); break;
+    case CL_DEVICE_LUID_VALID_KHR: answer.as<cl_bool>(CL_FALSE); break;
+    case CL_DEVICE_LUID_KHR: answer.list<cl_uchar>(std::array<cl_uchar, CL_LUID_SIZE_KHR>{}); break;
+    case CL_DEVICE_NODE_MASK_KHR: answer.as<cl_uint>(0); break;
+    default: return false;
+  }
+  return true;
+}
+
 void answer_for_device(const Device& device, cl_device_info name, const Answer& answer) {
   const platform::Device& hardware = device.description();
   switch (name) {
@@ -140,8 +169,8 @@ void answer_for_device(const Device& device, cl_device_info name, const Answer& 
     case CL_DRIVER_VERSION:
       return answer.text(settings().check == Check::kernels ? HEDDLE_VERSION "+check" : HEDDLE_VERSION);
     case CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED: return answer.text("v0000-01-01-00");  // None.
-    case CL_DEVICE_EXTENSIONS: return answer.text(extension_names());
-    case CL_DEVICE_EXTENSIONS_WITH_VERSION: return answer.list<cl_name_version>(extensions());
+    case CL_DEVICE_EXTENSIONS: return answer.text(extension_names(&device));
+    case CL_DEVICE_EXTENSIONS_WITH_VERSION: return answer.list<cl_name_version>(extensions(&device));
     case CL_DEVICE_AVAILABLE:
     case CL_DEVICE_COMPILER_AVAILABLE:
     case CL_DEVICE_LINKER_AVAILABLE:
@@ -156,7 +185,7 @@ void answer_for_device(const Device& device, cl_device_info name, const Answer& 
     case CL_DEVICE_PROFILING_TIMER_RESOLUTION: return answer.as<size_t>(1);
 
     case CL_DEVICE_MAX_NUM_SUB_GROUPS:
-      return answer.as<cl_uint>(has_sub_groups ? static_cast<cl_uint>(hardware.group_limits().items) /
+      return answer.as<cl_uint>(has_sub_groups ? static_cast<cl_uint>(hardware.group_limits.items) /
                                                      static_cast<cl_uint>(device.sub_group_size())
                                                : 0);
     case CL_DEVICE_MAX_COMPUTE_UNITS: return answer.as<cl_uint>(hardware.compute_units);
@@ -184,7 +213,9 @@ void answer_for_device(const Device& device, cl_device_info name, const Answer& 
           device.max_sub_devices() == 0
               ? PartitionProperties{0}
               : PartitionProperties{CL_DEVICE_PARTITION_EQUALLY, CL_DEVICE_PARTITION_BY_COUNTS});
-    default: return answer_for_kernels(hardware.group_limits(), name, answer);
+    default:
+      if (hardware.gpu && answer_for_gpu(*hardware.gpu, name, answer)) return;
+      return answer_for_kernels(hardware.group_limits, name, answer);
   }
 }
 

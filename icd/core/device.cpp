@@ -105,9 +105,13 @@ Devices Platform::devices_of_type(cl_device_type type) {
   return found;
 }
 
-std::vector<cl_name_version> extensions() {
+std::vector<cl_name_version> extensions(const Device* device) {
   std::vector<std::string_view> names = {"cl_khr_icd", "cl_khr_priority_hints", CL_HEDDLE_WORKER_QUERY_EXTENSION_NAME};
   names.insert(names.end(), compiler::language_extensions.begin(), compiler::language_extensions.end());
+  const auto has_gpu = [](const Ref<Device>& root) { return root->description().gpu.has_value(); };
+  if (device ? device->description().gpu.has_value()
+             : !root_devices().empty() && std::ranges::all_of(root_devices(), has_gpu))
+    names.insert(names.end(), {"cl_khr_device_uuid", "cl_khr_pci_bus_info", "cl_nv_device_attribute_query"});
   std::vector<cl_name_version> all = with_version(names, CL_MAKE_VERSION(1, 0, 0));
   all.push_back({command_buffer_revision, CL_KHR_COMMAND_BUFFER_EXTENSION_NAME});
   return all;
@@ -117,9 +121,10 @@ std::vector<cl_name_version> language_features() {
   return with_version(compiler::language_features, CL_MAKE_VERSION(3, 0, 0));
 }
 
-std::string extension_names() {
+std::string extension_names(const Device* device) {
   std::string names;
-  for (const cl_name_version& extension : extensions()) names.append(names.empty() ? "" : " ").append(extension.name);
+  for (const cl_name_version& extension : extensions(device))
+    names.append(names.empty() ? "" : " ").append(extension.name);
   return names;
 }
 

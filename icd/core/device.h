@@ -21,7 +21,7 @@ class Device final : public ApiObject<cl_device_id> {
   const platform::Device& description() const { return description_; }
   std::string name() const;
   cl_device_type type() const;
-  std::uint64_t max_allocation_bytes() const { return description_.memory_bytes / 2; }
+  std::uint64_t max_allocation_bytes() const { return description_.max_allocation_bytes; }
   compiler::SubGroupSize sub_group_size() const {
     return description_.has_gpu ? compiler::SubGroupSize::warp : compiler::SubGroupSize::one;
   }
@@ -59,9 +59,9 @@ class Platform final : public ApiObject<cl_platform_id> {
 // The specification leaves the meaning of a null platform to us.
 inline cl_platform_id or_default(cl_platform_id platform) { return platform ? platform : Platform::get().handle(); }
 
-// All devices have the same ones.
-std::vector<cl_name_version> extensions();
+// With no device, those that all have.
+std::vector<cl_name_version> extensions(const Device* device = nullptr);
 std::vector<cl_name_version> language_features();
-std::string extension_names();
+std::string extension_names(const Device* device = nullptr);
 
 }  // namespace heddle::icd

@@ -182,7 +182,7 @@ void Kernel::enqueue(Command& command, const NdRange& range) const {
   }
 
   const platform::Device& device = command.queue().device().description();
-  const std::size_t local_limit = device.group_limits().local_bytes;
+  const std::size_t local_limit = device.group_limits.local_bytes;
   require(launch.local_bytes() <= local_limit || local_bytes(kernel) <= local_limit, CL_OUT_OF_RESOURCES,
           "kernel '{}' needs {} bytes of local memory, and the limit is {}", kernel.name, launch.local_bytes(),
           local_limit);

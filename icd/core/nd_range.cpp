@@ -74,7 +74,7 @@ void check_local_size(const compiler::Extent& local, const compiler::Extent& glo
 }  // namespace
 
 std::size_t most_items_in_group(const compiler::KernelInfo& kernel, const platform::Device& device) {
-  const std::size_t most = device.group_limits().items;
+  const std::size_t most = device.group_limits.items;
   if (!kernel.shares_in_groups || kernel.private_bytes == 0) return most;
   return std::min(most, std::bit_floor(group_private_bytes / kernel.private_bytes));
 }
@@ -103,7 +103,7 @@ std::optional<compiler::LaunchHeader> checked_range(const NdRange& range, const 
   };
   if (range.local || kernel.required_local_size) {
     header.local_size = range.local ? extent_of(range.local, range.dimensions, 1) : *kernel.required_local_size;
-    check_local_size(header.local_size, header.global_size, kernel, device.group_limits());
+    check_local_size(header.local_size, header.global_size, kernel, device.group_limits);
     if (device.has_gpu && any_size_will_do && !suits_a_gpu(header.local_size)) header.local_size = choose();
   } else {
     header.local_size = choose();
