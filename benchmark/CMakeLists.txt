@@ -17,7 +17,10 @@ if(CUDAToolkit_FOUND)
   target_include_directories(heddle-race SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   target_link_libraries(heddle-race PRIVATE ${CMAKE_DL_LIBS})
 
-  file(GLOB workloads CONFIGURE_DEPENDS workloads/kernels/*.cl)
+  file(GLOB workloads CONFIGURE_DEPENDS workloads/kernels/*.cl workloads/replays/*.cl workloads/transfers/*.cl)
+  foreach(name IN ITEMS independent-chains launch-stream round-trip small-steps)
+    list(APPEND workloads ${CMAKE_CURRENT_SOURCE_DIR}/workloads/queues/${name}.cl)
+  endforeach()
   set(ptx ${CMAKE_CURRENT_BINARY_DIR}/cuda/kernels.ptx)
   add_custom_command(OUTPUT ${ptx}
     COMMAND ${CMAKE_COMMAND} -D nvcc=${CUDAToolkit_NVCC_EXECUTABLE} -D "workloads=${workloads}" -D output=${ptx}

@@ -21,6 +21,7 @@ struct OtherEndHasGone : std::exception {};
 struct Request {
   std::size_t workload = 0;
   std::size_t contestant = 0;
+  std::chrono::duration<double> least_time{};
 };
 
 // One end of the socket between the two processes. Each answer starts with an error's text, which is empty if more
@@ -92,8 +93,8 @@ struct Connection {
   for (const Contestant& contestant : *contestants) race.put_list(contestant.name);
   for (;;) {
     const auto request = race.take<Request>();
-    const auto measured =
-        race.begin_answer([&] { return measure(workloads[request.workload], contestants->at(request.contestant)); });
+    const auto measured = race.begin_answer(
+        [&] { return measure(workloads[request.workload], contestants->at(request.contestant), request.least_time); });
     if (!measured) continue;
     race.put(measured->seconds);
     for (const Outputs* outputs : {&measured->first, &measured->last})
@@ -152,10 +153,11 @@ int PlatformProcess::stop() noexcept {
   return status;
 }
 
-Measurement PlatformProcess::measure(const Workload& workload, std::size_t contestant) {
+Measurement PlatformProcess::measure(const Workload& workload, std::size_t contestant,
+                                     std::chrono::duration<double> least_time) {
   if (child_ == 0) start();
   return converse([&](Connection platform) {
-    platform.put(Request{static_cast<std::size_t>(&workload - workloads_.data()), contestant});
+    platform.put(Request{static_cast<std::size_t>(&workload - workloads_.data()), contestant, least_time});
     platform.await_answer();
     Measurement measured{platform.take<double>()};
     for (Outputs* outputs : {&measured.first, &measured.last})

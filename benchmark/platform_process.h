@@ -27,7 +27,7 @@ class PlatformProcess {
   const std::vector<std::string>& names() const { return names_; }
 
   // `workload` is one of those given. If the process dies, the next call starts another.
-  Measurement measure(const Workload& workload, std::size_t contestant);
+  Measurement measure(const Workload& workload, std::size_t contestant, std::chrono::duration<double> least_time);
 
  private:
   void start();

@@ -10,6 +10,7 @@
 #include <span>
 
 #include "benchmark/platform_process.h"
+#include "benchmark/replace_file.h"
 #include "benchmark/results.h"
 #include "benchmark/runner.h"
 #include "support/file_contents.h"
@@ -28,6 +29,11 @@ struct Options {
       if (argument.starts_with("--scale=")) {
         scale = parse_number<double>(value).value_or(0);
         if (scale <= 0) throw std::runtime_error(argument + " is not a number above 0");
+      } else if (argument.starts_with("--seconds=")) {
+        least_time = std::chrono::duration<double>(parse_number<double>(value).value_or(-1));
+        if (least_time.count() < 0) throw std::runtime_error(argument + " is not a number of 0 or more");
+      } else if (argument.starts_with("--progress=")) {
+        progress = value;
       } else if (argument.starts_with("--cuda=")) {
         cuda_kernels = value;
       } else if (argument.starts_with("--heddle=")) {
@@ -47,10 +53,12 @@ struct Options {
   }
 
   double scale = 1;
-  fs::path cuda_kernels;           // The peer, if the loader lists none.
-  fs::path heddle;                 // Its library; empty to take the loader's platforms as they are.
-  std::vector<std::string> peers;  // Their libraries.
+  std::chrono::duration<double> least_time{1};  // Of a workload's timed runs on one platform.
+  fs::path cuda_kernels;                        // The peer, if the loader lists none.
+  fs::path heddle;                              // Its library; empty to take the loader's platforms as they are.
+  std::vector<std::string> peers;               // Their libraries.
   fs::path html;
+  fs::path progress;  // Holds the JSON of the rows that have been printed.
   bool json = false;
   std::vector<fs::path> workloads;
 };
@@ -114,14 +122,14 @@ Workload read_workload(const fs::path& path, double scale) try {
   throw std::runtime_error(fmt::format("{}: {}", path.string(), error.what()));
 }
 
-Row race(const Workload& workload, std::list<PlatformProcess>& platforms) {
+Row race(const Workload& workload, std::list<PlatformProcess>& platforms, const Options& options) {
   Row row{workload.name, workload.scale};
   std::optional<Measurement> ours;
   for (PlatformProcess& platform : platforms) {
     for (std::size_t contestant = 0; contestant < platform.names().size(); ++contestant) {
       Entry& entry = row.entries.emplace_back();
       try {
-        Measurement measured = platform.measure(workload, contestant);
+        Measurement measured = platform.measure(workload, contestant, options.least_time);
         const bool is_heddle = row.entries.size() == 1;
         entry.seconds = measured.seconds;
         entry.agrees =
@@ -158,7 +166,8 @@ int race_all(const Options& options) {
   for (const Workload& workload : workloads) {
     const bool is_watched = isatty(STDERR_FILENO) != 0;
     if (is_watched) fmt::print(stderr, "[{}/{}] {}", results.rows.size() + 1, workloads.size(), workload.name);
-    results.rows.push_back(race(workload, platforms));
+    results.rows.push_back(race(workload, platforms, options));
+    if (!options.progress.empty()) replace_file(options.progress, to_json(results));
     if (is_watched) std::fputs("\r\033[K", stderr);
     fmt::print(table, "{}\n", table_line(results.rows.back(), options.scale));
   }

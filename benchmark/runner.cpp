@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
+#include <list>
 #include <random>
 
 namespace heddle::benchmark {
@@ -17,10 +18,14 @@ class Runner {
  public:
   Runner(const Workload& workload, const Contestant& contestant)
       : workload_(workload), queue_(contestant.open(workload)) {
+    for (const auto& [name, array] : workload.arrays) {
+      const std::size_t bytes = array.count * array.element_bytes();
+      if (array.memory == Memory::pinned) host_[name] = queue_->pin(bytes);
+      if (array.memory == Memory::pageable) host_[name] = pageable_.emplace_back(bytes);
+    }
     write_arrays();
     for (const Step& step : workload.setup) setup_.push_back(queue_->prepare(step));
-    for (const Step& step : workload.timed)
-      commands_.push_back(step.kernel.empty() ? [this] { queue_->finish(); } : queue_->prepare(step));
+    for (const Step& step : workload.timed) add_command(step);
   }
 
   void write_arrays() {
@@ -30,7 +35,10 @@ class Runner {
         std::vector<T> data(array.count);
         std::ranges::generate(data,
                               [&] { return std::is_integral_v<T> ? T(random()) : T(double(random() >> 8) * 0x1p-24); });
-        queue_->write(name, std::as_bytes(std::span(data)));
+        if (array.memory == Memory::buffer)
+          queue_->write(name, std::as_bytes(std::span(data)));
+        else
+          std::ranges::copy(std::as_bytes(std::span(data)), host_.at(name).begin());
       });
     }
   }
@@ -51,13 +59,31 @@ class Runner {
     for (const auto& [name, share] : workload_.checks) {
       const Array& array = workload_.arrays.at(name);
       outputs[name].resize(array.count * array.element_bytes());
-      queue_->read(name, outputs[name]);
+      if (array.memory == Memory::buffer)
+        queue_->read(name, outputs[name]);
+      else
+        std::ranges::copy(host_.at(name), outputs[name].begin());
     }
     return outputs;
   }
 
  private:
+  void add_command(const Step& step) {
+    if (!step.kernel.empty())
+      commands_.push_back(queue_->prepare(step));
+    else if (step.transfer)
+      commands_.push_back(queue_->prepare_transfer(*step.transfer, step.queue, host_.at(step.transfer->host)));
+    else if (step.replayed.empty())
+      commands_.emplace_back([this] { queue_->finish(); });
+    else if (std::function<void()> replay = queue_->record(step))
+      commands_.push_back(std::move(replay));
+    else
+      for (const Step& launch : step.replayed) add_command(launch);
+  }
+
   const Workload& workload_;
+  std::list<std::vector<std::byte>> pageable_;  // It outlives the queue, which may still be moving it after an error.
+  std::map<std::string, std::span<std::byte>> host_;
   std::unique_ptr<Queue> queue_;
   std::vector<std::function<void()>> setup_;
   std::vector<std::function<void()>> commands_;

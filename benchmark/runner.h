@@ -12,7 +12,7 @@
 
 namespace heddle::benchmark {
 
-// One workload's program, buffers and in-order queue. Errors are thrown as std::runtime_error.
+// One workload's program, buffers and in-order queues. Errors are thrown as std::runtime_error.
 class Queue {
  public:
   virtual ~Queue() = default;
@@ -21,6 +21,13 @@ class Queue {
   virtual void write(const std::string& name, std::span<const std::byte> contents) = 0;
   // Gives what enqueues the launch.
   virtual std::function<void()> prepare(const Step& launch) = 0;
+  // Likewise. `host` stays valid until the next `finish`.
+  virtual std::function<void()> prepare_transfer(const Transfer& transfer, std::size_t queue,
+                                                 std::span<std::byte> host) = 0;
+  // Likewise, as one command. Empty if the platform cannot record launches.
+  virtual std::function<void()> record(const Step& /*replay*/) { return {}; }
+  // Host memory that the platform has pinned. It lasts as long as this does.
+  virtual std::span<std::byte> pin(std::size_t bytes) = 0;
   virtual void finish() = 0;
   virtual void read(const std::string& name, std::span<std::byte> contents) = 0;
 };
@@ -46,7 +53,6 @@ struct Measurement {
 bool agree(const Measurement& ours, const Measurement& theirs, const Workload& workload);
 
 // The timed runs last for at least `least_time`.
-Measurement measure(const Workload& workload, const Contestant& contestant,
-                    std::chrono::duration<double> least_time = std::chrono::seconds(1));
+Measurement measure(const Workload& workload, const Contestant& contestant, std::chrono::duration<double> least_time);
 
 }  // namespace heddle::benchmark

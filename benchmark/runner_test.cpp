@@ -26,12 +26,17 @@ class TuningQueue final : public Queue {
       for (std::byte& byte : bytes_) byte = static_cast<std::byte>(std::to_integer<int>(byte) + step);
     };
   }
+  std::function<void()> prepare_transfer(const Transfer& transfer, std::size_t, std::span<std::byte> host) override {
+    return [=, this] { transfer.is_read ? read("", host) : write("", host); };
+  }
+  std::span<std::byte> pin(std::size_t bytes) override { return pinned_ = std::vector<std::byte>(bytes); }
   void finish() override {}
   void read(const std::string&, std::span<std::byte> contents) override { std::ranges::copy(bytes_, contents.begin()); }
 
  private:
   int right_launches_;
   std::vector<std::byte> bytes_;
+  std::vector<std::byte> pinned_;
 };
 
 TEST(Measurement, HasTheResultsOfTheCodeThatWasTimed) {
@@ -47,6 +52,25 @@ TEST(Measurement, HasTheResultsOfTheCodeThatWasTimed) {
   EXPECT_EQ(mistuned.last.at("a").front(), std::byte{2});
   EXPECT_TRUE(agree(mistuned.first, steady.first, workload));
   EXPECT_FALSE(agree(mistuned, steady, workload));
+}
+
+Measurement measure_steadily(const std::string& source) {
+  return measure(parse_workload(source), {"", [](const Workload&) { return std::make_unique<TuningQueue>(1000); }}, {});
+}
+
+TEST(Measurement, ChecksWhatWasMovedToHostMemory) {
+  const Measurement measured = measure_steadily(
+      "//! buffer a uchar 4\n//! host in uchar 4\n//! pinned out uchar 4\n"
+      "//! write a in\n//! launch add 4 - a\n//! read a out\n//! check in\n//! check out");
+  std::vector<std::byte> expected = measured.last.at("in");
+  for (std::byte& byte : expected) byte = static_cast<std::byte>(std::to_integer<int>(byte) + 1);
+  EXPECT_EQ(measured.last.at("out"), expected);
+}
+
+TEST(Measurement, LaunchesOneByOneWhatAPlatformCannotRecord) {
+  const Measurement measured = measure_steadily(
+      "//! buffer a uchar 4\n//! setup clear 1 - a\n//! launch add 4 - a\n//! replay 5\n//! repeat 3\n//! check a");
+  EXPECT_EQ(measured.first.at("a").front(), std::byte{15});
 }
 
 TEST(Row, WithNoPeerIsWrongIfHeddlesResultsChange) {

@@ -15,6 +15,9 @@ namespace heddle::benchmark {
 namespace {
 
 constexpr std::string_view local_prefix = "local:";
+constexpr std::string_view rows_prefix = "rows:";
+constexpr std::size_t most_queues = 16;
+constexpr std::size_t most_replayed = 100'000;
 
 template <class... Values>
 [[noreturn]] void refuse(fmt::format_string<Values...> text, Values&&... values) {
@@ -72,6 +75,12 @@ void read_lines(const std::string& source, std::string_view mark, Read read) {
   }
 }
 
+std::optional<Memory> memory_named(const std::string& verb) {
+  if (verb == "buffer") return Memory::buffer;
+  if (verb == "host") return Memory::pageable;
+  return verb == "pinned" ? std::optional(Memory::pinned) : std::nullopt;
+}
+
 // Reads the `//!` lines at one scale.
 class HostPart {
  public:
@@ -79,7 +88,7 @@ class HostPart {
       : workload_{.source = source, .scale = factor}, sizes_(sizes) {
     // A launch may come before the buffers that it names.
     read_lines(source, "//!", [this](Words words) {
-      if (words.has_more() && words.take("the verb") == "buffer") read_buffer(words);
+      if (const auto memory = memory_named(words.take("the first word"))) read_array(words, *memory);
     });
     read_lines(source, "//!", [this](Words words) { read_other(words); });
     if (workload_.checks.empty()) throw std::runtime_error("there is no check line");
@@ -94,21 +103,27 @@ class HostPart {
     if (words.has_more()) refuse("'{}' is a word too many", words.take(""));
   }
 
-  void read_buffer(Words& words) {
+  void read_array(Words& words, Memory memory) {
     const std::map<std::string, Element> elements = {
         {"uchar", Element::u8}, {"uint", Element::u32}, {"float", Element::f32}, {"double", Element::f64}};
     Array& array = workload_.arrays[words.take("the buffer's name")];
     const auto element = elements.find(words.take("the type"));
     if (element == elements.end()) refuse("the type is not uchar, uint, float or double");
-    array = {element->second, scaled(parse_count(words.take("the count")))};
+    array = {element->second, scaled(parse_count(words.take("the count"))), memory};
     expect_end(words);
   }
 
   void read_other(Words& words) {
     const std::string verb = words.take("the first word");
-    if (verb == "buffer") return;
+    if (memory_named(verb)) return;
     if (verb == "setup" || verb == "launch")
       (verb == "setup" ? workload_.setup : workload_.timed).push_back(read_launch(words));
+    else if (verb == "read" || verb == "write")
+      workload_.timed.push_back({.transfer = read_transfer(words, verb == "read"), .queue = queue_});
+    else if (verb == "queue")
+      read_queue(words);
+    else if (verb == "replay")
+      read_replay(words);
     else if (verb == "finish")
       workload_.timed.emplace_back();
     else if (verb == "repeat")
@@ -116,8 +131,61 @@ class HostPart {
     else if (verb == "check")
       read_check(words);
     else
-      refuse("the first word is not buffer, setup, launch, finish, repeat or check");
+      refuse(
+          "the first word is not buffer, host, pinned, setup, launch, read, write, queue, replay, finish, repeat or "
+          "check");
     expect_end(words);
+  }
+
+  const Array& array_named(const std::string& name, bool is_buffer) const {
+    const auto found = workload_.arrays.find(name);
+    if (found == workload_.arrays.end() || (found->second.memory == Memory::buffer) != is_buffer)
+      refuse("'{}' is not {}", name, is_buffer ? "a buffer" : "a host or pinned array");
+    return found->second;
+  }
+
+  Transfer read_transfer(Words& words, bool is_read) const {
+    Transfer transfer{is_read, words.take("the buffer's name"), words.take("the host array's name")};
+    const Array& buffer = array_named(transfer.buffer, true);
+    const Array& host = array_named(transfer.host, false);
+    if (buffer.element != host.element) refuse("'{}' and '{}' differ in type", transfer.buffer, transfer.host);
+    const std::string way = words.has_more() ? words.take("the way") : "";
+    if (way.starts_with(rows_prefix)) {
+      transfer.way = Transfer::Way::rectangle;
+      transfer.rows = scaled(parse_count(way.substr(rows_prefix.size())));
+      if (buffer.count % transfer.rows != 0 || host.count % transfer.rows != 0)
+        refuse("'{}' and '{}' are not both {} whole rows", transfer.buffer, transfer.host, transfer.rows);
+      if (host.count > buffer.count) refuse("'{}' has longer rows than '{}'", transfer.host, transfer.buffer);
+    } else {
+      if (way == "async" || way == "map")
+        transfer.way = way == "map" ? Transfer::Way::map : Transfer::Way::async;
+      else if (!way.empty())
+        refuse("'{}' is not async, map or rows:COUNT", way);
+      if (buffer.count != host.count) refuse("'{}' and '{}' differ in size", transfer.buffer, transfer.host);
+    }
+    transfer.buffer_pitch = buffer.count / transfer.rows * buffer.element_bytes();
+    transfer.host_pitch = host.count / transfer.rows * host.element_bytes();
+    return transfer;
+  }
+
+  void read_queue(Words& words) {
+    const std::size_t number = parse_count(words.take("the queue's number"));
+    if (number > most_queues) refuse("'{}' is more than {} queues", number, most_queues);
+    queue_ = number - 1;
+    workload_.queues = std::max(workload_.queues, number);
+  }
+
+  void read_replay(Words& words) {
+    const std::size_t count = parse_count(words.take("the count"));
+    std::vector<Step>& timed = workload_.timed;
+    const auto is_launch_here = [&](const Step& step) { return !step.kernel.empty() && step.queue == queue_; };
+    if (timed.empty() || !std::ranges::all_of(timed, is_launch_here))
+      refuse("the timed lines before a replay must be launches on its queue");
+    if (count > most_replayed / timed.size()) refuse("'{}' makes more than {} launches", count, most_replayed);
+    Step replay{.queue = queue_};
+    for (std::size_t turn = 0; turn < count; ++turn)
+      replay.replayed.insert(replay.replayed.end(), timed.begin(), timed.end());
+    timed = {replay};
   }
 
   void read_check(Words& words) {
@@ -131,6 +199,7 @@ class HostPart {
 
   Step read_launch(Words& words) const {
     Step step{words.take("the kernel's name"), parse_range(words.take("the global size"))};
+    step.queue = queue_;
     if (const std::string local = words.take("the local size"); local != "-") step.local = parse_range(local);
     if (!step.local.empty() && step.local.size() != step.global.size())
       refuse("the global and local sizes have different numbers of dimensions");
@@ -142,6 +211,8 @@ class HostPart {
 
   // The size of a local argument stays.
   std::string read_argument(const std::string& word) const {
+    if (workload_.arrays.contains(word) && workload_.arrays.at(word).memory != Memory::buffer)
+      refuse("'{}' is host memory, which a kernel cannot take", word);
     if (workload_.arrays.contains(word) || local_bytes(word)) return word;
     number_bits(word);
     const auto number = parse_number<std::uint32_t>(word);
@@ -153,7 +224,16 @@ class HostPart {
 
   Workload workload_;
   const ScaledSizes& sizes_;
+  std::size_t queue_ = 0;  // Of the lines that follow.
 };
+
+void note_launches(const std::vector<Step>& steps, ScaledSizes& sizes) {
+  for (const Step& step : steps) {
+    note_launches(step.replayed, sizes);
+    for (std::size_t axis = 0; axis < step.global.size(); ++axis)
+      sizes.note_launch(step.global[axis], step.local.empty() ? 1 : step.local[axis]);
+  }
+}
 
 }  // namespace
 
@@ -167,10 +247,8 @@ Workload parse_workload(const std::string& source, double scale) {
     }
   });
   const HostPart as_written(source, sizes, 1);
-  for (const auto* steps : {&as_written.workload().setup, &as_written.workload().timed})
-    for (const Step& step : *steps)
-      for (std::size_t axis = 0; axis < step.global.size(); ++axis)
-        sizes.note_launch(step.global[axis], step.local.empty() ? 1 : step.local[axis]);
+  note_launches(as_written.workload().setup, sizes);
+  note_launches(as_written.workload().timed, sizes);
   return HostPart(source, sizes, sizes.nearest_factor(scale)).workload();
 }
 

@@ -20,20 +20,41 @@ auto with_type(Element element, Visitor visit) {
   return element == Element::f32 ? visit(float{}) : visit(double{});
 }
 
+// An array is a buffer of the platform's, or else host memory: the program's own, or what the platform has pinned.
+enum class Memory { buffer, pageable, pinned };
+
 struct Array {
   Element element = Element::u32;
   std::size_t count = 0;
+  Memory memory = Memory::buffer;
 
   std::size_t element_bytes() const {
     return with_type(element, [](auto value) { return sizeof value; });
   }
 };
 
+// Between a buffer and a host array.
+struct Transfer {
+  enum class Way { blocking, async, map, rectangle };
+
+  bool is_read = false;
+  std::string buffer;
+  std::string host;
+  Way way = Way::blocking;
+  std::size_t rows = 1;          // Each row of the host array is the start of a row of the buffer.
+  std::size_t buffer_pitch = 0;  // The bytes in a row.
+  std::size_t host_pitch = 0;
+};
+
+// A launch, a transfer or a replay; or, if it is none of them, a clFinish of every queue.
 struct Step {
-  std::string kernel;  // Empty for a clFinish.
+  std::string kernel;  // Empty unless it is a launch.
   std::vector<std::size_t> global;
   std::vector<std::size_t> local;  // Empty if the platform chooses.
   std::vector<std::string> arguments;
+  std::optional<Transfer> transfer;
+  std::vector<Step> replayed;  // Launches that are recorded once.
+  std::size_t queue = 0;
 };
 
 struct Workload {
@@ -44,6 +65,7 @@ struct Workload {
   std::vector<Step> setup;
   std::vector<Step> timed;
   std::size_t repeat = 1;
+  std::size_t queues = 1;
   std::map<std::string, double> checks;  // For each array, the share of its elements that may differ.
 };
 

@@ -77,6 +77,40 @@ TEST(Workload, ReadsAllOfANumberOrNamesIt) {
   EXPECT_EQ(number_bits("1.0e3"), 0x447A0000U);
 }
 
+const std::string arrays =
+    "//! buffer a uint 64\n//! host h uint 64\n//! pinned edge uint 16\n//! host f float 64\n//! buffer b uint 8\n"
+    "//! check a\n";
+
+TEST(Workload, HasTransfersOnSeveralQueues) {
+  const Workload workload =
+      parse_workload(arrays + "//! write a h async\n//! queue 3\n//! read a edge rows:8\n//! launch k 8 - a");
+  EXPECT_EQ(workload.arrays.at("edge").memory, Memory::pinned);
+  EXPECT_EQ(workload.queues, 3U);
+  const auto on_queue = [](std::size_t queue) { return testing::Field(&Step::queue, queue); };
+  ASSERT_THAT(workload.timed, ElementsAre(on_queue(0), on_queue(2), on_queue(2)));
+  EXPECT_THAT(workload.timed[0].transfer.value(),
+              testing::FieldsAre(false, "a", "h", Transfer::Way::async, 1, 256, 256));
+  EXPECT_THAT(workload.timed[1].transfer.value(),
+              testing::FieldsAre(true, "a", "edge", Transfer::Way::rectangle, 8, 32, 8));
+}
+
+TEST(Workload, RefusesATransferOrAReplayThatCannotBeMade) {
+  for (const auto& [lines, complaint] : {std::pair{"read h a", "'h' is not a buffer"},
+                                         {"read a a", "'a' is not a host or pinned array"},
+                                         {"read a f", "differ in type"},
+                                         {"write a edge", "differ in size"},
+                                         {"write a edge rows:3", "whole rows"},
+                                         {"write b edge rows:2", "longer rows"},
+                                         {"write a h late", "'late' is not async"},
+                                         {"launch k 8 - h", "'h' is host memory"},
+                                         {"queue 17", "more than 16 queues"},
+                                         {"replay 2", "must be launches"},
+                                         {"read a h\n//! replay 2", "must be launches"},
+                                         {"launch k 8 - a\n//! replay 100001", "more than 100000"}})
+    EXPECT_THAT([&] { parse_workload(arrays + "//! " + lines); },
+                testing::ThrowsMessage<std::runtime_error>(testing::HasSubstr(complaint)));
+}
+
 TEST(Workload, RefusesAScaleAtWhichAnArgumentWouldOverflow) {
   EXPECT_THAT([] { parse_workload("//! buffer a uint 8\n//! launch k 8 - a 4096\n//! check a\n//* 4096^2", 1000); },
               testing::ThrowsMessage<std::runtime_error>(testing::HasSubstr("too large for an int")));

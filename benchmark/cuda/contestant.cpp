@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <stdexcept>
 
 #include "benchmark/runner.h"
@@ -48,15 +49,47 @@ Sizes block_for(const Sizes& global) {
   return block;
 }
 
+void copy_rectangle(const Transfer& transfer, CUdeviceptr buffer, void* host, CUstream stream) {
+  CUDA_MEMCPY2D copy{};
+  if (transfer.is_read)
+    copy = {.srcMemoryType = CU_MEMORYTYPE_DEVICE,
+            .srcDevice = buffer,
+            .srcPitch = transfer.buffer_pitch,
+            .dstMemoryType = CU_MEMORYTYPE_HOST,
+            .dstHost = host,
+            .dstPitch = transfer.host_pitch};
+  else
+    copy = {.srcMemoryType = CU_MEMORYTYPE_HOST,
+            .srcHost = host,
+            .srcPitch = transfer.host_pitch,
+            .dstMemoryType = CU_MEMORYTYPE_DEVICE,
+            .dstDevice = buffer,
+            .dstPitch = transfer.buffer_pitch};
+  copy.WidthInBytes = transfer.host_pitch;
+  copy.Height = transfer.rows;
+  CALL(cuMemcpy2DAsync, &copy, stream);
+}
+
+void start_copy(const Transfer& transfer, CUdeviceptr buffer, std::span<std::byte> host, CUstream stream) {
+  if (transfer.way == Transfer::Way::rectangle)
+    copy_rectangle(transfer, buffer, host.data(), stream);
+  else if (transfer.is_read)
+    CALL(cuMemcpyDtoHAsync, host.data(), buffer, host.size(), stream);
+  else
+    CALL(cuMemcpyHtoDAsync, buffer, host.data(), host.size(), stream);
+}
+
 class CudaQueue final : public Queue {
  public:
   CudaQueue(CUmodule module, const Workload& workload) : module_(module), prefix_(workload.name + "_") {
     std::ranges::replace(prefix_, '-', '_');
-    CALL(cuStreamCreate, &stream_, CU_STREAM_NON_BLOCKING);
+    while (streams_.size() < workload.queues) CALL(cuStreamCreate, &streams_.emplace_back(), CU_STREAM_NON_BLOCKING);
   }
 
   ~CudaQueue() override try {
-    CALL(cuStreamDestroy, stream_);
+    finish();
+    for (CUstream stream : streams_) CALL(cuStreamDestroy, stream);
+    for (void* memory : pinned_) CALL(cuMemFreeHost, memory);
     for (const auto& [name, address] : buffers_) CALL(cuMemFree, address);
   } catch (const std::exception&) {
     return;  // An error that sticks has been reported by another call.
@@ -64,7 +97,7 @@ class CudaQueue final : public Queue {
 
   void write(const std::string& name, std::span<const std::byte> contents) override {
     if (!buffers_.contains(name)) CALL(cuMemAlloc, &buffers_[name], contents.size());
-    CALL(cuMemcpyHtoDAsync, buffers_[name], contents.data(), contents.size(), stream_);
+    CALL(cuMemcpyHtoDAsync, buffers_[name], contents.data(), contents.size(), streams_[0]);
     finish();
   }
 
@@ -80,24 +113,53 @@ class CudaQueue final : public Queue {
     }
     const Sizes global = sizes_of(launch.global);
     const Sizes block = launch.local.empty() ? block_for(global) : sizes_of(launch.local);
-    return [=, this, pointers = std::vector<void*>(values.size())]() mutable {
+    return [=, stream = streams_.at(launch.queue), pointers = std::vector<void*>(values.size())]() mutable {
       std::ranges::transform(values, pointers.begin(), [](std::uint64_t& value) { return &value; });
       CALL(cuLaunchKernel, kernel, global[0] / block[0], global[1] / block[1], global[2] / block[2], block[0], block[1],
-           block[2], shared_bytes, stream_, pointers.data(), nullptr);
+           block[2], shared_bytes, stream, pointers.data(), nullptr);
     };
   }
 
-  void finish() override { CALL(cuStreamSynchronize, stream_); }
+  std::function<void()> prepare_transfer(const Transfer& transfer, std::size_t queue,
+                                         std::span<std::byte> host) override {
+    const CUdeviceptr buffer = buffers_.at(transfer.buffer);
+    CUstream stream = streams_.at(queue);
+    if (transfer.way != Transfer::Way::map) {
+      return [=] {
+        start_copy(transfer, buffer, host, stream);
+        if (transfer.way != Transfer::Way::async) CALL(cuStreamSynchronize, stream);
+      };
+    }
+    // A map is a pinned copy of the buffer.
+    return [=, mapped = pin(host.size())] {
+      if (transfer.is_read) start_copy(transfer, buffer, mapped, stream);
+      CALL(cuStreamSynchronize, stream);
+      std::memcpy((transfer.is_read ? host : mapped).data(), (transfer.is_read ? mapped : host).data(), host.size());
+      if (!transfer.is_read) start_copy(transfer, buffer, mapped, stream);
+    };
+  }
+
+  std::span<std::byte> pin(std::size_t bytes) override {
+    void* memory = nullptr;
+    CALL(cuMemAllocHost, &memory, bytes);
+    pinned_.push_back(memory);
+    return {static_cast<std::byte*>(memory), bytes};
+  }
+
+  void finish() override {
+    for (CUstream stream : streams_) CALL(cuStreamSynchronize, stream);
+  }
 
   void read(const std::string& name, std::span<std::byte> contents) override {
-    CALL(cuMemcpyDtoHAsync, contents.data(), buffers_.at(name), contents.size(), stream_);
+    CALL(cuMemcpyDtoHAsync, contents.data(), buffers_.at(name), contents.size(), streams_[0]);
     finish();
   }
 
  private:
   CUmodule module_;
   std::string prefix_;
-  CUstream stream_ = nullptr;
+  std::vector<CUstream> streams_;
+  std::vector<void*> pinned_;
   std::map<std::string, CUdeviceptr> buffers_;
 };
 
