@@ -1,25 +1,15 @@
-#include "tests/bundle/host.h"
+#include "tests/bundle/archive.h"
 
-#include <fcntl.h>
-#include <spawn.h>
 #include <sys/auxv.h>
-#include <sys/wait.h>
 #include <unistd.h>
 #include <unzip.h>
 
+#include <algorithm>
 #include <array>
-#include <cstring>
 #include <fstream>
-#include <iostream>
 #include <memory>
 
 namespace heddle::bundle {
-
-namespace fs = std::filesystem;
-
-void require(bool condition, const std::string& complaint) {
-  if (!condition) throw std::runtime_error(complaint);
-}
 
 void unpack_into(const fs::path& folder) {
   const std::string damaged = "this bundle is damaged; copy it again";
@@ -39,37 +29,17 @@ void unpack_into(const fs::path& folder) {
     require(count == 0 && unzCloseCurrentFile(archive.get()) == UNZ_OK, damaged);
     require(file.flush().good(), "cannot write " + path.string() + "; set TMPDIR to a folder with room");
     fs::permissions(path, fs::perms::owner_all);
+    require(access(path.c_str(), X_OK) == 0, "cannot run " + path.string() + "; set TMPDIR to a folder that allows it");
   }
   require(status == UNZ_END_OF_LIST_OF_FILE, damaged);
 }
 
-Outcome run(Words command, const Words& more) {
-  command.insert(command.end(), more.begin(), more.end());
-  std::vector<char*> arguments(command.size() + 1);
-  for (std::size_t index = 0; index < command.size(); ++index) arguments[index] = command[index].data();
-  std::array<int, 2> ends{};
-  require(pipe2(ends.data(), O_CLOEXEC) == 0, "cannot make a pipe");
-  const std::unique_ptr<FILE, int (*)(FILE*)> from_child(fdopen(ends[0], "r"), fclose);
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  for (const int output : {STDOUT_FILENO, STDERR_FILENO}) posix_spawn_file_actions_adddup2(&actions, ends[1], output);
-  pid_t child = 0;
-  const int error = posix_spawn(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  close(ends[1]);
-  require(error == 0,
-          "cannot run " + command[0] + " (" + std::strerror(error) + "); set TMPDIR to a folder that allows it");
-
-  Outcome outcome;
-  for (std::array<char, 4096> line{}; std::fgets(line.data(), line.size(), from_child.get());) {
-    outcome.output += line.data();
-    // The tests make wrong calls on purpose.
-    if (!std::string_view(line.data()).starts_with("heddle: cl")) std::cout << line.data() << std::flush;
-  }
-  int status = -1;
-  waitpid(child, &status, 0);
-  outcome.passed = status == 0;
-  return outcome;
+std::vector<fs::path> files_in(const fs::path& folder, const std::string& extension) {
+  std::vector<fs::path> paths;
+  for (const auto& file : fs::directory_iterator(folder))
+    if (file.path().extension() == "." + extension) paths.push_back(file.path());
+  std::ranges::sort(paths);
+  return paths;
 }
 
 }  // namespace heddle::bundle

@@ -1,29 +1,13 @@
-// What the bundle needs of its host: its own archive, and child processes.
+// The zip archive at the end of the running program. A file's extension says which step it is for.
 #pragma once
 
-#include <filesystem>
-#include <string>
-#include <string_view>
-#include <vector>
+#include "tests/bundle/common.h"
 
 namespace heddle::bundle {
 
-using Words = std::vector<std::string>;
+void unpack_into(const fs::path& folder);
 
-// Throws std::runtime_error, as all here do.
-void require(bool condition, const std::string& complaint);
-
-// The archive is at the end of the running program.
-void unpack_into(const std::filesystem::path& folder);
-
-struct Outcome {
-  bool says(std::string_view text) const { return output.find(text) != std::string::npos; }
-
-  bool passed = false;
-  std::string output;
-};
-
-// Shows the program's output as it comes.
-Outcome run(Words command, const Words& more = {});
+// In the order of their names.
+std::vector<fs::path> files_in(const fs::path& folder, const std::string& extension);
 
 }  // namespace heddle::bundle

@@ -1,5 +1,5 @@
 # Writes `bundle`: the program `front`, then a zip archive of `programs`, `examples`, `modules`, the libraries that
-# they need, `workloads` and `files`.
+# they need, `workloads` and `files`. A workload's extension there names its race.
 cmake_minimum_required(VERSION 3.25)
 set(max_bytes 62914560)
 set(glibc "^(ld-linux.*|libc|libm|libmvec|libdl|libpthread|librt|libutil)\\.so")
@@ -18,7 +18,11 @@ foreach(path IN LISTS programs examples modules libraries)
 endforeach()
 foreach(path IN LISTS workloads)
   cmake_path(GET path STEM name)
-  file(COPY_FILE ${path} ${staging}/${name}.workload)
+  set(set launches)
+  if(path MATCHES "/(kernels|transfers)/[^/]*$")
+    set(set ${CMAKE_MATCH_1})
+  endif()
+  file(COPY_FILE ${path} ${staging}/${name}.${set})
 endforeach()
 file(COPY ${files} DESTINATION ${staging})
 file(GLOB names RELATIVE ${staging} ${staging}/*)
