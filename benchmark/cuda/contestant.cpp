@@ -50,23 +50,18 @@ Sizes block_for(const Sizes& global) {
 }
 
 void copy_rectangle(const Transfer& transfer, CUdeviceptr buffer, void* host, CUstream stream) {
-  CUDA_MEMCPY2D copy{};
-  if (transfer.is_read)
-    copy = {.srcMemoryType = CU_MEMORYTYPE_DEVICE,
-            .srcDevice = buffer,
-            .srcPitch = transfer.buffer_pitch,
-            .dstMemoryType = CU_MEMORYTYPE_HOST,
-            .dstHost = host,
-            .dstPitch = transfer.host_pitch};
-  else
-    copy = {.srcMemoryType = CU_MEMORYTYPE_HOST,
-            .srcHost = host,
-            .srcPitch = transfer.host_pitch,
-            .dstMemoryType = CU_MEMORYTYPE_DEVICE,
-            .dstDevice = buffer,
-            .dstPitch = transfer.buffer_pitch};
-  copy.WidthInBytes = transfer.host_pitch;
-  copy.Height = transfer.rows;
+  const bool is_read = transfer.is_read;
+  // The driver takes each side's address from the member that suits its type.
+  const CUDA_MEMCPY2D copy{.srcMemoryType = is_read ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST,
+                           .srcHost = host,
+                           .srcDevice = buffer,
+                           .srcPitch = is_read ? transfer.buffer_pitch : transfer.host_pitch,
+                           .dstMemoryType = is_read ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE,
+                           .dstHost = host,
+                           .dstDevice = buffer,
+                           .dstPitch = is_read ? transfer.host_pitch : transfer.buffer_pitch,
+                           .WidthInBytes = transfer.host_pitch,
+                           .Height = transfer.rows};
   CALL(cuMemcpy2DAsync, &copy, stream);
 }
 
