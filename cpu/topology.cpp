@@ -85,7 +85,7 @@ Topology discover_topology() {
     if (part->attr->cache.linesize != 0) topology.cache_line_bytes = part->attr->cache.linesize;
   }
 
-  const CgroupLimits limits = cgroup_limits;
+  const CgroupLimits limits = cgroup_limits();
   const std::uint64_t processors = std::max<std::uint64_t>(1, topology.processors.size());
   std::uint64_t memory_bytes = hwloc_get_root_obj(machine)->total_memory;  // Zero without /sys.
   if (memory_bytes == 0) memory_bytes = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));

@@ -12,8 +12,8 @@ using runtime::DeviceAddress;
 
 class GpuBurstStream final : public runtime::BurstStream {
  public:
-  GpuBurstStream(std::shared_ptr<Gpu> gpu, std::shared_ptr<runtime::Stream> plain)
-      : gpu_(std::move(gpu)), plain_(std::move(plain)) {}
+  GpuBurstStream(std::shared_ptr<Gpu> gpu, runtime::StreamId id, std::shared_ptr<runtime::Stream> plain)
+      : gpu_(std::move(gpu)), id_(id), plain_(std::move(plain)) {}
 
   void begin(std::span<const runtime::DeviceAccess> /*accesses*/) override {}
 
@@ -66,7 +66,7 @@ class GpuBurstStream final : public runtime::BurstStream {
   };
 
   Context& context() { return gpu_->session().context; }
-  CUstream stream() { return gpu_->session().stream; }
+  CUstream stream() { return gpu_->session().streams[id_.index()]; }
   Sequences& sequences() { return sequences_ ? *sequences_ : sequences_.emplace(context(), stream()); }
 
   // A copy or a fill can be made again.
@@ -88,6 +88,7 @@ class GpuBurstStream final : public runtime::BurstStream {
   }
 
   const std::shared_ptr<Gpu> gpu_;
+  const runtime::StreamId id_;
   const std::shared_ptr<runtime::Stream> plain_;
   std::optional<Sequences> sequences_;
   std::mutex mutex_;  // Guards spares_.
@@ -96,9 +97,9 @@ class GpuBurstStream final : public runtime::BurstStream {
 
 }  // namespace
 
-std::shared_ptr<runtime::BurstStream> make_burst_stream(std::shared_ptr<Gpu> gpu,
+std::shared_ptr<runtime::BurstStream> make_burst_stream(std::shared_ptr<Gpu> gpu, runtime::StreamId id,
                                                         std::shared_ptr<runtime::Stream> stream) {
-  return std::make_shared<GpuBurstStream>(std::move(gpu), std::move(stream));
+  return std::make_shared<GpuBurstStream>(std::move(gpu), id, std::move(stream));
 }
 
 }  // namespace heddle::cuda

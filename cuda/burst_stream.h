@@ -7,8 +7,8 @@
 
 namespace heddle::cuda {
 
-// `stream` is the same GPU's.
-std::shared_ptr<runtime::BurstStream> make_burst_stream(std::shared_ptr<Gpu> gpu,
+// `stream` is the same one, as the runtime's own thread uses it.
+std::shared_ptr<runtime::BurstStream> make_burst_stream(std::shared_ptr<Gpu> gpu, runtime::StreamId id,
                                                         std::shared_ptr<runtime::Stream> stream);
 
 }  // namespace heddle::cuda

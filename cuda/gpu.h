@@ -17,16 +17,17 @@ class Gpu {
   struct Session {
     Session(int ordinal, std::atomic<bool>& is_usable)
         : context(ordinal, is_usable),
-          stream(context.make_stream()),
           capacity(free_bytes(context)),
           memory(context, capacity),
           kernels(context),
           uploads(context),
-          downloads(context) {}
+          downloads(context) {
+      for (CUstream& stream : streams) stream = context.make_stream();
+    }
 
     Context context;
-    CUstream stream;       // For kernels, and for copies and fills within the GPU.
-    std::size_t capacity;  // What other programs had left at the start.
+    std::array<CUstream, runtime::max_streams> streams{};  // For kernels, and for copies and fills within the GPU.
+    std::size_t capacity;                                  // What other programs had left at the start.
     MemoryPool memory;
     Kernels kernels;
     Staging uploads;

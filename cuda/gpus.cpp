@@ -127,20 +127,24 @@ std::optional<runtime::Accelerator> open_gpu(int ordinal, int gpus) {
   call(&Driver::device_uuid, &facts.uuid, device);
   const auto gpu = std::make_shared<Gpu>(ordinal, memory_bytes);
   const auto memory = std::make_shared<GpuMemory>(gpu, std::move(peers));
-  const std::shared_ptr<SharedStream> stream = make_stream(gpu);
-  return runtime::Accelerator{{.name = fmt::format("cuda{}", ordinal),
-                               .model = name.data(),
-                               .compute_units = count(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-                               .clock_mhz = count(CU_DEVICE_ATTRIBUTE_CLOCK_RATE) / 1000,
-                               .memory_bytes = memory_bytes,
-                               .cache_bytes = count(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
-                               .bus_id = bus_id.data(),
-                               .gpu = facts},
-                              memory,
-                              stream,
-                              std::make_shared<PtxLoader>(gpu),
-                              make_burst_stream(gpu, stream),
-                              memory};
+  runtime::Accelerator made{{.name = fmt::format("cuda{}", ordinal),
+                             .model = name.data(),
+                             .compute_units = count(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+                             .clock_mhz = count(CU_DEVICE_ATTRIBUTE_CLOCK_RATE) / 1000,
+                             .memory_bytes = memory_bytes,
+                             .cache_bytes = count(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
+                             .bus_id = bus_id.data(),
+                             .gpu = facts},
+                            memory,
+                            make_stream(gpu, {}),
+                            std::make_shared<PtxLoader>(gpu)};
+  made.boxes = memory;
+  for (std::uint32_t index = 0; index < runtime::max_streams; ++index) {
+    const runtime::StreamId id{index};
+    made.bursts.push_back(
+        make_burst_stream(gpu, id, index == 0 ? made.stream : made.more_streams.emplace_back(make_stream(gpu, id))));
+  }
+  return made;
 }
 
 }  // namespace

@@ -77,6 +77,8 @@ class Kernels::Kernel final : public runtime::DeviceKernel {
 
  private:
   void allow_shared_bytes(std::uint64_t bytes) {
+    if (bytes <= allowed_shared_bytes_.load(std::memory_order_acquire)) return;
+    const std::scoped_lock lock(owner_.mutex_);  // Each stream may have a thread here, and the limit must only rise.
     if (bytes <= allowed_shared_bytes_) return;
     owner_.context_.call_as_guest(&Driver::set_kernel_attribute, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                                   static_cast<int>(bytes), code->kernel, owner_.context_.device());
@@ -85,7 +87,7 @@ class Kernels::Kernel final : public runtime::DeviceKernel {
 
   Kernels& owner_;
   int max_threads_ = 0;
-  std::uint64_t allowed_shared_bytes_ = shared_bytes_without_opt_in;
+  std::atomic<std::uint64_t> allowed_shared_bytes_ = shared_bytes_without_opt_in;
 };
 
 Kernels::Kernels(Context& context)

@@ -13,7 +13,7 @@ using runtime::DeviceAddress;
 // An event that cannot be recorded costs a time or a wait, and fails no task.
 class GpuStream final : public SharedStream {
  public:
-  explicit GpuStream(std::shared_ptr<Gpu> gpu) : gpu_(std::move(gpu)) {}
+  GpuStream(std::shared_ptr<Gpu> gpu, runtime::StreamId id) : gpu_(std::move(gpu)), id_(id) {}
 
   void begin(std::span<const runtime::DeviceAccess> /*accesses*/) override { start_ = record_event(); }
 
@@ -97,7 +97,7 @@ class GpuStream final : public SharedStream {
   };
 
   Context& context() { return gpu_->session().context; }
-  CUstream stream() { return gpu_->session().stream; }
+  CUstream stream() { return gpu_->session().streams[id_.index()]; }
 
   // Null if the driver refuses.
   CUevent record_event() {
@@ -115,6 +115,7 @@ class GpuStream final : public SharedStream {
   }
 
   const std::shared_ptr<Gpu> gpu_;
+  const runtime::StreamId id_;
   CUevent start_ = nullptr;
   std::mutex mutex_;  // Guards spares_.
   std::vector<CUevent> spares_;
@@ -122,8 +123,8 @@ class GpuStream final : public SharedStream {
 
 }  // namespace
 
-std::shared_ptr<SharedStream> make_stream(std::shared_ptr<Gpu> gpu) {
-  return std::make_shared<GpuStream>(std::move(gpu));
+std::shared_ptr<SharedStream> make_stream(std::shared_ptr<Gpu> gpu, runtime::StreamId id) {
+  return std::make_shared<GpuStream>(std::move(gpu), id);
 }
 
 }  // namespace heddle::cuda

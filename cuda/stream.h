@@ -8,6 +8,6 @@
 
 namespace heddle::cuda {
 
-std::shared_ptr<SharedStream> make_stream(std::shared_ptr<Gpu> gpu);
+std::shared_ptr<SharedStream> make_stream(std::shared_ptr<Gpu> gpu, runtime::StreamId id);
 
 }  // namespace heddle::cuda

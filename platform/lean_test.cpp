@@ -159,7 +159,24 @@ TEST_F(Lean, SequencesThatPartWaysRunAsTheyWereGiven) {
   });
 }
 
-TEST_F(Lean, ThreadsShareAStream) {
+TEST_F(Lean, TheKernelsOfTwoQueuesRunAtOnce) {
+  static const TestCode code(
+      "kernel void count(global uint* to, uint n) { for (uint i = 0; i < n; ++i) *to = *to * *to + i; }");
+  on_gpu(
+      [] {
+        const Ref<Program> program = code.program();
+        const std::array handles{Handle::allocate_copy(Bytes(4)), Handle::allocate_copy(Bytes(4))};
+        const auto queues = std::array{TestQueue(runtime(), devices().front().workers),
+                                       TestQueue(runtime(), devices().front().workers)};
+        for (std::size_t launch = 0; launch < 6; ++launch)
+          queues[launch / 3].submit(launch_of(*program, {}, {Slice{{*handles[launch / 3], 0}, 4}, std::int64_t{1000}}));
+        for (const TestQueue& queue : queues) queue.finish();
+        EXPECT_EQ(count_of("kernels at once"), 2);
+      },
+      {{"STANDIN_SPEED", "50K"}});
+}
+
+TEST_F(Lean, ThreadsShareAGpu) {
   on_gpu([] {
     std::vector<std::jthread> threads(3);
     for (std::jthread& thread : threads) {

@@ -7,10 +7,12 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "runtime/backend/box_copier.h"
 #include "runtime/backend/code_loader.h"
 #include "runtime/backend/device_memory.h"
+#include "runtime/backend/nodes.h"
 #include "runtime/backend/stream.h"
 #include "support/clock.h"
 
@@ -53,8 +55,12 @@ struct Accelerator {
   std::shared_ptr<CodeLoader> loader;  // Null if it runs no kernels of ours.
 
   // Short cuts, which it need not offer.
-  std::shared_ptr<BurstStream> bursts;
+  std::vector<std::shared_ptr<Stream>> more_streams;  // None, or all after the first.
+  std::vector<std::shared_ptr<BurstStream>> bursts;   // None, or one for each of max_streams.
   std::shared_ptr<BoxCopier> boxes;
+
+  std::uint32_t streams() const { return static_cast<std::uint32_t>(1 + more_streams.size()); }
+  Stream& stream_at(StreamId id) const { return id == StreamId{} ? *stream : *more_streams[id.index() - 1]; }
 };
 
 }  // namespace heddle::runtime

@@ -26,6 +26,10 @@ void for_each_node(const NodeSet& nodes, Visit visit) {
     visit(NodeId{static_cast<std::uint32_t>(index)});
 }
 
+// An accelerator has one stream, or this many. Jobs on different streams may run at once.
+using StreamId = Id<struct StreamTag>;
+inline constexpr std::uint32_t max_streams = 4;
+
 // Cores are numbered from 0 in the topology's order, so neighbours share caches.
 struct CoreRange {
   std::uint32_t first = 0;

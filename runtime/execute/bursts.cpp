@@ -42,11 +42,11 @@ std::unique_lock<std::mutex> Bursts::add(Job& job, Work::Repeat repeat) {
   ++added_;
   is_open_.store(true, std::memory_order_relaxed);
   is_full_.store(is_full(open_->claim, 1), std::memory_order_relaxed);
-  if (!std::exchange(is_watched_, true)) executor_.post(node_, DeviceThread::watch, [this] { watch(); }, nullptr);
+  if (!std::exchange(is_watched_, true)) watch_later({Clock::now(), added_, closed_});
 
   Outcome& retirement = open_->retirements.emplace_back(Outcome{Outcome::Kind::retire, &job});
   try {
-    repeat.run->issue({node_, *device_.bursts, *device_.memory, pins});
+    repeat.run->issue({node_, stream(), *device_.memory, pins});
   } catch (const Declined&) {
     open_->retirements.pop_back();
     return {};
@@ -69,7 +69,7 @@ void Bursts::pause(bool expects_more) {
 void Bursts::flush() {
   if (!is_open_.load(std::memory_order_relaxed)) return;
   const Lock lock(mutex_);
-  if (open_) device_.bursts->flush();
+  if (open_) stream().flush();
 }
 
 void Bursts::hurry(const Job* awaited) {
@@ -116,7 +116,7 @@ std::shared_ptr<Bursts::Burst> Bursts::close() {
   is_open_.store(false, std::memory_order_relaxed);
   is_full_.store(false, std::memory_order_relaxed);
   ++closed_;
-  open_->error = attempt([&] { open_->event = device_.bursts->record(); });
+  open_->error = attempt([&] { open_->event = stream().record(); });
   return std::exchange(open_, nullptr);
 }
 
@@ -149,19 +149,19 @@ void Bursts::complete(Burst& burst) {
   owner_.burst_ended(node_, burst.claim, std::move(burst.retirements));
 }
 
-void Bursts::watch() {
-  Lock lock(mutex_);
-  for (int idle_looks = 0, looks = 0; idle_looks < most_idle_looks && !is_stopped_;) {
-    const std::uint64_t added = added_;
-    const std::uint64_t closed = closed_;
-    lock.unlock();
-    std::this_thread::sleep_for(between_looks);
-    lock.lock();
-    looks = closed == closed_ ? looks + 1 : 0;
-    idle_looks = added == added_ ? idle_looks + 1 : 0;
-    if (idle_looks != 0 || looks >= most_looks_at_one_burst) close_and_post();
-  }
-  is_watched_ = false;
+// One look. The accelerator's other streams share the thread, and take theirs before the next.
+void Bursts::watch(Watch last) {
+  std::this_thread::sleep_until(last.time + between_looks);
+  const Lock lock(mutex_);
+  const Watch now{Clock::now(), added_, closed_, last.closed == closed_ ? last.looks + 1 : 0,
+                  last.added == added_ ? last.idle_looks + 1 : 0};
+  if (now.idle_looks != 0 || now.looks >= most_looks_at_one_burst) close_and_post();
+  is_watched_ = now.idle_looks < most_idle_looks && !is_stopped_;
+  if (is_watched_) watch_later(now);
+}
+
+void Bursts::watch_later(const Watch& last) {
+  executor_.post(node_, DeviceThread::watch, [this, last] { watch(last); }, nullptr);
 }
 
 }  // namespace heddle::runtime

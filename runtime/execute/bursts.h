@@ -11,7 +11,7 @@
 
 namespace heddle::runtime {
 
-// One accelerator's. It also keeps its stream's other jobs in order with them. Any thread may call it.
+// One stream's. It also keeps that stream's other jobs in order with them. Any thread may call it.
 class Bursts {
  public:
   class Owner {
@@ -24,8 +24,8 @@ class Bursts {
     ~Owner() = default;
   };
 
-  Bursts(NodeId node, const Accelerator& device, Executor& executor, Owner& owner)
-      : node_(node), device_(device), executor_(executor), owner_(owner) {}
+  Bursts(NodeId node, StreamId stream, const Accelerator& device, Executor& executor, Owner& owner)
+      : node_(node), stream_(stream), device_(device), executor_(executor), owner_(owner) {}
 
   // Returns a lock if the job has joined. It cannot end until that is released.
   std::unique_lock<std::mutex> add(Job& job, Work::Repeat repeat);
@@ -49,16 +49,28 @@ class Bursts {
     std::exception_ptr error;
   };
 
+  // What the watching thread saw.
+  struct Watch {
+    Clock::time_point time;
+    std::uint64_t added;
+    std::uint64_t closed;
+    int looks = 0;       // At the same burst.
+    int idle_looks = 0;  // Since a job last joined one.
+  };
+
   using Lock = std::unique_lock<std::mutex>;
 
   // These need the lock.
   std::shared_ptr<Burst> close();
   void close_and_post();
+  void watch_later(const Watch& last);
 
+  BurstStream& stream() const { return *device_.bursts[stream_.index()]; }
   void complete(Burst& burst);
-  void watch();
+  void watch(Watch last);
 
   const NodeId node_;
+  const StreamId stream_;
   const Accelerator& device_;
   Executor& executor_;
   Owner& owner_;

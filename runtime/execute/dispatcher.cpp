@@ -1,5 +1,8 @@
 #include "runtime/execute/dispatcher.h"
 
+#include <algorithm>
+#include <cassert>
+
 #include "support/attempt.h"
 
 namespace heddle::runtime {
@@ -29,8 +32,13 @@ Dispatcher::Dispatcher(Machine machine, std::unique_ptr<Executor> executor, Devi
       scheduler_(std::move(machine)),
       executor_(executor ? std::move(executor) : std::make_unique<ThreadExecutor>()) {
   for (std::uint32_t index = 1; index <= scheduler_.accelerators().size(); ++index) {
-    bursts_.emplace_back(NodeId{index}, accelerator(NodeId{index}), *executor_, static_cast<Owner&>(*this));
-    if (accelerator(NodeId{index}).bursts) nodes_with_bursts_.emplace_back(index);
+    const Accelerator& device = accelerator(NodeId{index});
+    std::deque<Bursts>& streams = bursts_.emplace_back();
+    for (std::uint32_t stream = 0; stream < device.streams(); ++stream)
+      streams.emplace_back(NodeId{index}, StreamId{stream}, device, *executor_, static_cast<Owner&>(*this));
+    assert(device.streams() == 1 || device.streams() == max_streams);
+    assert(device.bursts.empty() || device.bursts.size() == max_streams);
+    if (!device.bursts.empty()) nodes_with_bursts_.emplace_back(index);
   }
   scheduler_.coherence().on_release = [this](Replicas& replicas) {
     if (is_abandoned_) return;
@@ -41,7 +49,8 @@ Dispatcher::Dispatcher(Machine machine, std::unique_ptr<Executor> executor, Devi
 }
 
 Dispatcher::~Dispatcher() {
-  for (Bursts& each : bursts_) each.stop();
+  for (std::deque<Bursts>& streams : bursts_)
+    for (Bursts& each : streams) each.stop();
   const std::scoped_lock lock(mutex_);
   is_closing_ = true;
 }
@@ -76,7 +85,7 @@ std::unique_lock<std::mutex> Dispatcher::join_burst(Job& job, std::optional<Node
       Work::Repeat repeat = job.work->repeat_on(node);
       if (!repeat.run || !scheduler_.may_join_burst(job, repeat.time)) continue;
       if (!has_had_bursts_.load(std::memory_order_relaxed)) has_had_bursts_ = true;
-      joined = bursts(node).add(job, std::move(repeat));
+      joined = bursts(node, job.stream).add(job, std::move(repeat));
       if (joined) return;
     }
   });
@@ -230,9 +239,9 @@ void Dispatcher::issue(Job& job, const Pins& pins) {
   const NodeId node = job.node;
   const Accelerator& device = accelerator(node);
   listener_.started(job);
-  const auto flight = std::make_shared<Flight>(DeviceView{node, *device.stream, *device.memory, pins},
+  const auto flight = std::make_shared<Flight>(DeviceView{node, device.stream_at(job.stream), *device.memory, pins},
                                                tracer ? Clock::now() : Clock::time_point());
-  bursts(node).reserve_stream();
+  bursts(node, job.stream).reserve_stream();
   try {
     begin_stream(job, device, flight->view);
     if (job.device_run) job.device_run->issue(flight->view);
@@ -242,7 +251,7 @@ void Dispatcher::issue(Job& job, const Pins& pins) {
     flight->error = std::current_exception();
   }
   // Even after a refusal, since what was issued before it may still be using the job's memory.
-  const std::exception_ptr unrecorded = attempt([&] { flight->event = device.stream->record(); });
+  const std::exception_ptr unrecorded = attempt([&] { flight->event = flight->view.stream.record(); });
   if (!flight->error) flight->error = unrecorded;
 
   const auto complete = [this, &job, &device, flight](const std::exception_ptr& fault, Duration waited) {
@@ -255,8 +264,8 @@ void Dispatcher::issue(Job& job, const Pins& pins) {
     if (!error && job.device_run) error = attempt([&] { job.device_run->finish(flight->view, time); });
     answer([&](Time now) { return scheduler_.executed(job, error, now); });
   };
-  bursts(node).release_stream([flight] { flight->time = flight->event ? flight->event->wait() : std::nullopt; },
-                              complete);
+  bursts(node, job.stream)
+      .release_stream([flight] { flight->time = flight->event ? flight->event->wait() : std::nullopt; }, complete);
   answer([&](Time now) { return scheduler_.issued(job, flight->refusal.has_value(), now); });
   const auto let_it_end = [&] {
     flight->may_end = true;

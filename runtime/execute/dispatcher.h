@@ -34,11 +34,12 @@ class Dispatcher final : Bursts::Owner {
   bool exit_early(const Job& job) { return !has_accelerators_ || (scheduler_.may_exit_early(job) && stays_home(job)); }
   // On the node that it is `behind`, or on any. As Bursts::add.
   std::unique_lock<std::mutex> join_burst(Job& job, std::optional<NodeId> behind);
-  // Calls visit(Bursts&) for each accelerator that may have one open.
+  // Calls visit(Bursts&) for each stream that may have one open.
   template <class Visit>
   void for_each_bursts(Visit visit) {
     if (!has_had_bursts_.load(std::memory_order_relaxed) || is_abandoned_) return;
-    for (const NodeId node : nodes_with_bursts_) visit(bursts(node));
+    for (const NodeId node : nodes_with_bursts_)
+      for (Bursts& each : bursts_[node.index() - 1]) visit(each);
   }
   bool prefers_host(Job& job, bool is_member);
   [[nodiscard]] Outcomes ready(Job& job);
@@ -70,7 +71,7 @@ class Dispatcher final : Bursts::Owner {
 
   const Accelerator& accelerator(NodeId node) const { return scheduler_.accelerators()[node.index() - 1]; }
 
-  Bursts& bursts(NodeId node) { return bursts_[node.index() - 1]; }
+  Bursts& bursts(NodeId node, StreamId stream) { return bursts_[node.index() - 1][stream.index()]; }
 
   DeviceListener& listener_;
   const bool has_accelerators_;
@@ -78,7 +79,7 @@ class Dispatcher final : Bursts::Owner {
   std::atomic<bool> has_threads_ = false;
   std::atomic<bool> drops_transfers_ = false;
   std::atomic<bool> has_had_bursts_ = false;
-  std::deque<Bursts> bursts_;
+  std::deque<std::deque<Bursts>> bursts_;  // By accelerator and stream.
   std::vector<NodeId> nodes_with_bursts_;
 
   std::mutex mutex_;  // Guards the rest, and each handle's replicas.

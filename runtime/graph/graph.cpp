@@ -43,6 +43,8 @@ void Graph::enter(Queue& queue, Task& task, const Order& order) {
   task.workers = &queue.workers;
   task.cores = order.cores.value_or(queue.workers.cores);
   task.priority = std::int64_t{options.priority} + traits.priority;
+  if (queue.submitted_ == 0 && options.ordered) queue.stream_ = StreamId{ordered_queues_++ % max_streams};
+  task.stream = queue.stream_;
   task.number = ++queue.submitted_;
   task.kind_ = {.is_ordered = options.ordered,
                 .is_fence = traits.is_fence || options.timed,
@@ -85,7 +87,7 @@ void Graph::add_edge(Task& task, Task& earlier, bool is_named) {
   if (!earlier.edges_.empty() && earlier.edges_.back().later == &task) return;
   earlier.edges_.push_back({&task, is_named});
   ++task.unmet_.edges;
-  if (earlier.ahead_.is_on_stream) count_on_stream(task, earlier.node);
+  if (earlier.ahead_.is_on_stream) count_on_stream(task, earlier);
 }
 
 void Graph::infer_edges(Task& task) {
@@ -159,15 +161,15 @@ void Graph::note_on_stream(Task& task, Actions& actions) {
   if (task.failure_ || task.kind_.is_fence) return;
   task.ahead_.is_on_stream = true;
   for (const Task::Edge& edge : task.edges_) {
-    count_on_stream(*edge.later, task.node);
+    count_on_stream(*edge.later, task);
     offer_as_follower(*edge.later, actions);
   }
 }
 
-void Graph::count_on_stream(Task& later, NodeId node) {
+void Graph::count_on_stream(Task& later, const Task& earlier) {
   Task::Ahead& ahead = later.ahead_;
-  if (ahead.edges_on_stream == 0) ahead.behind = node;
-  if (ahead.behind == node)
+  if (ahead.edges_on_stream == 0) std::tie(ahead.behind, ahead.stream) = std::pair(earlier.node, earlier.stream);
+  if (ahead.behind == earlier.node && ahead.stream == earlier.stream)
     ++ahead.edges_on_stream;
   else
     ahead.status = Status::ruled_out;
@@ -177,6 +179,7 @@ void Graph::offer_as_follower(Task& task, Actions& actions) {
   if (task.stage_ == Stage::blocked || task.failure_) return;
   if (task.ahead_.status != Status::possible || task.ahead_.edges_on_stream != task.unmet_.edges) return;
   take_ahead(task);
+  task.stream = task.ahead_.stream;
   actions.followers.push_back({&task, task.ahead_.behind});
 }
 

@@ -97,7 +97,7 @@ class Graph {
  private:
   using Status = Task::Ahead::Status;
 
-  static void enter(Queue& queue, Task& task, const Order& order);
+  void enter(Queue& queue, Task& task, const Order& order);
   static void order_in_unordered_queue(Task& task, const Order& order);
   static void add_wait(Task& task, Task& earlier, bool is_firm);
   static void add_edge(Task& task, Task& earlier, bool is_named);
@@ -108,7 +108,7 @@ class Graph {
   static bool is_blocked(const Task& task) { return (task.failure_ ? task.unmet_.firm_waits : task.unmet_.waits) != 0; }
   static bool is_doomed(const Task& task) { return task.failure_ && !task.kind_.runs_after_failure; }
 
-  static void count_on_stream(Task& later, NodeId node);
+  static void count_on_stream(Task& later, const Task& earlier);
   static void offer_as_follower(Task& task, Actions& actions);
   static void make_ready(Task& task, Actions& actions);
   static void report(Task& task, State state, Actions& actions);
@@ -123,7 +123,8 @@ class Graph {
   ConflictTracker<Task> conflicts_{tracer && tracer->shows_edges()};
   ConflictTracker<Task> signalling_;  // See Traits::signals. All are entered as readers, so that they can run at once.
   std::vector<Ref<Task>> agenda_;  // Tasks that may be able to advance. A list, since chains are too long to recurse.
-  std::size_t registered_ = 0;     // And not executed.
+  std::uint32_t ordered_queues_ = 0;  // That have had a task.
+  std::size_t registered_ = 0;        // And not executed.
 };
 
 }  // namespace heddle::runtime

@@ -51,6 +51,7 @@ class Queue final : public RefCounted {
   Tasks tasks_;
   Task* first_blocked_ = nullptr;  // If ordered: it and all after it have yet to be registered.
   Task* barrier_ = nullptr;        // If unordered: the latest barrier, until it retires.
+  StreamId stream_;
   std::uint64_t submitted_ = 0;
 };
 

@@ -130,7 +130,8 @@ class Task final : public RefCounted, public Recycled, private Job {
     Status status = Status::possible;
     bool is_on_stream = false;
     NodeId behind;
-    std::uint32_t edges_on_stream = 0;  // Those of the unmet that come from the stream of `behind`.
+    StreamId stream;
+    std::uint32_t edges_on_stream = 0;  // Those of the unmet that come from that stream of `behind`.
   };
 
   struct Watcher {

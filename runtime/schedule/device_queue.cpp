@@ -29,6 +29,12 @@ constexpr std::size_t look_ahead = 8;
 
 }  // namespace
 
+void DeviceQueue::withdraw(Assignment& assignment, Turn& turn) {
+  if (assignment.stage == Stage::started && !assignment.is_direct_transfer())
+    --on_stream_[assignment.job.stream.index()];
+  NodeQueue::withdraw(assignment, turn);
+}
+
 void DeviceQueue::advance(Turn& turn) {
   if (Spiller* spiller = coherence_.spiller(); spiller && !is_busy_) {
     if (std::optional<AllocationRequest> request = spiller->take_request(coherence_, node_)) {
@@ -39,13 +45,13 @@ void DeviceQueue::advance(Turn& turn) {
   if (!is_usable()) return close_down(turn);
   fetch_again(turn);
   while (!is_busy_) {
-    const bool may_issue = can_issue(turn.now);
-    const bool is_passed = may_issue && !waiting_.empty() && ByUrgency()(*waiting_.begin(), *fetched_.begin());
-    if ((!may_issue || is_passed) && prepare_next(turn)) continue;
-    if (!may_issue) return;
-    Assignment& next = **fetched_.begin();
-    start(next, coherence_.description(node_).cores(), turn);
-    turn.actions.issues.push_back({&next.job, &next.pins});
+    Assignment* next = next_to_issue(turn.now);
+    const bool is_passed = next && !waiting_.empty() && ByUrgency()(*waiting_.begin(), next);
+    if ((!next || is_passed) && prepare_next(turn)) continue;
+    if (!next) return;
+    start(*next, coherence_.description(node_).cores(), turn);
+    ++on_stream_[next->job.stream.index()];
+    turn.actions.issues.push_back({&next->job, &next->pins});
     is_busy_ = true;
   }
 }
@@ -85,12 +91,16 @@ bool DeviceQueue::would_steal(const Assignment* /*loot*/) const {
   return is_usable() && waiting_.empty() && in_hand() < min_stream_length;
 }
 
-bool DeviceQueue::can_issue(Clock::time_point now) const {
-  if (fetched_.empty()) return false;
+Assignment* DeviceQueue::next_to_issue(Clock::time_point now) const {
+  if (fetched_.empty()) return nullptr;
   const NodeDescription& description = coherence_.description(node_);
-  if (backlog_.busy_cores() < min_stream_length * description.cores()) return true;
-  return started_ < max_stream_length &&
-         backlog_.time_left(now) < max_issued_time + round_trips_issued * description.round_trip;
+  if (backlog_.busy_cores() < min_stream_length * description.cores() ||
+      (started_ < max_stream_length &&
+       backlog_.time_left(now) < max_issued_time + round_trips_issued * description.round_trip))
+    return *fetched_.begin();
+  const auto found =
+      std::ranges::find_if(fetched_, [&](const Assignment* one) { return on_stream_[one->job.stream.index()] == 0; });
+  return found == fetched_.end() ? nullptr : *found;
 }
 
 // Returns whether a waiting job has moved on.

@@ -11,6 +11,7 @@ class DeviceQueue final : public NodeQueue {
   DeviceQueue(NodeId node, Coherence& coherence, Backlog& backlog, bool steals)
       : NodeQueue(node, coherence, backlog), steals_(steals) {}
 
+  void withdraw(Assignment& assignment, Turn& turn) override;
   void advance(Turn& turn) override;
   bool would_steal(const Assignment* loot) const override;
 
@@ -34,7 +35,7 @@ class DeviceQueue final : public NodeQueue {
   enum class Progress { made, passed_over, stuck };
 
   void has_data(Assignment& assignment, Turn& turn) override;
-  bool can_issue(Clock::time_point now) const;
+  Assignment* next_to_issue(Clock::time_point now) const;
   bool prepare_next(Turn& turn);
   Progress prepare(Assignment& assignment, Turn& turn);
   void close_down(Turn& turn);
@@ -43,6 +44,7 @@ class DeviceQueue final : public NodeQueue {
   bool is_busy_ = false;       // A load, an allocation or an issue has yet to be answered.
   bool lacks_memory_ = false;  // For a waiting job, which a burst may be holding up.
   std::size_t in_bursts_ = 0;
+  std::array<std::size_t, max_streams> on_stream_{};  // Jobs that have started, outside bursts.
   bool is_shut_down_ = false;
   bool is_evacuated_ = false;
 };

@@ -181,6 +181,7 @@ void Scheduler::place(Job& job, const NodeSet& refused) {
 
 void Scheduler::assign(Assignment& assignment, NodeId node, const Reservation& reservation) {
   assignment.job.node = node;
+  if (node != host_node && machine_.accelerators[node.index() - 1].streams() == 1) assignment.job.stream = {};
   assignment.job.is_scheduled = true;
   assignment.reservation = reservation;
   assignment.arrival = ++arrivals_;

@@ -12,7 +12,9 @@ namespace heddle::runtime {
 struct Job {
   // Another job on behalf of the same task.
   std::unique_ptr<Job> derive(WorkPtr its_work) {
-    return std::make_unique<Job>(workers, cores, priority, number, traced, this, std::move(its_work));
+    auto made = std::make_unique<Job>(workers, cores, priority, number, traced, this, std::move(its_work));
+    made->stream = stream;
+    return made;
   }
 
   // Whether a thread of the program's must keep clear of it.
@@ -36,7 +38,8 @@ struct Job {
   bool is_scheduled = false;       // The scheduler must hear that it has executed.
   std::uint32_t chain_behind = 0;  // Computations that are queued to follow it, one after another.
   NodeId node;
-  Duration cpu_time{};                  // What one core would have taken, once it has run there.
+  StreamId stream;      // Its queue's, or that of those which it follows; the first on a node that has only that.
+  Duration cpu_time{};  // What one core would have taken, once it has run there.
   std::optional<Duration> device_time;  // By the device's own clock, once it has run on one that can tell.
 };
 

@@ -33,10 +33,10 @@ says() { has "$work/output" "$@"; }
 
 passes() {
   local set launches=independent-chains,launch-stream,replayed-steps,round-trip,small-steps
-  run 0 --workload=tree-sum --workload=$launches,maps,overlap,pinned-reads,pinned-writes,reads,small-reads,writes
+  run 0 --workload=tree-sum --workload=$launches,maps,overlap,pinned-reads,pinned-writes,reads,rectangles,small-reads,writes
   local lines=()
   for set in {kernels,launches,transfers}{,-default}; do
-    says '^== summary' "^$set +passed; ([157]) of \\1 workloads, at a mean of .* as CUDA$"
+    says '^== summary' "^$set +passed; ([158]) of \\1 workloads, at a mean of .* as CUDA$"
   done
   for set in smoke kernels launches transfers {kernels,launches,transfers}-default conformance examples; do
     lines+=("^$set +passed")

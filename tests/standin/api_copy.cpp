@@ -116,6 +116,29 @@ CUresult set(std::string_view name, CUdeviceptr address, Element value, std::siz
   });
 }
 
+template <class Box>
+CUresult copy_box(std::string_view name, const Box* given, CUstream stream) {
+  return guarded(name, [&](Driver& driver) {
+    const Box& box = output(given);
+    std::size_t origin = box.srcXInBytes | box.srcY | box.dstXInBytes | box.dstY;
+    if constexpr (std::is_same_v<Box, CUDA_MEMCPY3D>)
+      origin |= (box.Depth - 1) | box.srcZ | box.srcLOD | box.dstZ | box.dstLOD;
+    require(origin == 0, CUDA_ERROR_NOT_SUPPORTED, "only one slice, at the origin, is implemented");
+    const auto range = [&](CUmemorytype type, const void* host, CUdeviceptr device, std::size_t pitch) {
+      require(box.WidthInBytes != 0 && box.Height != 0 && pitch >= box.WidthInBytes && pitch <= INT32_MAX,
+              CUDA_ERROR_INVALID_VALUE, "a bad size or pitch");
+      require(type == CU_MEMORYTYPE_HOST || type == CU_MEMORYTYPE_DEVICE, CUDA_ERROR_NOT_SUPPORTED,
+              "the type of memory is not implemented");
+      const std::size_t bytes = (box.Height - 1) * pitch + box.WidthInBytes;
+      return type == CU_MEMORYTYPE_HOST ? Range::on_host(driver.memory, host, bytes)
+                                        : Range::on_device(driver.memory, device, bytes);
+    };
+    copy(driver, stream, Waits::no, range(box.dstMemoryType, box.dstHost, box.dstDevice, box.dstPitch),
+         range(box.srcMemoryType, box.srcHost, box.srcDevice, box.srcPitch),
+         {box.WidthInBytes, box.Height, box.dstPitch, box.srcPitch});
+  });
+}
+
 }  // namespace
 
 CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, std::size_t bytes) {
@@ -152,26 +175,9 @@ CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr fro
   });
 }
 
-CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D* given, CUstream stream) {
-  return guarded("cuMemcpy3DAsync", [&](Driver& driver) {
-    const CUDA_MEMCPY3D& box = output(given);
-    require(box.Depth == 1 && (box.srcXInBytes | box.srcY | box.srcZ | box.srcLOD | box.dstXInBytes | box.dstY |
-                               box.dstZ | box.dstLOD) == 0,
-            CUDA_ERROR_NOT_SUPPORTED, "only one slice, at the origin, is implemented");
-    const auto range = [&](CUmemorytype type, const void* host, CUdeviceptr device, std::size_t pitch) {
-      require(box.WidthInBytes != 0 && box.Height != 0 && pitch >= box.WidthInBytes && pitch <= INT32_MAX,
-              CUDA_ERROR_INVALID_VALUE, "a bad size or pitch");
-      require(type == CU_MEMORYTYPE_HOST || type == CU_MEMORYTYPE_DEVICE, CUDA_ERROR_NOT_SUPPORTED,
-              "the type of memory is not implemented");
-      const std::size_t bytes = (box.Height - 1) * pitch + box.WidthInBytes;
-      return type == CU_MEMORYTYPE_HOST ? Range::on_host(driver.memory, host, bytes)
-                                        : Range::on_device(driver.memory, device, bytes);
-    };
-    copy(driver, stream, Waits::no, range(box.dstMemoryType, box.dstHost, box.dstDevice, box.dstPitch),
-         range(box.srcMemoryType, box.srcHost, box.srcDevice, box.srcPitch),
-         {box.WidthInBytes, box.Height, box.dstPitch, box.srcPitch});
-  });
-}
+CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D* box, CUstream stream) { return copy_box("cuMemcpy2DAsync", box, stream); }
+
+CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D* box, CUstream stream) { return copy_box("cuMemcpy3DAsync", box, stream); }
 
 CUresult cuMemsetD8Async(CUdeviceptr address, unsigned char value, std::size_t count, CUstream stream) {
   return set("cuMemsetD8Async", address, value, count, stream);

@@ -85,10 +85,17 @@ std::vector<std::byte> gathered_parameters(const ptx::Entry& entry, void** point
 void run(Driver& driver, const Function& function, const ptx::Launch& launch) {
   driver.inject_error("kernel");
   const Clock::time_point start = Clock::now();
+  const auto count_running = [&](int change) {
+    const std::scoped_lock lock(driver.mutex);
+    std::uint64_t& most = driver.counts["kernels at once"];
+    most = std::max(most, static_cast<std::uint64_t>(function.context.running_kernels += change));
+  };
+  count_running(1);
   const auto steps =
       static_cast<double>(ptx::run_grid(function.module->program, function.entry, launch, driver.memory));
   if (const std::uint64_t rate = driver.settings.devices[function.context.device.index()].steps_per_second)
     std::this_thread::sleep_until(start + std::chrono::duration<double>(steps / static_cast<double>(rate)));
+  count_running(-1);
 }
 
 // Checks the launch, and takes its parameters.

@@ -75,6 +75,7 @@ const std::array entry_points = {
     ENTRY_POINT(cuMemHostAlloc, 2020),
     ENTRY_POINT(cuMemHostRegister, 6050),
     ENTRY_POINT(cuMemHostUnregister, 4000),
+    ENTRY_POINT(cuMemcpy2DAsync, 3020),
     ENTRY_POINT(cuMemcpy3DAsync, 3020),
     ENTRY_POINT(cuMemcpyDtoDAsync, 3020),
     ENTRY_POINT(cuMemcpyDtoH, 3020),
