@@ -11,7 +11,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t min_sequence_length = 4;  // Launching a graph costs about as much as two or three kernels.
-constexpr std::size_t max_known_sequences = 16;
+constexpr std::size_t max_known_sequences = 32;
 
 // The GPU idles while launches are held back. That pays only if the program gives them quicker than a driver takes
 // them.

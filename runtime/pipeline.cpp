@@ -44,7 +44,7 @@ CpuJobs Pipeline::advance(Graph::Actions& actions, bool expects_more) {
     } else if (!to_place.empty() || !followers.empty()) {
       place(to_place, followers, actions, jobs);
     } else {
-      if (has_joined_burst) dispatcher_.for_each_bursts([&](Bursts& bursts) { bursts.pause(expects_more); });
+      if (has_joined_burst && !expects_more) dispatcher_.for_each_bursts([](Bursts& bursts) { bursts.close_open(); });
       return jobs;
     }
   }

@@ -61,6 +61,7 @@ Runtime::Replay Runtime::replay(Queue& queue, const Recording& recording, Waits 
   std::size_t edges = 0;
   for (const Recording::Step& step : steps) {
     tasks.push_back(Task::make(step.work));
+    tasks.back()->job().steps_left = static_cast<std::uint32_t>(steps.size() + 1 - tasks.size());
     edges += step.follows.size();
   }
   if (ends_in_marker || tasks.empty()) tasks.push_back(Task::make(make_ref<Work>()));

@@ -11,12 +11,14 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A burst is full at any of these. It may grow to several times as much before its thread pauses, so that a replay is
-// cut at the same places each time.
+// A burst is full at any of these. Within a replay it may grow to several times as much.
 constexpr std::size_t full_burst_jobs = 128;
 constexpr std::size_t full_burst_pins = 32;
 constexpr Duration full_burst_time = 2ms;
 constexpr int most_times_full = 8;
+
+// The stream is flushed at the same places of each replay, so that it sees the same sequences again.
+constexpr std::size_t least_between_flushes = 32;
 
 constexpr Duration between_looks = 100us;
 constexpr int most_looks_at_one_burst = 10;
@@ -32,7 +34,11 @@ bool is_full(const BurstClaim& claim, std::size_t times) {
 std::unique_lock<std::mutex> Bursts::add(Job& job, Work::Repeat repeat) {
   Lock lock(mutex_);
   if (is_reserved_ || is_stopped_) return {};
-  if (open_ && is_full(open_->claim, most_times_full)) close_and_post();
+  if (open_ && is_full(open_->claim, open_->may_be_cut ? 1 : most_times_full)) close_and_post();
+  if (open_ && open_->may_be_cut && open_->is_replay && open_->claim.jobs >= open_->flushed + least_between_flushes) {
+    stream().flush();
+    open_->flushed = open_->claim.jobs;
+  }
   if (!open_) open_ = std::make_shared<Burst>();
   Pins pins;
   if (!owner_.admit(job, node_, repeat.time, open_->claim, pins)) {
@@ -41,7 +47,8 @@ std::unique_lock<std::mutex> Bursts::add(Job& job, Work::Repeat repeat) {
   }
   ++added_;
   is_open_.store(true, std::memory_order_relaxed);
-  is_full_.store(is_full(open_->claim, 1), std::memory_order_relaxed);
+  open_->is_replay = job.steps_left != 0;
+  open_->may_be_cut = !open_->is_replay || (job.steps_left - 1) % full_burst_jobs == 0;
   if (!std::exchange(is_watched_, true)) watch_later({Clock::now(), added_, closed_});
 
   Outcome& retirement = open_->retirements.emplace_back(Outcome{Outcome::Kind::retire, &job});
@@ -60,8 +67,8 @@ std::unique_lock<std::mutex> Bursts::add(Job& job, Work::Repeat repeat) {
   return lock;
 }
 
-void Bursts::pause(bool expects_more) {
-  if (!(expects_more ? is_full_ : is_open_).load(std::memory_order_relaxed)) return;
+void Bursts::close_open() {
+  if (!is_open_.load(std::memory_order_relaxed)) return;
   const Lock lock(mutex_);
   close_and_post();
 }
@@ -114,7 +121,6 @@ void Bursts::stop() {
 
 std::shared_ptr<Bursts::Burst> Bursts::close() {
   is_open_.store(false, std::memory_order_relaxed);
-  is_full_.store(false, std::memory_order_relaxed);
   ++closed_;
   open_->error = attempt([&] { open_->event = stream().record(); });
   return std::exchange(open_, nullptr);

@@ -29,8 +29,7 @@ class Bursts {
 
   // Returns a lock if the job has joined. It cannot end until that is released.
   std::unique_lock<std::mutex> add(Job& job, Work::Repeat repeat);
-  // For a thread that has added all that it has. One of the program's may soon have more.
-  void pause(bool expects_more);
+  void close_open();
   void flush();
   // For a thread that is about to wait. If that is for a job of the open burst, it may end the burst itself.
   void hurry(const Job* awaited);
@@ -47,6 +46,9 @@ class Bursts {
     Outcomes retirements;
     std::unique_ptr<Event> event;
     std::exception_ptr error;
+    std::size_t flushed = 0;  // Of its jobs.
+    bool is_replay = false;   // These two are of the last.
+    bool may_be_cut = true;
   };
 
   // What the watching thread saw.
@@ -76,7 +78,6 @@ class Bursts {
   Owner& owner_;
 
   std::atomic<bool> is_open_ = false;
-  std::atomic<bool> is_full_ = false;
   std::atomic<std::uint32_t> completions_due_ = 0;
   std::mutex completing_;  // Is held through each completion, so that none passes one that a waiter has taken.
 

@@ -130,7 +130,7 @@ void Dispatcher::shut_down(Duration patience) {
     is_shutting_down_ = true;
     return scheduler_.shut_down(now);
   });
-  for_each_bursts([](Bursts& each) { each.pause(false); });
+  for_each_bursts([](Bursts& each) { each.close_open(); });
   std::unique_lock lock(mutex_);
   if (progress_.wait_for(lock, patience, [&] { return scheduler_.is_evacuated(); })) return;
   drops_transfers_ = true;  // The driver is about to free the buffers that they pass through.

@@ -430,6 +430,22 @@ TEST_F(GraphTest, ATaskIsOfferedAsAFollowerOnceAllThatItWaitsForAreQueued) {
   EXPECT_THAT(ready(), ElementsAre(late));
 }
 
+TEST_F(GraphTest, AFollowerTakesTheStreamOfThoseThatItFollowsIfTheyShareOne) {
+  Task* left = add(new_queue(), {writes(0, 10)});
+  Task* right = add(new_queue(), {writes(10, 20)});
+  Queue& third = new_queue();
+  Task* behind_right = add(third, {reads(10, 20)});
+  add(third, {reads(0, 20)});
+  ready();
+  ASSERT_NE(left->job().stream, right->job().stream);
+  for (Task* task : {left, right}) Graph::note_on_stream(*task, actions);
+  EXPECT_THAT(followers(), ElementsAre(behind_right));
+  EXPECT_EQ(behind_right->job().stream, right->job().stream);
+  graph.hand_back(*behind_right, actions);
+  run(left);
+  run(right);
+}
+
 TEST_F(GraphTest, ALongQueuePushesBackOnlyWhileItCanGoOnAlone) {
   Queue& queue = new_queue();
   Task* go = user_event();

@@ -12,7 +12,7 @@ namespace heddle::runtime {
 struct Job {
   // Another job on behalf of the same task.
   std::unique_ptr<Job> derive(WorkPtr its_work) {
-    auto made = std::make_unique<Job>(workers, cores, priority, number, traced, this, std::move(its_work));
+    auto made = std::make_unique<Job>(workers, cores, priority, number, traced, 0, this, std::move(its_work));
     made->stream = stream;
     return made;
   }
@@ -26,7 +26,8 @@ struct Job {
   std::int64_t priority = 0;
   std::uint64_t number = 0;  // Its place in its queue.
   std::shared_ptr<Traced> traced;
-  Job* parent = nullptr;  // Null for a task's own job.
+  std::uint32_t steps_left = 0;  // If it is replayed: those of the recording from it on.
+  Job* parent = nullptr;         // Null for a task's own job.
 
   WorkPtr work;
   std::shared_ptr<const Cut> cut;  // If it may be split between nodes.

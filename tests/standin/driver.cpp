@@ -98,6 +98,13 @@ void Driver::wait(Context& context, const std::vector<Completion>& completions) 
   context.throw_sticky_error();
 }
 
+std::map<std::string_view, std::uint64_t> Driver::all_counts() const {
+  auto all = counts;
+  for (const auto& [name, count] : calls)
+    for (const char* heading : {name, "calls"}) all[heading] += count;
+  return all;
+}
+
 void Driver::inject_error(std::string_view site) {
   const std::optional<Injection>& injection = settings.injection;
   if (!injection || (injection->site == "*" ? site == "kernel" : injection->site != lower_case(std::string(site))))
@@ -126,8 +133,7 @@ CUresult guarded(std::string_view name, const std::function<void(Driver&)>& body
   try {
     require(phase != Phase::exiting, CUDA_ERROR_DEINITIALIZED, "the process is exiting");
     require(phase == Phase::initialised || needs == Needs::nothing, CUDA_ERROR_NOT_INITIALIZED, "call cuInit first");
-    ++driver->counts[name];
-    ++driver->counts["calls"];
+    ++driver->calls[name.data()];  // NOLINT(bugprone-suspicious-stringview-data-usage): see there.
     inject_error_in_call(*driver, name);
     body(*driver);
     return CUDA_SUCCESS;
@@ -148,7 +154,7 @@ void mark_initialised() {
     Phase expected = Phase::initialised;
     if (!phase.compare_exchange_strong(expected, Phase::exiting) || !the_driver()->settings.prints_counts) return;
     const std::scoped_lock lock(the_driver()->mutex);
-    for (const auto& [what, count] : the_driver()->counts) fmt::print(stderr, "stand-in: {}: {}\n", what, count);
+    for (const auto& [what, count] : the_driver()->all_counts()) fmt::print(stderr, "stand-in: {}: {}\n", what, count);
   });
 }
 
@@ -158,6 +164,5 @@ void mark_initialised() {
 extern "C" std::uint64_t cuStandinCount(const char* what) {
   heddle::standin::Driver& driver = *heddle::standin::the_driver();
   const std::scoped_lock lock(driver.mutex);
-  const auto found = driver.counts.find(what);
-  return found == driver.counts.end() ? 0 : found->second;
+  return driver.all_counts()[what];
 }

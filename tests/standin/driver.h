@@ -8,6 +8,7 @@
 #include <functional>
 #include <mutex>
 #include <string_view>
+#include <unordered_map>
 
 #include "tests/standin/context.h"
 #include "tests/standin/handles.h"
@@ -49,7 +50,9 @@ class Driver {
   Handles<CUkernel, Kernel> kernels;
   Handles<CUgraph, Graph> graphs;
   Handles<CUgraphExec, Graph> executable_graphs;
-  std::map<std::string_view, std::uint64_t> counts;  // Of calls by entry point, and of bytes by direction.
+  std::unordered_map<const char*, std::uint64_t> calls;  // By the entry point's name, which is a literal.
+  std::map<std::string_view, std::uint64_t> counts;      // Of all else.
+  std::map<std::string_view, std::uint64_t> all_counts() const;
 
  private:
   std::atomic<std::uint64_t> injection_occasions_ = 0;
