@@ -5,6 +5,7 @@
 
 #include <mutex>
 #include <set>
+#include <utility>
 
 #include "runtime/trace/outputs.h"
 #include "runtime/trace/summary.h"
