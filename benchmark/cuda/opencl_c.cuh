@@ -18,6 +18,12 @@ BUILTIN uint get_global_id(int axis) { return get_group_id(axis) * get_local_siz
 BUILTIN void barrier(int) { __syncthreads(); }
 BUILTIN uint atomic_add(uint* place, uint value) { return atomicAdd(place, value); }
 BUILTIN uint atomic_inc(uint* place) { return atomicAdd(place, 1); }
+BUILTIN uint atomic_xchg(uint* place, uint value) { return atomicExch(place, value); }
+BUILTIN uint atomic_cmpxchg(uint* place, uint expected, uint value) { return atomicCAS(place, expected, value); }
+BUILTIN float native_exp(float x) { return __expf(x); }
+BUILTIN float native_sin(float x) { return __sinf(x); }
+BUILTIN float half_sin(float x) { return __sinf(x); }  // Which is less accurate than OpenCL C allows, near its zeros.
+BUILTIN float powr(float x, float y) { return powf(x, y); }
 BUILTIN int clamp(int x, int low, int high) { return min(max(x, low), high); }
 BUILTIN uchar convert_uchar_sat(uint x) { return min(x, 255u); }
 BUILTIN uint rotate(uint x, uint bits) { return __funnelshift_l(x, x, bits); }

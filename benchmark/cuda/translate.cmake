@@ -1,4 +1,5 @@
 # Turns `workloads` into one CUDA file, and has `nvcc` compile it to `output`. The kernel K of the workload W is W_K.
+# `options`, if given, go to nvcc.
 cmake_minimum_required(VERSION 3.25)
 file(WRITE ${output}.cu "#include \"${CMAKE_CURRENT_LIST_DIR}/opencl_c.cuh\"\n")
 foreach(path IN LISTS workloads)
@@ -9,6 +10,7 @@ foreach(path IN LISTS workloads)
   string(REGEX REPLACE "([ (])global " "\\1" text "${text}")
   string(REGEX REPLACE "([ (])constant ([a-z0-9]+)\\*" "\\1const \\2* __restrict__" text "${text}")
   string(REGEX REPLACE "([ (])local ([a-z0-9]+)\\*" "\\1LocalPointer<\\2>" text "${text}")
+  string(REPLACE "\nconstant " "\n__constant__ " text "${text}")
   string(REPLACE "  local " "  __shared__ " text "${text}")
   string(REPLACE "\nkernel void " "\nextern \"C\" __global__ void ${name}_" text "${text}")
   string(REGEX REPLACE "\\((float[234])\\)\\(" "\\1(" text "${text}")
@@ -16,8 +18,9 @@ foreach(path IN LISTS workloads)
   file(APPEND ${output}.cu "${text}")
 endforeach()
 
-# Division and square roots get the latitude that OpenCL C gives them.
-execute_process(COMMAND ${nvcc} --ptx --gpu-architecture=compute_75 --prec-div=false --prec-sqrt=false
+# By default nvcc rounds division and square roots correctly, as Heddle does.
+separate_arguments(options)
+execute_process(COMMAND ${nvcc} --ptx --gpu-architecture=compute_75 ${options}
                         --output-file ${output}.new ${output}.cu COMMAND_ERROR_IS_FATAL ANY)
 # A driver for CUDA 12.0 reads PTX up to 8.0. A test has ptxas check that nothing newer is used.
 file(READ ${output}.new text)
