@@ -64,11 +64,12 @@ struct CpuCode {
 struct PtxCode {
   std::string text;
   std::string entry;
+  std::uint64_t most_items = 0;  // In a work-group.
 };
 
 // What PTX assumes of a launch. A plain one has no global offset, and sizes below plain_id_limit; its pointer
-// arguments are multiples of plain_alignment; nothing that is written through one is reached through another; and
-// its indices do not overflow (see Executable::indices_suit_plain_ptx).
+// arguments are multiples of plain_alignment; nothing that is written through one is reached through another; its
+// indices do not overflow; and its groups leave a thread enough registers (see Executable::indices_suit_plain_ptx).
 enum class PtxVariant { general, plain };
 inline constexpr std::uint64_t plain_id_limit = std::uint64_t{1} << 31;
 inline constexpr std::uint64_t plain_alignment = 16;
@@ -108,7 +109,8 @@ class Executable {
   // Queues that PTX for the background, unless it is made or queued, so that a later call of ptx finds it. It is cheap.
   virtual void start_ptx(KernelId kernel, PtxVariant variant) = 0;
 
-  // Makes the plain PTX if need be. The block's addresses need not be filled in.
+  // Also whether its groups are small enough. Makes the plain PTX if need be. The block's addresses need not be filled
+  // in.
   virtual bool indices_suit_plain_ptx(KernelId kernel, std::span<const std::byte> block) = 0;
 
   // The text that a launch printed. Its printf buffer starts with 8 bytes that are zero before the launch.

@@ -59,7 +59,10 @@ class LoadedProgram final : public Executable {
 
   bool indices_suit_plain_ptx(KernelId kernel, std::span<const std::byte> block) override {
     const auto& made = ptx_.of(kernel, PtxVariant::plain);
-    return !made || made->index_checks.holds(block);
+    LaunchHeader header;
+    std::memcpy(&header, block.data(), sizeof header);
+    const auto [x, y, z] = header.local_size;
+    return !made || (x * y * z <= made->code.most_items && made->index_checks.holds(block));
   }
 
   std::string printed_text(std::span<const std::byte> printf_buffer) const override {

@@ -7,6 +7,7 @@
 #include <llvm/Linker/Linker.h>
 
 #include "compiler/builtins/archive.h"
+#include "compiler/builtins/gpu_accuracy.h"
 #include "compiler/builtins/opaque_types.h"
 #include "compiler/ir/passes.h"
 #include "compiler/ir/uses.h"
@@ -43,23 +44,6 @@ void link_piece(llvm::Linker& linker, const llvm::Module& module, llvm::StringRe
   }
 }
 
-// Clang notes on each call of sqrt how far off the options let it be, whereas libclc's always allows 3 ULP.
-void keep_accuracy_of_square_roots(llvm::Module& module) {
-  for (llvm::Function& function : module) {
-    if (!function.isDeclaration() || !function.getName().starts_with("_Z4sqrt") ||
-        !piece_defining(function.getName(), Target::gpu))
-      continue;
-    for (llvm::User* user : llvm::make_early_inc_range(function.users())) {
-      auto* call = llvm::dyn_cast<llvm::CallInst>(user);
-      if (!call || call->getCalledFunction() != &function) continue;
-      llvm::CallInst* root =
-          llvm::IRBuilder<>(call).CreateUnaryIntrinsic(llvm::Intrinsic::sqrt, call->getArgOperand(0), call);
-      root->copyMetadata(*call);
-      replace_and_erase(*call, root);
-    }
-  }
-}
-
 // What the size rules out goes at once, so that it does not count as used.
 void fix_sub_group_size(llvm::Module& module, SubGroupSize size) {
   llvm::Function* query = module.getFunction(primitive::sub_group_size);
@@ -76,7 +60,7 @@ void fix_sub_group_size(llvm::Module& module, SubGroupSize size) {
 void link_builtins(llvm::Module& module, Target target, SubGroupSize sub_groups) {
   lower_opaque_types(module);
   set_aside_namesakes(module, target);
-  if (target == Target::gpu) keep_accuracy_of_square_roots(module);
+  if (target == Target::gpu) choose_gpu_accuracy(module);
 
   llvm::StringSet<> own;
   for (const llvm::GlobalValue& value : module.global_values()) {

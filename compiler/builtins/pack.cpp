@@ -173,7 +173,7 @@ void add_definitions(SymbolTable& table, const Module& module, bool serves_cpu, 
   }
 }
 
-// Overloads share a piece, unless they come from different modules or only one target is to get them.
+// Overloads share a piece, unless they come from different modules or serve different targets.
 std::vector<std::vector<const GlobalObject*>> group_into_pieces(const SymbolTable& table) {
   std::map<std::string, std::vector<const GlobalObject*>> groups;
   for (const auto& [name, definitions] : table) {
@@ -183,8 +183,8 @@ std::vector<std::vector<const GlobalObject*>> group_into_pieces(const SymbolTabl
     if (definitions.cpu == definitions.gpu) {
       add(definitions.cpu, parse(name).function);
     } else {
-      add(definitions.cpu, name);
-      add(definitions.gpu, name);
+      add(definitions.cpu, parse(name).function.str() + " on the CPU");
+      add(definitions.gpu, parse(name).function.str() + " on a GPU");
     }
   }
   const auto members = make_second_range(groups);

@@ -15,7 +15,7 @@ set(builtins_exact -cl-fp32-correctly-rounded-divide-sqrt)
 # heddle_builtins_family(LIST NAME [REAL type] [FLAGS flag...]): compiles library/NAME.cl, and appends it to LIST.
 function(heddle_builtins_family list name)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" REAL FLAGS)
-  string(JOIN - stem ${name} ${arg_REAL})
+  string(JOIN - stem ${list} ${name} ${arg_REAL})
   set(bitcode ${builtins_binary}/${stem}.bc)
   add_custom_command(OUTPUT ${bitcode}
     COMMAND ${LLVM_TOOLS_BINARY_DIR}/clang ${builtins_flags} ${arg_FLAGS} -DREAL=${arg_REAL} -MD -MF ${bitcode}.d
@@ -36,7 +36,21 @@ endforeach()
 heddle_builtins_family(builtins_common inexact)
 heddle_builtins_family(builtins_common native FLAGS -fapprox-func)
 heddle_builtins_family(builtins_cpu cpu)
-heddle_builtins_family(builtins_gpu gpu FLAGS -fapprox-func)
+
+# A GPU's own files, and second copies of those that test ON_GPU. Only for spirv64 does Clang keep an atomic's scope.
+set(builtins_on_gpu --target=spirv64 -DON_GPU ${builtins_exact})
+heddle_builtins_family(builtins_gpu gpu FLAGS ${builtins_on_gpu} -fapprox-func)
+foreach(family atomic c11_atomic)
+  heddle_builtins_family(builtins_gpu ${family} FLAGS ${builtins_on_gpu})
+endforeach()
+foreach(family power trigonometric)
+  heddle_builtins_family(builtins_gpu ${family} REAL float FLAGS ${builtins_on_gpu})
+  heddle_builtins_family(builtins_gpu ${family} REAL double FLAGS ${builtins_on_gpu})
+endforeach()
+foreach(family elementary gpu_inexact gpu_maths)
+  heddle_builtins_family(builtins_gpu ${family} REAL float FLAGS ${builtins_on_gpu})
+endforeach()
+heddle_builtins_family(builtins_gpu logarithm REAL double FLAGS ${builtins_on_gpu})
 
 add_library(heddle_type_rewriting OBJECT ir/rewrite_types.cpp builtins/opaque_types.cpp)
 target_include_directories(heddle_type_rewriting SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS})
@@ -49,8 +63,9 @@ target_link_libraries(heddle_pack_builtins PRIVATE heddle_type_rewriting LLVM)
 set(builtins_archive ${builtins_binary}/builtins.archive)
 add_custom_command(OUTPUT ${builtins_archive}
   COMMAND ${LLVM_TOOLS_BINARY_DIR}/llvm-link ${builtins_common} -o ${builtins_binary}/all_common.bc
+  COMMAND ${LLVM_TOOLS_BINARY_DIR}/llvm-link ${builtins_gpu} -o ${builtins_binary}/all_gpu.bc
   COMMAND heddle_pack_builtins ${builtins_archive} ${LIBCLC_BITCODE} ${builtins_binary}/all_common.bc ${builtins_cpu}
-          ${builtins_gpu}
+          ${builtins_binary}/all_gpu.bc
   DEPENDS heddle_pack_builtins ${LIBCLC_BITCODE} ${builtins_common} ${builtins_cpu} ${builtins_gpu}
   COMMENT "Packing the built-ins" VERBATIM)
 
@@ -59,8 +74,8 @@ target_compile_definitions(heddle_builtins_archive PRIVATE HEDDLE_BUILTINS_ARCHI
 set_source_files_properties(builtins/archive.cpp PROPERTIES OBJECT_DEPENDS ${builtins_archive}
                             SKIP_UNITY_BUILD_INCLUSION ON)
 
-target_sources(heddle_back_end PRIVATE builtins/host_functions.cpp builtins/link.cpp builtins/printf_format.cpp
-               builtins/printf_lower.cpp)
+target_sources(heddle_back_end PRIVATE builtins/gpu_accuracy.cpp builtins/host_functions.cpp builtins/link.cpp
+               builtins/printf_format.cpp builtins/printf_lower.cpp)
 target_link_libraries(heddle_back_end INTERFACE $<TARGET_OBJECTS:heddle_type_rewriting> heddle_type_rewriting
                       $<TARGET_OBJECTS:heddle_builtins_archive> heddle_builtins_archive ${SLEEF_LIBRARY})
 

@@ -87,6 +87,7 @@ std::optional<Unit> find_or_compile(Job& job) {
   if (!translation.module) return std::nullopt;
   check_module_limits(*translation.module, job.budget.source_bytes());
   run_pass("remove_empty_assembly", remove_empty_assembly, *translation.module);
+  note_gpu_options(*translation.module, source.options.gpu);
   llvm::for_each(*translation.module, verify);
   Unit unit = write_unit(*translation.module);
 

@@ -44,7 +44,7 @@ constexpr auto synonyms = std::to_array<Synonym>({
 // These tune or report on another compiler, ask for what is done anyway, or permit what we need not do.
 constexpr auto hints = std::to_array<std::string_view>({
     // The specification's.
-    "-cl-denorms-are-zero", "-cl-kernel-arg-info", "-cl-no-subgroup-ifp", "-cl-opt-disable", "-cl-strict-aliasing",
+    "-cl-kernel-arg-info", "-cl-no-subgroup-ifp", "-cl-opt-disable", "-cl-strict-aliasing",
     // GCC's and Clang's.
     "-O", "-O0", "-O1", "-O2", "-O3", "-O4", "-O5", "-Og", "-Os", "-Oz", "-g0", "-v", "-pipe", "-m64", "-march=*",
     "-mcpu=*", "-mtune=*", "-xcl", "-fPIC", "-fpic", "-fbuiltin", "-fno-builtin", "-fcolor-diagnostics",
@@ -53,8 +53,7 @@ constexpr auto hints = std::to_array<std::string_view>({
     "-fno-strict-aliasing", "-funroll-loops", "-fno-unroll-loops", "-fvectorize", "-fno-vectorize", "-ftree-vectorize",
     "-fno-tree-vectorize", "-fslp-vectorize", "-fno-slp-vectorize",
     // NVIDIA's.
-    "-cl-nv-verbose", "-cl-nv-maxrregcount=*", "-cl-nv-opt-level=*", "-cl-nv-arch=*", "-maxrregcount=*", "-nv-line-info",
-    "-nv-debug-info", "-lineinfo", "-prec-div=false", "-prec-sqrt=false", "-ftz=false", "-ftz=true",
+    "-cl-nv-*", "-nv-line-info", "-nv-debug-info", "-lineinfo", "-prec-div=false", "-prec-sqrt=false", "-ftz=false",
     // AMD's.
     "-fbin-*", "-fno-bin-*", "-save-temps*", "-fuse-native*", "-fno-alias", "-fper-pointer-uav", "-fdisable-avx",
     "-legacy", "-frontend=*", "-mcumode", "-mno-cumode", "-mcode-object-version=*", "-munsafe-fp-atomics",
@@ -77,7 +76,7 @@ struct HintWithValue {
 
 constexpr auto hints_with_values = std::to_array<HintWithValue>({
     {"-s", "*"},  // Intel's name for the source's file.
-    {"-x", "cl"}, {"-cl-nv-arch", "*"}, {"-cl-nv-maxrregcount", "*"}, {"-cl-nv-opt-level", "*"}, {"-maxrregcount", "*"},
+    {"-x", "cl"}, {"-cl-nv-arch", "*"}, {"-cl-nv-opt-level", "*"},
     {"-cl-intel-num-thread-per-eu", "*"}, {"-cl-intel-reqd-eu-thread-count", "*"},
     {"-mllvm", "-amdgpu-*"}, {"-mllvm", "-inline-*"}, {"-mllvm", "-unroll-*"}, {"-mllvm", "-pragma-unroll-*"}});
 
@@ -87,6 +86,13 @@ constexpr auto debug_options = std::to_array<std::string_view>({
 // The value is the rest of the word, or else the next word.
 constexpr auto preprocessor_options = std::to_array<std::string_view>({
     "-D", "-U", "-I", "-include", "-isystem", "-iquote"});
+
+// The specification has the options of relaxed maths include the first.
+constexpr auto flushing_options = std::to_array<std::string_view>({
+    "-cl-denorms-are-zero", "-ftz=true", "-cl-fast-relaxed-math", "-cl-unsafe-math-optimizations"});
+
+// The value follows "=", or is the next word.
+constexpr auto register_options = std::to_array<std::string_view>({"-cl-nv-maxrregcount", "-maxrregcount"});
 
 constexpr auto version_options = std::to_array<std::string_view>({"-cl-std=*", "-cl-nv-cstd=*", "-std=*"});
 // clang-format on
@@ -129,7 +135,7 @@ class OptionParser {
   bool take(std::string_view word) {
     std::vector<std::string>& arguments = options_.clang_arguments;
     if (const auto* synonym = std::ranges::find(synonyms, word, &Synonym::name); synonym != synonyms.end()) {
-      arguments.emplace_back(synonym->clang_option);
+      arguments.emplace_back(word = synonym->clang_option);
     } else if (is_among(clang_options, word) || is_warning_option(word)) {
       arguments.emplace_back(word);
     } else if (is_among(version_options, word)) {
@@ -137,9 +143,19 @@ class OptionParser {
       options_.names_version = true;
     } else if (is_among(debug_options, word)) {
       options_.is_for_debugger = true;
-    } else {
-      return is_among(hints, word) || take_hint_with_value(word) || take_preprocessor_option(word);
+    } else if (!is_among(flushing_options, word)) {
+      return take_register_limit(word) || take_hint_with_value(word) || is_among(hints, word) ||
+             take_preprocessor_option(word);
     }
+    options_.gpu.flushes_denormals |= is_among(flushing_options, word);
+    return true;
+  }
+
+  bool take_register_limit(llvm::StringRef word) {
+    const auto [name, value] = word.split('=');
+    if (!is_among(register_options, name)) return false;
+    if ((name == word ? llvm::StringRef(next_word(word)) : value).getAsInteger(10, options_.gpu.most_registers))
+      throw InvalidOption(fmt::format("the option '{}' needs a number", name.str()));
     return true;
   }
 

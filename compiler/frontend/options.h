@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "compiler/ir/gpu_options.h"
+
 namespace heddle::compiler {
 
 struct InvalidOption : std::runtime_error {
@@ -20,6 +22,7 @@ struct BuildOptions {
   std::vector<std::string> defined_names;  // By -D.
   bool names_version = false;              // Of the language.
   bool is_for_debugger = false;
+  GpuOptions gpu;
 };
 
 // The options of clBuildProgram or clCompileProgram. Throws InvalidOption.

@@ -23,6 +23,20 @@ bool tolerates_full_range_error(const Value* value) {
   return may_be_approximate(value) || llvm::cast<llvm::FPMathOperator>(value)->getFPAccuracy() >= full_range_ulps;
 }
 
+ID flushing_form(ID id) {
+  switch (id) {
+    case nvvm_cos_approx_f: return nvvm_cos_approx_ftz_f;
+    case nvvm_div_approx_f: return nvvm_div_approx_ftz_f;
+    case nvvm_div_full: return nvvm_div_full_ftz;
+    case nvvm_ex2_approx: return nvvm_ex2_approx_ftz;
+    case nvvm_lg2_approx_f: return nvvm_lg2_approx_ftz_f;
+    case nvvm_rsqrt_approx_f: return nvvm_rsqrt_approx_ftz_f;
+    case nvvm_sin_approx_f: return nvvm_sin_approx_ftz_f;
+    case nvvm_sqrt_approx_f: return nvvm_sqrt_approx_ftz_f;
+    default: return id;
+  }
+}
+
 class Approximation {
  public:
   explicit Approximation(llvm::Instruction& instruction) : instruction_(instruction), build_(&instruction) {}
@@ -41,8 +55,10 @@ class Approximation {
     using namespace llvm::PatternMatch;
     if (!tolerates_full_range_error(&instruction_)) return nullptr;
     Value* square = nullptr;
-    if (match(&instruction_, m_FDiv(m_FPOne(), m_Sqrt(m_Value(square)))) && tolerates_full_range_error(operand(1)))
-      return apply(nvvm_rsqrt_approx_f, {square});
+    if (match(operand(1), m_Sqrt(m_Value(square))) && tolerates_full_range_error(operand(1))) {
+      if (match(operand(0), m_FPOne())) return apply(nvvm_rsqrt_approx_f, {square});
+      if (instruction_.hasAllowReciprocal()) return build_.CreateFMul(operand(0), apply(nvvm_rsqrt_approx_f, {square}));
+    }
     return apply(may_be_approximate(&instruction_) ? nvvm_div_approx_f : nvvm_div_full, {operand(0), operand(1)});
   }
 
@@ -71,6 +87,8 @@ class Approximation {
 
   // The intrinsics take scalars.
   Value* apply(ID id, llvm::ArrayRef<Value*> operands) {
+    if (instruction_.getFunction()->getDenormalMode(llvm::APFloat::IEEEsingle()).inputsAreZero())
+      id = flushing_form(id);
     auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(operands[0]->getType());
     if (!vector) return build_.CreateIntrinsic(build_.getFloatTy(), id, operands);
     Value* result = llvm::PoisonValue::get(vector);

@@ -21,7 +21,6 @@ constexpr const char* architecture = "sm_75";
 constexpr const char* ptx_version = "+ptx71";
 
 constexpr std::size_t max_parameter_bytes = 4096;
-constexpr std::uint64_t max_block_threads = 1024;
 constexpr std::uint64_t max_block_depth = 64;
 
 // LLVM's list of targets has no lock, so this one joins it as the library is loaded.
@@ -44,7 +43,7 @@ std::optional<std::string> obstacle_in(const KernelInfo& kernel) {
   if (kernel.uses_program_variables) return "program-scope variables";
   if (kernel.block_bytes > max_parameter_bytes) return "arguments that are too large";
   const auto [x, y, z] = kernel.required_local_size.value_or(Extent{1, 1, 1});
-  if (std::max(x, y) > max_block_threads || z > max_block_depth || x * y * z > max_block_threads)
+  if (std::max(x, y) > ptx::max_block_threads || z > max_block_depth || x * y * z > ptx::max_block_threads)
     return "a required work-group size that no block can have";
   return std::nullopt;
 }
@@ -64,7 +63,7 @@ class Step final : public llvm::FunctionPass {
   void (*run_)(llvm::Function&);
 };
 
-// Puts our own steps on each side of the back end's load-store vectoriser.
+// Puts our own steps among the back end's.
 class CodeGenerator final : public llvm::legacy::PassManager {
  public:
   void add(llvm::Pass* pass) override {
@@ -73,6 +72,8 @@ class CodeGenerator final : public llvm::legacy::PassManager {
     if (is_vectoriser) PassManager::add(new Step("index_by_one_type", index_by_one_type));
     PassManager::add(pass);
     if (is_vectoriser) PassManager::add(new Step("make_loads_exact", ptx::make_loads_exact));
+    if (info && info->getPassArgument() == "codegenprepare")
+      PassManager::add(new Step("keep_products_narrow", ptx::keep_products_narrow));
   }
 };
 
@@ -89,7 +90,8 @@ std::string generate(llvm::Module& module, llvm::TargetMachine& machine) {
 
 }  // namespace
 
-std::optional<PtxCode> emit_ptx(llvm::Function& entry, const KernelInfo& kernel, PtxVariant variant, Dump& dump) {
+std::optional<PtxCode> emit_ptx(llvm::Function& entry, const KernelInfo& kernel, PtxVariant variant,
+                                const GpuOptions& options, Dump& dump) {
   const auto refuse = [&](std::string_view obstacle) {
     warn(fmt::format("kernel '{}' has no PTX because of {}", kernel.name, obstacle));
     return std::nullopt;
@@ -103,20 +105,27 @@ std::optional<PtxCode> emit_ptx(llvm::Function& entry, const KernelInfo& kernel,
   PtxCode code{.entry = ptx_kernel.getName().str()};
   run_pass("lower_warp_primitives", ptx::lower_warp_primitives, ptx_kernel);
   run_pass("lower_primitives", ptx::lower_primitives, ptx_kernel, kernel, variant);
+  if (options.flushes_denormals) run_pass("flush_denormals", ptx::flush_denormals, module);
   verify(ptx_kernel);
   dump.after("nvptx", module);
 
   run_pass("unroll_for_registers", ptx::unroll_for_registers, ptx_kernel);
   run_passes(module, "default<O3>", machine.get());
+  run_pass("unroll_short_loops", ptx::unroll_short_loops, ptx_kernel, *machine);
+  run_pass("read_arguments_in_place", ptx::read_arguments_in_place, ptx_kernel);
   run_pass("mark_read_only_loads", ptx::mark_read_only_loads, ptx_kernel, kernel, variant);
   run_pass("use_approximations", ptx::use_approximations, module);
   run_pass("saturate_in_hardware", ptx::saturate_in_hardware, module);
+  run_pass("compare_for_classes", ptx::compare_for_classes, module);
   run_pass("keep_bits_of_nans", ptx::keep_bits_of_nans, module);
   run_pass("widen_copies", ptx::widen_copies, module);
-  run_pass("lower_atomics", ptx::lower_atomics, module);
   dump.after("nvptx-optimised", module);
   if (const auto obstacle = ptx::find_obstacle(module)) return refuse(*obstacle);
 
+  run_passes(module, "function(infer-address-spaces)", machine.get());
+  run_pass("lower_atomics", ptx::lower_atomics, module);
+  code.most_items =
+      run_pass("bound_registers", ptx::bound_registers, ptx_kernel, kernel, variant, options.most_registers);
   run_pass("pad_tables", pad_tables, module);
   run_pass("pad_private_arrays", pad_private_arrays, module);
   code.text = generate(module, *machine);

@@ -108,6 +108,20 @@ TEST(Ptx, LoopsAreUnrolledToKeepAnArrayInRegisters) {
               Not(HasSubstr(".local")));
 }
 
+TEST(Ptx, AccessesThatUnrollingRemovesDoNotCountAgainstIt) {
+  EXPECT_THAT(ptx_of(R"(kernel void k(global uint* a) {
+                          uint w[64], s[14] = {0};
+                          for (int j = 0; j < 64; ++j) w[j] = j < 2 ? a[j] : w[j - 1] * w[j - 2];
+                          for (int j = 0; j < 64; ++j) {
+                            uint t = s[13] * w[63 - j] + s[3] + 1;
+                            for (int m = 13; m > 0; --m) s[m] = s[m - 1];
+                            s[0] = t;
+                          }
+                          a[i] = s[0];
+                        })"),
+              Not(HasSubstr(".local")));
+}
+
 TEST(Ptx, GroupFunctionsAreWarpInstructions) {
   const auto with = [](const std::string& statement) {
     return ptx_of("kernel void k(global int* a) { int x = a[i]; " + statement + "; a[i] = x; }", "-cl-std=CL3.0");
@@ -144,12 +158,97 @@ TEST(Ptx, NativeFunctionsAreTheHardwaresInstructions) {
     EXPECT_THAT(ptx_of_expression(call), AllOf(HasSubstr(instruction), Not(HasSubstr("bra")))) << call;
 }
 
-TEST(Ptx, DivisionAndSquareRootsAreAsPreciseAsTheOptionsAsk) {
-  EXPECT_THAT(ptx_of_expression("sqrt(x)"), HasSubstr("sqrt.approx.f32"));
-  EXPECT_THAT(ptx_of_expression("x / y"), HasSubstr("div.full.f32"));
-  EXPECT_THAT(ptx_of_expression("x / y", "-cl-fp32-correctly-rounded-divide-sqrt"), HasSubstr("div.rn.f32"));
-  EXPECT_THAT(ptx_of_expression("x / y", "-cl-fast-relaxed-math"), HasSubstr("div.approx.f32"));
-  EXPECT_THAT(ptx_of_expression("1 / sqrt(x)", "-cl-fp32-correctly-rounded-divide-sqrt"), HasSubstr("sqrt.rn.f32"));
+TEST(Ptx, DivisionAndSquareRootsAreCorrectlyRoundedUnlessRelaxed) {
+  EXPECT_THAT(ptx_of_expression("sqrt(x)"), HasSubstr("sqrt.rn.f32"));
+  EXPECT_THAT(ptx_of_expression("x / y"), HasSubstr("div.rn.f32"));
+  EXPECT_THAT(ptx_of_expression("1 / sqrt(x)"), HasSubstr("sqrt.rn.f32"));
+  EXPECT_THAT(ptx_of_expression("rsqrt(x)"), HasSubstr("rsqrt.approx.f32"));
+  EXPECT_THAT(ptx_of_expression("x / y", "-cl-fast-relaxed-math"), HasSubstr("div.approx.ftz.f32"));
+  EXPECT_THAT(ptx_of_expression("sqrt(x)", "-cl-fast-relaxed-math"), HasSubstr("sqrt.approx.ftz.f32"));
+}
+
+TEST(Ptx, MathsFunctionsHaveNoExactDivisionAndRelaxedOnesNoPolynomial) {
+  for (const char* call : {"exp(x)", "sin(x)", "tan(x)", "pow(x, y)"}) {
+    EXPECT_THAT(ptx_of_expression(call), AllOf(HasSubstr("fma"), Not(ContainsRegex("(div|rcp|sqrt).rn")))) << call;
+    EXPECT_THAT(ptx_of_expression(call, "-cl-fast-relaxed-math"), Not(HasSubstr("fma"))) << call;
+  }
+  for (const char* call : {"tanh(x)", "fmod(x, y)", "half_sin(x)", "convert_float2(log(rsqrt(convert_double2(x))))"})
+    EXPECT_THAT(ptx_of_expression(call), Not(ContainsRegex("(div|rcp|sqrt).rn|call"))) << call;
+}
+
+TEST(Ptx, ATestOfAFloatsClassIsTwoComparisons) {
+  EXPECT_THAT(ptx_of("kernel void k(global float* a) { float x = a[0]; a[i] = x < 0 && x > -INFINITY; }"),
+              AllOf(ContainsRegex("setp.ge.f32[^;]*0fFF7FFFFF"), ContainsRegex("setp.le.f32[^;]*0f80000001")));
+}
+
+TEST(Ptx, StatementsAreFusedOnlyWithMadEnable) {
+  const std::string source = "kernel void k(global float* v) { float t = v[0] * v[1]; t += v[2]; v[i] = t; }";
+  EXPECT_THAT(ptx_of(source), AllOf(HasSubstr("mul.rn.f32"), HasSubstr("add.rn.f32")));
+  EXPECT_THAT(ptx_of(source, "-cl-mad-enable"), HasSubstr("fma.rn.f32"));
+}
+
+TEST(Ptx, DenormalsAreFlushedOnlyIfAnOptionAllowsIt) {
+  EXPECT_THAT(ptx_of_expression("x / y + native_sqrt(x)"), Not(HasSubstr(".ftz")));
+  EXPECT_THAT(ptx_of_expression("x / y + native_sqrt(x)", "-cl-denorms-are-zero"),
+              AllOf(HasSubstr("div.rn.ftz.f32"), HasSubstr("add.rn.ftz.f32"), HasSubstr("sqrt.approx.ftz.f32")));
+}
+
+TEST(Ptx, AStructArgumentIsCopiedOnlyIfItIsChanged) {
+  const auto with = [](const std::string& statements) {
+    return ptx_of("typedef struct { int n[32]; } S; kernel void k(global int* a, S s) { " + statements + "; }");
+  };
+  EXPECT_THAT(with("a[i] = s.n[a[0]] + s.n[i]"), Not(HasSubstr(".local")));
+  EXPECT_THAT(with("s.n[i] = 1; a[i] = s.n[a[0]]"), HasSubstr(".local"));
+}
+
+TEST(Ptx, AShortLoopIsUnrolledAndStepsByWideProducts) {
+  const auto with = [](const std::string& term) {
+    return ptx_of(
+        "kernel void k(global float4* a, global float4* b, int n) { float4 s = 0; int c = i;"
+        "for (int j = 0; j < n; ++j) s += " +
+            term + "; a[i] = s; }",
+        "", PtxVariant::plain);
+  };
+  EXPECT_THAT(with("b[j] * rsqrt(dot(b[j] - c, b[j]) + 1)"), ContainsRegex("(rsqrt.approx.*){5}"));
+  EXPECT_THAT(with("b[j * n + c]"), Not(HasSubstr("shl.b64")));
+}
+
+// Keeps `count` numbers alive at once.
+std::string kernel_with_live_values(int count) {
+  return fmt::format(R"(kernel void k(global float* a, int n) {{
+                          float s[{0}] = {{0}};
+                          for (int t = 0; t < n; ++t)
+                            for (int j = 0; j < {0}; ++j) s[j] = s[j] * s[(j + 1) % {0}] + a[t];
+                          for (int j = 0; j < {0}; ++j) a[i * {0} + j] = s[j];
+                        }})",
+                     count);
+}
+
+TEST(Ptx, AKernelFitsAnyGroupAndItsPlainModuleKeepsTheRegistersThatItNeeds) {
+  EXPECT_THAT(ptx_of(kernel_with_live_values(120)), HasSubstr(".maxntid 1024"));
+  for (const auto& [count, bound] : {std::pair{8, ".maxntid 1024"}, {70, ".maxntid 512"}, {120, ".maxntid 256"}})
+    EXPECT_THAT(ptx_of(kernel_with_live_values(count), "", PtxVariant::plain), HasSubstr(bound));
+}
+
+TEST(Ptx, AGroupThatIsTooLargeForThePlainModuleDoesNotSuitIt) {
+  const std::unique_ptr<Compiler> compiler = open_compiler({});
+  const auto program =
+      compiler->load(compiler->compile("#define i 0\n" + kernel_with_live_values(120), "", {}).product).product;
+  std::vector<std::byte> block(program->kernels()[0].block_bytes);
+  for (const std::uint64_t rows : {16U, 17U}) {
+    const LaunchHeader header{.global_size = {16, rows, 1}, .local_size = {16, rows, 1}};
+    std::memcpy(block.data(), &header, sizeof header);
+    EXPECT_EQ(program->indices_suit_plain_ptx(KernelId(0), block), rows == 16);
+  }
+}
+
+TEST(Ptx, ALimitOnRegistersIsHonoured) {
+  const std::string source = kernel_with_live_values(120);
+  EXPECT_THAT(ptx_of(source, "-cl-nv-maxrregcount=40"), HasSubstr(".maxnreg 40"));
+  EXPECT_THAT(ptx_of(source, "-cl-nv-maxrregcount 96", PtxVariant::plain),
+              AllOf(HasSubstr(".maxnreg 96"), HasSubstr(".maxntid 512")));
+  EXPECT_THAT(ptx_of(source, "-cl-nv-maxrregcount=96 -cl-nv-any-other"), Not(HasSubstr(".maxnreg")));  // It has 64.
+  EXPECT_THROW(ptx_of(source, "-cl-nv-maxrregcount=many"), Error);
 }
 
 TEST(Ptx, ARequiredSizeBecomesLaunchBounds) {
@@ -158,14 +257,38 @@ TEST(Ptx, ARequiredSizeBecomesLaunchBounds) {
   EXPECT_THAT(ptx_of(source), HasSubstr(".reqntid 8, 4, 2"));
 }
 
-TEST(Ptx, AtomicsAndFencesKeepTheirSpaceScopeAndOrder) {
-  EXPECT_THAT(
-      ptx_of("kernel void k(global long* a, local int* b) { atom_add(a, (long)atomic_max(b, (int)i)); }"),
-      AllOf(ContainsRegex("atom.*shared.max.s32"), ContainsRegex("atom.*global.add.u64"), Not(HasSubstr("fence"))));
-  EXPECT_THAT(ptx_of("kernel void k(global int* a) { a[1] = atomic_xchg(a, 1); }"),
-              ContainsRegex("fence.acq_rel.gpu.*atom.*exch.*fence.acq_rel.gpu"));
-  EXPECT_THAT(ptx_of("kernel void k(local int* a) { a[0] = 1; mem_fence(CLK_LOCAL_MEM_FENCE); a[1] = 1; }"),
-              ContainsRegex("fence\\.[a-z_]*\\.cta"));
+TEST(Ptx, TheAtomicsOfOpenClOneAreRelaxedAndLocalOnesStayInTheBlock) {
+  const auto with = [](const std::string& call) {
+    return ptx_of("kernel void k(global int* a, local int* b) { a[i] = " + call + "; }");
+  };
+  for (const auto& [call, atom] : {std::pair{"atomic_max(b, 5)", "atom.relaxed.cta.shared.max.s32"},
+                                   {"atom_sub((global long*)a, 5)", "atom.relaxed.gpu.global.add.u64"},
+                                   {"atomic_xchg(a, 5)", "atom.relaxed.gpu.global.exch"},
+                                   {"atomic_cmpxchg(a, 4, 5)", "atom.relaxed.gpu.global.cas"},
+                                   {"atomic_cmpxchg(b, 4, 5)", "atom.relaxed.cta.shared.cas"}})
+    EXPECT_THAT(with(call), AllOf(HasSubstr(atom), Not(HasSubstr("fence"))));
+  EXPECT_THAT(with("(mem_fence(CLK_LOCAL_MEM_FENCE), 1)"), HasSubstr("fence.acq_rel.cta"));
+}
+
+TEST(Ptx, TheAtomicsOfOpenClTwoHaveTheOrderAndScopeThatAreNamed) {
+  const auto with = [](const std::string& call) {
+    return ptx_of(
+        "#define AS(order, scope) memory_order_##order, memory_scope_##scope\n"
+        "kernel void k(global atomic_int* a, global int* b, global atomic_float* f) { " +
+            call + "; }",
+        "-cl-std=CL3.0");
+  };
+  for (const auto& [call, access] :
+       {std::pair{"atomic_fetch_or_explicit(a, 1, AS(relaxed, work_group))", "atom.relaxed.cta.global.or"},
+        {"atomic_fetch_add_explicit(a, 1, AS(acquire, device))", "atom.acquire.gpu.global.add"},
+        {"*b = atomic_exchange_explicit(a, 1, AS(release, sub_group))", "atom.release.cta.global.exch"},
+        {"atomic_fetch_add_explicit(f, 1.0f, AS(acq_rel, device))", "atom.acq_rel.gpu.global.add.f32"},
+        {"*b = atomic_load_explicit(a, AS(acquire, work_group))", "ld.acquire.cta.global"},
+        {"atomic_store_explicit(a, 1, AS(release, device))", "st.release.gpu.global"},
+        {"atomic_compare_exchange_strong_explicit(a, b, 1, memory_order_acquire, AS(relaxed, work_group))",
+         "atom.acquire.cta.global.cas"}})
+    EXPECT_THAT(with(call), AllOf(HasSubstr(access), Not(HasSubstr("fence"))));
+  EXPECT_THAT(with("atomic_fetch_add(a, 1)"), ContainsRegex("fence.sc.gpu.*atom.acquire.gpu"));
 }
 
 TEST(Ptx, AllKindsOfKernelCompile) {

@@ -40,7 +40,11 @@ bool is_lowerable(llvm::Intrinsic::ID id) {
       ir::nvvm_barrier_cta_sync_aligned_all, ir::nvvm_isspacep_shared, ir::nvvm_isspacep_local, ir::nvvm_div_approx_f,
       ir::nvvm_div_full, ir::nvvm_sqrt_approx_f, ir::nvvm_rsqrt_approx_f, ir::nvvm_sin_approx_f, ir::nvvm_cos_approx_f,
       ir::nvvm_ex2_approx, ir::nvvm_lg2_approx_f, ir::nvvm_shfl_sync_idx_i32, ir::nvvm_vote_ballot_sync,
-      ir::nvvm_bar_warp_sync, ir::nvvm_f2i_rz, ir::nvvm_f2ui_rz,
+      ir::nvvm_bar_warp_sync, ir::nvvm_f2i_rz, ir::nvvm_f2ui_rz, ir::nvvm_div_approx_ftz_f, ir::nvvm_div_full_ftz,
+      ir::nvvm_sqrt_approx_ftz_f, ir::nvvm_rsqrt_approx_ftz_f, ir::nvvm_sin_approx_ftz_f, ir::nvvm_cos_approx_ftz_f,
+      ir::nvvm_ex2_approx_ftz, ir::nvvm_lg2_approx_ftz_f,
+      // What the built-in functions use besides.
+      ir::nvvm_rcp_approx_ftz_f, ir::nvvm_rcp_approx_ftz_d, ir::nvvm_rsqrt_approx_ftz_d,
   });
   // clang-format on
   return llvm::is_contained(lowerable, id);

@@ -13,6 +13,12 @@ namespace heddle::compiler::ptx {
 
 enum NvptxSpace : unsigned { nvptx_generic = 0, nvptx_global = 1, nvptx_shared = 3 };
 
+inline constexpr std::uint64_t max_block_threads = 1024;
+
+// Makes each product that the source lets fuse with a sum an fma, as the CPU does. It precedes make_entry: left open,
+// the choice would depend on which operands each target's optimisations find to be constant.
+void fuse_contractions(llvm::Module& module);
+
 // Tells LLVM what is known of the memory behind the arguments: what nothing writes during the launch, which is then
 // read with ld.global.nc; what cannot overlap; and how it is aligned. Needs spir64 IR.
 void describe_buffers(llvm::Function& entry, const KernelInfo& kernel, PtxVariant variant);
@@ -27,8 +33,17 @@ void lower_warp_primitives(llvm::Function& entry);
 // Replaces the calls of the other primitives by special registers, loads from the launch block, and barriers.
 void lower_primitives(llvm::Function& entry, const KernelInfo& kernel, PtxVariant variant);
 
+// Lets every operation on floats take denormals as zero.
+void flush_denormals(llvm::Module& module);
+
 // Marks for full unrolling the loops of known length that step through a small private array.
 void unroll_for_registers(llvm::Function& entry);
+
+// Unrolls four times each short loop of one block whose turns are known before it starts.
+void unroll_short_loops(llvm::Function& entry, llvm::TargetMachine& machine);
+
+// Reads a struct argument that is indexed at run time, and never changed, from the parameters and not from a copy.
+void read_arguments_in_place(llvm::Function& entry);
 
 // Marks the read-only loads again, since an optimisation that makes new ones may leave them unmarked.
 void mark_read_only_loads(llvm::Function& entry, const KernelInfo& kernel, PtxVariant variant);
@@ -40,6 +55,10 @@ void use_approximations(llvm::Module& module);
 // sizes give another value for a NaN, and keep those tests.
 void saturate_in_hardware(llvm::Module& module);
 
+// LLVM joins comparisons such as `x < 0 && x > -INFINITY` into a test of x's class, which NVPTX does in many integer
+// operations. This makes them two comparisons again.
+void compare_for_classes(llvm::Module& module);
+
 // PTX's neg and abs give any NaN for a NaN. Where the program can see the result's bits, integer operations take their
 // place.
 void keep_bits_of_nans(llvm::Module& module);
@@ -48,13 +67,22 @@ void keep_bits_of_nans(llvm::Module& module);
 // parameters. This follows it, and splits such loads into ones that read only what is wanted.
 void make_loads_exact(llvm::Function& function);
 
+// The back end makes a 32-bit index times a size into one mul.wide only if it sees both in one block. This follows its
+// last change to the IR, and repeats the index's extension beside each such product.
+void keep_products_narrow(llvm::Function& function);
+
 // Makes long copies and fills of known length into loops of the widest accesses that their alignment allows.
 void widen_copies(llvm::Module& module);
 
-// Gives atomics and fences the scopes and the ordering that PTX needs.
-void lower_atomics(llvm::Module& module);
-
 // What keeps the module off a GPU, if anything. NVPTX would crash on these, or make wrong code.
 std::optional<std::string> find_obstacle(llvm::Module& module);
+
+// Gives atomics and fences PTX's scopes and orders. Needs the address spaces to have been inferred.
+void lower_atomics(llvm::Module& module);
+
+// Limits the kernel's registers so that it can run work-groups of the size that it returns. That is any size, but for
+// a plain kernel that needs many registers. `most_registers` is as in GpuOptions.
+std::uint64_t bound_registers(llvm::Function& entry, const KernelInfo& kernel, PtxVariant variant,
+                              unsigned most_registers);
 
 }  // namespace heddle::compiler::ptx

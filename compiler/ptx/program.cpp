@@ -5,6 +5,7 @@
 #include "compiler/kernel/entry.h"
 #include "compiler/kernel/prove_indices.h"
 #include "compiler/ptx/emit.h"
+#include "compiler/ptx/passes.h"
 
 namespace heddle::compiler {
 
@@ -40,20 +41,23 @@ std::optional<PtxProgram::Ptx> PtxProgram::make(const KernelInfo& kernel, PtxVar
   const CacheKey key = CacheKey(program_.key()).add("ptx").add(kernel.name).add(variant);
   IntervalProgram checks;
   if (const auto entry = cache_.find(key)) {
-    Packer(entry->at(2))(checks.steps);
-    return Ptx{{entry->at(0), entry->at(1)}, std::move(checks)};
+    PtxCode code{entry->at(0), entry->at(1)};
+    Packer(entry->at(2))(checks.steps, code.most_items);
+    return Ptx{std::move(code), std::move(checks)};
   }
 
   Context context;
   const std::unique_ptr<llvm::Module> module = program_.link_for_gpu(context);
   Dump dump(dump_folder_, kernel.name + "-gpu");
+  const GpuOptions options = gpu_options_of(*module->getFunction(kernel.name));
+  run_pass("fuse_contractions", ptx::fuse_contractions, *module);
   llvm::Function& entry = make_entry(*module, kernel, dump);
   if (variant == PtxVariant::plain) checks = run_pass("prove_indices", prove_indices, entry);
-  std::optional<PtxCode> code = emit_ptx(entry, kernel, variant, dump);
+  std::optional<PtxCode> code = emit_ptx(entry, kernel, variant, options, dump);
   context.throw_if_failed();
   if (!code) return std::nullopt;
   Packer packer;
-  packer(checks.steps);
+  packer(checks.steps, code->most_items);
   cache_.store(key, {code->text, code->entry, packer.packed});
   return Ptx{std::move(*code), std::move(checks)};
 }

@@ -23,6 +23,11 @@ constexpr cl_name_version language_versions[] = {{CL_MAKE_VERSION(1, 0, 0), "Ope
 
 constexpr cl_ulong when(bool condition, cl_ulong value) { return condition ? value : 0; }
 
+// Of cl_ext_float_atomics, which older headers lack. Floats and doubles have loads and stores, sums, and minima and
+// maxima, in global and in local memory.
+enum : cl_device_info { single_fp_atomics_query = 0x4231, double_fp_atomics_query, half_fp_atomics_query };
+constexpr cl_bitfield all_fp_atomics = 0x70007;
+
 constexpr cl_device_atomic_capabilities atomic_capabilities =
     CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP |
     when(has_feature("__opencl_c_atomic_order_acq_rel"), CL_DEVICE_ATOMIC_ORDER_ACQ_REL) |
@@ -94,6 +99,8 @@ void answer_for_kernels(const platform::GroupLimits& group, cl_device_info name,
     case CL_DEVICE_ATOMIC_FENCE_CAPABILITIES:
       return answer.as<cl_device_atomic_capabilities>(atomic_capabilities | CL_DEVICE_ATOMIC_ORDER_ACQ_REL |
                                                       CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM);
+    case single_fp_atomics_query:
+    case double_fp_atomics_query: return answer.as<cl_bitfield>(all_fp_atomics);
     case CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT:
     case CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT:
     case CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT: return answer.as<cl_uint>(0);  // The type's own.
@@ -115,6 +122,7 @@ void answer_for_kernels(const platform::GroupLimits& group, cl_device_info name,
     case CL_DEVICE_MAX_ON_DEVICE_QUEUES:
     case CL_DEVICE_MAX_ON_DEVICE_EVENTS: return answer.as<cl_uint>(0);
     case CL_DEVICE_HALF_FP_CONFIG:
+    case half_fp_atomics_query:
     case CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES:
     case CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES: return answer.as<cl_bitfield>(0);
     case CL_DEVICE_IL_VERSION:

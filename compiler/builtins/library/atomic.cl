@@ -1,8 +1,13 @@
 // The atomic functions of OpenCL C 1.x, which order nothing else.
 #include "generate.h"
 
-// Programs build locks from exchanges, so those do order the accesses around them.
-#define EXCHANGE_ORDER __ATOMIC_ACQ_REL
+// Programs build locks from exchanges, so the compiler moves no access across one. On the CPU that costs nothing more.
+// A GPU would need a fence, and gets none: the single-thread scope tells lower_atomics so.
+#ifdef ON_GPU
+#define LOCKING(operation, ...) __scoped_atomic_##operation(__VA_ARGS__, __MEMORY_SCOPE_SINGLE)
+#else
+#define LOCKING(operation, ...) __atomic_##operation(__VA_ARGS__)
+#endif
 
 // The accesses are not made volatile: an atomic instruction is never removed anyway.
 #define UPDATE(name, operation, SPACE, T)                                          \
@@ -10,22 +15,22 @@
     return __atomic_fetch_##operation((SPACE T*)address, value, __ATOMIC_RELAXED); \
   }
 
-#define ATOMICS(SPACE, prefix, T)                                                                              \
-  UPDATE(prefix##_add, add, SPACE, T)                                                                          \
-  UPDATE(prefix##_sub, sub, SPACE, T)                                                                          \
-  UPDATE(prefix##_min, min, SPACE, T)                                                                          \
-  UPDATE(prefix##_max, max, SPACE, T)                                                                          \
-  UPDATE(prefix##_and, and, SPACE, T)                                                                          \
-  UPDATE(prefix##_or, or, SPACE, T)                                                                            \
-  UPDATE(prefix##_xor, xor, SPACE, T)                                                                          \
-  BUILTIN T prefix##_inc(volatile SPACE T* address) { return prefix##_add(address, (T)1); }                    \
-  BUILTIN T prefix##_dec(volatile SPACE T* address) { return prefix##_sub(address, (T)1); }                    \
-  BUILTIN T prefix##_xchg(volatile SPACE T* address, T value) {                                                \
-    return __atomic_exchange_n((SPACE T*)address, value, EXCHANGE_ORDER);                                      \
-  }                                                                                                            \
-  BUILTIN T prefix##_cmpxchg(volatile SPACE T* address, T expected, T value) {                                 \
-    __atomic_compare_exchange_n((SPACE T*)address, &expected, value, false, EXCHANGE_ORDER, __ATOMIC_ACQUIRE); \
-    return expected;                                                                                           \
+#define ATOMICS(SPACE, prefix, T)                                                                                \
+  UPDATE(prefix##_add, add, SPACE, T)                                                                            \
+  UPDATE(prefix##_sub, sub, SPACE, T)                                                                            \
+  UPDATE(prefix##_min, min, SPACE, T)                                                                            \
+  UPDATE(prefix##_max, max, SPACE, T)                                                                            \
+  UPDATE(prefix##_and, and, SPACE, T)                                                                            \
+  UPDATE(prefix##_or, or, SPACE, T)                                                                              \
+  UPDATE(prefix##_xor, xor, SPACE, T)                                                                            \
+  BUILTIN T prefix##_inc(volatile SPACE T* address) { return prefix##_add(address, (T)1); }                      \
+  BUILTIN T prefix##_dec(volatile SPACE T* address) { return prefix##_sub(address, (T)1); }                      \
+  BUILTIN T prefix##_xchg(volatile SPACE T* address, T value) {                                                  \
+    return LOCKING(exchange_n, (SPACE T*)address, value, __ATOMIC_ACQ_REL);                                      \
+  }                                                                                                              \
+  BUILTIN T prefix##_cmpxchg(volatile SPACE T* address, T expected, T value) {                                   \
+    LOCKING(compare_exchange_n, (SPACE T*)address, &expected, value, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE); \
+    return expected;                                                                                             \
   }
 
 EACH_SHARED_SPACE(ATOMICS, atomic, int)

@@ -58,6 +58,29 @@ typedef struct {
   uint quotient;  // At least its lowest seven bits.
 } Division;
 
+#if defined(ON_GPU) && IS_FLOAT
+
+// Of magnitudes, by long division of the fractions as integers, a byte at a time. A GPU's exact quotient of floats is
+// longer than all this.
+HELPER Division divide(float x, float y) {
+  if (!(x < INFINITY && y > 0)) return (Division){NAN, 0};
+  if (x < y) return (Division){x, 0};
+  const uint x_field = __builtin_elementwise_max(BITS(x) >> FRACTION_BITS, 1U);
+  const uint y_field = __builtin_elementwise_max(BITS(y) >> FRACTION_BITS, 1U);
+  const uint divisor = BITS(y) - ((y_field - 1) << FRACTION_BITS);
+  uint rest = BITS(x) - ((x_field - 1) << FRACTION_BITS), quotient = 0, bits = x_field - y_field;
+#pragma nounroll
+  do {
+    const uint step = __builtin_elementwise_min(bits, 8U);
+    quotient = (quotient << step) + (rest << step) / divisor;
+    rest = (rest << step) % divisor;
+    bits -= step;
+  } while (bits != 0);
+  return (Division){rest * FLT_EPSILON * FROM_BITS(y_field << FRACTION_BITS), quotient};
+}
+
+#else
+
 // Long division, a bit at a time, on the fractions as integers. Gives the quotient's lowest bits too.
 RARE real2 divide_at_length(real x, real y) {
   if (!(x < R(INFINITY) && y > 0)) return (real2)(R(NAN), 0);
@@ -86,6 +109,8 @@ HELPER Division divide(real x, real y) {
   const real2 result = divide_at_length(x, y);
   return (Division){result.x, (int)result.y};
 }
+
+#endif
 
 BUILTIN real fmod(real x, real y) { return copysign(divide(fabs(x), fabs(y)).remainder, x); }
 

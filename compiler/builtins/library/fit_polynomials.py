@@ -2,7 +2,8 @@
 """Prints polynomials.h: near-minimax approximations, by Lawson's reweighted least squares. Needs mpmath."""
 import struct
 
-from mpmath import atanh, cos, erf, erfc, exp, expm1, log, log1p, lu_solve, matrix, mp, mpf, pi, rgamma, sin, sqrt
+from mpmath import (atanh, cos, erf, erfc, exp, expm1, log, log1p, lu_solve, matrix, mp, mpf, pi, rgamma, sin, sqrt,
+                    tanh)
 
 mp.dps = 80
 
@@ -67,6 +68,8 @@ emit("sin_of_turns", "sin(2 pi t) = t P(x), x = t^2", of_square(lambda t: sin(2 
      0, 0.25, float=6)
 emit("cos_of_turns", "cos(2 pi t) = 1 + x P(x), x = t^2", of_square(lambda t: (cos(2 * pi * t) - 1) / t**2),
      lambda x: x, 0, 0.25, float=6)
+emit("tanh_tail", "tanh(a) = a + a^3 P(x), x = a^2", of_square(lambda a: (tanh(a) - a) / a**3),
+     of_square(lambda a: a**3 / tanh(a)), 0, 0.391, float=4)
 emit("erf", "erf(a) = a P(x) / Q(x), x = a^2", of_square(lambda a: erf(a) / a), of_square(lambda a: a / erf(a)),
      0, 15.4, float=(6, 5))
 emit("erfc", "erfc(x) = exp(-x^2) P(x) / Q(x)", lambda x: erfc(x) * exp(x * x), lambda x: exp(-x * x) / erfc(x),

@@ -2,7 +2,7 @@
 #pragma once
 
 #define BUILTIN __attribute__((overloadable))
-// One that cpu.cl or gpu.cl replaces, so its callers must not take a copy of it.
+// One that a target's own file replaces, so its callers must not take a copy of it.
 #define REPLACEABLE __attribute__((overloadable, weak))
 #define HELPER static inline __attribute__((overloadable, always_inline))
 // A slow path. The CPU runs it a work-item at a time, and only for those that reach it.

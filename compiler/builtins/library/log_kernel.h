@@ -1,6 +1,7 @@
 // The core of every function that takes a logarithm: x = 2^n (1 + f), where 1 + f is within a factor sqrt(2) of 1.
 #pragma once
 
+#include "division.h"
 #include "exp_kernel.h"
 
 #define TWO_THIRDS R(2.0 / 3)
@@ -10,6 +11,22 @@ typedef struct {
   real n;
   real f;
 } LogParts;
+
+#if defined(ON_GPU) && IS_FLOAT
+
+// The instruction gives n, which is infinite or a NaN where the logarithm is. Then f is some finite number.
+HELPER LogParts log_parts(float x) {
+  const bool is_denormal = x < FLT_MIN;
+  x *= is_denormal ? 0x1p24f : 1;
+  const float sum = rough_log2(x) + ROUNDER;
+  const float near_one = FROM_BITS(BITS(x) - (BITS(sum) << FRACTION_BITS));
+  return (LogParts){sum - (is_denormal ? ROUNDER + 24 : ROUNDER), __builtin_elementwise_minnum(near_one, 2.0f) - 1};
+}
+
+// The results of those who use these parts follow from n.
+HELPER float with_log_edges(float x, float result) { return result; }
+
+#else
 
 HELPER LogParts log_parts(real x) {
   const bool is_denormal = x < REAL_MIN;
@@ -23,3 +40,5 @@ HELPER real with_log_edges(real x, real result) {
   const real finite = x > 0 ? result : x == 0 ? -R(INFINITY) : R(NAN);
   return x == R(INFINITY) ? x : finite;
 }
+
+#endif

@@ -10,7 +10,7 @@ HELPER real log1p_near_zero(real f, real small) {
   return f + mad(f * f, log_tail(f), small);
 #else
   // A polynomial in f would be three times as long as this one in s, where 1 + f = (1 + s) / (1 - s).
-  const real s = f / (2 + f), square = s * s;
+  const real s = moderate_quotient(f, 2 + f), square = s * s;
   return f + mad(s, mad(square, mad(square, atanh_tail(square), TWO_THIRDS), -f), small);
 #endif
 }

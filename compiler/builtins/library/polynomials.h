@@ -124,6 +124,15 @@ HELPER float cos_of_turns(float x) {
   return p;
 }
 
+// tanh(a) = a + a^3 P(x), x = a^2, for x in [0, 0.391]. Error 2^-23.0.
+HELPER float tanh_tail(float x) {
+  float p = 0x1.f1d138p-7f;
+  p = mad(p, x, -0x1.a98ac2p-5f);
+  p = mad(p, x, 0x1.108d02p-3f);
+  p = mad(p, x, -0x1.5552bap-2f);
+  return p;
+}
+
 // erf(a) = a P(x) / Q(x), x = a^2, for x in [0, 15.4]. Error 2^-25.6.
 HELPER float erf_numerator(float x) {
   float p = 0x1.12ac52p-19f;

@@ -4,7 +4,7 @@
 // log(1 + f) = 2s + 2s^3/3 + ..., where s = f / (2 + f).
 HELPER Sum precise_log(real x) {
   const LogParts parts = log_parts(x);
-  const real f = parts.f, reciprocal = 1 / (2 + f);
+  const real f = parts.f, reciprocal = moderate_reciprocal(2 + f);
   const real s = f * reciprocal, s_low = fma(-s, f, fma(s, R(-2), f)) * reciprocal;
   const Sum square = exact_product(s, s), cube = exact_product(square.high, s);
 
@@ -44,7 +44,7 @@ HELPER real whole_power(real x, int n) {
 
 // |x|^y.
 HELPER real magnitude_of_power(real x, real y) {
-  if (is_small_multiple_of_half(y)) return whole_power(fabs(x), (int)y) * (trunc(y) == y ? 1 : sqrt(fabs(x)));
+  if (is_small_multiple_of_half(y)) return whole_power(fabs(x), (int)y) * (trunc(y) == y ? 1 : quick_sqrt(fabs(x)));
   return power(fabs(x), (Sum){y, 0});
 }
 
@@ -54,12 +54,11 @@ BUILTIN real powr(real x, real y) {
 }
 
 BUILTIN real pow(real x, real y) {
-  const real magnitude = magnitude_of_power(x, y);
+  const real raised = magnitude_of_power(x, y);
+  const real magnitude = ((y == 0) | ((fabs(x) == 1) & !is_small_multiple_of_half(y))) ? 1 : raised;
   const bool is_integer = trunc(y) == y, is_odd = is_integer & (trunc(y / 2) != y / 2);
   const bool is_complex = (x < 0) & (x > -R(INFINITY)) & !is_integer;
-  const bool is_one = (y == 0) | (((x == 1) | ((x == -1) & (fabs(y) == R(INFINITY)))) & !is_small_multiple_of_half(y));
-  const real result = is_complex ? R(NAN) : is_odd ? copysign(magnitude, x) : magnitude;
-  return is_one ? 1 : result;
+  return is_complex ? R(NAN) : is_odd ? copysign(magnitude, x) : magnitude;
 }
 
 BUILTIN real pown(real x, int n) {

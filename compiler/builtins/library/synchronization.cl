@@ -9,7 +9,7 @@ BUILTIN void atomic_work_item_fence(cl_mem_fence_flags flags, memory_order order
   const bool leaves_group =
       (flags & CLK_GLOBAL_MEM_FENCE) && (scope == memory_scope_device || scope == memory_scope_all_svm_devices);
   if (!leaves_group) {
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    __atomic_signal_fence(order == memory_order_seq_cst ? __ATOMIC_SEQ_CST : __ATOMIC_ACQ_REL);
   } else if (order == memory_order_seq_cst) {
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
   } else {

@@ -1,19 +1,24 @@
 // sin, cos and tan, of radians and of half turns: |x| = n pi/2 + r, where |r| <= pi/4.
+#include "division.h"
 #include "polynomials.h"
 #include "real.h"
 
 // As far as three parts of pi/2 keep r accurate where it nearly cancels.
 #define REDUCTION_LIMIT BY_PRECISION(0x1p16f, 0x1p30)
 
-// For any argument.
-#define OF_LARGE(name)                                     \
-  BUILTIN __attribute__((const)) real libclc_##name(real); \
-  REPLACEABLE __attribute__((noinline, const)) real __heddle_##name##_of_large(real x) { return libclc_##name(x); }
-OF_LARGE(sin)
-OF_LARGE(cos)
-OF_LARGE(tan)
-
 HELPER bool is_large(real x) { return __builtin_expect(fabs(x) > REDUCTION_LIMIT, false); }
+
+// A GPU reduces a large angle in another way, and goes on as for the rest. The CPU calls a function from cpu.cl.
+#ifdef ON_GPU
+#include "large_angles.h"
+#define IF_LARGE(result, name, x)
+#else
+BUILTIN __attribute__((const)) real __heddle_sin_of_large(real);
+BUILTIN __attribute__((const)) real __heddle_cos_of_large(real);
+BUILTIN __attribute__((const)) real __heddle_tan_of_large(real);
+#define IF_LARGE(result, name, x) \
+  if (is_large(x)) result = __heddle_##name##_of_large(x)
+#endif
 
 typedef struct {
   real sin;
@@ -33,10 +38,18 @@ HELPER Reduced reduce_half_turns(real x) {
 }
 
 HELPER Reduced reduce(real x) {
-  const real sum = mad(fabs(x), R(M_2_PI), ROUNDER), n = sum - ROUNDER;
+  real sum = mad(fabs(x), R(M_2_PI), ROUNDER);
+  const real n = sum - ROUNDER;
   real r = fma(n, -R(M_PI_2), fabs(x));
   r = fma(n, BY_PRECISION(0x1.777a5cp-25f, -0x1.1a62633145c07p-54), r);
   r = fma(n, BY_PRECISION(0x1.ee59dap-50f, 0x1.f1976b7ed8fbcp-110), r);
+#ifdef ON_GPU
+  if (is_large(x)) {
+    const real2 reduced = reduce_large(fabs(x));
+    r = reduced.x;
+    sum = reduced.y;
+  }
+#endif
   return evaluate(r, sum);
 }
 
@@ -49,21 +62,22 @@ HELPER real cosine_of(Reduced r) { return flip(r.n & 1 ? r.sin : r.cos, (r.n + 1
 BUILTIN real sin(real x) {
   const Reduced r = reduce(x);
   real result = sine_of(r, x);
-  if (is_large(x)) result = __heddle_sin_of_large(x);
+  IF_LARGE(result, sin, x);
   return result;
 }
 
 BUILTIN real cos(real x) {
   const Reduced r = reduce(x);
   real result = cosine_of(r);
-  if (is_large(x)) result = __heddle_cos_of_large(x);
+  IF_LARGE(result, cos, x);
   return result;
 }
 
 BUILTIN real tan(real x) {
   const Reduced r = reduce(x);
-  real result = flip((r.n & 1 ? r.cos : r.sin) / (r.n & 1 ? r.sin : r.cos), (r.n << SIGN_POSITION) ^ BITS(x));
-  if (is_large(x)) result = __heddle_tan_of_large(x);
+  real result =
+      flip(moderate_quotient(r.n & 1 ? r.cos : r.sin, r.n & 1 ? r.sin : r.cos), (r.n << SIGN_POSITION) ^ BITS(x));
+  IF_LARGE(result, tan, x);
   return result;
 }
 
@@ -71,10 +85,8 @@ BUILTIN real sincos(real x, private real* cosine) {
   const Reduced r = reduce(x);
   real sine = sine_of(r, x);
   *cosine = cosine_of(r);
-  if (is_large(x)) {
-    sine = __heddle_sin_of_large(x);
-    *cosine = __heddle_cos_of_large(x);
-  }
+  IF_LARGE(sine, sin, x);
+  IF_LARGE(*cosine, cos, x);
   return sine;
 }
 

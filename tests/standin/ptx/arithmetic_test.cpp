@@ -79,6 +79,7 @@ TEST(Arithmetic, FloatsRoundAsAsked) {
          {"mul.rn.ftz.f32 %r0, 0f80800000, 0f3F000000", 0x80000000},
          {"add.sat.f32 %r0, 0f3F800000, 0f3F800000", 0x3F800000},
          {"ex2.approx.f32 %r0, 0f40400000", 0x41000000},
+         {"rcp.approx.ftz.f64 %rd0, 0d40080000FFFFFFFF", 0x3FD5555500000000},
          {"copysign.f32 %r0, 0f80000000, 0f3F800000", 0xBF800000},
          {"mov.b32 %r1, 0x3C004000; add.rn.f16x2 %r0, %r1, %r1", 0x40004400}});
 }

@@ -1,5 +1,6 @@
-// Floating-point arithmetic. An approximate instruction gives the worse of the two floats around the true value, which
-// is within its bounds, so that code which needs more precision is found out.
+// Floating-point arithmetic. An approximate instruction is nearly as far off as the PTX ISA allows, unless its result
+// is exact, so that code which needs more precision is found out.
+#include <bit>
 #include <cmath>
 
 #include "tests/standin/ptx/floats.h"
@@ -57,13 +58,36 @@ float worse_neighbour(double value) {
   return std::isnormal(other) ? other : nearest;
 }
 
-// Floats in and out, around a function on doubles.
+// The float that is furthest from `value` within `error`. The side is as good as random.
+float furthest_within(double value, double error) {
+  const auto nearest = static_cast<float>(value);
+  if (nearest == value || !std::isnormal(nearest)) return nearest;
+  const bool is_above = std::popcount(std::bit_cast<std::uint64_t>(value)) % 2 == 1;
+  const auto furthest = static_cast<float>(is_above ? value + error : value - error);
+  const float within = std::fabs(furthest - value) > error ? std::nextafter(furthest, nearest) : furthest;
+  return std::isfinite(within) ? within : nearest;
+}
+
+// Floats in and out, around a function on doubles. One that states no error gives the worse float around its value.
 template <class Function, class Signature = decltype(&Function::operator())>
 struct Approximately;
 
 template <class Function, class... Sources>
 struct Approximately<Function, double (Function::*)(Sources...) const> {
-  float operator()(decltype(float(Sources()))... sources) const { return worse_neighbour(Function()(sources...)); }
+  float operator()(decltype(float(Sources()))... sources) const {
+    const double value = Function()(sources...);
+    if constexpr (requires { Function::error(value); })
+      return furthest_within(value, Function::error(value));
+    else
+      return worse_neighbour(value);
+  }
+};
+
+// With .approx.ftz, a function of a double reads and writes only the upper word.
+template <class Function>
+struct OnUpperWord {
+  static double upper(double a) { return std::bit_cast<double>(std::bit_cast<std::uint64_t>(a) >> 32 << 32); }
+  double operator()(double a) const { return upper(Function()(upper(a))); }
 };
 
 // `Function<T>` works on values of type T.
@@ -81,6 +105,9 @@ void decode_arithmetic(Instruction& in) {
       in.reject("it must say how precise it is");
     if (!form.rounding && form.type.kind == Type::floating && form.type.bytes == 4)
       form.handler = &Lanewise<Approximately<Function<double>>>::run;
+    if constexpr (Lanewise<Function<double>>::arity == 1)
+      if (!form.rounding && form.type.bytes == 8 && in.has("ftz"))
+        form.handler = &Lanewise<OnUpperWord<Function<double>>>::run;
   }
   emit_arithmetic(in, form);
 }
@@ -105,11 +132,34 @@ template <class T> struct Negate { T operator()(T a) const { return -a; } };
 template <class T> struct Reciprocal { T operator()(T a) const { return 1 / a; } };
 template <class T> struct Root { T operator()(T a) const { return std::sqrt(a); } };
 template <class T> struct ReciprocalRoot { T operator()(T a) const { return 1 / std::sqrt(a); } };
-template <class T> struct Sine { T operator()(T a) const { return std::sin(a); } };
-template <class T> struct Cosine { T operator()(T a) const { return std::cos(a); } };
-template <class T> struct Exponential { T operator()(T a) const { return std::exp2(a); } };
-template <class T> struct Logarithm { T operator()(T a) const { return std::log2(a); } };
 // clang-format on
+
+struct WithErrorOfAngles {
+  static double error(double) { return std::exp2(-20.5); }
+};
+
+template <class T>
+struct Sine : WithErrorOfAngles {
+  T operator()(T a) const { return std::sin(a); }
+};
+
+template <class T>
+struct Cosine : WithErrorOfAngles {
+  T operator()(T a) const { return std::cos(a); }
+};
+
+template <class T>
+struct Exponential {
+  T operator()(T a) const { return std::exp2(a); }
+  // 2 ULP from the correctly rounded result.
+  static double error(double value) { return std::isnormal(value) ? std::ldexp(2.5, std::ilogb(value) - 23) : 0; }
+};
+
+template <class T>
+struct Logarithm {
+  T operator()(T a) const { return std::log2(a); }
+  static double error(double value) { return 0x1p-22 * std::max(std::fabs(value), 1.0); }
+};
 
 // div.approx takes the reciprocal of a huge divisor to be zero.
 template <class T>

@@ -134,6 +134,7 @@ class Parser {
       read.largest_block = dimensions();
     else if (in_.accept(".reqntid"))
       read.required_block = dimensions();
+    if (in_.accept(".maxnreg")) in_.number();
     in_.accept(".noreturn");
     if (in_.accept(";")) return read;
     in_.expect("{");
