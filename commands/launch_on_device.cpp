@@ -93,10 +93,11 @@ std::unique_ptr<runtime::DeviceRun> load_launch(const Launch& launch, runtime::N
   KernelRecord::OnNode& there = kernel.nodes[node.index()];
   runtime::DeviceKernel* code = nullptr;
   PtxVariant variant = ptx_variant(launch);
+  const bool needs_plain_ptx = variant == PtxVariant::plain && !device.description.is_cpu;
   try {
-    if (variant == PtxVariant::plain && !device.description.is_cpu &&
-        !launch.program().executable().indices_suit_plain_ptx(kernel.id, launch.block()))
+    if (needs_plain_ptx && !launch.program().executable().indices_suit_plain_ptx(kernel.id, launch.block()))
       variant = PtxVariant::general;
+    if (needs_plain_ptx) kernel.has_plain_ptx = true;
     std::unique_ptr<runtime::DeviceKernel>& loaded = there.code[static_cast<std::size_t>(variant)];
     if (!loaded && !device.loader) throw runtime::Declined("it runs no OpenCL kernels");
     if (!loaded) loaded = device.loader->load(launch.program().source(kernel.id, variant));
@@ -118,7 +119,7 @@ runtime::Work::Repeat repeat_launch(const Launch& launch, runtime::NodeId node) 
     return there.timed_code[static_cast<std::size_t>(variant)].load(std::memory_order_acquire);
   };
   PtxVariant variant = ptx_variant(launch);
-  if (variant == PtxVariant::plain && code_for(variant) &&
+  if (variant == PtxVariant::plain && launch.kernel().has_plain_ptx.load(relaxed) &&
       !launch.program().executable().indices_suit_plain_ptx(launch.kernel().id, launch.block()))
     variant = PtxVariant::general;
   runtime::DeviceKernel* code = code_for(variant);

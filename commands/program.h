@@ -43,6 +43,7 @@ struct KernelRecord {
   std::vector<OnNode> nodes;
   std::atomic<Duration::rep> time_at_stake = 0;  // See runtime::CutGoal.
   std::atomic<bool> has_code = false;            // For some launch; or it is being made, if that is PTX.
+  std::atomic<bool> has_plain_ptx = false;       // So asking about it is quick.
 };
 
 // Make one for each Executable, and use it for all launches. They keep it alive.

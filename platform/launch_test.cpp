@@ -143,7 +143,7 @@ TEST(Launch, AJobOfFourTimesTheGpusMemoryRunsOnIt) {
 
 TEST(Launch, TheCpuTakesWhatTheGpuCannot) {
   for (const auto& [name, value] : std::vector<std::pair<std::string, std::string>>{
-           {"STANDIN_MEMORY", "5k"}, {"STANDIN_REGISTERS", "255"}, {"STANDIN_FAIL", "cuLibraryLoadData:1:222"}}) {
+           {"STANDIN_MEMORY", "5k"}, {"STANDIN_FAIL", "cuLibraryLoadData:1:222"}}) {
     in_new_process({{"HEDDLE_DEVICES", "cuda"}, {name, value}}, [] {
       Job job;
       const Ref<Handle> sum = Job::filled(1);

@@ -1,4 +1,6 @@
 // Barriers, and the instructions in which a warp's threads work together. Those have their member mask in rows[1].
+#include <algorithm>
+
 #include "tests/standin/failure.h"
 #include "tests/standin/ptx/instruction.h"
 
