@@ -81,7 +81,7 @@ Ref<runtime::Task> LaunchBuilder::compile_ahead(runtime::Runtime& runtime, const
   // With no core to spare and nowhere else to run, the caller compiles. That also keeps it from running far ahead.
   if (!has_gpu && compiling_ahead + 1 >= program.target.cores) return {};
 
-  const Ref<runtime::Task> compiled = runtime::Task::make_user_event();
+  Ref<runtime::Task> compiled = runtime::Task::make_user_event();
   auto then = [&runtime, compiled, kept = Ref(&program)]() mutable {
     kept = {};  // First, so that nothing is left to do once the launch has ended.
     --compiling_ahead;

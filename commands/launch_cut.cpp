@@ -91,7 +91,8 @@ std::size_t dimension_for_caches(const Launch& launch, const compiler::Extent& g
 std::shared_ptr<const runtime::Cut> cut_launch(const Launch& launch, runtime::CutGoal goal) {
   KernelRecord& kernel = launch.kernel();
   if (launch.traits.divisible_items == 0) return nullptr;
-  if (goal.at_stake && (kernel.time_at_stake += goal.at_stake->count()) < worth_analysing.count()) return nullptr;
+  if (goal.at_stake) kernel.time_at_stake += goal.at_stake->count();
+  if (goal.at_stake && kernel.time_at_stake < worth_analysing.count()) return nullptr;
   if (!launch.footprint().is_divisible()) return nullptr;
   const compiler::Extent grain = launch.program().executable().cpu_grain(kernel.id, launch.header());
   const std::optional<std::size_t> dimension =

@@ -78,7 +78,7 @@ class ConflictTracker {
   static constexpr std::size_t remembered_readers = 64;
   static constexpr std::size_t remembered_segments = 1 << 16;
 
-  struct Bytes {
+  struct Bytes {  // NOLINT(bugprone-exception-escape): a small vector's move allocates nothing.
     Users<Ref<User>> users;
     std::uint64_t owner = 0;
 

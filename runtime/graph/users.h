@@ -19,7 +19,7 @@ constexpr bool conflict(Role one, Role other) { return one == Role::writes || on
 
 // Users that are gone are dropped lazily: `is_gone` says which those are, and `kept` how many of the latest to spare.
 template <class User, std::size_t role_count = 2>
-class Users {
+class Users {  // NOLINT(bugprone-exception-escape): a small vector's move allocates nothing.
  public:
   using List = SmallVector<User, 1>;
 

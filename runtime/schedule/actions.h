@@ -33,7 +33,7 @@ struct BurstClaim {
   std::size_t jobs = 0;
 };
 
-struct Actions {
+struct Actions {  // NOLINT(bugprone-exception-escape): a small vector's move allocates nothing.
   struct Issue {
     Job* job;
     const Pins* pins;  // They last until the job has executed or been refused.

@@ -189,6 +189,7 @@ class FunctionWork final : public Work {
     }
     std::vector<OperandAccess> accesses(Range slabs) const override {
       std::vector<OperandAccess> found;
+      found.reserve(work.uses_.size());
       for (const Use& use : work.uses_) found.push_back({static_cast<std::uint32_t>(found.size()), slabs, use.mode});
       return found;
     }
