@@ -96,7 +96,7 @@ TEST_F(Lean, ALaunchIsIssuedBeforeItsSubmissionReturnsAndLeavesTheThreadNoContex
   on_gpu([] {
     Counter counter;
     counter.warm_up();
-    EXPECT_EQ(count_during("cuLaunchKernel", [&] { counter.submit(1); }), 1);
+    EXPECT_EQ(count_during("launches with no context", [&] { counter.submit(1); }), 1);
     counter.queue.finish();
     void* context = &counter;
     reinterpret_cast<int (*)(void**)>(dlsym(dlopen("libcuda.so.1", RTLD_LAZY), "cuCtxGetCurrent"))(&context);

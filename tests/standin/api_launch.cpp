@@ -186,6 +186,7 @@ CUresult cuLaunchKernel(CUfunction handle, unsigned grid_x, unsigned grid_y, uns
     const Function& function = *driver.functions[is_kernel ? driver.kernels[kernel]->function : handle];
     require(&function.context == &stream.context, CUDA_ERROR_INVALID_HANDLE, "the kernel is of another context");
     if (driver.settings.is_idle) return;
+    if (context_stack().empty()) ++driver.counts["launches with no context"];
     stream.context.enqueue(
         stream, prepare(driver, function, {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes},
                         parameters, extra));
