@@ -30,6 +30,7 @@ class GpuBurstStream final : public runtime::BurstStream {
     add_plain([&] { plain_->fill(to, bytes, pattern); });
   }
 
+  void note_replay() override { sequences().note_replay(); }
   void flush() override { sequences().end(); }
 
   std::unique_ptr<runtime::Event> record() override {

@@ -17,6 +17,7 @@ constexpr std::size_t max_known_sequences = 32;
 // them.
 constexpr Duration max_time_between_launches = 5us;
 constexpr std::uint8_t max_slow_runs = 3;
+constexpr std::uint8_t runs_before_another_try = 32;
 
 }  // namespace
 
@@ -63,7 +64,11 @@ void Sequences::end() {
   const auto same =
       std::ranges::find(matches_, current_.steps.size(), [](Known::iterator known) { return known->steps.size(); });
   if (same != matches_.end()) known_.splice(known_.begin(), known_, *same);
-  if (same != matches_.end() && issued_ == 0) replay(*same);
+  if (same != matches_.end() && issued_ == 0)
+    replay(*same);
+  else if (same != matches_.end() && (*same)->slow_runs >= max_slow_runs &&
+           ++(*same)->slow_runs >= runs_before_another_try)
+    (*same)->slow_runs = max_slow_runs - 1;
   issue_held();
   if (same == matches_.end() && current_.steps.size() >= min_sequence_length) remember();
   begin_anew();
@@ -78,7 +83,7 @@ void Sequences::issue_held() {
 
 // If it cannot, they are still held.
 void Sequences::replay(Known::iterator sequence) {
-  const bool is_slow = Clock::now() - began_ > max_time_between_launches * std::ssize(sequence->steps);
+  const bool is_slow = !is_replay_ && Clock::now() - began_ > max_time_between_launches * std::ssize(sequence->steps);
   sequence->slow_runs = is_slow ? sequence->slow_runs + 1 : 0;
   const std::exception_ptr error = attempt([&] {
     if (!sequence->graph) context_.call_while_pushed([&] { sequence->graph = instantiate(*sequence); });
@@ -126,6 +131,7 @@ void Sequences::begin_anew() {
   current_.blocks.clear();
   current_.codes.clear();
   issued_ = 0;
+  is_replay_ = false;
 }
 
 }  // namespace heddle::cuda

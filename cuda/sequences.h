@@ -16,6 +16,7 @@ class Sequences {
 
   // Throws DriverError if this very launch is refused.
   void add(const std::shared_ptr<Code>& code, const GridLaunch& launch, std::span<std::byte> block);
+  void note_replay() { is_replay_ = true; }  // The sequence, however slowly it comes, owes nothing to the program.
   // Issues all that is held back, and ends the sequence.
   void end();
   // The first failure, since the last call, of a launch that had been held back.
@@ -50,6 +51,7 @@ class Sequences {
   Sequence current_;
   std::size_t issued_ = 0;  // Of its steps.
   Clock::time_point began_;
+  bool is_replay_ = false;
   std::vector<Known::iterator> matches_;  // Those that begin with it.
   Sequence* just_replayed_ = nullptr;
   std::exception_ptr error_;

@@ -46,6 +46,8 @@ class Stream {
 class BurstStream : public Stream {
  public:
   virtual void flush() = 0;
+  // The next operation is a step of a recording: the others follow with no delay of the program's.
+  virtual void note_replay() = 0;
 };
 
 }  // namespace heddle::runtime

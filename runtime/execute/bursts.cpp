@@ -52,6 +52,7 @@ std::unique_lock<std::mutex> Bursts::add(Job& job, Work::Repeat repeat) {
   if (!std::exchange(is_watched_, true)) watch_later({Clock::now(), added_, closed_});
 
   Outcome& retirement = open_->retirements.emplace_back(Outcome{Outcome::Kind::retire, &job});
+  if (open_->is_replay) stream().note_replay();
   try {
     repeat.run->issue({node_, stream(), *device_.memory, pins});
   } catch (const Declined&) {

@@ -191,6 +191,7 @@ void Graph::take_ahead(Task& task) {
 void Graph::hand_back(Task& follower, Actions& actions) {
   assert(follower.ahead_.status == Status::taken);
   follower.ahead_.status = Status::ruled_out;
+  follower.stage_ = Stage::registered;  // Its device may have declined it only once it had started.
   if (follower.unmet_.edges != 0) return;
   if (is_doomed(follower))
     end(follower, nullptr, actions);

@@ -422,7 +422,9 @@ TEST_F(GraphTest, ATaskIsOfferedAsAFollowerOnceAllThatItWaitsForAreQueued) {
   Graph::note_on_stream(*right, actions);
   EXPECT_THAT(followers(), ElementsAre(late, both));
 
+  Graph::start(*both, actions);
   graph.hand_back(*both, actions);
+  EXPECT_EQ(both->stage(), Task::Stage::registered);
   run(left);
   run(right);
   EXPECT_THAT(ready(), ElementsAre(both));
