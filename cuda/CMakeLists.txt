@@ -1,6 +1,8 @@
 add_library(heddle_cuda STATIC burst_stream.cpp context.cpp driver.cpp gpus.cpp grids.cpp kernels.cpp memory_pool.cpp
             pinning.cpp sequences.cpp staging.cpp stream.cpp)
 target_link_libraries(heddle_cuda PUBLIC heddle_runtime PRIVATE ${CMAKE_DL_LIBS})
+# The types of api.h are passed as the driver's are, but have other names.
+target_compile_options(heddle_cuda PRIVATE -fno-sanitize=function)
 
 if(HEDDLE_TESTS)
   heddle_test(cuda_test SOURCES grids_test.cpp LIBRARIES heddle_cuda)
