@@ -63,12 +63,14 @@ void Sequences::end() {
   if (current_.steps.empty()) return;
   const auto same =
       std::ranges::find(matches_, current_.steps.size(), [](Known::iterator known) { return known->steps.size(); });
-  if (same != matches_.end()) known_.splice(known_.begin(), known_, *same);
-  if (same != matches_.end() && issued_ == 0)
-    replay(*same);
-  else if (same != matches_.end() && (*same)->slow_runs >= max_slow_runs &&
-           ++(*same)->slow_runs >= runs_before_another_try)
-    (*same)->slow_runs = max_slow_runs - 1;
+  if (same != matches_.end()) {
+    known_.splice(known_.begin(), known_, *same);
+    std::uint8_t& slow_runs = (*same)->slow_runs;
+    if (issued_ == 0)
+      replay(*same);
+    else if (slow_runs >= max_slow_runs)
+      slow_runs = slow_runs == runs_before_another_try ? max_slow_runs - 1 : slow_runs + 1;
+  }
   issue_held();
   if (same == matches_.end() && current_.steps.size() >= min_sequence_length) remember();
   begin_anew();
