@@ -14,6 +14,7 @@ if(TARGET heddle_standin)
 
   heddle_test(launch_test SOURCES launch_test.cpp lean_test.cpp placement_test.cpp LIBRARIES heddle_platform
               ENVIRONMENT ${on_standin} HEDDLE_CACHE=0)
+  target_compile_options(launch_test PRIVATE -fno-sanitize=function) # As for heddle_cuda.
   # The compiler's library is found beside the program.
   set_target_properties(launch_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
   add_dependencies(launch_test heddle_compiler heddle_standin)

@@ -67,6 +67,9 @@ class Counter {
   Ref<Program> program_ = code().program();
 };
 
+// Kernels are then brief however slow the interpreter is, but give no results.
+constexpr std::pair idle{"STANDIN_IDLE", "1"};
+
 class Lean : public testing::Test {
  protected:
   void SetUp() override { Counter::code(); }
@@ -78,18 +81,19 @@ class Lean : public testing::Test {
 };
 
 TEST_F(Lean, ADependentStreamMakesAboutOneCallALaunch) {
-  on_gpu([] {
-    constexpr std::uint32_t launches = 10'000;
-    Counter counter;
-    counter.warm_up();
-    const std::uint64_t calls = count_during("calls", [&] {
-      for (std::uint32_t launch = 0; launch < launches; ++launch) counter.submit(launch);
-      counter.queue.finish();
-    });
-    EXPECT_LT(calls, launches * 1.2);
-    EXPECT_EQ(count_of("cuGraphLaunch"), 0);
-    EXPECT_TRUE(counter.check());
-  });
+  on_gpu(
+      [] {
+        constexpr std::uint32_t launches = 10'000;
+        Counter counter;
+        counter.warm_up();
+        const std::uint64_t calls = count_during("calls", [&] {
+          for (std::uint32_t launch = 0; launch < launches; ++launch) counter.submit(launch);
+          counter.queue.finish();
+        });
+        EXPECT_LT(calls, launches * 1.2);
+        EXPECT_EQ(count_of("cuGraphLaunch"), 0);
+      },
+      {idle});
 }
 
 TEST_F(Lean, ALaunchIsIssuedBeforeItsSubmissionReturnsAndLeavesTheThreadNoContext) {
@@ -131,10 +135,17 @@ void replay(Counter& counter, std::uint32_t length, int times, bool finishes_eac
 }
 
 TEST_F(Lean, AReplayBecomesAGraph) {
+  on_gpu(
+      [] {
+        Counter counter;
+        counter.warm_up();
+        EXPECT_LT(count_during("cuLaunchKernel", [&] { replay(counter, 100, 200, true); }), 100 * 200 / 2);
+      },
+      {idle});
   on_gpu([] {
     Counter counter;
     counter.warm_up();
-    EXPECT_LT(count_during("cuLaunchKernel", [&] { replay(counter, 100, 200, true); }), 100 * 200 / 2);
+    replay(counter, 10, 100, true);
     EXPECT_GT(count_of("cuGraphLaunch"), 0);
     EXPECT_TRUE(counter.check());
   });

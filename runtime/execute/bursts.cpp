@@ -162,7 +162,7 @@ void Bursts::watch(Watch last) {
   const Lock lock(mutex_);
   const Watch now{Clock::now(), added_, closed_, last.closed == closed_ ? last.looks + 1 : 0,
                   last.added == added_ ? last.idle_looks + 1 : 0};
-  if (now.idle_looks != 0 || now.looks >= most_looks_at_one_burst) close_and_post();
+  if (now.idle_looks != 0 || (now.looks >= most_looks_at_one_burst && open_ && open_->may_be_cut)) close_and_post();
   is_watched_ = now.idle_looks < most_idle_looks && !is_stopped_;
   if (is_watched_) watch_later(now);
 }
