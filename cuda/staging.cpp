@@ -148,16 +148,13 @@ void Staging::move(Direction direction, std::span<const Rows> all) {
       }
     });
   }
-  try {
+  leave_none_in_flight([&] {
     for (std::size_t asked = 0, received = 0; received < chunks.size(); ++received) {
       for (; asked < std::min(chunks.size(), received + slots_.size()); ++asked) ask_for(asked);
       context_.await(slot(received).copied, stream_);
       pack(direction, chunks[received], slot(received).memory);
     }
-  } catch (const DriverError&) {
-    context_.synchronize(stream_);
-    throw;
-  }
+  });
 }
 
 void Staging::ask(Direction direction, const Rows& rows, std::byte* pinned, std::size_t pinned_pitch) {
@@ -207,10 +204,17 @@ void Staging::copy_bytes(const std::byte* from, std::byte* to, std::size_t bytes
 }
 
 void Staging::run_to_end(const std::function<void()>& copies) {
-  try {
+  leave_none_in_flight([&] {
     copies();
     context_.call(&Driver::record_event, ended_, stream_);
     context_.await(ended_, stream_);
+  });
+}
+
+// Even if a call fails.
+void Staging::leave_none_in_flight(const std::function<void()>& copies) {
+  try {
+    copies();
   } catch (const DriverError&) {
     context_.synchronize(stream_);
     throw;

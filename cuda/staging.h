@@ -54,6 +54,7 @@ class Staging {
   void pack(Direction direction, const Chunk& chunk, std::byte* pinned);
   void copy_bytes(const std::byte* from, std::byte* to, std::size_t bytes);
   void run_to_end(const std::function<void()>& copies);
+  void leave_none_in_flight(const std::function<void()>& copies);
   Slot& slot(std::size_t turn) { return slots_[turn % slots_.size()]; }
 
   Context& context_;

@@ -120,15 +120,19 @@ Ref<commands::Program> make_program(std::shared_ptr<compiler::Executable> execut
 
 std::shared_ptr<runtime::Timings> timings(std::string_view key) { return models().timings(key); }
 
+Ref<runtime::Task> submit_alone(runtime::WorkPtr work) {
+  const auto queue =
+      make_ref<runtime::Queue>(runtime::WorkerSet{{}, {0, hardware().cpu.cores}}, runtime::QueueOptions{});
+  return runtime().submit(*queue, std::move(work));
+}
+
 void let_other_hosts_keep(runtime::Handle& handle) {
   if (hardware().links.nodes().none()) return;
   handle.let_go_of_host();
   if (handle.starts_undefined() || !handle.owns_host()) return;
   const auto first_use = make_ref<runtime::Work>();
   first_use->add_access({{handle, 0}, handle.size()}, runtime::Mode::read);
-  const auto queue =
-      make_ref<runtime::Queue>(runtime::WorkerSet{{}, {0, hardware().cpu.cores}}, runtime::QueueOptions{});
-  runtime().wait(*runtime().submit(*queue, first_use));
+  runtime().wait(*submit_alone(first_use));
 }
 
 std::shared_ptr<const void> pin_for_gpus(runtime::Handle& handle) {

@@ -20,6 +20,9 @@ Ref<commands::Program> make_program(std::shared_ptr<compiler::Executable> execut
 // it is kept between runs. So the key names what the work does, and is the same in each run.
 std::shared_ptr<runtime::Timings> timings(std::string_view key);
 
+// On the host, in a queue of its own, so that it follows only the tasks that it conflicts with.
+Ref<runtime::Task> submit_alone(runtime::WorkPtr work);
+
 // For a new handle whose host copy is reached only by tasks and through `map`: other hosts may keep its bytes when this
 // one is full. Waits until there is space for those that it starts with.
 void let_other_hosts_keep(runtime::Handle& handle);

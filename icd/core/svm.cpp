@@ -54,14 +54,11 @@ Ref<runtime::Task> Svm::fix_addresses() {
   return homecoming_->state() == runtime::State::complete ? Ref<runtime::Task>() : homecoming_;
 }
 
-// It has a queue of its own, so it follows only the commands that are using those bytes.
 Ref<runtime::Task> Svm::bring_home(const std::vector<Found>& allocations) {
   std::vector<runtime::Slice> slices;
   slices.reserve(allocations.size());
   for (const Found& allocation : allocations) slices.push_back(allocation.slice);
-  const auto queue =
-      make_ref<runtime::Queue>(runtime::WorkerSet{{}, {0, platform::hardware().cpu.cores}}, runtime::QueueOptions{});
-  return platform::runtime().submit(*queue, commands::migrate(slices, {}, true));
+  return platform::submit_alone(commands::migrate(slices, {}, true));
 }
 
 void Svm::prepare_host_read(const void* pointer) const {
