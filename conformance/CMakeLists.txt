@@ -2,7 +2,7 @@ heddle_test_program(heddle-conformance
   SOURCES harness/harness.cpp harness/main.cpp barriers_test.cpp buffers_test.cpp command_buffers_test.cpp
           devices_test.cpp errors_test.cpp events_test.cpp execution_test.cpp heddle_test.cpp host_process_test.cpp
           images_test.cpp kernels_test.cpp leniency_test.cpp ordering_test.cpp programs_test.cpp sequences_test.cpp
-          struct_arguments_test.cpp svm_test.cpp
+          struct_arguments_test.cpp svm_test.cpp usm_test.cpp
   LIBRARIES OpenCL::OpenCL)
 include(builtins/sources.cmake OPTIONAL) # Adds to heddle-conformance with target_sources.
 
@@ -24,7 +24,7 @@ conformance_run(footprints * HEDDLE_DEVICES=cpu HEDDLE_CHECK=footprints HEDDLE_S
 conformance_run(checked * HEDDLE_DEVICES=cpu HEDDLE_CHECK=kernels) # Right kernels raise no alarm.
 if(TARGET heddle_standin)
   set(standin LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/standin)
-  set(several_nodes *Sequences.*:Ordering.*:Events.*:Buffers.*:Images.*:Svm.*:Heddle.*)
+  set(several_nodes *Sequences.*:Ordering.*:Events.*:Buffers.*:Images.*:Svm.*:*Usm*:Heddle.*)
   conformance_run(cuda * HEDDLE_DEVICES=cuda ${standin} STANDIN_GPUS=1 STANDIN_LOG=1 HEDDLE_LOG=warn
                   STANDIN_SAVE_PTX=${CMAKE_CURRENT_BINARY_DIR}/saved-ptx)
   # Heddle would hide a driver's error, or a kernel that it cannot compile, by running the task on the CPU.

@@ -60,11 +60,6 @@ cl_int get_command_buffer_info(cl_command_buffer_khr handle, cl_command_buffer_i
   });
 }
 
-struct Extension {
-  std::string_view name;
-  void* function;
-};
-
 // The entry point that records what `body` does.
 template <auto body, class = decltype(body)>
 struct Recorder;
@@ -103,7 +98,7 @@ void copy_svm_later(Command& command, void* to, const void* from, size_t size) {
 
 }  // namespace
 
-void* command_buffer_function(std::string_view name) {
+std::span<const Extension> command_buffer_functions() {
   static const std::array functions = {
       Extension{"clCreateCommandBufferKHR", reinterpret_cast<void*>(create_command_buffer)},
       Extension{"clFinalizeCommandBufferKHR", reinterpret_cast<void*>(finalize_command_buffer)},
@@ -123,8 +118,7 @@ void* command_buffer_function(std::string_view name) {
       Recorder<copy_svm_later>::named("clCommandSVMMemcpyKHR"),
       Recorder<fill_svm>::named("clCommandSVMMemFillKHR"),
   };
-  const auto* found = std::ranges::find(functions, name, &Extension::name);
-  return found == functions.end() ? nullptr : found->function;
+  return functions;
 }
 
 }  // namespace heddle::icd

@@ -35,6 +35,10 @@ constexpr cl_device_atomic_capabilities atomic_capabilities =
     when(has_feature("__opencl_c_atomic_scope_device"), CL_DEVICE_ATOMIC_SCOPE_DEVICE) |
     when(has_feature("__opencl_c_atomic_scope_all_devices"), CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES);
 
+constexpr cl_bitfield usm_access = CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL | CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL;
+constexpr cl_bitfield concurrent_usm_access = usm_access | CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL |
+                                              CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ATOMIC_ACCESS_INTEL;
+
 void answer_for_images(cl_device_info name, const Answer& answer) {
   switch (name) {
     case CL_DEVICE_IMAGE_SUPPORT: return answer.as<cl_bool>(has_images);
@@ -210,6 +214,11 @@ void answer_for_device(const Device& device, cl_device_info name, const Answer& 
     case CL_DEVICE_SVM_CAPABILITIES:
       return answer.as<cl_device_svm_capabilities>(CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER |
                                                    when(has_svm_atomics, CL_DEVICE_SVM_ATOMICS));
+    case CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL: return answer.as<cl_bitfield>(usm_access);
+    case CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL:
+    case CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL:
+    case CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL:
+    case CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL: return answer.as<cl_bitfield>(concurrent_usm_access);
 
     case CL_DEVICE_REFERENCE_COUNT: return answer.as<cl_uint>(device.reported_references());
     case CL_DEVICE_PARENT_DEVICE: return answer.as<cl_device_id>(handle_or_null(device.parent()));

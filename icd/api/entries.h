@@ -1,6 +1,7 @@
 // Each file of this folder keeps its entry points to itself, and puts them into the dispatch table.
 #pragma once
 
+#include <span>
 #include <string_view>
 
 #include "icd/core/opencl.h"
@@ -25,7 +26,13 @@ void add_kernel_entries(cl_icd_dispatch& table);
 void add_launch_entries(cl_icd_dispatch& table);
 void add_absent_entries(cl_icd_dispatch& table);
 
-// Null unless it is one of cl_khr_command_buffer.
-void* command_buffer_function(std::string_view name);
+// An entry point that has no slot in the table.
+struct Extension {
+  std::string_view name;
+  void* function;
+};
+
+std::span<const Extension> command_buffer_functions();
+std::span<const Extension> usm_functions();
 
 }  // namespace heddle::icd

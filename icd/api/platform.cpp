@@ -37,7 +37,10 @@ void* get_extension_function_address(const char* name) {
   const std::string_view wanted = name ? name : "";
   if (wanted == "clIcdGetPlatformIDsKHR") return reinterpret_cast<void*>(get_platform_ids);
   if (wanted == "clGetPlatformInfo") return reinterpret_cast<void*>(get_platform_info);  // ocl-icd asks for it so.
-  return command_buffer_function(wanted);
+  for (const std::span functions : {command_buffer_functions(), usm_functions()})
+    for (const Extension& extension : functions)
+      if (extension.name == wanted) return extension.function;
+  return nullptr;
 }
 
 }  // namespace

@@ -49,7 +49,7 @@ cl_int enqueue_svm_free(cl_command_queue queue, cl_uint count, void** pointers,
 Slice host_slice(Command& command, const void* start, size_t size) {
   const std::optional<Svm::Found> found = command.context().svm().find(start);
   const size_t room = found ? found->bytes_left() : size;
-  require(size <= room, CL_INVALID_VALUE, "the SVM allocation has {} bytes from {}, not {}", room, start, size);
+  require(size <= room, CL_INVALID_VALUE, "the allocation has {} bytes from {}, not {}", room, start, size);
   return {command.svm_pointer(start), size};
 }
 
@@ -116,16 +116,30 @@ cl_int set_kernel_arg_svm_pointer(cl_kernel handle, cl_uint index, const void* p
   return guarded("clSetKernelArgSVMPointer", handle, [&](Kernel& kernel) { kernel.set_svm_argument(index, pointer); });
 }
 
+bool lists_pointers(size_t size) {
+  require(size % sizeof(void*) == 0, CL_INVALID_VALUE, "{} bytes are not a whole number of pointers", size);
+  return size != 0;
+}
+
+bool checked_flag(size_t size, const void* value) {
+  require(size == sizeof(cl_bool), CL_INVALID_VALUE, "the parameter has {} bytes, not {}", sizeof(cl_bool), size);
+  return *static_cast<const cl_bool*>(value) != CL_FALSE;
+}
+
 cl_int set_kernel_exec_info(cl_kernel handle, cl_kernel_exec_info name, size_t size, const void* value) {
   return guarded("clSetKernelExecInfo", handle, [&](Kernel& kernel) {
     require(value || size == 0, CL_INVALID_VALUE, "param_value is null");
-    if (name == CL_KERNEL_EXEC_INFO_SVM_PTRS) {
-      require(size % sizeof(void*) == 0, CL_INVALID_VALUE, "{} bytes are not a whole number of pointers", size);
-      return kernel.set_follows_svm_pointers(size != 0);
+    switch (name) {
+      case CL_KERNEL_EXEC_INFO_SVM_PTRS: return kernel.set_follows_svm_pointers(lists_pointers(size));
+      case CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL: return kernel.set_follows_usm_pointers(lists_pointers(size));
+      case CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM:
+        return require(!checked_flag(size, value), CL_INVALID_OPERATION, "fine-grained system SVM is not supported");
+      // SYCL sets these on every kernel. Its code shows whether it follows pointers.
+      case CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL:
+      case CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL:
+      case CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL: checked_flag(size, value); return;
+      default: refuse(CL_INVALID_VALUE, "{:#x} is not a known parameter", name);
     }
-    require(name == CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM && size == sizeof(cl_bool), CL_INVALID_VALUE,
-            "{:#x} is not a known parameter of {} bytes", name, size);
-    require(!*static_cast<const cl_bool*>(value), CL_INVALID_OPERATION, "fine-grained system SVM is not supported");
   });
 }
 
@@ -139,8 +153,8 @@ void copy_svm(Command& command, cl_bool blocking, void* to, const void* from, si
 }
 
 void fill_svm(Command& command, void* to, const void* pattern, size_t pattern_size, size_t size) {
-  command.submit_fill(host_slice(command, not_null(to, "svm_ptr"), size), reinterpret_cast<std::uintptr_t>(to), pattern,
-                      pattern_size);
+  command.submit_fill(host_slice(command, not_null(to, "the pointer"), size), reinterpret_cast<std::uintptr_t>(to),
+                      pattern, pattern_size);
 }
 
 void add_svm_entries(cl_icd_dispatch& table) {

@@ -22,6 +22,7 @@ Command::Command(CommandBuffer& recording) : queue_(recording.queue()), recordin
 
 Memory& Command::use(Memory& memory) {
   if (memory.parent() || memory.is_in_svm() || recording_) kept_.push_back(&memory);
+  if (memory.is_in_svm()) use_svm();
   return memory;
 }
 
@@ -39,6 +40,7 @@ Location Command::svm_pointer(const void* pointer) {
 }
 
 void Command::reach_all_svm() {
+  reaches_all_svm_ = true;
   const Ref<runtime::Task> homecoming = context().svm().fix_addresses();
   if (!homecoming) return;
   if (recording_)
@@ -51,9 +53,16 @@ void Command::submit(Ref<runtime::Work> work, cl_bool blocking) {
   for (RefCounted* owner : kept_) work->keep_alive(Ref(owner));
   if (needs_host_) work->traits.affinity = runtime::Affinity::host;
   if (recording_) return recording_->add(std::move(work));
-  Ref<runtime::Task> task = queue_.runtime().submit(queue_.tasks(), std::move(work), waits());
+  Ref<runtime::Task> task = submit_task(std::move(work));
   if (blocking) await(*task);
   hand_out_event(std::move(task));
+}
+
+Ref<runtime::Task> Command::submit_task(runtime::WorkPtr work) {
+  if (!uses_svm_ && !reaches_all_svm_) return queue_.runtime().submit(queue_.tasks(), std::move(work), waits());
+  Ref<runtime::Task> task = queue_.runtime().submit(queue_.tasks(), work, waits());
+  context().svm().note_user(*task, reaches_all_svm_ ? std::nullopt : std::optional(work->accesses()));
+  return task;
 }
 
 void Command::await(runtime::Task& task) const {
@@ -134,6 +143,9 @@ void Command::submit_barrier() {
 
 void Command::replay(CommandBuffer& buffer) {
   auto [first, last] = queue_.runtime().replay(queue_.tasks(), buffer.recording(), waits(), result_ != nullptr);
+  if (Svm& svm = context().svm(); !svm.registry().empty())
+    for (const runtime::Recording::Step& step : buffer.recording().steps())  // Work that follows pointers is a fence.
+      svm.note_user(*last, step.work->traits.is_fence ? std::nullopt : std::optional(step.work->accesses()));
   if (result_) *result_ = hand_out(*make_ref<Event>(queue_, type_, std::move(last), std::move(first)));
 }
 

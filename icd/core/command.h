@@ -1,6 +1,8 @@
 // One call of clEnqueue*, from the check of its wait list to the event that it hands out; or one of clCommand*.
 #pragma once
 
+#include <utility>
+
 #include "commands/launch_builder.h"
 #include "icd/core/image.h"
 #include "icd/core/queue.h"
@@ -35,7 +37,9 @@ class Command {
   Location svm_pointer(const void* pointer);
   void reach_all_svm();  // By pointers that Heddle cannot see.
   // Releasing the context frees its SVM, so that has to wait for the command.
-  void use_svm() { kept_.push_back(&context()); }
+  void use_svm() {
+    if (!std::exchange(uses_svm_, true)) kept_.push_back(&context());
+  }
 
   // One of these ends the call. A blocking command that fails is refused with its status.
   void submit(Ref<runtime::Work> work, cl_bool blocking = CL_FALSE);
@@ -54,6 +58,7 @@ class Command {
 
  private:
   runtime::Waits waits() const { return {waits_.data(), waits_.size()}; }
+  Ref<runtime::Task> submit_task(runtime::WorkPtr work);
   void await(runtime::Task& task) const;
   void hand_out_event(Ref<runtime::Task> task);
 
@@ -62,6 +67,8 @@ class Command {
   cl_command_type type_ = 0;
   cl_event* result_ = nullptr;
   bool needs_host_ = false;
+  bool uses_svm_ = false;
+  bool reaches_all_svm_ = false;
   SmallVector<runtime::Task*, 8> waits_;
   SmallVector<RefCounted*, 8> kept_;  // What must outlive the work, beside its storage.
 };

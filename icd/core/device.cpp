@@ -114,6 +114,7 @@ std::vector<cl_name_version> extensions(const Device* device) {
     names.insert(names.end(), {"cl_khr_device_uuid", "cl_khr_pci_bus_info", "cl_nv_device_attribute_query"});
   std::vector<cl_name_version> all = with_version(names, CL_MAKE_VERSION(1, 0, 0));
   all.push_back({command_buffer_revision, CL_KHR_COMMAND_BUFFER_EXTENSION_NAME});
+  all.push_back({CL_MAKE_VERSION(1, 2, 0), "cl_intel_unified_shared_memory"});
   return all;
 }
 

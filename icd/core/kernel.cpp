@@ -162,7 +162,7 @@ void Kernel::enqueue(Command& command, const NdRange& range) const {
 
   commands::LaunchBuilder launch(*variant->executable, variant->id, settings_.block);
   runtime::AddressRegistry& svm = context().svm().registry();
-  launch.may_reach(svm, settings_.follows_svm_pointers);
+  launch.may_reach(svm, settings_.follows_svm_pointers || settings_.follows_usm_pointers);
   if (!svm.empty()) command.use_svm();
   for (std::size_t i = 0; i < settings_.arguments.size(); ++i) {
     const Argument& argument = settings_.arguments[i];
@@ -177,7 +177,7 @@ void Kernel::enqueue(Command& command, const NdRange& range) const {
     } else if (argument.local_bytes != 0) {
       launch.set_local(i, argument.local_bytes);
     } else if (argument.is_svm) {
-      launch.bind_pointer(i, command.svm_pointer(handle_at<void*>(&settings_.block[declared.offset])).host(), svm);
+      launch.bind_pointer(i, handle_at<const std::byte*>(&settings_.block[declared.offset]), svm);
     }
   }
 

@@ -25,8 +25,9 @@ class Kernel final : public ContextObject<cl_kernel> {
 
   void set_argument(cl_uint index, std::size_t bytes, const void* value);
   void set_svm_argument(cl_uint index, const void* pointer);
-  // Whether it reaches SVM through pointers that are stored in memory.
+  // Whether the program has listed allocations that it reaches through pointers that are stored in memory.
   void set_follows_svm_pointers(bool follows) { settings_.follows_svm_pointers = follows; }
+  void set_follows_usm_pointers(bool follows) { settings_.follows_usm_pointers = follows; }
 
   // Its variables and the local arguments set so far, without padding.
   std::size_t local_bytes(const compiler::KernelInfo& kernel) const;
@@ -52,6 +53,7 @@ class Kernel final : public ContextObject<cl_kernel> {
     std::vector<std::byte> block;
     std::vector<Argument> arguments;
     bool follows_svm_pointers = false;
+    bool follows_usm_pointers = false;
   };
 
   const Variant* variant_for(const Device& device) const;

@@ -7,6 +7,11 @@
 #include "platform/platform.h"
 
 namespace heddle::icd {
+namespace {
+
+bool has_ended(const Ref<runtime::Task>& task) { return is_done(task->state()); }
+
+}  // namespace
 
 using runtime::Handle;
 
@@ -20,14 +25,63 @@ void* Svm::allocate(std::size_t bytes, std::size_t alignment, bool is_fine_grain
   return start.host();
 }
 
+void* Svm::allocate(std::size_t bytes, Usm usm, bool is_used_by_host) {
+  const Ref<Handle> handle =
+      Handle::allocate(bytes, is_used_by_host ? runtime::Contents::defined : runtime::Contents::undefined);
+  usm.start = handle->host();
+  usm.bytes = bytes;
+  registry_.add({handle, {{*handle, 0}, bytes}, is_used_by_host});
+  try {
+    const std::scoped_lock lock(mutex_);
+    unified_[usm.start].usm = usm;
+  } catch (...) {
+    registry_.remove(handle->host());
+    throw;
+  }
+  return usm.start;
+}
+
 bool Svm::free(const void* start) {
   const std::optional<Found> found = find(start);
   if (!found || found->offset != 0) return false;
   const std::byte* first = found->slice.start.host();
   std::unique_lock lock(mutex_);
   mappings_.erase(mappings_.lower_bound(first), mappings_.lower_bound(first + found->slice.bytes));
+  const auto unified = unified_.extract(first);
   lock.unlock();
   return registry_.remove(first);
+}
+
+Usm Svm::usm_at(const void* pointer) const {
+  const std::optional<Found> found = find(pointer);
+  if (!found) return {};
+  const std::scoped_lock lock(mutex_);
+  const auto unified = unified_.find(found->slice.start.host());
+  return unified == unified_.end() ? Usm() : unified->second.usm;
+}
+
+void Svm::note_user(runtime::Task& task, std::optional<runtime::Accesses> accesses) {
+  if (is_done(task.state())) return;
+  const std::scoped_lock lock(mutex_);
+  if (unified_.empty()) return;
+  const auto add_to = [&](Users& users) { users.add(runtime::Role::writes, Ref(&task), has_ended); };
+  if (!accesses) return add_to(users_of_any_);
+  for (const runtime::Access& access : *accesses)
+    if (const auto unified = unified_.find(access.handle ? access.handle->host() : nullptr); unified != unified_.end())
+      add_to(unified->second.users);
+}
+
+void Svm::await_users(const void* start) {
+  std::vector<Ref<runtime::Task>> pending;
+  const auto take_from = [&](Users& users) {
+    users.prune(has_ended);
+    users.for_each_conflict(runtime::Role::writes, [&](const Ref<runtime::Task>& user) { pending.push_back(user); });
+  };
+  std::unique_lock lock(mutex_);
+  if (const auto unified = unified_.find(start); unified != unified_.end()) take_from(unified->second.users);
+  take_from(users_of_any_);
+  lock.unlock();
+  for (const Ref<runtime::Task>& task : pending) platform::runtime().wait(*task);
 }
 
 std::optional<Svm::Mapping> Svm::add_mapping(const void* pointer, std::size_t bytes, runtime::Mode mode) {
