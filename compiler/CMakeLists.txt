@@ -24,7 +24,7 @@ add_library(heddle_back_end OBJECT
   cpu/barriers.cpp cpu/carry.cpp cpu/jam.cpp cpu/launch_loops.cpp cpu/lower_operations.cpp cpu/masked_stores.cpp
   cpu/masks.cpp cpu/pipeline.cpp cpu/prefetch.cpp cpu/private_memory.cpp cpu/regions.cpp cpu/rounding.cpp
   cpu/sub_groups.cpp cpu/target.cpp cpu/ternary_logic.cpp cpu/tuning_hints.cpp cpu/vector_shapes.cpp cpu/work_item.cpp
-  cpu/x86.cpp
+  cpu/halves.cpp cpu/x86.cpp
   jit/generator.cpp jit/host.cpp jit/library.cpp jit/variables.cpp
   tune/choose_variant.cpp tune/program.cpp tune/race.cpp tune/tuned_variant.cpp)
 target_include_directories(heddle_back_end SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS})
@@ -71,8 +71,8 @@ include(ptx/sources.cmake)
 
 if(HEDDLE_TESTS)
   heddle_test(compiler_test
-    SOURCES background_test.cpp cache/disk_cache.cpp cache/disk_cache_test.cpp cpu/kernel_test.cpp
-            jit/variables_test.cpp kernel/describe_test.cpp kernel/intervals_test.cpp testing/runner.cpp
+    SOURCES background_test.cpp cache/disk_cache.cpp cache/disk_cache_test.cpp cpu/halves_test.cpp
+            cpu/kernel_test.cpp jit/variables_test.cpp kernel/describe_test.cpp kernel/intervals_test.cpp testing/runner.cpp
             tune/tuning_test.cpp vectorise/equivalence_test.cpp
     LIBRARIES heddle_compiler_loader LLVMSupport)
   set_source_files_properties(cache/disk_cache_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

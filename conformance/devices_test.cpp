@@ -54,6 +54,7 @@ TEST_F(Devices, QueriesAgreeWithTheLanguageFeatures) {
   EXPECT_EQ(is_set(CL_DEVICE_MAX_NUM_SUB_GROUPS), supports("__opencl_c_subgroups"));
   EXPECT_EQ(is_set(CL_DEVICE_PIPE_SUPPORT), supports("__opencl_c_pipes"));
   EXPECT_EQ(device_info<cl_device_fp_config>(CL_DEVICE_DOUBLE_FP_CONFIG) != 0, supports("cl_khr_fp64"));
+  EXPECT_EQ(device_info<cl_uint>(CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF) != 0, supports("cl_khr_fp16"));
   EXPECT_EQ(device_info<size_t>(CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE) != 0,
             supports("__opencl_c_program_scope_global_variables"));
 }

@@ -59,6 +59,8 @@ void guard_division(Instruction& division) {
 void saturate_by_selects(Instruction& conversion, bool is_signed) {
   llvm::IRBuilder<> builder(&conversion);
   Value* x = conversion.getOperand(0);
+  if (x->getType()->getScalarType()->isHalfTy())  // No half is near the limits.
+    x = builder.CreateFPExt(x, x->getType()->getWithNewType(builder.getFloatTy()));
   llvm::Type* type = conversion.getType();
   const unsigned bits = type->getScalarSizeInBits();
   const double past_highest = std::ldexp(1.0, static_cast<int>(is_signed ? bits - 1 : bits));

@@ -3,6 +3,7 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include "compiler/cpu/halves.h"
 #include "compiler/cpu/launch_loops.h"
 #include "compiler/cpu/lower_operations.h"
 #include "compiler/cpu/masked_stores.h"
@@ -183,6 +184,9 @@ LaunchModule build_launch(const PreparedKernel& prepared, const KernelInfo& kern
          {region.one_row.full_pack, region.one_row.tail, region.jammed.full_pack, region.jammed.tail})
       if (pack && packing.lanes > 1) run_pass("keep_memory_order", keep_memory_order, *pack, packing.lanes);
   run_passes(module, launch_passes, target.machine());
+  for (llvm::Function& function : module)
+    if (!function.isDeclaration())
+      run_pass("compute_halves_as_floats", compute_halves_as_floats, function, target.simd());
   run_on_each_function("prefetch_long_steps", prefetch_long_steps, module);
   if (packing.lanes > 1 && !target.simd().has_mask_registers)
     run_pass("keep_masks_wide", keep_masks_wide, *module.getFunction(parts_name));

@@ -54,8 +54,9 @@ void decide_contraction(llvm::Module& module, const SimdHardware& hardware) {
       Value* a = instruction.getOperand(0);
       Value* b = instruction.getOperand(1);
       Value* c = instruction.getOperand(2);
-      replace_and_erase(
-          instruction, hardware.has_fma ? builder.CreateFMA(a, b, c) : builder.CreateFAdd(builder.CreateFMul(a, b), c));
+      const bool fuses = hardware.has_fma || a->getType()->getScalarType()->isHalfTy();  // See halves.h.
+      replace_and_erase(instruction,
+                        fuses ? builder.CreateFMA(a, b, c) : builder.CreateFAdd(builder.CreateFMul(a, b), c));
     }
   }
 }

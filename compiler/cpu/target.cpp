@@ -9,7 +9,7 @@ namespace heddle::compiler {
 CpuTarget::CpuTarget(std::unique_ptr<llvm::TargetMachine> machine) : machine_(std::move(machine)) {
   const llvm::Triple& triple = machine_->getTargetTriple();
   if (triple.isX86()) simd_ = x86::hardware_of(*machine_->getMCSubtargetInfo());
-  if (triple.isAArch64()) simd_ = {.registers = 32, .has_fma = true};
+  if (triple.isAArch64()) simd_ = {.registers = 32, .has_fma = true, .halves = HalfSupport::conversions};
 }
 
 void CpuTarget::adopt(llvm::Module& module) const {

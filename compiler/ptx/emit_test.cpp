@@ -41,6 +41,13 @@ TEST(Ptx, AKernelReadsItsBlockFromParametersAndUsesVectorAccesses) {
                     HasSubstr("fma.rn.f32"), Not(HasSubstr(".local")), has_no_generic_access));
 }
 
+TEST(Ptx, HalvesUseTheirOwnInstructionsAndKeepTheirDenormals) {
+  EXPECT_THAT(ptx_of(R"(#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+                        kernel void k(global half2* y, global half* x, half a) { y[i] += a * y[i], x[i] -= a; })",
+                     "-cl-denorms-are-zero"),
+              AllOf(HasSubstr("fma.rn.f16x2"), HasSubstr("sub.rn.f16"), Not(HasSubstr("f32"))));
+}
+
 TEST(Ptx, LocalMemoryIsOneDynamicSharedArray) {
   EXPECT_THAT(ptx_of(R"(kernel void k(global int* out, local int* given) {
                           local int own[64];

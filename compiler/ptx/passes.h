@@ -33,7 +33,7 @@ void lower_warp_primitives(llvm::Function& entry);
 // Replaces the calls of the other primitives by special registers, loads from the launch block, and barriers.
 void lower_primitives(llvm::Function& entry, const KernelInfo& kernel, PtxVariant variant);
 
-// Lets every operation on floats take denormals as zero.
+// Lets every operation on floats take denormals as zero, unless the module has halves: NVPTX would flush theirs too.
 void flush_denormals(llvm::Module& module);
 
 // Marks for full unrolling the loops of known length that step through a small private array.

@@ -15,6 +15,9 @@ void fuse_contractions(llvm::Module& module) {
 }
 
 void flush_denormals(llvm::Module& module) {
+  const auto is_half = [](const llvm::Value& value) { return value.getType()->getScalarType()->isHalfTy(); };
+  for (const llvm::Function& function : module)
+    if (llvm::any_of(llvm::instructions(function), is_half)) return;
   for (llvm::Function& function : module)
     if (!function.isDeclaration()) function.addFnAttr("denormal-fp-math-f32", "preserve-sign,preserve-sign");
 }

@@ -1,53 +1,14 @@
-// convert_T with each rounding mode and saturation, and the loads and stores of halfs.
+// convert_T with each rounding mode and saturation, and the loads and stores of halves.
 #include <fmt/format.h>
 
-#include <array>
+#include <functional>
 
+#include "conformance/builtins/formats.h"
 #include "conformance/builtins/numbers.h"
 #include "conformance/harness/harness.h"
 
 namespace heddle::conformance {
 namespace {
-
-struct Rounding {
-  const char* suffix;
-  Exact (*to_integer)(Exact);
-};
-
-const std::array<Rounding, 4> roundings{
-    {{"_rte", std::rint}, {"_rtz", std::trunc}, {"_rtp", std::ceil}, {"_rtn", std::floor}}};
-
-struct FloatFormat {
-  int digits;
-  int min_exponent;
-  Exact max;
-};
-
-constexpr FloatFormat half_format{11, -13, 65504};
-
-Exact rounded_to(FloatFormat format, Exact value, const Rounding& rounding) {
-  if (value == 0 || !std::isfinite(value)) return value;
-  const int last_place = std::max(std::ilogb(value) + 1, format.min_exponent) - format.digits;
-  const Exact result = std::ldexp(rounding.to_integer(std::ldexp(value, -last_place)), last_place);
-  if (std::abs(result) <= format.max) return result;
-  const bool rounds_away = rounding.to_integer(std::copysign(0.75L, value)) != 0;
-  return std::copysign(rounds_away ? INFINITY : format.max, value);
-}
-
-template <class To>
-Exact converted(Exact value, const Rounding& rounding) {
-  using Limits = std::numeric_limits<To>;
-  if (!Limits::is_integer) return rounded_to({Limits::digits, Limits::min_exponent, Limits::max()}, value, rounding);
-  return std::isnan(value) ? 0 : std::clamp<Exact>(rounding.to_integer(value), Limits::min(), Limits::max());
-}
-
-Exact value_of_half(uint16_t bits) {
-  const int exponent = bits >> 10 & 31, fraction = bits & 1023;
-  const Exact finite = std::ldexp(Exact(exponent == 0 ? fraction : fraction + 1024), std::max(exponent, 1) - 25);
-  return (bits & 0x8000 ? -1 : 1) * (exponent < 31 ? finite : fraction == 0 ? INFINITY : NAN);
-}
-
-bool same(Exact a, Exact b) { return a == b || (std::isnan(a) && std::isnan(b)); }
 
 class Conversions : public Fixture {
  protected:
@@ -59,7 +20,10 @@ class Conversions : public Fixture {
     for (const Rounding& rounding : roundings)
       body += fmt::format(fmt::runtime(statement), rounding.suffix) + "; ++at;\n";
     const Memory out = zeros<Out>(in.size() * roundings.size());
-    run(kernel(fmt::format(R"(kernel void k(global const {0}* in, global {1}* out) {{
+    run(kernel(fmt::format(R"(#ifdef cl_khr_fp16
+                              #pragma OPENCL EXTENSION cl_khr_fp16 : enable
+                              #endif
+                              kernel void k(global const {0}* in, global {1}* out) {{
                                 const {0} x = in[get_global_id(0)];
                                 size_t at = 4 * get_global_id(0);
                                 {2}
@@ -80,9 +44,18 @@ class Conversions : public Fixture {
     }
   }
 
-  // Each half, the ties between it and the next, and the values just beside those.
   template <class From>
-  void expect_halfs_rounded() const {
+  void expect_halves(const std::vector<From>& in, const std::string& statement) const {
+    const auto results = in_each_rounding<uint16_t>(in, "half", statement);
+    for (size_t i = 0; i < results.size(); ++i) {
+      ASSERT_EQ(half_ulp_error(results[i], rounded_to(half_format, in[i / 4], roundings[i % 4])), 0)
+          << roundings[i % 4].suffix << " of the " << type_name<From>() << ' ' << +in[i / 4];
+    }
+  }
+
+  // Some halves, the ties between each and the next, and the values just beside those.
+  template <class From>
+  void expect_halves_rounded(const std::string& statement) const {
     std::vector<From> in = sample_values<From>(256);
     for (const int bits : {0, 1, 0x3ff, 0x400, 0x3c00, 0x3c01, 0x7bfe, 0x7bff}) {
       const Exact low = value_of_half(static_cast<uint16_t>(bits));
@@ -90,11 +63,7 @@ class Conversions : public Fixture {
       for (const From x : {static_cast<From>(low), tie, std::nextafter(tie, From{0}), std::nextafter(tie, From{1e9})})
         in.insert(in.end(), {x, -x});
     }
-    const auto results = in_each_rounding<uint16_t>(in, "half", "vstore_half{0}(x, at, out)");
-    for (size_t i = 0; i < results.size(); ++i) {
-      ASSERT_PRED2(same, value_of_half(results[i]), rounded_to(half_format, in[i / 4], roundings[i % 4]))
-          << roundings[i % 4].suffix << " of the " << type_name<From>() << ' ' << in[i / 4];
-    }
+    expect_halves(in, statement);
   }
 };
 
@@ -126,8 +95,35 @@ TEST_F(Conversions, DoublesRoundAndSaturate) {
 }
 
 TEST_F(Conversions, HalfsAreStoredCorrectlyRounded) {
-  expect_halfs_rounded<float>();
-  if (supports("cl_khr_fp64")) expect_halfs_rounded<double>();
+  expect_halves_rounded<float>("vstore_half{0}(x, at, out)");
+  if (supports("cl_khr_fp64")) expect_halves_rounded<double>("vstore_half{0}(x, at, out)");
+}
+
+TEST_F(Conversions, FloatsAndDoublesRoundOnceToHalves) {
+  SKIP_WITHOUT("cl_khr_fp16");
+  expect_halves_rounded<float>("out[at] = convert_half3{0}((float3)(0, 0, x)).z");
+  if (supports("cl_khr_fp64")) expect_halves_rounded<double>("out[at] = convert_half{0}(x)");
+}
+
+TEST_F(Conversions, IntegersRoundToHalves) {
+  SKIP_WITHOUT("cl_khr_fp16");
+  for_each_integer([&]<class From>(From) {
+    std::vector<From> in = sample_values<From>(256);
+    for (const int tie : {2049, 2051, 65520})
+      for (const int x : {tie - 1, tie, tie + 1}) in.insert(in.end(), {static_cast<From>(x), static_cast<From>(-x)});
+    expect_halves(in, "out[at] = convert_half{0}(x)");
+  });
+}
+
+TEST_F(Conversions, EveryHalfRoundsAndSaturatesToIntegers) {
+  SKIP_WITHOUT("cl_khr_fp16");
+  const auto in = tabulate<uint16_t>(65536, std::identity());
+  for_each_integer([&]<class To>(To) {
+    const std::string call = "convert_" + type_name<To>() + "_sat";
+    const auto results = in_each_rounding<To>(in, type_name<To>(), "out[at] = " + call + "{0}(as_half(x))");
+    for (size_t i = 0; i < results.size(); ++i)
+      ASSERT_EQ(results[i], converted<To>(value_of_half(in[i / 4]), roundings[i % 4])) << call << ' ' << i;
+  });
 }
 
 TEST_F(Conversions, HalfsAreLoadedExactly) {

@@ -1,6 +1,7 @@
 // The maths and common functions against long double references: their limits in ULPs, and their edge cases.
 #include <fmt/format.h>
 
+#include "conformance/builtins/formats.h"
 #include "conformance/builtins/numbers.h"
 #include "conformance/harness/harness.h"
 
@@ -167,24 +168,37 @@ const std::vector<Function> reduced_accuracy{
     {"native_divide(x, y)", 8192, OF(x / y), WHERE(std::abs(std::logb(x)) < 60 && std::abs(std::logb(y)) < 60)},
 };
 
-class Maths : public Fixture {
- protected:
-  static constexpr size_t samples = 1536;
-
-  template <class T>
-  void expect_within_limits(const std::vector<Function>& functions) const {
-    std::string source = fmt::format("#define T {}\n", type_name<T>());
-    for (size_t i = 0; i < functions.size(); ++i) {
-      source += fmt::format(R"(
+// The kernels k0, k1 and so on, for the type T.
+std::string kernels_for(const std::vector<Function>& functions) {
+  std::string source;
+  for (size_t i = 0; i < functions.size(); ++i) {
+    source += fmt::format(R"(
           kernel void k{}(global const T* xs, global const T* ys, global const int* ns, global T* out) {{
             const size_t i = get_global_id(0);
             T x = xs[i], y = ys[i], part;
             int n = ns[i], count;
             out[i] = ({});
           }})",
-                            i, functions[i].call);
-    }
-    const Program program = build(source);
+                          i, functions[i].call);
+  }
+  return source;
+}
+
+// The limits of halves follow from those of floats.
+double limit_for_halves(const Function& function) {
+  const std::string_view call = function.call;
+  if (call.starts_with("sqrt")) return rounded;
+  if (call.starts_with("rsqrt")) return 1;
+  return function.ulps >= 16 ? 4 : std::min(function.ulps, 2.0);
+}
+
+class Maths : public Fixture {
+ protected:
+  static constexpr size_t samples = 1536;
+
+  template <class T>
+  void expect_within_limits(const std::vector<Function>& functions) const {
+    const Program program = build(fmt::format("#define T {}\n", type_name<T>()) + kernels_for(functions));
     const Pairs<T> in = sample_pairs<T>(samples);
     const std::vector<int> ns = sample_exponents();
     const Memory x = buffer(in.x), y = buffer(in.y), n = buffer(ns), out = zeros<T>(samples);
@@ -199,7 +213,33 @@ class Maths : public Fixture {
     if (supports("cl_khr_fp64")) expect_within_limits<double>(functions);
   }
 
+  void expect_every_half_within_limits(const std::vector<Function>& functions) const {
+    SKIP_WITHOUT("cl_khr_fp16");
+    const Program program =
+        build("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n#define T half\n" + kernels_for(functions));
+    const Pairs<uint16_t> in = half_pairs();
+    const size_t count = in.x.size();
+    const auto ns = tabulate<int>(count, [&](size_t i) { return i % 8 ? in.y[i] % 11 - 5 : in.y[i] % 101 - 50; });
+    const Memory x = buffer(in.x), y = buffer(in.y), n = buffer(ns), out = zeros<uint16_t>(count);
+    for (size_t f = 0; f < functions.size(); ++f) {
+      run(kernel_of(program, fmt::format("k{}", f)), {count}, x, y, n, out);
+      expect_half_results(functions[f], in, ns, read<uint16_t>(out));
+    }
+  }
+
  private:
+  static void expect_half_results(const Function& function, const Pairs<uint16_t>& in, const std::vector<int>& ns,
+                                  const std::vector<uint16_t>& results) {
+    const double limit = limit_for_halves(function);
+    for (size_t i = 0; i < results.size(); ++i) {
+      const Exact x = value_of_half(in.x[i]), y = value_of_half(in.y[i]), expected = function.reference(x, y, ns[i]);
+      if (!function.is_defined(x, y)) continue;
+      ASSERT_LE(half_ulp_error(results[i], expected), limit)
+          << fmt::format("half {} with x = {}, y = {}, n = {} gives {}, not {}", function.call, x, y, ns[i],
+                         value_of_half(results[i]), expected);
+    }
+  }
+
   // Small ones beside the edge values.
   static std::vector<int> sample_exponents() {
     const std::vector<int> wide = sample_values<int>(samples);
@@ -234,6 +274,14 @@ TEST_F(Maths, TrigonometricFunctionsAreWithinTheirLimits) { expect_within_limits
 TEST_F(Maths, ErrorAndGammaFunctionsAreWithinTheirLimits) { expect_within_limits_in_both_precisions(special); }
 TEST_F(Maths, ExactFunctionsAreExact) { expect_within_limits_in_both_precisions(exact); }
 TEST_F(Maths, HalfAndNativeFunctionsAreCloseEnough) { expect_within_limits<float>(reduced_accuracy); }
+
+TEST_F(Maths, EveryHalfsExponentialsAndLogarithmsAreWithinTheirLimits) {
+  expect_every_half_within_limits(exponentials);
+}
+TEST_F(Maths, EveryHalfsPowersAndRootsAreWithinTheirLimits) { expect_every_half_within_limits(powers); }
+TEST_F(Maths, EveryHalfsTrigonometricFunctionsAreWithinTheirLimits) { expect_every_half_within_limits(trigonometry); }
+TEST_F(Maths, EveryHalfsErrorAndGammaFunctionsAreWithinTheirLimits) { expect_every_half_within_limits(special); }
+TEST_F(Maths, EveryHalfsExactFunctionsAreExact) { expect_every_half_within_limits(exact); }
 
 TEST_F(Maths, PowIsAccurateWhereItsExponentIsLargest) {
   SKIP_WITHOUT("cl_khr_fp64");

@@ -43,6 +43,14 @@ TEST_F(Printf, SeparatesAVectorsComponentsByCommas) {
             "f0,1 -300,1,3 007,008,009,1000 0.5,-1.5,1.0 -1099511627776,1 7");
 }
 
+TEST_F(Printf, PrintsHalves) {
+  SKIP_WITHOUT("cl_khr_fp16");
+  EXPECT_EQ(printed(R"(
+                #pragma OPENCL EXTENSION cl_khr_fp16 : enable
+                printf("%f %a %v3hg", (half)one / 3, 0x1p-24h, (half3)(one, -HALF_MAX, 0.1h));)"),
+            "0.333252 0x1p-24 1,-65504,0.0999756");
+}
+
 TEST_F(Printf, PrintsLiteralsThatAreChosenAtRunTime) {
   EXPECT_EQ(
       printed(

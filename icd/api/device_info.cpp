@@ -13,6 +13,7 @@ namespace {
 constexpr cl_device_fp_config ieee_754 =
     CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF | CL_FP_FMA;
 
+constexpr bool has_halves = has_feature("cl_khr_fp16");
 constexpr bool has_doubles = has_feature("cl_khr_fp64");
 constexpr bool has_program_variables = has_feature("__opencl_c_program_scope_global_variables");
 
@@ -93,8 +94,11 @@ void answer_for_kernels(const platform::GroupLimits& group, cl_device_info name,
     case CL_DEVICE_NATIVE_VECTOR_WIDTH_INT:
     case CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG:
     case CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT: return answer.as<cl_uint>(1);
+    case CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF:
+    case CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF: return answer.as<cl_uint>(when(has_halves, 1));
     case CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE:
     case CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE: return answer.as<cl_uint>(when(has_doubles, 1));
+    case CL_DEVICE_HALF_FP_CONFIG: return answer.as<cl_device_fp_config>(when(has_halves, ieee_754));
     case CL_DEVICE_SINGLE_FP_CONFIG:
       return answer.as<cl_device_fp_config>(ieee_754 | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT);
     case CL_DEVICE_DOUBLE_FP_CONFIG: return answer.as<cl_device_fp_config>(when(has_doubles, ieee_754));
@@ -113,10 +117,8 @@ void answer_for_kernels(const platform::GroupLimits& group, cl_device_info name,
     case CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT:
       return answer.as<cl_bool>(has_feature("__opencl_c_work_group_collective_functions"));
 
-    // Absent: independent sub-groups, halves, pipes, device-side enqueue, intermediate languages and built-in kernels.
+    // Absent: independent sub-groups, pipes, device-side enqueue, intermediate languages and built-in kernels.
     case CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS:
-    case CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF:
-    case CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF:
     case CL_DEVICE_PIPE_SUPPORT:
     case CL_DEVICE_MAX_PIPE_ARGS:
     case CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS:
@@ -125,7 +127,6 @@ void answer_for_kernels(const platform::GroupLimits& group, cl_device_info name,
     case CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE:
     case CL_DEVICE_MAX_ON_DEVICE_QUEUES:
     case CL_DEVICE_MAX_ON_DEVICE_EVENTS: return answer.as<cl_uint>(0);
-    case CL_DEVICE_HALF_FP_CONFIG:
     case half_fp_atomics_query:
     case CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES:
     case CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES: return answer.as<cl_bitfield>(0);

@@ -1,6 +1,8 @@
 // Macros that define a function for every type, width and address space.
 #pragma once
 
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+
 #define BUILTIN __attribute__((overloadable))
 // One that a target's own file replaces, so its callers must not take a copy of it.
 #define REPLACEABLE __attribute__((overloadable, weak))
@@ -18,7 +20,7 @@
   M(uchar, ##__VA_ARGS__)    \
   M(short, ##__VA_ARGS__)    \
   M(ushort, ##__VA_ARGS__) M(int, ##__VA_ARGS__) M(uint, ##__VA_ARGS__) M(long, ##__VA_ARGS__) M(ulong, ##__VA_ARGS__)
-#define EACH_REAL(M, ...) M(float, ##__VA_ARGS__) M(double, ##__VA_ARGS__)
+#define EACH_REAL(M, ...) M(half, ##__VA_ARGS__) M(float, ##__VA_ARGS__) M(double, ##__VA_ARGS__)
 #define EACH_TYPE(M, ...) EACH_INTEGER(M, ##__VA_ARGS__) EACH_REAL(M, ##__VA_ARGS__)
 
 #define EACH_SHARED_SPACE(M, ...) M(global, ##__VA_ARGS__) M(local, ##__VA_ARGS__) M(generic, ##__VA_ARGS__)
@@ -42,6 +44,7 @@
 #define SIGNED_uint int
 #define SIGNED_long long
 #define SIGNED_ulong long
+#define SIGNED_half short
 #define SIGNED_float int
 #define SIGNED_double long
 

@@ -1,21 +1,5 @@
 // Loads and stores of halfs.
 #include "half.h"
-#include "instructions.h"
-
-// The other roundings take the nearest half, and step to its neighbour if it lies on the wrong side.
-HELPER ushort step_up(ushort bits) { return bits & 0x8000 ? bits - 1 : bits + 1; }
-HELPER ushort to_half_rte(float x) { return to_half(x); }
-HELPER ushort to_half_rtp(float x) { return from_half(to_half(x)) < x ? step_up(to_half(x)) : to_half(x); }
-HELPER ushort to_half_rtn(float x) { return to_half_rtp(-x) ^ 0x8000; }
-HELPER ushort to_half_rtz(float x) { return to_half(x) - (fabs(from_half(to_half(x))) > fabs(x)); }
-
-// Of an inexact value's two neighbours, the odd one rounds to a half just as the value would.
-HELPER float narrow(float x) { return x; }
-HELPER float narrow(double x) {
-  const float nearest = (float)x;
-  const uint toward_zero = as_uint(nearest) - (fabs((double)nearest) > fabs(x));
-  return as_float(toward_zero | ((double)nearest != x));
-}
 
 // The aligned forms give a vector of three the room of four.
 #define STRIDE_vload(N) N
@@ -43,7 +27,7 @@ EACH_SPACE(LOADS)
   }
 #define STORES(SPACE, T, ROUNDING)                                                 \
   BUILTIN void vstore_half##ROUNDING(T data, size_t offset, SPACE half* address) { \
-    ((SPACE ushort*)address)[offset] = to_half##ROUNDING(narrow(data));            \
+    ((SPACE ushort*)address)[offset] = to_half##ROUNDING(data);                    \
   }                                                                                \
   EACH_VECTOR_WIDTH(VECTOR_STORE, vstore, SPACE, T, ROUNDING)                      \
   EACH_VECTOR_WIDTH(VECTOR_STORE, vstorea, SPACE, T, ROUNDING)

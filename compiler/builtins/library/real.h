@@ -3,14 +3,13 @@
 
 #include "generate.h"
 #include "instructions.h"
+#include "real_types.h"
 
 #define BY_PRECISION(for_float, for_double) JOIN(PICK_, REAL)(for_float, for_double)
 #define PICK_float(for_float, for_double) for_float
 #define PICK_double(for_float, for_double) for_double
 #define IS_FLOAT BY_PRECISION(1, 0)
 
-#define DEFINE_WIDTH(N) typedef JOIN(REAL, N) real##N;
-EACH_WIDTH(DEFINE_WIDTH)
 typedef BY_PRECISION(uint, ulong) real_bits;
 typedef BY_PRECISION(int, long) signed_bits;
 

@@ -1,5 +1,5 @@
 // The functions that give a second result through a pointer. Every overload goes through the scalar, private one.
-#include "real.h"
+#include "real_types.h"
 
 // Each has one argument before the pointer, or two.
 #define PARAMETERS_1(N) real##N x

@@ -1,0 +1,15 @@
+// Arithmetic on halves, for a processor that has none.
+#pragma once
+
+#include <llvm/IR/Function.h>
+
+#include "compiler/vectorise/hardware.h"
+
+namespace heddle::compiler {
+
+// After the last optimisation, which would undo it. Does each operation in float and rounds its result, which gives
+// the bits that a processor with halves would. Left alone, LLVM calls a library for each lane of a fused sum, of a
+// conversion from double and, with no instruction for it, of any conversion.
+void compute_halves_as_floats(llvm::Function& function, const SimdHardware& hardware);
+
+}  // namespace heddle::compiler
