@@ -123,7 +123,7 @@ Json describe(compiler::Executable& program, compiler::KernelId id, const Compil
   Json report{{"name", kernel.name},    {"global", launch.global_size},          {"local", launch.local_size},
               {"arguments", arguments}, {"divisible", footprint.is_divisible()}, {"vectoriser", ""}};
 
-  program.cpu_code(id, block);
+  if (!kernel.has_assembly) program.cpu_code(id, block);
   for (const fs::path& file : std::set<fs::path>(fs::directory_iterator(dumps), {})) {
     if (file.string().ends_with("-width.txt")) report["vectoriser"] = text(report["vectoriser"]) + contents_of(file);
     if (file.extension() == ".o" && options.assembly) report["assembly"] = disassemble(file);

@@ -84,6 +84,15 @@ runtime::Size Launch::size() const {
   return {shape, items_};
 }
 
+// Another host's CPU would have variables of its own.
+bool Launch::suits(runtime::NodeId node) const {
+  const bool is_gpu = program_->target.gpus[node.index()];
+  if (kernel_.info.has_assembly && !is_gpu) return false;
+  if (kernel_.info.uses_program_variables && !is_gpu && node != runtime::host_node) return false;
+  // With nowhere else to go, each launch is to fail with the driver's reason.
+  return kernel_.info.has_assembly || !kernel_.nodes[node.index()].cannot_load;
+}
+
 std::optional<Duration> Launch::expected_on(runtime::NodeId node) const {
   return kernel_.timings->expected(node, size());
 }
@@ -92,6 +101,17 @@ std::unique_ptr<runtime::CpuRun> Launch::on_cpu() const { return std::make_uniqu
 
 std::unique_ptr<runtime::DeviceRun> Launch::on_device(runtime::NodeId node, const runtime::Accelerator& device) const {
   return load_launch(*this, node, device);
+}
+
+bool Launch::lacks_code_on(runtime::NodeId node) const { return !is_loaded(*this, node); }
+
+// What then needs two streams' results waits for the host to hear of both, which costs some tens of microseconds. A
+// kernel that has yet to be timed costs more than that to load.
+bool Launch::gains_from_overlap(runtime::NodeId node, const runtime::NodeDescription& gpu) const {
+  constexpr Duration least_time = std::chrono::microseconds(50);
+  constexpr double items_to_fill_a_unit = 512;
+  const Duration time = kernel_.nodes[node.index()].time.load(std::memory_order_relaxed);
+  return items_ < items_to_fill_a_unit * gpu.compute_units && (time == Duration{} || time >= least_time);
 }
 
 Launch::Repeat Launch::repeat_on(runtime::NodeId node) const { return repeat_launch(*this, node); }

@@ -22,12 +22,14 @@ class Launch final : public runtime::Work {
   Launch(const Launch& whole, const compiler::Groups& groups, runtime::Accesses accesses);
 
   std::string_view name() const override { return kernel_.info.name; }
-  bool suits(runtime::NodeId node) const override { return !kernel_.nodes[node.index()].cannot_load; }
+  bool suits(runtime::NodeId node) const override;
   std::optional<Duration> expected_on(runtime::NodeId node) const override;
   std::optional<Duration> pace() const override { return kernel_.timings->pace(items_); }
   std::unique_ptr<runtime::CpuRun> on_cpu() const override;  // Throws compiler::Error.
   std::unique_ptr<runtime::DeviceRun> on_device(runtime::NodeId node,
                                                 const runtime::Accelerator& device) const override;
+  bool lacks_code_on(runtime::NodeId node) const override;
+  bool gains_from_overlap(runtime::NodeId node, const runtime::NodeDescription& gpu) const override;
   Repeat repeat_on(runtime::NodeId node) const override;
   std::shared_ptr<const runtime::Cut> cut(runtime::CutGoal goal) const override;
 

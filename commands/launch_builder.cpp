@@ -74,7 +74,8 @@ Ref<runtime::Task> LaunchBuilder::compile_ahead(runtime::Runtime& runtime, const
   compiler::Executable& executable = program.executable();
   const bool has_gpu = (workers.nodes & program.target.gpus).any();
   if (has_gpu) start_ptx();
-  if (!workers.nodes[runtime::host_node.index()] || executable.has_cpu_code(kernel.id, launch_->block())) {
+  if (!workers.nodes[runtime::host_node.index()] || info().has_assembly ||
+      executable.has_cpu_code(kernel.id, launch_->block())) {
     kernel.has_code.store(true, std::memory_order_relaxed);
     return {};
   }
@@ -95,8 +96,8 @@ Ref<runtime::Task> LaunchBuilder::compile_ahead(runtime::Runtime& runtime, const
 }
 
 void LaunchBuilder::start_ptx() {
-  if (!info().uses_program_variables && !info().follows_addresses && !has_plain_pointers_)
-    launch_->program().executable().start_ptx(launch_->kernel().id, ptx_variant(*launch_));
+  if (!info().follows_addresses && !has_plain_pointers_)
+    launch_->program().executable().start_ptx(launch_->kernel().id, ptx_variant(*launch_), launch_->block());
 }
 
 // Returns whether the kernel may reach memory that is not among its arguments. A buffer that holds addresses may lead
@@ -126,6 +127,18 @@ bool LaunchBuilder::wants_footprint() const {
   });
 }
 
+runtime::Affinity LaunchBuilder::affinity(bool reaches_further) const {
+  const compiler::KernelInfo& kernel = info();
+  if (!kernel.has_assembly)
+    return reaches_further || (shares_addresses_ && kernel.sees_addresses) ? runtime::Affinity::host
+                                                                           : runtime::Affinity::compute;
+  const auto is_fixed = [](const runtime::Access& access) { return access.handle->exposure() != Exposure::none; };
+  if (reaches_further || std::ranges::any_of(launch_->accesses(), is_fixed))
+    throw compiler::Error("kernel '" + kernel.name +
+                          "' has inline assembly, which needs a GPU, but uses memory that must stay on the host");
+  return runtime::Affinity::device;
+}
+
 Ref<Launch> LaunchBuilder::build() && {
   Launch& launch = *launch_;
   const compiler::KernelInfo& kernel = info();
@@ -134,8 +147,8 @@ Ref<Launch> LaunchBuilder::build() && {
   // of another queue. So it is not ordered by that memory.
   const bool talks_to_program = kernel.signals && (has_plain_pointers_ || !shared_.empty() ||
                                                    (reaches_further && registry_ && !registry_->empty()));
-  launch.has_footprint_ =
-      !reaches_further && !talks_to_program && std::ranges::none_of(launch.bindings_, &Binding::offset);
+  launch.has_footprint_ = !reaches_further && !talks_to_program && !kernel.has_assembly &&
+                          std::ranges::none_of(launch.bindings_, &Binding::offset);
 
   if (wants_footprint()) {
     const bool is_empty = std::ranges::count(launch.groups_.end, 0) != 0;
@@ -163,19 +176,18 @@ Ref<Launch> LaunchBuilder::build() && {
   }
   if (kernel.uses_program_variables) {
     runtime::Handle& variables = launch.program().variables();
+    if (kernel.stores_addresses || kernel.sees_addresses) variables.expose(Exposure::fixed_address);
     launch.add_access({{variables, 0}, variables.size()}, Mode::update);
   }
 
   runtime::Traits& traits = launch.traits;
-  const bool needs_host =
-      reaches_further || kernel.uses_program_variables || (shares_addresses_ && kernel.sees_addresses);
-  traits.affinity = needs_host ? runtime::Affinity::host : runtime::Affinity::compute;
+  traits.affinity = affinity(reaches_further);
   // With several nodes, a task that overlapped it could take a copy of data that is still changing.
   traits.signals = kernel.signals && launch.program().target.nodes == 1;
   traits.is_fence = reaches_further || kernel.prints || traits.signals || talks_to_program;
   traits.may_block = talks_to_program;
   traits.may_run_long = true;
-  traits.is_prepared_early = !awaits_code_;
+  traits.is_prepared_early = !awaits_code_ && !kernel.has_assembly;
   traits.divisible_items = launch.has_footprint_ && !kernel.uses_program_variables ? launch.items_ : 0;
   return std::move(launch_);
 }

@@ -50,6 +50,7 @@ class LaunchBuilder {
   void start_ptx();
   bool expose_handles();
   bool wants_footprint() const;
+  runtime::Affinity affinity(bool reaches_further) const;
 
   Ref<Launch> launch_;
   std::uint64_t local_bytes_;

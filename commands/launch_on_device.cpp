@@ -30,6 +30,8 @@ class LaunchOnDevice final : public runtime::DeviceRun {
       store(offsetof(LaunchHeader, printf_buffer), device.address({*buffer, 0}));
       device.stream.fill(device.address({*buffer, 0}), sizeof(std::uint64_t), std::array{std::byte{0}});
     }
+    if (launch_.kernel().info.uses_program_variables)
+      store(offsetof(LaunchHeader, variables), device.address({launch_.program().variables(), 0}));
     store(offsetof(LaunchHeader, first_group), launch_.groups().first);
     store(offsetof(LaunchHeader, end_group), launch_.groups().end);
     device.stream.launch(code_, {block.data(), block.size()});
@@ -66,6 +68,15 @@ class LaunchOnDevice final : public runtime::DeviceRun {
   runtime::DeviceKernel& code_;
 };
 
+// Makes no PTX. While there is no plain PTX to ask, it gives that variant, which no GPU has loaded.
+PtxVariant known_variant(const Launch& launch) {
+  const PtxVariant variant = ptx_variant(launch);
+  return variant == PtxVariant::plain && launch.kernel().has_plain_ptx.load(std::memory_order_relaxed) &&
+                 !launch.program().executable().suits_plain_ptx(launch.kernel().id, launch.block())
+             ? PtxVariant::general
+             : variant;
+}
+
 }  // namespace
 
 // A handle's copy on a GPU is aligned as a buffer is.
@@ -87,6 +98,10 @@ PtxVariant ptx_variant(const Launch& launch) {
              : PtxVariant::general;
 }
 
+bool is_loaded(const Launch& launch, runtime::NodeId gpu) {
+  return launch.kernel().nodes[gpu.index()].is_loaded[static_cast<std::size_t>(known_variant(launch))];
+}
+
 std::unique_ptr<runtime::DeviceRun> load_launch(const Launch& launch, runtime::NodeId node,
                                                 const runtime::Accelerator& device) {
   KernelRecord& kernel = launch.kernel();
@@ -95,12 +110,13 @@ std::unique_ptr<runtime::DeviceRun> load_launch(const Launch& launch, runtime::N
   PtxVariant variant = ptx_variant(launch);
   const bool needs_plain_ptx = variant == PtxVariant::plain && !device.description.is_cpu;
   try {
-    if (needs_plain_ptx && !launch.program().executable().indices_suit_plain_ptx(kernel.id, launch.block()))
+    if (needs_plain_ptx && !launch.program().executable().suits_plain_ptx(kernel.id, launch.block()))
       variant = PtxVariant::general;
     if (needs_plain_ptx) kernel.has_plain_ptx = true;
     std::unique_ptr<runtime::DeviceKernel>& loaded = there.code[static_cast<std::size_t>(variant)];
     if (!loaded && !device.loader) throw runtime::Declined("it runs no OpenCL kernels");
     if (!loaded) loaded = device.loader->load(launch.program().source(kernel.id, variant));
+    there.is_loaded[static_cast<std::size_t>(variant)] = true;
     code = loaded.get();
   } catch (...) {
     there.cannot_load = true;
@@ -115,14 +131,8 @@ runtime::Work::Repeat repeat_launch(const Launch& launch, runtime::NodeId node) 
   KernelRecord::OnNode& there = launch.kernel().nodes[node.index()];
   const std::uint32_t allowed = there.repeats_allowed.load(relaxed);
   if (allowed == 0) return {};
-  const auto code_for = [&](PtxVariant variant) {
-    return there.timed_code[static_cast<std::size_t>(variant)].load(std::memory_order_acquire);
-  };
-  PtxVariant variant = ptx_variant(launch);
-  if (variant == PtxVariant::plain && launch.kernel().has_plain_ptx.load(relaxed) &&
-      !launch.program().executable().indices_suit_plain_ptx(launch.kernel().id, launch.block()))
-    variant = PtxVariant::general;
-  runtime::DeviceKernel* code = code_for(variant);
+  const PtxVariant variant = known_variant(launch);
+  runtime::DeviceKernel* code = there.timed_code[static_cast<std::size_t>(variant)].load(std::memory_order_acquire);
   if (!code) return {};
   const std::uint32_t left = there.repeats_left.load(relaxed);
   if (left == 0) {

@@ -9,6 +9,7 @@ namespace heddle::commands {
 // plain.
 compiler::PtxVariant ptx_variant(const Launch& launch);
 
+bool is_loaded(const Launch& launch, runtime::NodeId gpu);  // Its code.
 // As Work::on_device.
 std::unique_ptr<runtime::DeviceRun> load_launch(const Launch& launch, runtime::NodeId node,
                                                 const runtime::Accelerator& device);

@@ -13,7 +13,8 @@ Program::Program(std::shared_ptr<compiler::Executable> executable, const Target&
       executable_(std::move(executable)),
       portable_(std::move(portable)),
       variables_(runtime::Handle::wrap(executable_->program_variables())) {
-  variables_->expose(runtime::Handle::Exposure::fixed_address);
+  variables_->on_release([kept = executable_] {});
+  if (!executable_->variables_can_move()) variables_->expose(runtime::Handle::Exposure::fixed_address);
   const std::string digest = executable_->digest();
   for (const compiler::KernelInfo& kernel : executable_->kernels())
     records_.emplace_back(compiler::KernelId(static_cast<std::uint32_t>(records_.size())), kernel, kernels_made++,

@@ -24,8 +24,9 @@ struct Target {
 
 struct KernelRecord {
   struct OnNode {
-    // By PtxVariant. Used only by the thread that issues work to the node.
+    // By PtxVariant. One thread loads each, and others use it once it is loaded.
     std::array<std::unique_ptr<runtime::DeviceKernel>, 2> code;
+    std::array<std::atomic<bool>, 2> is_loaded{};
     std::atomic<bool> cannot_load = false;
 
     // For Work::repeat_on. The time is that of the last launch that was timed there.
@@ -60,7 +61,7 @@ class Program final : public RefCounted {
   runtime::KernelSource source(compiler::KernelId kernel, compiler::PtxVariant variant) const {
     return {executable_, portable_, kernel, variant};
   }
-  runtime::Handle& variables() const { return *variables_; }  // Those of program scope, which stay on the host.
+  runtime::Handle& variables() const { return *variables_; }  // Those of program scope.
 
  private:
   ~Program() override = default;

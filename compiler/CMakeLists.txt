@@ -13,7 +13,7 @@ add_library(heddle_back_end OBJECT
   ir/access.cpp ir/context.cpp ir/dump.cpp ir/index_types.cpp ir/large_stack.cpp ir/mappable_memory.cpp ir/passes.cpp
   ir/reducible.cpp ir/units.cpp ir/uses.cpp
   service/fork.cpp service/service.cpp
-  kernel/addresses.cpp kernel/bound_work.cpp kernel/bounded_conversions.cpp kernel/describe.cpp kernel/entry.cpp
+  kernel/addresses.cpp kernel/assembly.cpp kernel/bound_work.cpp kernel/bounded_conversions.cpp kernel/describe.cpp kernel/entry.cpp
   kernel/harden.cpp kernel/inline.cpp kernel/interval_program.cpp kernel/intervals.cpp kernel/lane_dimension.cpp
   kernel/linked_program.cpp kernel/local_memory.cpp kernel/pad_arrays.cpp kernel/prove_indices.cpp
   kernel/unroll_hints.cpp
@@ -37,7 +37,8 @@ target_link_libraries(heddle_back_end PUBLIC ${back_end_libraries} heddle_suppor
 # LLVM and Clang are linked statically and hidden: the host process may hold another LLVM, inside another platform.
 add_library(heddle_compiler MODULE
   library.cpp
-  frontend/allocation_meter.cpp frontend/budget.cpp frontend/builtin_lookup.cpp frontend/clang.cpp frontend/compile.cpp
+  frontend/allocation_meter.cpp frontend/assembly_operands.cpp frontend/budget.cpp
+  frontend/builtin_lookup.cpp frontend/clang.cpp frontend/compile.cpp
   frontend/empty_assembly.cpp frontend/files_seen.cpp frontend/hidden_header.cpp frontend/module_limits.cpp
   frontend/option_words.cpp frontend/options.cpp frontend/source_limits.cpp)
 set_target_properties(heddle_compiler PROPERTIES OUTPUT_NAME heddle-compiler)

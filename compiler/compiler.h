@@ -65,11 +65,13 @@ struct PtxCode {
   std::string text;
   std::string entry;
   std::uint64_t most_items = 0;  // In a work-group.
+  bool has_assembly = false;     // That may need a later version of PTX, and a later target, than the text names.
 };
 
 // What PTX assumes of a launch. A plain one has no global offset, and sizes below plain_id_limit; its pointer
 // arguments are multiples of plain_alignment; nothing that is written through one is reached through another; its
-// indices do not overflow; and its groups leave a thread enough registers (see Executable::indices_suit_plain_ptx).
+// indices do not overflow; its groups leave a thread enough registers; and its images' formats and its samplers are
+// those of the first launch that asked (see Executable::suits_plain_ptx).
 enum class PtxVariant { general, plain };
 inline constexpr std::uint64_t plain_id_limit = std::uint64_t{1} << 31;
 inline constexpr std::uint64_t plain_alignment = 16;
@@ -86,6 +88,8 @@ class Executable {
   // max_alignment, and stays where it is while the Executable lives. It is zero until the first code that uses any of
   // them is made, which copies in the first values, once.
   virtual std::span<std::byte> program_variables() = 0;
+  // Whether a GPU can work on a copy of that block: no first value is an address, or has one of theirs.
+  virtual bool variables_can_move() const = 0;
   virtual std::string digest() const = 0;  // Of its code.
 
   // The first call for a kernel analyses it. Valid while the Executable lives.
@@ -107,11 +111,11 @@ class Executable {
   // Null if the kernel uses something that a GPU cannot do. Valid while the Executable lives.
   virtual const PtxCode* ptx(KernelId kernel, PtxVariant variant = PtxVariant::general) = 0;
   // Queues that PTX for the background, unless it is made or queued, so that a later call of ptx finds it. It is cheap.
-  virtual void start_ptx(KernelId kernel, PtxVariant variant) = 0;
+  virtual void start_ptx(KernelId kernel, PtxVariant variant, std::span<const std::byte> block = {}) = 0;
 
-  // Also whether its groups are small enough. Makes the plain PTX if need be. The block's addresses need not be filled
-  // in.
-  virtual bool indices_suit_plain_ptx(KernelId kernel, std::span<const std::byte> block) = 0;
+  // By its indices, its groups' size, its images and its samplers. Makes the plain PTX if need be. The block's
+  // addresses need not be filled in.
+  virtual bool suits_plain_ptx(KernelId kernel, std::span<const std::byte> block) = 0;
 
   // The text that a launch printed. Its printf buffer starts with 8 bytes that are zero before the launch.
   virtual std::string printed_text(std::span<const std::byte> printf_buffer) const = 0;

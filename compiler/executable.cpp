@@ -3,6 +3,7 @@
 #include "compiler/check/monitor.h"
 #include "compiler/footprint/footprints.h"
 #include "compiler/footprint/watch.h"
+#include "compiler/ir/large_stack.h"
 #include "compiler/kernel/linked_program.h"
 #include "compiler/ptx/program.h"
 #include "compiler/service/service.h"
@@ -30,6 +31,7 @@ class LoadedProgram final : public Executable {
     return bytes;
   }
   std::span<std::byte> program_variables() override { return store_.variables.bytes(); }
+  bool variables_can_move() const override { return program_.description().variables.can_move; }
   std::string digest() const override { return program_.key().digest(); }
   const Footprint& footprint(KernelId kernel) override { return footprints_.of(kernel); }
 
@@ -38,8 +40,9 @@ class LoadedProgram final : public Executable {
   }
   void watch_accesses(AccessWatcher* watcher) const override { footprint::set_watcher(watcher); }
   CpuCode cpu_code(KernelId kernel, std::span<const std::byte> block) override {
-    const CpuCode code = cpu_.code(kernel, block);
     const KernelInfo& info = kernels()[kernel.index()];
+    if (info.has_assembly) throw Error("kernel '" + info.name + "' has inline assembly, which only a GPU can run");
+    const CpuCode code = cpu_.code(kernel, block);
     return info.bounds_offset ? monitor_.watch(info, code) : code;
   }
   bool has_cpu_code(KernelId kernel, std::span<const std::byte> block) const override {
@@ -51,18 +54,22 @@ class LoadedProgram final : public Executable {
         [this, kernel, block = std::vector(block.begin(), block.end())] { cpu_.code(kernel, block); }, std::move(then));
   }
 
-  void start_ptx(KernelId kernel, PtxVariant variant) override { ptx_.start(kernel, variant); }
+  void start_ptx(KernelId kernel, PtxVariant variant, std::span<const std::byte> block) override {
+    ptx_.start(kernel, variant, block);
+  }
   const PtxCode* ptx(KernelId kernel, PtxVariant variant) override {
     const auto& made = ptx_.of(kernel, variant);
+    if (made && kernels()[kernel.index()].uses_program_variables) run_on_large_stack([&] { store_.load_variables(); });
     return made ? &made->code : nullptr;
   }
 
-  bool indices_suit_plain_ptx(KernelId kernel, std::span<const std::byte> block) override {
-    const auto& made = ptx_.of(kernel, PtxVariant::plain);
+  bool suits_plain_ptx(KernelId kernel, std::span<const std::byte> block) override {
+    const auto& made = ptx_.of(kernel, PtxVariant::plain, block);
     LaunchHeader header;
     std::memcpy(&header, block.data(), sizeof header);
     const auto [x, y, z] = header.local_size;
-    return !made || (x * y * z <= made->code.most_items && made->index_checks.holds(block));
+    return !made || (x * y * z <= made->code.most_items && made->index_checks.holds(block) &&
+                     std::ranges::all_of(made->formats, [&](const KnownField& known) { return known.is_in(block); }));
   }
 
   std::string printed_text(std::span<const std::byte> printf_buffer) const override {

@@ -49,10 +49,11 @@ struct KernelInfo {
   bool shares_in_groups = false;  // By barriers, local memory or the functions of sub-groups.
   bool counts_groups = false;     // It asks for their number, or for the enqueued local size.
   bool prints = false;
-  bool uses_program_variables = false;  // They live in host memory, so such a kernel runs on the CPU.
-  bool stores_addresses = false;        // It may leave a buffer's address in memory, for a later launch to follow.
-  bool follows_addresses = false;       // It may reach buffers that are not among its arguments.
-  bool sees_addresses = false;          // Its results may depend on where a buffer lies.
+  bool uses_program_variables = false;
+  bool has_assembly = false;       // Inline PTX, so it runs only on a GPU.
+  bool stores_addresses = false;   // It may leave a buffer's address in memory, for a later launch to follow.
+  bool follows_addresses = false;  // It may reach buffers that are not among its arguments.
+  bool sees_addresses = false;     // Its results may depend on where a buffer lies.
   // It has atomic or volatile accesses to global memory, by which it may talk to others while it runs.
   bool signals = false;
   // If the kernel is checked, its block ends with Bounds: one for each argument, and one more, around address 0, for

@@ -29,6 +29,7 @@ struct LaunchHeader {
   std::uint64_t dimensions = 1;
   std::uint64_t local_bytes = 0;    // The kernel's own local variables, then its local arguments.
   std::uint64_t printf_buffer = 0;  // The address of the launch's printf buffer, if the kernel prints.
+  std::uint64_t variables = 0;      // The address of the program's variables on a GPU, if the kernel uses any.
 };
 
 // What each kind of argument stores in the block:

@@ -21,6 +21,7 @@ inline constexpr std::string_view global_offset = "__heddle_global_offset";
 // uint f(void) and global uchar* f(void). Declared `const`, and lowered by make_entry.
 inline constexpr std::string_view dimensions = "__heddle_dimensions";
 inline constexpr std::string_view printf_buffer = "__heddle_printf_buffer";
+inline constexpr std::string_view variables = "__heddle_variables";  // As printf_buffer. Only on a GPU.
 
 // local uchar* f(void): the start of the group's local memory. Only make_entry calls it, having moved every local
 // variable, the built-in library's too, into that memory.
@@ -47,7 +48,7 @@ inline constexpr std::array convergent = {barrier, sub_group_barrier, exchange, 
 
 inline constexpr auto all =
     std::to_array({local_id, local_size, group_id, global_id, enqueued_local_size, group_count, global_size,
-                   global_offset, dimensions, printf_buffer, local_memory, is_local, is_private, barrier,
+                   global_offset, dimensions, printf_buffer, variables, local_memory, is_local, is_private, barrier,
                    sub_group_barrier, exchange, shuffle, ballot});
 
 }  // namespace heddle::compiler::primitive

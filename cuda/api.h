@@ -69,6 +69,7 @@ struct KernelNode {
   X(CUDA_ERROR_DEINITIALIZED, 4)                               \
   X(CUDA_ERROR_STUB_LIBRARY, 34)                               \
   X(CUDA_ERROR_NO_DEVICE, 100)                                 \
+  X(CUDA_ERROR_INVALID_CONTEXT, 201)                           \
   X(CUDA_ERROR_ECC_UNCORRECTABLE, 214)                         \
   X(CUDA_ERROR_CONTAINED, 226)                                 \
   X(CUDA_ERROR_ILLEGAL_ADDRESS, 700)                           \
@@ -137,6 +138,7 @@ inline constexpr unsigned pin_for_all_contexts = 1;  // CU_MEMHOSTREGISTER_PORTA
   X(device_uuid, cuDeviceGetUuid, 11040, Uuid*, CUdevice)                                                           \
   X(can_access_peer, cuDeviceCanAccessPeer, 4000, int*, CUdevice, CUdevice)                                         \
   X(retain_context, cuDevicePrimaryCtxRetain, 7000, CUcontext*, CUdevice)                                           \
+  X(context_id, cuCtxGetId, 12000, CUcontext, unsigned long long*)                                                  \
   X(set_context, cuCtxSetCurrent, 4000, CUcontext)                                                                  \
   X(push_context, cuCtxPushCurrent, 4000, CUcontext)                                                                \
   X(pop_context, cuCtxPopCurrent, 4000, CUcontext*)                                                                 \

@@ -1,8 +1,7 @@
 #include "cuda/burst_stream.h"
 
-#include <mutex>
-
 #include "cuda/sequences.h"
+#include "cuda/spare_events.h"
 #include "support/attempt.h"
 
 namespace heddle::cuda {
@@ -15,7 +14,7 @@ class GpuBurstStream final : public runtime::BurstStream {
   GpuBurstStream(std::shared_ptr<Gpu> gpu, runtime::StreamId id, std::shared_ptr<runtime::Stream> plain)
       : gpu_(std::move(gpu)), id_(id), plain_(std::move(plain)) {}
 
-  void begin(std::span<const runtime::DeviceAccess> /*accesses*/) override {}
+  void begin(std::span<const runtime::DeviceAccess> /*accesses*/) override { context().require_intact(); }
 
   void launch(runtime::DeviceKernel& kernel, std::span<std::byte> block) override {
     const auto add = [&](const GridLaunch& grid) { sequences().add(Kernels::code_of(kernel), grid, block); };
@@ -37,7 +36,7 @@ class GpuBurstStream final : public runtime::BurstStream {
     flush();
     CUevent event = nullptr;
     const bool is_recorded = !attempt([&] {
-      event = take_event();
+      event = spares_.take(context());
       context().call_as_guest(&Driver::record_event, event, stream());
     });
     return std::make_unique<BurstEvent>(*this, event, is_recorded, sequences().take_error());
@@ -53,8 +52,7 @@ class GpuBurstStream final : public runtime::BurstStream {
       Context& context = owner_.context();
       if (!is_recorded_ || driver()->synchronize_event.pointer(event_) != CUDA_SUCCESS)
         context.call_while_pushed([&] { context.synchronize(owner_.stream()); });
-      const std::scoped_lock lock(owner_.mutex_);
-      if (event_) owner_.spares_.push_back(event_);
+      owner_.spares_.give_back(event_);
       if (error_) std::rethrow_exception(error_);
       return std::nullopt;
     }
@@ -78,22 +76,11 @@ class GpuBurstStream final : public runtime::BurstStream {
     throw runtime::Declined(error.what());
   }
 
-  // The quickest kind: it has no time, and its waiter spins.
-  CUevent take_event() {
-    const std::scoped_lock lock(mutex_);
-    if (spares_.empty())
-      context().call_while_pushed([&] { spares_.push_back(context().make_event(CU_EVENT_DISABLE_TIMING)); });
-    CUevent event = spares_.back();
-    spares_.pop_back();
-    return event;
-  }
-
   const std::shared_ptr<Gpu> gpu_;
   const runtime::StreamId id_;
   const std::shared_ptr<runtime::Stream> plain_;
   std::optional<Sequences> sequences_;
-  std::mutex mutex_;  // Guards spares_.
-  std::vector<CUevent> spares_;
+  SpareEvents spares_{CU_EVENT_DISABLE_TIMING};  // The quickest kind: it has no time, and its waiter spins.
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "runtime/backend/code_loader.h"
 #include "support/attempt.h"
 #include "support/clock.h"
 #include "support/log.h"
@@ -19,6 +20,18 @@ thread_local CUcontext current = nullptr;
 Context::Context(int ordinal, std::atomic<bool>& is_usable) : ordinal_(ordinal), is_usable_(is_usable) {
   cuda::call(&Driver::device, &device_, ordinal);
   cuda::call(&Driver::retain_context, &context_, device_);
+  cuda::call(&Driver::context_id, context_, &id_);
+}
+
+void Context::require_intact() {
+  unsigned long long id = 0;
+  const CUresult result = driver()->context_id.pointer(context_, &id);
+  const bool is_reset = result == CUDA_SUCCESS
+                            ? id != id_
+                            : result == CUDA_ERROR_CONTEXT_IS_DESTROYED || result == CUDA_ERROR_INVALID_CONTEXT;
+  if (!is_reset) return;
+  if (is_usable_.exchange(false)) warn(fmt::format("cuda{} will be used no more: the program has reset it", ordinal_));
+  throw runtime::Declined("the program has reset it");
 }
 
 void Context::make_current() {

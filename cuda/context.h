@@ -38,6 +38,10 @@ class Context {
       call_while_pushed([&] { call(member, arguments...); });
   }
 
+  // Throws Declined, and is used no more, if the program has reset the GPU. That destroys the streams, the events and
+  // the pinned memory too, so this comes before each spell of work with them. It needs no current context.
+  void require_intact();
+
   void make_current();
   static void doubt_current();  // The program's code is about to run on this thread, and may change it.
   void call_while_pushed(const std::function<void()>& calls);  // From any thread, which is left as it was.
@@ -55,6 +59,7 @@ class Context {
   std::atomic<bool>& is_usable_;
   CUdevice device_ = 0;
   CUcontext context_ = nullptr;
+  unsigned long long id_ = 0;  // A reset keeps the handle, but not this.
 };
 
 }  // namespace heddle::cuda

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <mutex>
 #include <optional>
 
 #include "cuda/context.h"
@@ -41,12 +42,15 @@ class Gpu {
   std::uint64_t capacity() const { return capacity_; }
   bool is_usable() const { return is_usable_; }
 
-  // The first call comes from the issuing thread, since other threads act only on what that one has done.
+  // The first call makes it.
   Session& session() {
+    if (has_session_.load(std::memory_order_acquire)) return *session_;
+    const std::scoped_lock lock(mutex_);
     if (session_) return *session_;
     if (!is_usable_) throw runtime::Declined("its context could not be made");
     try {
       capacity_ = session_.emplace(ordinal, is_usable_).capacity;
+      has_session_ = true;
       return *session_;
     } catch (const DriverError&) {
       is_usable_ = false;
@@ -64,6 +68,8 @@ class Gpu {
 
   std::atomic<std::uint64_t> capacity_;
   std::atomic<bool> is_usable_ = true;
+  std::atomic<bool> has_session_ = false;
+  std::mutex mutex_;  // Guards the making of the session.
   std::optional<Session> session_;
 };
 

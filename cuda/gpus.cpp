@@ -76,16 +76,24 @@ class GpuMemory final : public runtime::DeviceMemory, public runtime::BoxCopier 
 
 class PtxLoader final : public runtime::CodeLoader {
  public:
-  explicit PtxLoader(std::shared_ptr<Gpu> gpu) : gpu_(std::move(gpu)) {}
+  PtxLoader(std::shared_ptr<Gpu> gpu, int capability) : gpu_(std::move(gpu)), capability_(capability) {}
 
   std::unique_ptr<runtime::DeviceKernel> load(const runtime::KernelSource& source) override {
     const compiler::PtxCode* ptx = source.executable->ptx(source.kernel, source.variant);
     if (!ptx) throw runtime::Declined("the kernel uses something that a GPU cannot do");
-    return gpu_->session().kernels.load(ptx->text, ptx->entry);
+    return gpu_->session().kernels.load(ptx->has_assembly ? for_this_gpu(ptx->text) : ptx->text, ptx->entry);
   }
 
  private:
+  // Lets inline PTX use all that CUDA 12.0 knows of the GPU.
+  std::string for_this_gpu(std::string_view text) const {
+    constexpr std::array targets{90, 89, 86, 80, min_compute_capability};
+    const int target = *std::ranges::find_if(targets, [&](int one) { return one <= capability_; });
+    return fmt::format(".version 8.0\n.target sm_{}\n{}", target, text.substr(text.find(".address_size")));
+  }
+
   const std::shared_ptr<Gpu> gpu_;
+  const int capability_;
 };
 
 std::optional<runtime::Accelerator> open_gpu(int ordinal, int gpus) {
@@ -137,7 +145,7 @@ std::optional<runtime::Accelerator> open_gpu(int ordinal, int gpus) {
                              .gpu = facts},
                             memory,
                             make_stream(gpu, {}),
-                            std::make_shared<PtxLoader>(gpu)};
+                            std::make_shared<PtxLoader>(gpu, capability)};
   made.boxes = memory;
   for (std::uint32_t index = 0; index < runtime::max_streams; ++index) {
     const runtime::StreamId id{index};

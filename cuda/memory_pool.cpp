@@ -5,6 +5,7 @@
 namespace heddle::cuda {
 
 std::optional<CUdeviceptr> MemoryPool::allocate(std::size_t bytes) {
+  context_.require_intact();
   bytes = std::max<std::size_t>(bytes, 1);
   if (const auto spare = take_spare(bytes)) return spare;
   // Spare blocks must not take what the driver needs for code and local memory.

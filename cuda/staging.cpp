@@ -51,6 +51,8 @@ void Staging::upload(const std::byte* from, CUdeviceptr to, Ranges ranges) {
 void Staging::download(CUdeviceptr from, std::byte* to, Ranges ranges) { move(Direction::download, to, from, ranges); }
 
 void Staging::fetch(Context& other, CUdeviceptr from, CUdeviceptr to, Ranges ranges) {
+  context_.require_intact();
+  other.require_intact();
   run_to_end([&] {
     for (const Range range : ranges)
       context_.call(&Driver::copy_from_peer, to + range.begin, context_.handle(), from + range.begin, other.handle(),
@@ -67,6 +69,7 @@ void Staging::copy(const BoxPlace& from, const BoxPlace& to, BoxSize size) {
     return size[1] == 1 ? size[0] : are_slices_rows ? place.slice_pitch : place.row_pitch;
   };
   if (!is_host(from) && !is_host(to)) {
+    context_.require_intact();
     return run_to_end([&] {
       for (std::size_t slice = 0; slice < size[2]; ++slice) {
         const BoxCopy box{on_device(device_start(from) + slice * from.slice_pitch, pitch(from)),
@@ -122,6 +125,7 @@ std::vector<Staging::Chunk> Staging::into_chunks(std::span<const Rows> all) {
 }
 
 void Staging::move(Direction direction, std::span<const Rows> all) {
+  context_.require_intact();
   const auto is_pinned = [&](const Rows& rows) {
     return Pinnable::pin(context_, rows.host, (rows.count - 1) * rows.host_pitch + rows.bytes);
   };

@@ -1,9 +1,9 @@
 #include "cuda/stream.h"
 
 #include <cstring>
-#include <mutex>
 #include <utility>
 
+#include "cuda/spare_events.h"
 #include "support/attempt.h"
 
 namespace heddle::cuda {
@@ -16,7 +16,10 @@ class GpuStream final : public SharedStream {
  public:
   GpuStream(std::shared_ptr<Gpu> gpu, runtime::StreamId id) : gpu_(std::move(gpu)), id_(id) {}
 
-  void begin(std::span<const runtime::DeviceAccess> /*accesses*/) override { start_ = record_event(); }
+  void begin(std::span<const runtime::DeviceAccess> /*accesses*/) override {
+    context().require_intact();
+    start_ = record_event();
+  }
 
   void launch(runtime::DeviceKernel& kernel, std::span<std::byte> block) override {
     Kernels::launch(kernel, block, [&](const GridLaunch& grid) { grid.issue(context(), stream(), block.data()); });
@@ -44,6 +47,7 @@ class GpuStream final : public SharedStream {
 
   std::unique_ptr<runtime::Event> record() override {
     CUevent start = std::exchange(start_, nullptr);
+    if (!start) context().require_intact();
     CUevent end = record_event();
     if (!end) context().synchronize(stream());
     return std::make_unique<TimedEvent>(*this, start, end);
@@ -84,9 +88,7 @@ class GpuStream final : public SharedStream {
       float milliseconds = 0;
       const bool is_timed =
           start_ && end_ && !attempt([&] { owner_.context().call(&Driver::event_time, &milliseconds, start_, end_); });
-      const std::scoped_lock lock(owner_.mutex_);
-      for (CUevent event : {start_, end_})
-        if (event) owner_.spares_.push_back(event);
+      for (CUevent event : {start_, end_}) owner_.spares_.give_back(event);
       if (!is_timed) return std::nullopt;
       return std::chrono::duration_cast<Duration>(std::chrono::duration<float, std::milli>(milliseconds));
     }
@@ -103,23 +105,21 @@ class GpuStream final : public SharedStream {
   // Null if the driver refuses.
   CUevent record_event() {
     Context& own = context();
-    const std::scoped_lock lock(mutex_);
+    CUevent event = nullptr;
     try {
-      if (spares_.empty()) spares_.push_back(own.make_event(CU_EVENT_BLOCKING_SYNC));
-      own.call(&Driver::record_event, spares_.back(), stream());
+      event = spares_.take(own);
+      own.call(&Driver::record_event, event, stream());
+      return event;
     } catch (const DriverError&) {
+      spares_.give_back(event);
       return nullptr;
     }
-    CUevent event = spares_.back();
-    spares_.pop_back();
-    return event;
   }
 
   const std::shared_ptr<Gpu> gpu_;
   const runtime::StreamId id_;
   CUevent start_ = nullptr;
-  std::mutex mutex_;  // Guards spares_.
-  std::vector<CUevent> spares_;
+  SpareEvents spares_{CU_EVENT_BLOCKING_SYNC};
 };
 
 }  // namespace

@@ -170,21 +170,33 @@ TEST_F(Lean, SequencesThatPartWaysRunAsTheyWereGiven) {
   });
 }
 
-TEST_F(Lean, TheKernelsOfTwoQueuesRunAtOnce) {
-  static const TestCode code(
-      "kernel void count(global uint* to, uint n) { for (uint i = 0; i < n; ++i) *to = *to * *to + i; }");
-  on_gpu(
-      [] {
-        const Ref<Program> program = code.program();
-        const std::array handles{Handle::allocate_copy(Bytes(4)), Handle::allocate_copy(Bytes(4))};
-        const auto queues = std::array{TestQueue(runtime(), devices().front().workers),
-                                       TestQueue(runtime(), devices().front().workers)};
-        for (std::size_t launch = 0; launch < 6; ++launch)
-          queues[launch / 3].submit(launch_of(*program, {}, {Slice{{*handles[launch / 3], 0}, 4}, std::int64_t{1000}}));
-        for (const TestQueue& queue : queues) queue.finish();
-        EXPECT_EQ(count_of("kernels at once"), 2);
-      },
-      {{"STANDIN_SPEED", "50K"}});
+// Of two chains of slow kernels.
+void expect_kernels_at_once(std::uint64_t expected, std::size_t queue_count, std::uint64_t items,
+                            runtime::QueueOptions options = {}) {
+  static const TestCode code(R"(kernel void count(global uint* to, uint n) {
+                                  if (get_global_id(0) == 0) for (uint i = 0; i < n; ++i) *to = *to * *to + i;
+                                })");
+  in_new_process({{"HEDDLE_DEVICES", "cuda"}, {"HEDDLE_SPLIT", "never"}, {"STANDIN_SPEED", "500K"}}, [&] {
+    const Ref<Program> program = code.program();
+    const std::array handles{Handle::allocate_copy(Bytes(4)), Handle::allocate_copy(Bytes(4))};
+    const auto queues = std::array{TestQueue(runtime(), devices().front().workers, options),
+                                   TestQueue(runtime(), devices().front().workers, options)};
+    for (std::size_t launch = 0; launch < 6; ++launch)
+      queues[launch / 3 % queue_count].submit(launch_of(*program, {{items, 1, 1}, {32, 1, 1}},
+                                                        {Slice{{*handles[launch / 3], 0}, 4}, std::int64_t{10'000}}));
+    for (const TestQueue& queue : queues) queue.finish();
+    EXPECT_EQ(count_of("kernels at once"), expected);
+  });
+}
+
+constexpr std::uint64_t items_that_fill_it = 2048;
+
+TEST_F(Lean, TheKernelsOfTwoQueuesRunAtOnce) { expect_kernels_at_once(2, 2, items_that_fill_it); }
+
+TEST_F(Lean, IndependentKernelsOfOneQueueRunAtOnceIfEachLeavesRoomAndNoneIsProfiled) {
+  expect_kernels_at_once(2, 1, 32);
+  expect_kernels_at_once(1, 1, items_that_fill_it);
+  expect_kernels_at_once(1, 1, 32, {.timed = true});
 }
 
 TEST_F(Lean, ThreadsShareAGpu) {
@@ -241,16 +253,49 @@ TEST_F(Lean, TheWholeMachineOffersWhatItsGpuHas) {
       {{"HEDDLE_DEVICES", "machine"}, {"STANDIN_GPUS", "2"}, {"STANDIN_MEMORY", "32M,48M"}});
 }
 
-TEST_F(Lean, AProfiledLaunchHasTheDevicesTime) {
+TEST_F(Lean, ProfiledLaunchesHaveTheDevicesTimesAndDoNotOverlap) {
+  on_gpu([] {
+    const Counter counter;
+    const TestQueue queue(runtime(), devices().front().workers, {.timed = true});
+    std::vector<Ref<runtime::Task>> tasks(50);
+    for (Ref<runtime::Task>& task : tasks) task = queue.submit(counter.step(1));
+    queue.finish();
+    Clock::time_point free;
+    for (const Ref<runtime::Task>& task : tasks) {
+      const auto [queued, submitted, started, ended] = task->times();
+      EXPECT_EQ(ended - started, task->job().device_time);
+      EXPECT_TRUE(std::ranges::is_sorted(std::array{queued, submitted, started, ended, Clock::now()}));
+      EXPECT_LE(std::exchange(free, ended), started);
+    }
+  });
+}
+
+TEST_F(Lean, AProfiledLaunchIsIssuedWhileTheOneBeforeItRuns) {
   on_gpu(
       [] {
         const Counter counter;
         const TestQueue queue(runtime(), devices().front().workers, {.timed = true});
-        const Ref<runtime::Task> task = queue.submit(counter.step(1));
-        runtime().wait(*task);
-        EXPECT_EQ(task->times().ended - task->times().started, task->job().device_time);
+        const Ref<runtime::Task> first = queue.submit(counter.step(1));
+        queue.submit(counter.step(2));
+        while (count_of("cuLaunchKernel") < 2) std::this_thread::yield();
+        EXPECT_NE(first->state(), State::complete);
+        queue.finish();
       },
-      {{"STANDIN_LATENCY_US", "20000"}});
+      {{"STANDIN_SPEED", "30"}});
+}
+
+TEST_F(Lean, AResetOfTheGpuLosesOnlyWhatItAloneHeld) {
+  on_gpu([] {
+    Counter there;
+    there.warm_up();
+    reinterpret_cast<int (*)(int)>(dlsym(dlopen("libcuda.so.1", RTLD_LAZY), "cuDevicePrimaryCtxReset_v2"))(0);
+    const std::uint64_t launches = count_of("cuLaunchKernel");
+    EXPECT_EQ(runtime().wait(*there.submit(1)), State::failed);
+    Counter later;
+    later.submit(5);
+    EXPECT_TRUE(later.check());
+    EXPECT_EQ(count_of("cuLaunchKernel"), launches);
+  });
 }
 
 Bytes random_bytes(std::size_t count) {
@@ -353,6 +398,36 @@ TEST_F(Lean, ADirectTransferThatFailsIsMadeByWayOfTheHost) {
         },
         {{"STANDIN_FAIL", failure}});
   }
+}
+
+TEST_F(Lean, InlinePtxThatTheDriverRefusesFailsEachLaunchWithTheCause) {
+  static const TestCode code(R"(kernel void k() { __asm__ volatile("frobnicate;"); })");
+  on_gpu(
+      [] {
+        const Ref<Program> program = code.program();
+        const TestQueue queue(runtime(), devices().front().workers);
+        for (int launch = 0; launch < 2; ++launch) {
+          const Ref<runtime::Task> task = queue.submit(launch_of(*program, {}, {}));
+          ASSERT_EQ(runtime().wait(*task), State::failed);
+          EXPECT_THAT(task->failure().message, testing::HasSubstr("frobnicate"));
+        }
+      },
+      {{"HEDDLE_DEVICES", "machine"}});
+}
+
+TEST_F(Lean, AProgramsVariablesStayOnTheGpu) {
+  static const TestCode code("global uint total = 5; kernel void k(global uint* out) { *out = total *= 3; }");
+  on_gpu([] {
+    const Ref<Program> program = code.program();
+    const TestQueue queue(runtime(), devices().front().workers);
+    const Ref<Handle> out = Handle::allocate(4);
+    for (int launch = 0; launch < 4; ++launch) queue.submit(launch_of(*program, {}, {Slice{{*out, 0}, 4}}));
+    std::uint32_t total = 0;
+    runtime().wait(*queue.submit(copy({*out, 0}, Location(&total), 4)));
+    EXPECT_EQ(total, 5 * 81);
+    EXPECT_EQ(runtime().pipeline().statistics()[1].tasks, 4);
+    EXPECT_EQ(count_of("bytes to devices"), 4);
+  });
 }
 
 TEST_F(Lean, AKernelThatPrintsNothingDownloadsOneWord) {

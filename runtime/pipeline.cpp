@@ -30,11 +30,13 @@ CpuJobs Pipeline::advance(Graph::Actions& actions, bool expects_more) {
       if (!group(task, jobs)) continue;
       if (dispatcher_.exit_early(task.job())) {
         if (const std::exception_ptr error = execute_on_cpu(task.job(), jobs)) retire(task, error, actions);
-      } else if (join_burst(task, std::nullopt, actions)) {
-        has_joined_burst = true;
-      } else {
-        to_place.push_back(&task);
+        continue;
       }
+      dispatcher_.choose_stream(task.job());
+      if (join_burst(task, std::nullopt, actions))
+        has_joined_burst = true;
+      else
+        to_place.push_back(&task);
     } else if (next_follower < actions.followers.size()) {
       const Graph::Follower follower = actions.followers[next_follower++];
       if (join_burst(*follower.task, follower.behind, actions))

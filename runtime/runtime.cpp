@@ -56,7 +56,7 @@ Runtime::Replay Runtime::replay(Queue& queue, const Recording& recording, Waits 
     const LockedGraph locked = graph();
     return queue.options();
   }();
-  const bool is_registered_at_once = options.ordered && !options.timed && !recording.has_fence();
+  const bool is_registered_at_once = options.ordered && !recording.has_fence();
   SmallVector<Ref<Task>, 16> tasks;
   std::size_t edges = 0;
   for (const Recording::Step& step : steps) {

@@ -40,7 +40,6 @@ void choose_gpu_accuracy(llvm::Module& module) {
     const bool may_fuse = function.getFnAttribute("less-precise-fpmad").getValueAsBool();
     for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
       if (!llvm::isa<llvm::FPMathOperator>(instruction)) continue;
-      instruction.setMetadata(llvm::LLVMContext::MD_fpmath, nullptr);
       if (may_fuse && instruction.isBinaryOp()) instruction.setHasAllowContract(true);
       if (auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction)) choose_callee(*call);
     }

@@ -4,25 +4,12 @@
 #include <optional>
 #include <vector>
 
+#include "compiler/kernel/known_field.h"
 #include "compiler/launch_block.h"
 
 namespace heddle::compiler {
 
 inline constexpr std::uint64_t small_id_limit = std::uint64_t{1} << 31;
-
-struct BlockField {  // An integer in the launch block.
-  std::uint32_t offset = 0;
-  std::uint32_t bytes = 0;
-
-  bool operator==(const BlockField&) const = default;
-};
-
-struct KnownField {
-  BlockField field;
-  std::uint64_t value = 0;
-
-  bool operator==(const KnownField&) const = default;
-};
 
 // What is fixed before the work-item's code is optimised.
 struct Specialisation {

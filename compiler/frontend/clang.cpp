@@ -14,6 +14,7 @@
 
 #include "compiler/features.h"
 #include "compiler/frontend/allocation_meter.h"
+#include "compiler/frontend/assembly_operands.h"
 #include "compiler/frontend/builtin_lookup.h"
 #include "compiler/frontend/hidden_header.h"
 #include "compiler/frontend/limits.h"
@@ -124,8 +125,10 @@ class CheckAndEmit final : public clang::EmitLLVMOnlyAction {
     const auto builtins = llvm::makeIntrusiveRefCnt<BuiltinLookup>(clang.getSema());
     clang.getSema().addExternalSource(builtins);
     clang.getPreprocessor().setTokenWatcher(
-        [builtins, check = limit_tokens(clang.getPreprocessor(), budget_, place_)](const clang::Token& token) {
+        [builtins, check = limit_tokens(clang.getPreprocessor(), budget_, place_),
+         operands = AssemblyOperands(clang.getPreprocessor())](const clang::Token& token) mutable {
           check(token);
+          operands.notice(const_cast<clang::Token&>(token));  // It is the one that the parser gets.
           builtins->notice(token);
         });
     EmitLLVMOnlyAction::ExecuteAction();

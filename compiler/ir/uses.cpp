@@ -84,4 +84,10 @@ void replace_and_erase(llvm::Instruction& instruction, llvm::Value* replacement)
   instruction.eraseFromParent();
 }
 
+bool is_in_an_initialiser(const llvm::Value& address) {
+  return llvm::any_of(address.users(), [](const llvm::User* user) {
+    return llvm::isa<llvm::GlobalValue>(user) || (llvm::isa<llvm::Constant>(user) && is_in_an_initialiser(*user));
+  });
+}
+
 }  // namespace heddle::compiler

@@ -39,4 +39,7 @@ llvm::LoadInst* mark_defined(llvm::LoadInst* load);
 
 void replace_and_erase(llvm::Instruction& instruction, llvm::Value* replacement);
 
+// Whether the first value of some variable is made from it.
+bool is_in_an_initialiser(const llvm::Value& address);
+
 }  // namespace heddle::compiler

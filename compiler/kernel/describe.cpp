@@ -13,6 +13,7 @@
 #include "compiler/ir/passes.h"
 #include "compiler/ir/uses.h"
 #include "compiler/kernel/addresses.h"
+#include "compiler/kernel/assembly.h"
 #include "compiler/kernel/inline.h"
 #include "compiler/kernel/lane_dimension.h"
 #include "compiler/kernel/local_memory.h"
@@ -113,8 +114,9 @@ void check_usable(const llvm::GlobalValue& global, const llvm::DenseSet<const ll
     if (variable && *variable->getAllocationSize(function->getDataLayout()) > most_variable_bytes)
       throw Error(fmt::format("'{}' has a private variable of more than {} MiB", name(), most_variable_bytes >> 20));
     const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-    if (call && call->isInlineAsm()) throw Error(fmt::format("'{}' has inline assembly, which cannot be used", name()));
-    if (call && !call->getCalledFunction())
+    if (call && call->isInlineAsm())
+      require_ptx_operands(*call);
+    else if (call && !call->getCalledFunction())
       throw Error(fmt::format("'{}' calls '{}' through a pointer, or by a declaration unlike its definition", name(),
                               call->getCalledOperand()->getName().str()));
   }
@@ -143,6 +145,8 @@ KernelInfo describe(const llvm::Function& kernel, const GlobalSet& used) {
   const auto is_local = [](const ArgumentInfo& argument) { return argument.kind == ArgumentKind::local_pointer; };
   info.shares_in_groups =
       info.local_bytes > 0 || llvm::any_of(primitive::convergent, calls) || llvm::any_of(info.arguments, is_local);
+  info.has_assembly = llvm::any_of(used, has_assembly);
+  info.shares_in_groups |= info.has_assembly;
   info.sees_groups =
       info.shares_in_groups || calls(primitive::local_id) || calls(primitive::local_size) || calls(primitive::group_id);
   info.counts_groups = calls(primitive::group_count) || calls(primitive::enqueued_local_size);

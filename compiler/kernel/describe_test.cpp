@@ -104,7 +104,10 @@ TEST(Kernels, ThatCannotRunFailTheBuildWithTheCause) {
               fails_with("undefined reference to 'f'"));
   EXPECT_THAT([] { build("int f(int n) { return n ? f(n - 1) : 0; } kernel void k(global int* p) { *p = f(*p); }"); },
               fails_with("'f' is recursive"));
-  EXPECT_THAT([] { build(R"(kernel void k() { __asm__ volatile("exit;"); })"); }, fails_with("inline assembly"));
+  EXPECT_THAT([] { build(R"(kernel void k(int x) { __asm__ volatile("s_nop %0" : : "v"(x)); })"); },
+              fails_with("no constraint of PTX"));
+  EXPECT_THAT([] { build(R"(kernel void k(long x) { __asm__ volatile("" : "+r"(x)); })"); },
+              fails_with("no constraint of PTX"));
   EXPECT_THAT([] { build("kernel void k() { int huge[1L << 58]; }"); }, fails_with("more than 256 MiB"));
   EXPECT_THAT([] { build("kernel void k() {\n event_t e[2] = {0, 0}; }"); }, fails_with("<source>:2:17: error"));
 }

@@ -19,6 +19,7 @@ struct VariableLayout {
   std::vector<Variable> variables;
   std::size_t bytes = 0;
   std::size_t alignment = max_alignment;
+  bool can_move = true;  // See Executable::variables_can_move.
 };
 
 inline std::string first_value_symbol(const std::string& variable) { return "first." + variable; }
@@ -38,11 +39,11 @@ inline void transfer(Packer& packer, ArgumentInfo& argument) {
 
 inline void transfer(Packer& packer, KernelInfo& kernel) {
   auto& [name, attributes, arguments, required_size, block_bytes, local_bytes, private_bytes, lane_dimension, uniform,
-         sees_groups, shares, counts_groups, prints, uses_variables, stores, follows, sees_addresses, signals,
-         bounds_offset] = kernel;
+         sees_groups, shares, counts_groups, prints, uses_variables, has_assembly, stores, follows, sees_addresses,
+         signals, bounds_offset] = kernel;
   packer(name, attributes, arguments, required_size, block_bytes, local_bytes, private_bytes, lane_dimension, uniform,
-         sees_groups, shares, counts_groups, prints, uses_variables, stores, follows, sees_addresses, signals,
-         bounds_offset);
+         sees_groups, shares, counts_groups, prints, uses_variables, has_assembly, stores, follows, sees_addresses,
+         signals, bounds_offset);
 }
 
 inline void transfer(Packer& packer, VariableLayout::Variable& variable) {
@@ -53,8 +54,8 @@ inline void transfer(Packer& packer, VariableLayout::Variable& variable) {
 inline void transfer(Packer& packer, Description& description) {
   auto& [kernels, printf_strings, layout] = description;
   auto& [strings, calls] = printf_strings;
-  auto& [variables, bytes, alignment] = layout;
-  packer(kernels, strings, calls, variables, bytes, alignment);
+  auto& [variables, bytes, alignment, can_move] = layout;
+  packer(kernels, strings, calls, variables, bytes, alignment, can_move);
 }
 
 }  // namespace heddle::compiler

@@ -111,6 +111,7 @@ void lower_launch_queries(llvm::Function& entry) {
   lower(primitive::global_offset, offsetof(LaunchHeader, global_offset));
   lower(primitive::dimensions, offsetof(LaunchHeader, dimensions));
   lower(primitive::printf_buffer, offsetof(LaunchHeader, printf_buffer));
+  lower(primitive::variables, offsetof(LaunchHeader, variables));
 }
 
 // Optimising the built-in library may have merged the calls for several dimensions into one.

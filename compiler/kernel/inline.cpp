@@ -47,7 +47,8 @@ void summarise(llvm::Function& function, Summaries& summaries) {
                   .must_inline = variable_bytes(function) > stack_bytes_limit};
   llvm::MapVector<llvm::Function*, double> counts;
   for (llvm::Instruction& instruction : llvm::instructions(function)) {
-    if (auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction)) ++counts[call->getCalledFunction()];
+    if (auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction); call && !call->isInlineAsm())
+      ++counts[call->getCalledFunction()];
     summary.must_inline = summary.must_inline || llvm::any_of(instruction.operand_values(), uses_local_variable);
   }
   for (auto [callee, count] : counts) {

@@ -18,7 +18,7 @@ class Launched {
             "kernel void k(int n, int m, global int* p) {{ const int i = get_global_id(0); {} }}", body))) {}
 
   bool indices_fit(std::uint64_t items, int n, int m = 0) const {
-    return program_->indices_suit_plain_ptx(KernelId(0), block(items, n, m));
+    return program_->suits_plain_ptx(KernelId(0), block(items, n, m));
   }
   double most_instructions(int n, int m = 0) const {
     return program_->cpu_code(KernelId(0), block(1, n, m)).most_instructions;

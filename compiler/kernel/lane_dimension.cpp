@@ -59,7 +59,8 @@ class Walk {
   }
 
   Effect effect_of(const Instruction& instruction, const Motions& motions) {
-    if (const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction); call && !call->getIntrinsicID())
+    if (const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+        call && !call->getIntrinsicID() && !call->isInlineAsm())
       return effect_of_call(*call, motions);
     if (const llvm::Value* address = llvm::getLoadStorePointerOperand(&instruction)) {
       const Motion motion = motions.lookup(address);

@@ -4,6 +4,7 @@
 #include <llvm/IR/IRBuilder.h>
 
 #include "compiler/ir/uses.h"
+#include "compiler/kernel/known_field.h"
 #include "compiler/launch_block.h"
 
 namespace heddle::compiler {

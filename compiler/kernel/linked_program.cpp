@@ -1,15 +1,21 @@
 #include "compiler/kernel/linked_program.h"
 
 #include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/ReplaceConstant.h>
 
 #include "compiler/builtins/link.h"
 #include "compiler/check/debug_lines.h"
 #include "compiler/check/instrument.h"
+#include "compiler/ir/address_space.h"
 #include "compiler/ir/dump.h"
 #include "compiler/ir/passes.h"
 #include "compiler/ir/units.h"
 #include "compiler/ir/uses.h"
 #include "compiler/kernel/describe.h"
+#include "compiler/kernel/inline.h"
+#include "compiler/primitives.h"
 
 namespace heddle::compiler {
 namespace {
@@ -32,6 +38,9 @@ LinkedModule link_for(Target target, Context& context, const Unit& unit, SubGrou
   for (llvm::Function& function : *linked.module) {
     function.removeFnAttr(llvm::Attribute::OptimizeNone);
     function.removeFnAttr(llvm::Attribute::NoInline);
+    // Likewise for the errors that are allowed: the program's own division gives the same bits on every worker.
+    for (llvm::Instruction& instruction : llvm::instructions(function))
+      instruction.setMetadata(llvm::LLVMContext::MD_fpmath, nullptr);
   }
   linked.module->setModuleInlineAsm("");
   linked.printf_strings = run_pass("lower_printf", lower_printf, *linked.module);
@@ -58,8 +67,31 @@ VariableLayout lay_out_program_variables(llvm::Module& module) {
     layout.variables.push_back({variable.getName().str(), offset, bytes, variable.getInitializer()->isNullValue()});
     layout.bytes = offset + std::max<std::size_t>(bytes, 1);  // An empty structure has an address too.
     layout.alignment = std::max<std::size_t>(layout.alignment, alignment.value());
+    layout.can_move &=
+        alignment <= max_alignment && !variable.getInitializer()->needsRelocation() && !is_in_an_initialiser(variable);
   }
   return layout;
+}
+
+void reach_variables_from_their_block(llvm::Module& module, const VariableLayout& layout) {
+  llvm::IRBuilder<> builder(module.getContext());
+  const llvm::FunctionCallee start = module.getOrInsertFunction(primitive::variables, builder.getPtrTy(global_space));
+  for (const VariableLayout::Variable& place : layout.variables) {
+    llvm::GlobalVariable* variable = module.getGlobalVariable(place.symbol);
+    llvm::convertUsersOfConstantsToInstructions({variable});
+    variable->removeDeadConstantUsers();
+    llvm::DenseMap<llvm::Function*, llvm::Value*> addresses;
+    for (llvm::Use& use : llvm::make_early_inc_range(variable->uses())) {
+      llvm::Function* function = llvm::cast<llvm::Instruction>(use.getUser())->getFunction();
+      llvm::Value*& address = addresses[function];
+      if (!address) {
+        builder.SetInsertPointPastAllocas(function);
+        address = builder.CreateConstGEP1_64(builder.getInt8Ty(), builder.CreateCall(start), place.offset);
+      }
+      use.set(address);
+    }
+    variable->eraseFromParent();
+  }
 }
 
 // Code then finds the variable through a table that the loader fills, however far away it lies.
@@ -117,8 +149,14 @@ Unit LinkedProgram::first_values() {
   return write_unit(*extracted);
 }
 
-std::unique_ptr<llvm::Module> LinkedProgram::link_for_gpu(Context& context) const {
-  return link_for(Target::gpu, context, unit_, sub_groups_).module;
+std::unique_ptr<llvm::Module> LinkedProgram::link_for_gpu(Context& context, const KernelInfo& kernel) const {
+  std::unique_ptr<llvm::Module> module = link_for(Target::gpu, context, unit_, sub_groups_).module;
+  if (!kernel.uses_program_variables) return module;
+  const VariableLayout layout = lay_out_program_variables(*module);
+  assert(layout.bytes == description_.variables.bytes);
+  run_pass("reach_variables_from_their_block", reach_variables_from_their_block, *module, layout);
+  require_inlinable(*module->getFunction(kernel.name));
+  return module;
 }
 
 Description LinkedProgram::link_for_cpu() {

@@ -26,7 +26,8 @@ class LinkedProgram {
   // variables.
   Unit first_values();
 
-  std::unique_ptr<llvm::Module> link_for_gpu(Context& context) const;
+  // The kernel finds the program's variables from primitive::variables.
+  std::unique_ptr<llvm::Module> link_for_gpu(Context& context, const KernelInfo& kernel) const;
 
  private:
   struct Ir {

@@ -14,13 +14,6 @@ llvm::ArrayType* margin_for(llvm::Align alignment, llvm::LLVMContext& context) {
   return llvm::ArrayType::get(llvm::Type::getInt8Ty(context), llvm::alignTo(least_bytes, alignment));
 }
 
-// PTX allows only one offset from an address there.
-bool is_in_an_initialiser(const llvm::Value* address) {
-  return llvm::any_of(address->users(), [](const llvm::User* user) {
-    return llvm::isa<llvm::GlobalValue>(user) || (llvm::isa<llvm::Constant>(user) && is_in_an_initialiser(user));
-  });
-}
-
 void pad_table(llvm::GlobalVariable& table) {
   const llvm::Align alignment = table.getDataLayout().getPreferredAlign(&table);
   llvm::ArrayType* margin = margin_for(alignment, table.getContext());
@@ -51,7 +44,7 @@ void pad_variable(llvm::AllocaInst& variable) {
 void pad_tables(llvm::Module& module) {
   for (llvm::GlobalVariable& table : llvm::make_early_inc_range(module.globals()))
     if (table.isConstant() && table.hasLocalLinkage() && table.getValueType()->isAggregateType() &&
-        !is_in_an_initialiser(&table))
+        !is_in_an_initialiser(table))  // PTX allows only one offset from an address there.
       pad_table(table);
 }
 

@@ -6,6 +6,7 @@
 
 #include <numbers>
 
+#include "compiler/ptx/components.h"
 #include "compiler/ptx/passes.h"
 
 namespace heddle::compiler::ptx {
@@ -85,19 +86,10 @@ class Approximation {
     return build_.CreateFMul(value, llvm::ConstantFP::get(value->getType(), factor));
   }
 
-  // The intrinsics take scalars.
   Value* apply(ID id, llvm::ArrayRef<Value*> operands) {
     if (instruction_.getFunction()->getDenormalMode(llvm::APFloat::IEEEsingle()).inputsAreZero())
       id = flushing_form(id);
-    auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(operands[0]->getType());
-    if (!vector) return build_.CreateIntrinsic(build_.getFloatTy(), id, operands);
-    Value* result = llvm::PoisonValue::get(vector);
-    for (unsigned component = 0; component < vector->getNumElements(); ++component) {
-      llvm::SmallVector<Value*, 2> elements;
-      for (Value* whole : operands) elements.push_back(build_.CreateExtractElement(whole, component));
-      result = build_.CreateInsertElement(result, apply(id, elements), component);
-    }
-    return result;
+    return call_by_component(build_, build_.getFloatTy(), id, operands);
   }
 
   llvm::Instruction& instruction_;

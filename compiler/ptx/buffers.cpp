@@ -44,6 +44,14 @@ class Buffers {
     access.setMetadata(llvm::LLVMContext::MD_noalias, node(others));
   }
 
+  // An image's rows start at multiples of a pixel's size.
+  void align_if_pixel(llvm::Instruction& access, const llvm::Value* pointer) const {
+    const Arguments arguments = arguments_behind(pointer);
+    if (arguments.size() != 1 || arguments[0]->kind != ArgumentKind::image) return;
+    const std::uint64_t bytes = entry_.getDataLayout().getTypeStoreSize(llvm::getLoadStoreType(&access));
+    if (bytes == 8 || bytes == 16) llvm::setLoadStoreAlignment(&access, llvm::Align(bytes));
+  }
+
   void align_if_address(llvm::LoadInst& load) {
     const ArgumentInfo* argument = argument_loaded_by(&load);
     if (!argument || argument->kind == ArgumentKind::image) return;
@@ -105,8 +113,10 @@ void describe_buffers(llvm::Function& entry, const KernelInfo& kernel, PtxVarian
         continue;
       }
       if (load) buffers.align_if_address(*load);
-      if (const llvm::Value* pointer = llvm::getLoadStorePointerOperand(&instruction))
+      if (const llvm::Value* pointer = llvm::getLoadStorePointerOperand(&instruction)) {
         buffers.set_apart(instruction, pointer);
+        buffers.align_if_pixel(instruction, pointer);
+      }
     }
 }
 

@@ -4,6 +4,7 @@
 #include <llvm/IR/IntrinsicsNVPTX.h>
 
 #include "compiler/ir/uses.h"
+#include "compiler/ptx/components.h"
 #include "compiler/ptx/passes.h"
 
 namespace heddle::compiler::ptx {
@@ -14,10 +15,11 @@ void saturate_in_hardware(llvm::Module& module) {
     for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
       const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
       if (!call || !llvm::is_contained({ir::fptosi_sat, ir::fptoui_sat}, call->getIntrinsicID()) ||
-          !call->getType()->isIntegerTy(32) || !call->getArgOperand(0)->getType()->isFloatTy())
+          !call->getType()->isIntOrIntVectorTy(32) || !call->getArgOperand(0)->getType()->getScalarType()->isFloatTy())
         continue;
       const ir::ID native = call->getIntrinsicID() == ir::fptosi_sat ? ir::nvvm_f2i_rz : ir::nvvm_f2ui_rz;
-      replace_and_erase(instruction, llvm::IRBuilder<>(&instruction).CreateIntrinsic(native, {call->getArgOperand(0)}));
+      llvm::IRBuilder<> build(&instruction);
+      replace_and_erase(instruction, call_by_component(build, build.getInt32Ty(), native, call->getArgOperand(0)));
     }
   }
 }

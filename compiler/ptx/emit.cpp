@@ -40,7 +40,6 @@ std::unique_ptr<llvm::TargetMachine> create_machine() {
 }
 
 std::optional<std::string> obstacle_in(const KernelInfo& kernel) {
-  if (kernel.uses_program_variables) return "program-scope variables";
   if (kernel.block_bytes > max_parameter_bytes) return "arguments that are too large";
   const auto [x, y, z] = kernel.required_local_size.value_or(Extent{1, 1, 1});
   if (std::max(x, y) > ptx::max_block_threads || z > max_block_depth || x * y * z > ptx::max_block_threads)
@@ -100,9 +99,10 @@ std::optional<PtxCode> emit_ptx(llvm::Function& entry, const KernelInfo& kernel,
 
   llvm::Module& module = *entry.getParent();
   const std::unique_ptr<llvm::TargetMachine> machine = create_machine();
+  if (kernel.has_assembly) run_pass("prepare_assembly", ptx::prepare_assembly, module);
   run_pass("describe_buffers", ptx::describe_buffers, entry, kernel, variant);
   llvm::Function& ptx_kernel = run_pass("retarget", ptx::retarget, entry, kernel, *machine);
-  PtxCode code{.entry = ptx_kernel.getName().str()};
+  PtxCode code{.entry = ptx_kernel.getName().str(), .has_assembly = kernel.has_assembly};
   run_pass("lower_warp_primitives", ptx::lower_warp_primitives, ptx_kernel);
   run_pass("lower_primitives", ptx::lower_primitives, ptx_kernel, kernel, variant);
   if (options.flushes_denormals) run_pass("flush_denormals", ptx::flush_denormals, module);
@@ -126,6 +126,7 @@ std::optional<PtxCode> emit_ptx(llvm::Function& entry, const KernelInfo& kernel,
   run_pass("lower_atomics", ptx::lower_atomics, module);
   code.most_items =
       run_pass("bound_registers", ptx::bound_registers, ptx_kernel, kernel, variant, options.most_registers);
+  run_pass("use_constant_cache", ptx::use_constant_cache, ptx_kernel);
   run_pass("pad_tables", pad_tables, module);
   run_pass("pad_private_arrays", pad_private_arrays, module);
   code.text = generate(module, *machine);

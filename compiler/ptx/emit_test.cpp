@@ -245,7 +245,7 @@ TEST(Ptx, AGroupThatIsTooLargeForThePlainModuleDoesNotSuitIt) {
   for (const std::uint64_t rows : {16U, 17U}) {
     const LaunchHeader header{.global_size = {16, rows, 1}, .local_size = {16, rows, 1}};
     std::memcpy(block.data(), &header, sizeof header);
-    EXPECT_EQ(program->indices_suit_plain_ptx(KernelId(0), block), rows == 16);
+    EXPECT_EQ(program->suits_plain_ptx(KernelId(0), block), rows == 16);
   }
 }
 
@@ -323,6 +323,48 @@ TEST(Ptx, AllKindsOfKernelCompile) {
               })",
        })
     EXPECT_THAT(ptx_of(source), Not(IsEmpty())) << source;
+}
+
+TEST(Ptx, ATableThatAWarpReadsInStepIsInConstantMemory) {
+  const auto reading = [](const std::string& index) {
+    return ptx_of(R"(constant float weights[] = {1, 4, 6, 4, 1, 9, 2};
+                     kernel void k(global float* a, int n) {
+                       for (int j = 0; j < n; ++j) a[i] += a[i + j] * weights[)" +
+                  index + "]; }");
+  };
+  EXPECT_THAT(reading("j"), HasSubstr("ld.const"));
+  EXPECT_THAT(reading("j + get_local_id(0)"), Not(HasSubstr(".const")));
+}
+
+TEST(Ptx, ThePlainModuleReadsOnlyTheFormatOfItsFirstLaunch) {
+  const std::unique_ptr<Compiler> compiler = open_compiler({});
+  const auto program =
+      compiler
+          ->load(compiler
+                     ->compile(R"(kernel void k(read_only image2d_t in, sampler_t how, global float4* out) {
+                                                     *out = read_imagef(in, how, (float2)(get_global_id(0), 1));
+                                                   })",
+                               "", {})
+                     .product)
+          .product;
+  const KernelInfo& kernel = program->kernels().front();
+  const auto block_with = [&](std::uint32_t channel_type, std::uint32_t sampler) {
+    constexpr std::uint32_t rgba = 0x10B5;
+    const LaunchHeader header;
+    const ImageArgument image{.channel_order = rgba, .channel_type = channel_type};
+    std::vector<std::byte> block(kernel.block_bytes);
+    std::memcpy(block.data(), &header, sizeof header);
+    std::memcpy(&block[kernel.arguments[0].offset], &image, sizeof image);
+    std::memcpy(&block[kernel.arguments[1].offset], &sampler, sizeof sampler);
+    return block;
+  };
+  constexpr std::uint32_t floats = 0x10DE, bytes = 0x10D2, nearest = 0x12, linear = 0x22;
+  EXPECT_TRUE(program->suits_plain_ptx({}, block_with(floats, nearest)));
+  EXPECT_FALSE(program->suits_plain_ptx({}, block_with(bytes, nearest)));
+  EXPECT_FALSE(program->suits_plain_ptx({}, block_with(floats, linear)));
+  EXPECT_THAT(program->ptx({}, PtxVariant::plain)->text,
+              AllOf(HasSubstr("ld.global.nc.v4"), Not(HasSubstr("bra")), Not(HasSubstr("f16"))));
+  EXPECT_THAT(program->ptx({})->text, HasSubstr("f16"));
 }
 
 TEST(Ptx, WhatAGpuCannotDoGivesNoCode) {

@@ -88,7 +88,8 @@ Obstacle obstacle_in(const llvm::Instruction& instruction) {
   if (mixes_wide_integers_and_floats(instruction)) return "a conversion of an integer of over 64 bits";
   if (const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction)) {
     const llvm::Function* callee = call->getCalledFunction();
-    if (!callee || callee->isVarArg()) return "inline assembly, or an indirect or variadic call";
+    if (call->isInlineAsm()) return std::nullopt;
+    if (!callee || callee->isVarArg()) return "an indirect or variadic call";
     if (callee->isDeclaration() && !is_lowerable(callee->getIntrinsicID()))
       return "a call of " + callee->getName().str();
   }

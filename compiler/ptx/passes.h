@@ -8,16 +8,26 @@
 #include <string>
 
 #include "compiler/compiler.h"
+#include "compiler/kernel/known_field.h"
 
 namespace heddle::compiler::ptx {
 
-enum NvptxSpace : unsigned { nvptx_generic = 0, nvptx_global = 1, nvptx_shared = 3 };
+enum NvptxSpace : unsigned { nvptx_generic = 0, nvptx_global = 1, nvptx_shared = 3, nvptx_constant = 4 };
+inline constexpr unsigned stays_shared_space = 103;  // Before `retarget`, which makes it nvptx_shared.
 
 inline constexpr std::uint64_t max_block_threads = 1024;
 
 // Makes each product that the source lets fuse with a sum an fma, as the CPU does. It precedes make_entry: left open,
 // the choice would depend on which operands each target's optimisations find to be constant.
 void fuse_contractions(llvm::Module& module);
+
+// The fields of a launch that decide how its images are read and written. None, if there is no block.
+std::vector<KnownField> formats_in(const KernelInfo& kernel, std::span<const std::byte> block);
+// Makes them constants, so that only the code for those formats and samplers is left.
+void fix_formats(llvm::Function& entry, std::span<const KnownField> formats);
+
+// Gives inline PTX its operands as NVIDIA's platform would. Needs spir64 IR.
+void prepare_assembly(llvm::Module& module);
 
 // Tells LLVM what is known of the memory behind the arguments: what nothing writes during the launch, which is then
 // read with ld.global.nc; what cannot overlap; and how it is aligned. Needs spir64 IR.
@@ -76,6 +86,10 @@ void widen_copies(llvm::Module& module);
 
 // What keeps the module off a GPU, if anything. NVPTX would crash on these, or make wrong code.
 std::optional<std::string> find_obstacle(llvm::Module& module);
+
+// Moves to constant memory the tables at which a warp's threads all read the same place. That cache would serve
+// different places one after another.
+void use_constant_cache(llvm::Function& entry);
 
 // Gives atomics and fences PTX's scopes and orders. Needs the address spaces to have been inferred.
 void lower_atomics(llvm::Module& module);

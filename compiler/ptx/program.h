@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "compiler/kernel/interval_program.h"
+#include "compiler/kernel/known_field.h"
 #include "compiler/kernel/linked_program.h"
 #include "compiler/service/fork.h"
 #include "compiler/service/service.h"
@@ -20,15 +21,17 @@ class PtxProgram {
   struct Ptx {
     PtxCode code;
     IntervalProgram index_checks;
+    std::vector<KnownField> formats;  // That it takes for granted.
   };
 
   // `program` and `jobs` outlive this object.
   PtxProgram(const LinkedProgram& program, Jobs& jobs, const Configuration& configuration);
 
-  // Nothing if the kernel uses something that a GPU cannot do. Throws Error.
-  const std::optional<Ptx>& of(KernelId kernel, PtxVariant variant);
+  // Nothing if the kernel uses something that a GPU cannot do. Throws Error. The plain variant is made for the
+  // formats in the first `block` that it is asked for with.
+  const std::optional<Ptx>& of(KernelId kernel, PtxVariant variant, std::span<const std::byte> block = {});
   // As Executable::start_ptx.
-  void start(KernelId kernel, PtxVariant variant);
+  void start(KernelId kernel, PtxVariant variant, std::span<const std::byte> block);
 
  private:
   struct Lazy {
@@ -39,7 +42,7 @@ class PtxProgram {
   };
 
   Lazy& lazy(KernelId kernel, PtxVariant variant);
-  std::optional<Ptx> make(const KernelInfo& kernel, PtxVariant variant) const;
+  std::optional<Ptx> make(const KernelInfo& kernel, PtxVariant variant, std::span<const std::byte> block) const;
 
   const LinkedProgram& program_;
   Jobs& jobs_;

@@ -17,6 +17,7 @@ constexpr llvm::Align block_alignment = llvm::Align::Constant<16>();
 llvm::Type* nvptx_type(llvm::Type* type) {
   if (!type->isPointerTy()) return type;
   const unsigned space = type->getPointerAddressSpace();
+  if (space == stays_shared_space) return llvm::PointerType::get(type->getContext(), nvptx_shared);
   const bool is_global = space == global_space || space == constant_space;
   return llvm::PointerType::get(type->getContext(), is_global ? nvptx_global : nvptx_generic);
 }

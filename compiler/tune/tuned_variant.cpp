@@ -15,12 +15,6 @@ constexpr std::uint32_t repeats_of_a_steady_value = 8;
 constexpr double build_nanoseconds = 15e6;
 constexpr double build_nanoseconds_per_instruction = 0.1e6;
 
-std::uint64_t read(const std::byte* block, BlockField field) {
-  std::uint64_t value = 0;
-  std::memcpy(&value, block + field.offset, field.bytes);
-  return value;
-}
-
 // Frames grow with the lanes and the rows. Code that needs more than this serves only later launches.
 std::uint64_t with_room_for_other_code(std::uint64_t frame_bytes) {
   constexpr std::uint64_t least_room = std::uint64_t{8} << 10;
@@ -82,7 +76,7 @@ void TunedVariant::Code::run(const std::byte* block, std::byte* scratch, std::ui
 TunedVariant* TunedVariant::refinement_for(const std::byte* block) const {
   const auto* found = refinements_.find([&](const std::unique_ptr<TunedVariant>& refinement) {
     return std::ranges::all_of(refinement->specialisation_.constants,
-                               [&](const KnownField& known) { return read(block, known.field) == known.value; });
+                               [&](const KnownField& known) { return known.field.value_in(block) == known.value; });
   });
   return found ? found->get() : nullptr;
 }
@@ -155,7 +149,7 @@ void TunedVariant::observe(std::span<const std::byte> block) {
   launches_.store(count_up(launches_.load(relaxed)), relaxed);
   for (auto [field, history] : llvm::zip_equal(hints_.influential, histories_)) {
     if (field.bytes == 0) break;
-    const std::uint64_t value = read(block.data(), field);
+    const std::uint64_t value = field.value_in(block.data());
     const bool is_same = history.value.load(relaxed) == value;
     history.repeats.store(count_up(is_same ? history.repeats.load(relaxed) : 0), relaxed);
     if (!is_same) history.since.store(meter_.nanoseconds.load(relaxed), relaxed);
@@ -191,7 +185,7 @@ TunedVariant::Build TunedVariant::next_refinement(const LaunchHeader& launch, st
   for (auto [field, history] : llvm::zip_equal(hints_.influential, histories_)) {
     const bool has_lasted = history.repeats > 1 && meter_.nanoseconds - history.since > time_worth_a_build();
     if (field.bytes != 0 && (history.repeats >= launches_ || has_lasted))
-      refined.constants.push_back({field, read(block.data(), field)});
+      refined.constants.push_back({field, field.value_in(block.data())});
   }
   if (refined.constants.empty()) return {};
   return [this, launch, refined = std::move(refined)] {

@@ -53,6 +53,7 @@ TEST_F(SameBits, DivisionAndSquareRootsAreCorrectlyRounded) {
   expect_in_both_precisions("r = 1 / x", [](auto x, auto) { return 1 / x; });
   expect_in_both_precisions("r = x / 3", [](auto x, auto) { return x / 3; });
   expect_in_both_precisions("r = sqrt(x)", [](auto x, auto) { return std::sqrt(x); });
+  expect_in_both_precisions("r = 1 / sqrt(x)", [](auto x, auto) { return 1 / std::sqrt(x); });
   expect_in_both_precisions("r = y / sqrt(x)", [](auto x, auto y) { return y / std::sqrt(x); });
   expect_as_on_host<float>("r = (sqrt((float4)(y, y, x, y)) / y).z", [](float x, float y) { return std::sqrt(x) / y; });
 }

@@ -35,6 +35,10 @@ class Loader {
       sub_groups_ = sub_groups;
     }
     build.log += result_.log;
+    if (program_ && !build.device->description().has_gpu)
+      for (const compiler::KernelInfo& kernel : program_->executable().kernels())
+        if (kernel.has_assembly)
+          throw compiler::Error("kernel '" + kernel.name + "' has inline assembly, which only a GPU can run");
     build.executable = program_;
     return result_.outcome;
   }

@@ -41,7 +41,7 @@ class CodeLoader {
  public:
   virtual ~CodeLoader() = default;
 
-  // Throws Declined if the device cannot run the kernel.
+  // Throws Declined if the device cannot run the kernel. A GPU's is called by a thread other than the one that issues.
   virtual std::unique_ptr<DeviceKernel> load(const KernelSource& source) = 0;
 };
 

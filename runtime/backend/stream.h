@@ -41,8 +41,8 @@ class Stream {
 };
 
 // The same stream, for bursts: brief tasks that share one event, and are not timed. Any thread may call it, and wait
-// for its events, though never while another is between Stream::begin and Stream::record. It needs no `begin`, and may
-// hold operations back until `flush` or `record`; their errors then come from the event.
+// for its events, though never while another is between Stream::begin and Stream::record. Its `begin` opens a burst. It
+// may hold operations back until `flush` or `record`; their errors then come from the event.
 class BurstStream : public Stream {
  public:
   virtual void flush() = 0;

@@ -39,7 +39,10 @@ std::unique_lock<std::mutex> Bursts::add(Job& job, Work::Repeat repeat) {
     stream().flush();
     open_->flushed = open_->claim.jobs;
   }
-  if (!open_) open_ = std::make_shared<Burst>();
+  if (!open_) {
+    stream().begin({});
+    open_ = std::make_shared<Burst>();
+  }
   Pins pins;
   if (!owner_.admit(job, node_, repeat.time, open_->claim, pins)) {
     if (open_->claim.jobs == 0) open_.reset();

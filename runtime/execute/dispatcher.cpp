@@ -76,6 +76,13 @@ bool Dispatcher::stays_home(const Job& job) {
   return scheduler_.exit_early(job);
 }
 
+void Dispatcher::choose_stream(Job& job) {
+  const auto gains = [&](NodeId node) {
+    return job.workers->nodes[node.index()] && job.work->gains_from_overlap(node, accelerator(node).description);
+  };
+  if (std::ranges::any_of(nodes_with_bursts_, gains)) job.stream = StreamId{streams_chosen_++ % max_streams};
+}
+
 std::unique_lock<std::mutex> Dispatcher::join_burst(Job& job, std::optional<NodeId> behind) {
   std::unique_lock<std::mutex> joined;
   if (!has_threads_.load(std::memory_order_relaxed)) return joined;
@@ -149,11 +156,8 @@ void Dispatcher::perform(Actions actions, Outcomes& outcomes) {
   for (const auto& [job, pins] : actions.direct_transfers) transfer_directly(*job, *pins);
   for (const auto& [job, pins] : actions.issues)
     executor_->post(job->node, DeviceThread::issue, [this, job, pins] { issue(*job, *pins); }, nullptr);
-  for (Job* job : actions.loads)
-    if (const std::exception_ptr error = open(job->node))
-      perform(scheduler_.loaded(*job, error, executor_->now()), outcomes);
-    else
-      load(*job);
+  for (Job* job : actions.loads) load(*job, DeviceThread::issue, outcomes);
+  for (Job* job : actions.slow_loads) load(*job, DeviceThread::load, outcomes);
   for (const AllocationRequest& request : actions.allocations)
     if (const std::exception_ptr error = open(request.node))
       perform(scheduler_.allocated(request, std::nullopt, error, executor_->now()), outcomes);
@@ -166,10 +170,11 @@ std::exception_ptr Dispatcher::open(NodeId node) {
   return attempt([&] { executor_->open(node); });
 }
 
-void Dispatcher::load(Job& job) {
+void Dispatcher::load(Job& job, DeviceThread thread, Outcomes& outcomes) {
+  if (const std::exception_ptr error = open(job.node))
+    return perform(scheduler_.loaded(job, error, executor_->now()), outcomes);
   executor_->post(
-      job.node, DeviceThread::issue,
-      [this, &job] { job.device_run = job.work->on_device(job.node, accelerator(job.node)); },
+      job.node, thread, [this, &job] { job.device_run = job.work->on_device(job.node, accelerator(job.node)); },
       [this, &job](const std::exception_ptr& error, Duration) {
         answer([&](Time now) { return scheduler_.loaded(job, error, now); });
       });

@@ -32,6 +32,8 @@ class Dispatcher final : Bursts::Owner {
 
   // As in Scheduler. With the host alone there is nothing to choose, and no copy to keep in step.
   bool exit_early(const Job& job) { return !has_accelerators_ || (scheduler_.may_exit_early(job) && stays_home(job)); }
+  // Moves a ready job off its queue's stream, if it gains from running beside that queue's other jobs.
+  void choose_stream(Job& job);
   // On the node that it is `behind`, or on any. As Bursts::add.
   std::unique_lock<std::mutex> join_burst(Job& job, std::optional<NodeId> behind);
   // Calls visit(Bursts&) for each stream that may have one open.
@@ -63,7 +65,7 @@ class Dispatcher final : Bursts::Owner {
   void perform(Actions actions, Outcomes& outcomes);
   std::exception_ptr open(NodeId node);
 
-  void load(Job& job);
+  void load(Job& job, DeviceThread thread, Outcomes& outcomes);
   void allocate(const AllocationRequest& request);
   void transfer(Transfer transfer);
   void transfer_directly(Job& job, const Pins& pins);
@@ -79,6 +81,7 @@ class Dispatcher final : Bursts::Owner {
   std::atomic<bool> has_threads_ = false;
   std::atomic<bool> drops_transfers_ = false;
   std::atomic<bool> has_had_bursts_ = false;
+  std::atomic<std::uint32_t> streams_chosen_ = 0;
   std::deque<std::deque<Bursts>> bursts_;  // By accelerator and stream.
   std::vector<NodeId> nodes_with_bursts_;
 

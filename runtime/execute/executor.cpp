@@ -6,9 +6,9 @@ namespace heddle::runtime {
 
 void ThreadExecutor::open(NodeId node) {
   if (threads_[node.index()]) return;
-  threads_[node.index()].reset(new Threads{SerialThread("heddle-issue"), SerialThread("heddle-complete"),
-                                           SerialThread("heddle-inward"), SerialThread("heddle-outward"),
-                                           SerialThread("heddle-watch")});
+  threads_[node.index()].reset(new Threads{SerialThread("heddle-load"), SerialThread("heddle-issue"),
+                                           SerialThread("heddle-complete"), SerialThread("heddle-inward"),
+                                           SerialThread("heddle-outward"), SerialThread("heddle-watch")});
   if (!on_start_) return;
   for (SerialThread& thread : *threads_[node.index()]) thread.post([this, node] { on_start_(node); });
 }

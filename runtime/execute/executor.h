@@ -12,9 +12,9 @@
 
 namespace heddle::runtime {
 
-// An accelerator has one of each, so that launches, their completion and transfers each way overlap. The last
-// closes the bursts that nobody waits for.
-enum class DeviceThread { issue, complete, inward, outward, watch };
+// An accelerator has one of each, so that loading code, launches, their completion and transfers each way overlap. The
+// last closes the bursts that nobody waits for.
+enum class DeviceThread { load, issue, complete, inward, outward, watch };
 
 class Executor {
  public:
@@ -44,7 +44,7 @@ class ThreadExecutor final : public Executor {
   void post(NodeId node, DeviceThread thread, Step step, Sequel sequel) override;
 
  private:
-  using Threads = std::array<SerialThread, 5>;
+  using Threads = std::array<SerialThread, 6>;
 
   std::function<void(NodeId)> on_start_;
   std::array<std::unique_ptr<Threads>, max_nodes> threads_;

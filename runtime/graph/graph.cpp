@@ -24,6 +24,8 @@ void Graph::add(Queue& queue, Task& task, const Order& order, Actions& actions) 
       add_edge(task, *earlier, true);
   }
   if (order.lined_up_behind) add_edge(task, *order.lined_up_behind, false);
+  if (task.is_ordered() && queue.options_.timed && !queue.tasks_.empty() && !queue.tasks_.back().has_executed())
+    add_edge(task, queue.tasks_.back(), false);
   if (!task.is_ordered())
     order_in_unordered_queue(task, order);
   else if (!queue.first_blocked_)
@@ -47,7 +49,7 @@ void Graph::enter(Queue& queue, Task& task, const Order& order) {
   task.stream = queue.stream_;
   task.number = ++queue.submitted_;
   task.kind_ = {.is_ordered = options.ordered,
-                .is_fence = traits.is_fence || options.timed,
+                .is_fence = traits.is_fence,
                 .may_block = traits.may_block,
                 .computes = traits.computes(),
                 .may_be_grouped = order.may_be_grouped,
@@ -136,12 +138,23 @@ void Graph::start(Task& task, Actions& actions) {
   if (!task.is_ordered() || &task.queue_->tasks_.front() == &task) report(task, State::running, actions);
 }
 
-void Graph::end(Task& task, const FailurePtr& failure, Actions& actions) {
-  if (task.queue_->options_.timed) {
-    Times& times = task.times_;
-    times.ended = Clock::now();
+// A device tells how long a task took, but not when. The host may hear of several ends at once, so the tasks of an
+// ordered queue are taken to have run as early as they could: then each keeps its length, and none overlap.
+void Graph::note_end_time(Task& task) {
+  Times& times = task.times_;
+  times.ended = Clock::now();
+  if (!task.is_ordered()) {
     if (task.device_time) times.started = std::max(times.started, times.ended - *task.device_time);
+    return;
   }
+  Clock::time_point& last_ended = task.queue_->last_ended_;
+  times.started = std::max(times.started, last_ended);
+  if (task.device_time) times.ended = std::min(times.ended, times.started + *task.device_time);
+  last_ended = times.ended;
+}
+
+void Graph::end(Task& task, const FailurePtr& failure, Actions& actions) {
+  if (task.queue_->options_.timed) note_end_time(task);
   if (failure) fail(task, failure, false);
   mark_executed(task, actions);
   advance(task, actions);

@@ -108,6 +108,7 @@ class Graph {
   static bool is_blocked(const Task& task) { return (task.failure_ ? task.unmet_.firm_waits : task.unmet_.waits) != 0; }
   static bool is_doomed(const Task& task) { return task.failure_ && !task.kind_.runs_after_failure; }
 
+  static void note_end_time(Task& task);
   static void count_on_stream(Task& later, const Task& earlier);
   static void offer_as_follower(Task& task, Actions& actions);
   static void make_ready(Task& task, Actions& actions);

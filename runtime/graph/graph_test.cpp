@@ -331,7 +331,7 @@ TEST_F(GraphTest, ATimedQueueRunsOneTaskAtATime) {
   run(second);
   const auto [queued, submitted, started, ended] = second->times();
   EXPECT_TRUE(std::ranges::is_sorted(
-      std::array{Clock::time_point{Duration{1}}, queued, first->times().ended, submitted, started, ended}));
+      std::array{Clock::time_point{Duration{1}}, queued, submitted, first->times().ended, started, ended}));
 }
 
 TEST_F(GraphTest, AFailureFailsWhatIsQueuedBehindItButNotWhatComesLater) {

@@ -52,6 +52,7 @@ class Queue final : public RefCounted {
   Task* first_blocked_ = nullptr;  // If ordered: it and all after it have yet to be registered.
   Task* barrier_ = nullptr;        // If unordered: the latest barrier, until it retires.
   StreamId stream_;
+  Clock::time_point last_ended_;  // If ordered and timed.
   std::uint64_t submitted_ = 0;
 };
 

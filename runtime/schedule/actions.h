@@ -44,6 +44,7 @@ struct Actions {  // NOLINT(bugprone-exception-escape): a small vector's move al
   std::vector<Job*> loads;                     // Work::on_device. Answered by `loaded`.
   std::vector<AllocationRequest> allocations;  // Answered by `allocated`.
   std::vector<Issue> issues;                   // Answered by `issued`, and later by `executed` or `refused`.
+  std::vector<Job*> slow_loads;                // As `loads`, but any number of them, beside the rest.
   std::vector<Issue> direct_transfers;         // Answered by `executed` or `refused`.
   std::vector<Transfer> transfers;             // Answered by `transferred`.
 };

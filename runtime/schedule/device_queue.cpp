@@ -110,6 +110,7 @@ bool DeviceQueue::prepare_next(Turn& turn) {
   for (Assignment* assignment : waiting_) {
     const auto ahead = static_cast<std::size_t>(std::distance(fetched_.begin(), fetched_.lower_bound(assignment)));
     if (++seen > look_ahead || ahead >= max_fetched) break;
+    if (assignment->is_loading) continue;
     if (fetching_.size() >= max_fetching && !coherence_.has_all(assignment->accesses(), node_)) continue;
     const Progress progress = prepare(*assignment, turn);
     if (progress != Progress::passed_over) return progress == Progress::made;
@@ -120,6 +121,12 @@ bool DeviceQueue::prepare_next(Turn& turn) {
 DeviceQueue::Progress DeviceQueue::prepare(Assignment& assignment, Turn& turn) {
   assert(!is_busy_ && assignment.stage == Stage::waiting);
   if (!assignment.is_loaded && !assignment.is_direct_transfer()) {
+    if (coherence_.description(node_).gpu && assignment.job.work->lacks_code_on(node_)) {
+      turn.actions.slow_loads.push_back(&assignment.job);
+      assignment.is_loading = true;
+      ++slow_loads_;
+      return Progress::passed_over;
+    }
     turn.actions.loads.push_back(&assignment.job);
   } else {
     Pinning pinning = pin(coherence_, assignment.accesses(), node_, assignment.pins);
@@ -137,10 +144,14 @@ DeviceQueue::Progress DeviceQueue::prepare(Assignment& assignment, Turn& turn) {
   return Progress::made;
 }
 
-void DeviceQueue::loaded(const std::optional<std::string>& error, Turn& turn) {
-  assert(is_busy_ && preparing_);
-  is_busy_ = false;
-  Assignment& assignment = *std::exchange(preparing_, nullptr);
+void DeviceQueue::loaded(Assignment& assignment, const std::optional<std::string>& error, Turn& turn) {
+  if (std::exchange(assignment.is_loading, false)) {
+    --slow_loads_;
+  } else {
+    assert(is_busy_ && preparing_ == &assignment);
+    is_busy_ = false;
+    preparing_ = nullptr;
+  }
   assignment.is_loaded = true;
   if (error) set_back(assignment, *error, true, turn);
 }
@@ -177,7 +188,7 @@ void DeviceQueue::has_data(Assignment& assignment, Turn& turn) {
 }
 
 void DeviceQueue::close_down(Turn& turn) {
-  if (is_busy_) return;
+  if (is_busy_ || slow_loads_ != 0) return;
   for (const Assignments* set : {&fetched_, &fetching_, &waiting_})
     while (!set->empty())
       set_back(**set->begin(), is_shut_down_ ? "the process is exiting" : "it has failed", true, turn);

@@ -16,7 +16,7 @@ class DeviceQueue final : public NodeQueue {
   bool would_steal(const Assignment* loot) const override;
 
   // The answers to its actions.
-  void loaded(const std::optional<std::string>& error, Turn& turn);
+  void loaded(Assignment& assignment, const std::optional<std::string>& error, Turn& turn);
   void allocated(const AllocationRequest& request, std::optional<DeviceAddress> address,
                  const std::optional<std::string>& error, Turn& turn);
   void issued(Assignment& assignment, bool is_refused);
@@ -43,6 +43,7 @@ class DeviceQueue final : public NodeQueue {
   const bool steals_;
   bool is_busy_ = false;       // A load, an allocation or an issue has yet to be answered.
   bool lacks_memory_ = false;  // For a waiting job, which a burst may be holding up.
+  std::size_t slow_loads_ = 0;
   std::size_t in_bursts_ = 0;
   std::array<std::size_t, max_streams> on_stream_{};  // Jobs that have started, outside bursts.
   bool is_shut_down_ = false;

@@ -16,7 +16,7 @@ void NodeQueue::add(Assignment& assignment, Turn& /*turn*/) {
 }
 
 void NodeQueue::withdraw(Assignment& assignment, Turn& turn) {
-  assert(&assignment != preparing_ && assignment.job.node == node_);
+  assert(&assignment != preparing_ && !assignment.is_loading && assignment.job.node == node_);
   if (assignment.stage == Stage::started) {
     --started_;
     if (!assignment.is_direct_transfer()) backlog_.end(assignment.reservation, turn.now);
@@ -43,7 +43,7 @@ Assignment* NodeQueue::loot_for(NodeId thief) const {
   if (in_hand() + waiting_.size() < 2) return nullptr;  // A node that is about to begin a job keeps it.
   const auto end = std::next(waiting_.rbegin(), static_cast<std::ptrdiff_t>(std::min(candidates, waiting_.size())));
   const auto found = std::find_if(waiting_.rbegin(), end, [&](const Assignment* assignment) {
-    return assignment->movable_to[thief.index()] && assignment != preparing_;
+    return assignment->movable_to[thief.index()] && assignment != preparing_ && !assignment->is_loading;
   });
   return found == end ? nullptr : *found;
 }

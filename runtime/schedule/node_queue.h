@@ -28,6 +28,7 @@ struct Assignment {
   Stage stage = Stage::nowhere;
   bool is_expected = false;  // By the coherence.
   bool is_held_up = false;   // It is fetching, and a transfer to another node may be what it needs.
+  bool is_loading = false;   // It is waiting, and a slow load for it has yet to be answered.
   bool is_loaded = false;
   Pins pins;
 };

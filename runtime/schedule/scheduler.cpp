@@ -139,14 +139,15 @@ bool Scheduler::prefers_host(const Job& job, bool is_member, Time now) {
   return (!is_member || job.work->expected_on(host_node)) && plans_whole_on(host_node, job, is_member, placement);
 }
 
-void Scheduler::place(Job& job, const NodeSet& refused) {
+void Scheduler::place(Job& job, const NodeSet& refused, std::string_view refusal) {
   job.is_scheduled = true;
   const auto known = wholes_.find(&job);
   Placement placement;
   const std::exception_ptr error = attempt([&] {
     for (NodeSet ruled_out = refused; placement.entries.empty();) {
       Request request = request_for(job, ruled_out);
-      if (request.nodes.none()) throw std::runtime_error("no worker can run the task");
+      if (request.nodes.none())
+        throw std::runtime_error(fmt::format("no worker can run the task{}{}", refusal.empty() ? "" : ": ", refusal));
       if (known != wholes_.end()) request.slabs = known->second.rest;
       placement = plan(request);
       assert(!placement.entries.empty() || !request.nodes[host_node.index()]);
@@ -219,7 +220,7 @@ void Scheduler::recover(const Turn::Setback& setback) {
     assignments_.erase(&job);
     turn_.actions.outcomes.push_back({Outcome::Kind::hand_back, &job});
   } else if (may_run_elsewhere) {
-    place(job, assignment->refused | only(job.node));
+    place(job, assignment->refused | only(job.node), reason);
   } else {
     end(job, std::make_exception_ptr(std::runtime_error(reason)));
   }
@@ -288,7 +289,7 @@ Actions Scheduler::ready_behind(Job& follower, NodeId node, Time now) {
 Actions Scheduler::loaded(Job& job, const std::exception_ptr& error, Time now) {
   turn_.now = now;
   to_advance_.set(job.node.index());
-  device(job.node).loaded(message_of(error), turn_);
+  device(job.node).loaded(assignments_.at(&job), message_of(error), turn_);
   return finish_turn();
 }
 

@@ -86,7 +86,7 @@ class Scheduler {
   NodeId node_for_direct_transfer(const Job& job, const NodeSet& refused);
   Placement plan(Request request);
   bool plans_whole_on(NodeId node, const Job& job, bool is_behind, Placement& placement);
-  void place(Job& job, const NodeSet& refused);
+  void place(Job& job, const NodeSet& refused, std::string_view refusal = {});
   void assign(Assignment& assignment, NodeId node, const Reservation& reservation);
   void end(Job& job, const std::exception_ptr& error);
   void recover(const Turn::Setback& setback);

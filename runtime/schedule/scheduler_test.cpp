@@ -28,7 +28,9 @@ class SchedulerTest : public testing::Test {
   };
 
   void start(std::size_t gpus, std::size_t units, std::string_view policy = "earliest-finish") {
-    scheduler.emplace(Machine{fake_accelerators(gpus, units * unit), policy_named(policy)});
+    std::vector<Accelerator> accelerators = fake_accelerators(gpus, units * unit);
+    for (Accelerator& each : accelerators) each.description.gpu.emplace();
+    scheduler.emplace(Machine{std::move(accelerators), policy_named(policy)});
     workers = {NodeSet((2U << gpus) - 1), {0, 1}};
   }
 
@@ -94,6 +96,8 @@ class SchedulerTest : public testing::Test {
     }
     for (Job* job : actions.loads)
       add("load " + name_of(*job), [=, this] { return scheduler->loaded(*job, load_error, now); });
+    for (Job* job : actions.slow_loads)
+      add("compile " + name_of(*job), [=, this] { return scheduler->loaded(*job, load_error, now); });
     for (const AllocationRequest& request : actions.allocations)
       add(fmt::format("allocate {}", request.bytes() / unit), [=, this] {
         return scheduler->allocated(request, device(request.node).allocate(request.bytes()), nullptr, now);
@@ -131,6 +135,16 @@ TEST_F(SchedulerTest, AJobOnAGpuIsLoadedGivenMemoryAndDataIssuedAndRetired) {
   start(1, 100);
   EXPECT_THAT(ready(updating(zeros(10))), ElementsAre("load a"));
   EXPECT_THAT(answer_all(), ElementsAre("allocate 10", "move 0>1:10", "issue a", "retire a"));
+}
+
+TEST_F(SchedulerTest, AGpuGoesOnWhileAJobsCodeIsMade) {
+  start(1, 100);
+  const Ref<FunctionWork> new_kernel = suiting_a_gpu({{whole(zeros(1)), Mode::update}});
+  new_kernel->lacks_code = true;
+  EXPECT_THAT(ready(job(new_kernel)), ElementsAre("compile a"));
+  EXPECT_THAT(ready(updating(zeros(2))), ElementsAre("load b"));
+  EXPECT_THAT(answer_all("compile"), ElementsAre("allocate 2", "move 0>1:2", "issue b", "retire b"));
+  EXPECT_THAT(answer_all(), ElementsAre("allocate 1", "move 0>1:1", "issue a", "retire a"));
 }
 
 TEST_F(SchedulerTest, TheNextJobsDataIsPrefetchedWhileTheStreamIsFull) {

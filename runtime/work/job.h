@@ -39,7 +39,7 @@ struct Job {
   bool is_scheduled = false;       // The scheduler must hear that it has executed.
   std::uint32_t chain_behind = 0;  // Computations that are queued to follow it, one after another.
   NodeId node;
-  StreamId stream;      // Its queue's, or that of those which it follows; the first on a node that has only that.
+  StreamId stream;      // Its queue's, unless it follows or overlaps others; the first on a node that has only that.
   Duration cpu_time{};  // What one core would have taken, once it has run there.
   std::optional<Duration> device_time;  // By the device's own clock, once it has run on one that can tell.
 };

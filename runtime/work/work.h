@@ -82,6 +82,11 @@ class Work : public RefCounted, public Recycled {
   virtual std::unique_ptr<CpuRun> on_cpu() const { return nullptr; }
   virtual std::unique_ptr<DeviceRun> on_device(NodeId /*node*/, const Accelerator& /*device*/) const { return nullptr; }
 
+  // Whether on_device would have to make or load code. A GPU then calls it on a thread of its own, and goes on.
+  virtual bool lacks_code_on(NodeId /*node*/) const { return false; }
+  // Whether it would leave much of a GPU idle, for long enough to repay running it beside others.
+  virtual bool gains_from_overlap(NodeId /*node*/, const NodeDescription& /*gpu*/) const { return false; }
+
   struct Repeat {
     std::unique_ptr<DeviceRun> run;
     Duration time{};

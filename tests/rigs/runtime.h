@@ -139,6 +139,7 @@ class FunctionWork final : public Work {
   std::unique_ptr<DeviceRun> on_device(NodeId, const Accelerator&) const override {
     return std::make_unique<OnDevice>(*this);
   }
+  bool lacks_code_on(NodeId) const override { return lacks_code; }
   std::shared_ptr<const Cut> cut(CutGoal) const override {
     return make_piece ? std::make_shared<ByteCut>(*this) : nullptr;
   }
@@ -148,6 +149,7 @@ class FunctionWork final : public Work {
   std::optional<Duration> expected_on_gpu;  // If that differs.
   NodeSet nodes = ~NodeSet();
   bool declines = false;
+  bool lacks_code = false;
 
  private:
   struct OnCpu final : CpuRun {

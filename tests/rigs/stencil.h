@@ -22,7 +22,7 @@ struct TestCode {
     unit = compiler->compile(source, "", {}).product;
     executable = compiler->load(unit).product;
     executable->ptx({});
-    executable->footprint({});
+    if (!executable->kernels().front().has_assembly) executable->footprint({});
   }
 
   Ref<Program> program() const { return make_program(executable, &unit); }

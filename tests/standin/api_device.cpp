@@ -55,6 +55,17 @@ bool can_reach(const Driver& driver, const Context& from, const Context& to) {
   return driver.settings.peers && &from != &to;
 }
 
+void destroy_objects(Driver& driver, Context& context) {
+  const auto belongs = [&](const auto& object) { return &object.context == &context; };
+  driver.streams.remove_if(belongs);
+  driver.events.remove_if(belongs);
+  driver.modules.remove_if(belongs);
+  driver.functions.remove_if(belongs);
+  driver.memory.release_all(context.device);
+  context.reachable = {context.device};
+  ++context.resets;
+}
+
 }  // namespace
 
 CUresult cuInit(unsigned flags) {
@@ -135,14 +146,20 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
   return guarded("cuDevicePrimaryCtxRelease", [&](Driver& driver) {
     Context& context = driver.primary_context(device);
     require(context.retains > 0, CUDA_ERROR_INVALID_CONTEXT, "the primary context is not retained");
-    if (--context.retains > 0) return;
-    const auto belongs = [&](const auto& object) { return &object.context == &context; };
-    driver.streams.remove_if(belongs);
-    driver.events.remove_if(belongs);
-    driver.modules.remove_if(belongs);
-    driver.functions.remove_if(belongs);
-    driver.memory.release_all(context.device);
-    context.reachable = {context.device};
+    if (--context.retains == 0) destroy_objects(driver, context);
+  });
+}
+
+// The context works again at once, as if the program had gone on to use it.
+CUresult cuDevicePrimaryCtxReset(CUdevice device) {
+  return guarded("cuDevicePrimaryCtxReset",
+                 [&](Driver& driver) { destroy_objects(driver, driver.primary_context(device)); });
+}
+
+CUresult cuCtxGetId(CUcontext handle, unsigned long long* id) {
+  return guarded("cuCtxGetId", [&](Driver& driver) {
+    const Context& context = driver.context(handle);
+    output(id) = context.resets * driver.contexts.size() + context.device.index();
   });
 }
 

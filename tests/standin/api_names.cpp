@@ -25,6 +25,7 @@ struct EntryPoint {
 const std::array entry_points = {
     ENTRY_POINT(cuCtxEnablePeerAccess, 4000),
     ENTRY_POINT(cuCtxGetCurrent, 4000),
+    ENTRY_POINT(cuCtxGetId, 12000),
     ENTRY_POINT(cuCtxGetDevice, 2000, 13000),
     ENTRY_POINT(cuCtxPopCurrent, 4000),
     ENTRY_POINT(cuCtxPushCurrent, 4000),
@@ -38,6 +39,7 @@ const std::array entry_points = {
     ENTRY_POINT(cuDeviceGetPCIBusId, 4010),
     EntryPoint{"cuDeviceGetUuid", reinterpret_cast<void*>(&cuDeviceGetUuid_v2), 11040},
     ENTRY_POINT(cuDevicePrimaryCtxRelease, 11000),
+    ENTRY_POINT(cuDevicePrimaryCtxReset, 11000),
     ENTRY_POINT(cuDevicePrimaryCtxRetain, 7000),
     ENTRY_POINT(cuDeviceTotalMem, 3020),
     ENTRY_POINT(cuDriverGetVersion, 2020),

@@ -96,6 +96,7 @@ class Context {
   const DeviceId device;
   const Settings& settings;
   int retains = 0;
+  unsigned long long resets = 0;
   int running_kernels = 0;
   std::vector<DeviceId> reachable{device};
 

@@ -51,6 +51,10 @@ HELPER bool is_inside(Image image, int3 at) {
          ((uint)at.z < (uint)(image->depth * image->layers));
 }
 
+// A whole pixel at once, at the alignment of a channel.
+typedef uint2 __attribute__((aligned(4))) TwoWords;
+typedef uint4 __attribute__((aligned(4))) FourWords;
+
 HELPER global void* row_at(Image image, int3 at) {
   return image->pixels + at.z * image->slice_pitch + at.y * image->row_pitch;
 }

@@ -7,9 +7,9 @@
 
 // The channels in the order of memory, each in the low bits of its word. Outside the image they are all zero, which
 // every format turns into its own border colour.
-HELPER uint4 load_channels(Image image, int3 at) {
+HELPER uint4 load_channels(Image image, int3 at, bool is_clamped) {
   uint4 words = 0;
-  if (is_inside(image, at)) {
+  if (is_clamped || is_inside(image, at)) {
     const global void* row = row_at(image, at);
     const uint bytes = pixel_bytes(image);
     if (bytes == 4) {
@@ -19,9 +19,9 @@ HELPER uint4 load_channels(Image image, int3 at) {
     } else if (bytes == 2) {
       words.x = ((const global ushort*)row)[at.x];
     } else if (bytes == 8) {
-      words.xy = vload2(at.x, (const global uint*)row);
+      words.xy = ((const global TwoWords*)row)[at.x];
     } else {
-      words = vload4(at.x, (const global uint*)row);
+      words = ((const global FourWords*)row)[at.x];
     }
   }
   if (channel_bytes(image) == 4) return words;
@@ -55,8 +55,8 @@ RARE float4 decode_rare(uint type, uint4 channels) {
   return color;
 }
 
-HELPER float4 load_floats(Image image, int3 at) {
-  const uint4 c = load_channels(image, at);
+HELPER float4 load_floats(Image image, int3 at, bool is_clamped) {
+  const uint4 c = load_channels(image, at, is_clamped);
   if (image->type == CLK_FLOAT) return as_float4(c);
   if (image->type == CLK_HALF_FLOAT) return (float4)(from_half(c.x), from_half(c.y), from_half(c.z), from_half(c.w));
   if (has_order(image, ORDER(RGB) | ORDER(sRGBA) | ORDER(sBGRA))) return decode_rare(image->type, c);
@@ -65,8 +65,12 @@ HELPER float4 load_floats(Image image, int3 at) {
 
 HELPER float4 to_rgba(Image image, float4 c) { return as_float4(to_rgba(image, as_uint4(c), as_uint(1.0f))); }
 
-float4 __heddle_read_floats(Image image, int3 at) { return to_rgba(image, load_floats(image, at)); }
-uint4 __heddle_read_integers(Image image, int3 at) { return to_rgba(image, load_channels(image, at), 1); }
+float4 __heddle_read_floats(Image image, int3 at, bool is_clamped) {
+  return to_rgba(image, load_floats(image, at, is_clamped));
+}
+uint4 __heddle_read_integers(Image image, int3 at, bool is_clamped) {
+  return to_rgba(image, load_channels(image, at, is_clamped), 1);
+}
 
 // A coordinate in pixels, with the repeats taken out, and small enough to become an int.
 HELPER float in_pixels(float s, int size, uint sampler) {
@@ -80,6 +84,11 @@ HELPER int address(int i, int size, uint sampler) {
   const uint addressing = sampler & ADDRESSING_MASK;
   if (addressing == CLK_ADDRESS_REPEAT) return i < 0 ? i + size : i >= size ? i - size : i;
   return addressing == CLK_ADDRESS_CLAMP ? i : clamp(i, 0, size - 1);
+}
+
+// Whether `address` leaves every coordinate within the image.
+HELPER bool clamps(uint sampler) {
+  return (sampler & ADDRESSING_MASK) != CLK_ADDRESS_REPEAT && (sampler & ADDRESSING_MASK) != CLK_ADDRESS_CLAMP;
 }
 
 // Addresses the dimensions that the image has, and clamps the layer of an array.
@@ -101,7 +110,7 @@ BUILTIN int3 __heddle_nearest_pixel(Image image, uint sampler, float3 at, int di
 }
 
 BUILTIN float4 __heddle_sample_floats(Image image, uint sampler, int3 at, int dimensions) {
-  return __heddle_read_floats(image, address(image, at, sampler, dimensions));
+  return __heddle_read_floats(image, address(image, at, sampler, dimensions), clamps(sampler));
 }
 
 // One loop serves both filters and all dimensions, so that a call holds one copy of the code that reads a pixel.
@@ -116,7 +125,8 @@ BUILTIN float4 __heddle_sample_floats(Image image, uint sampler, float3 at, int 
   do {
     --corner;
     const int3 step = (int3)(corner & 1, corner >> 1 & 1, corner >> 2);
-    const float4 pixel = load_floats(image, address(image, convert_int3(floor(u)) + step, sampler, dimensions));
+    const int3 corner_at = address(image, convert_int3(floor(u)) + step, sampler, dimensions);
+    const float4 pixel = load_floats(image, corner_at, clamps(sampler));
     const float3 weights = step != 0 ? fraction : 1 - fraction;
     color = is_linear ? color + weights.x * weights.y * weights.z * pixel : pixel;
   } while (corner != 0);
@@ -131,7 +141,7 @@ BUILTIN float4 __heddle_sample_floats(Image image, uint sampler, float3 at, int 
   SAMPLED_FLOATS(float4, xyzw, TYPE, COORDINATE, dimensions, is_array)                                          \
   BUILTIN uint4 read_imageui(read_only TYPE image, sampler_t sampler, COORDINATE at) {                          \
     const int3 pixel = __heddle_nearest_pixel(INSIDE(image), INSIDE(sampler), place(at, is_array), dimensions); \
-    return __heddle_read_integers(INSIDE(image), pixel);                                                        \
+    return __heddle_read_integers(INSIDE(image), pixel, clamps(INSIDE(sampler)));                               \
   }                                                                                                             \
   BUILTIN int4 read_imagei(read_only TYPE image, sampler_t sampler, COORDINATE at) {                            \
     return as_int4(read_imageui(image, sampler, at));                                                           \
@@ -147,15 +157,15 @@ EACH_DEPTH_IMAGE(SAMPLED_DEPTH, read_only)
 
 #define COLOR(access, TYPE, dimensions, is_array, N)                   \
   BUILTIN float4 read_imagef(access TYPE image, int##N at) {           \
-    return __heddle_read_floats(INSIDE(image), place(at, is_array));   \
+    return __heddle_read_floats(INSIDE(image), place(at, is_array), false); \
   }                                                                    \
   BUILTIN uint4 read_imageui(access TYPE image, int##N at) {           \
-    return __heddle_read_integers(INSIDE(image), place(at, is_array)); \
+    return __heddle_read_integers(INSIDE(image), place(at, is_array), false); \
   }                                                                    \
   BUILTIN int4 read_imagei(access TYPE image, int##N at) { return as_int4(read_imageui(image, at)); }
 #define DEPTH(access, TYPE, dimensions, is_array, N)                   \
   BUILTIN float read_imagef(access TYPE image, int##N at) {            \
-    return __heddle_read_floats(INSIDE(image), place(at, is_array)).x; \
+    return __heddle_read_floats(INSIDE(image), place(at, is_array), false).x; \
   }
 EACH_COLOR_IMAGE(COLOR, read_only)
 EACH_COLOR_IMAGE(COLOR, read_write)

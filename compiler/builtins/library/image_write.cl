@@ -28,9 +28,9 @@ void __heddle_write_channels(Image image, int3 at, uint4 rgba) {
   } else if (bytes == 2) {
     ((global ushort*)row)[at.x] = words.x;
   } else if (bytes == 8) {
-    vstore2(words.xy, at.x, (global uint*)row);
+    ((global TwoWords*)row)[at.x] = words.xy;
   } else {
-    vstore4(words, at.x, (global uint*)row);
+    ((global FourWords*)row)[at.x] = words;
   }
 }
 
