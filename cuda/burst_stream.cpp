@@ -57,6 +57,8 @@ class GpuBurstStream final : public runtime::BurstStream {
       return std::nullopt;
     }
 
+    bool has_passed() override { return is_recorded_ && driver()->query_event.pointer(event_) == CUDA_SUCCESS; }
+
    private:
     GpuBurstStream& owner_;
     CUevent event_;

@@ -37,6 +37,7 @@ void Runtime::Batch::start(bool may_wait) {
   const CpuJobs jobs = pipeline.advance(actions_, true);
   if (!may_wait) return pipeline.post(jobs);
   for (const CpuJob& job : jobs) pipeline.processor()->offer(job);
+  pipeline.dispatcher().for_each_bursts([](Bursts& bursts) { bursts.end_full(); });
   if (to_await_) runtime_.hold_back(*too_long_, *to_await_);
 }
 

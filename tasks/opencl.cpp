@@ -139,6 +139,7 @@ Kernel::Kernel(const detail::Type& type, std::shared_ptr<detail::Program> progra
   const std::size_t local_limit = detail::Library::get().device.group_limits.local_bytes;
   require(found->local_bytes <= local_limit, "kernel '{}' needs {} bytes of local memory, and the limit is {}", name,
           found->local_bytes, local_limit);
+  require(!found->has_assembly, "kernel '{}' has inline assembly, but a task's kernel must run on the CPU too", name);
   // Their memory is among no task's data.
   fits_gpus_ = !found->prints && !found->uses_program_variables;
 }

@@ -23,6 +23,8 @@ class Event {
   // Blocks until the operations before the event have run. Gives the device's time since Stream::begin, if it can tell.
   // Another thread calls it, once for each event and in their order.
   virtual std::optional<Duration> wait() = 0;
+  // Whether `wait` is certain not to block.
+  virtual bool has_passed() { return false; }
 };
 
 // One task's operations lie between `begin` and `record`.

@@ -17,6 +17,8 @@ constexpr std::size_t full_burst_pins = 32;
 constexpr Duration full_burst_time = 2ms;
 constexpr int most_times_full = 8;
 
+constexpr std::size_t jobs_until_full_one_is_due = full_burst_jobs / 2;
+
 // The stream is flushed at the same places of each replay, so that it sees the same sequences again.
 constexpr std::size_t least_between_flushes = 32;
 
@@ -34,21 +36,28 @@ bool is_full(const BurstClaim& claim, std::size_t times) {
 std::unique_lock<std::mutex> Bursts::add(Job& job, Work::Repeat repeat) {
   Lock lock(mutex_);
   if (is_reserved_ || is_stopped_) return {};
-  if (open_ && is_full(open_->claim, open_->may_be_cut ? 1 : most_times_full)) close_and_post();
+  if (open_ && is_full(open_->claim, open_->may_be_cut ? 1 : most_times_full)) {
+    post(std::move(full_));
+    full_ = close();
+  }
   if (open_ && open_->may_be_cut && open_->is_replay && open_->claim.jobs >= open_->flushed + least_between_flushes) {
     stream().flush();
     open_->flushed = open_->claim.jobs;
   }
   if (!open_) {
-    stream().begin({});
-    open_ = std::make_shared<Burst>();
+    attempt([&] {
+      stream().begin({});
+      open_ = std::make_shared<Burst>();
+    });
   }
   Pins pins;
-  if (!owner_.admit(job, node_, repeat.time, open_->claim, pins)) {
-    if (open_->claim.jobs == 0) open_.reset();
+  if (!open_ || !owner_.admit(job, node_, repeat.time, open_->claim, pins)) {
+    if (open_ && open_->claim.jobs == 0) open_.reset();
+    post(std::move(full_));
     return {};
   }
   ++added_;
+  if (full_ && open_->claim.jobs == jobs_until_full_one_is_due) is_full_one_due_.store(true, std::memory_order_relaxed);
   is_open_.store(true, std::memory_order_relaxed);
   open_->is_replay = job.steps_left != 0;
   open_->may_be_cut = !open_->is_replay || (job.steps_left - 1) % full_burst_jobs == 0;
@@ -86,17 +95,20 @@ void Bursts::flush() {
 void Bursts::hurry(const Job* awaited) {
   if (!is_open_.load(std::memory_order_relaxed)) return;
   Lock lock(mutex_);
-  if (!open_ || completions_due_ != 0 || std::ranges::count(open_->retirements, awaited, &Outcome::job) == 0)
+  if (!open_ || full_ || completions_due_ != 0 || std::ranges::count(open_->retirements, awaited, &Outcome::job) == 0)
     return close_and_post();
-  const std::shared_ptr<Burst> burst = close();
-  ++completions_due_;
-  // With none due it is free, and waiting for it here would reverse the order in which a completion takes the two.
-  Lock completing(completing_, std::try_to_lock);
-  assert(completing);
-  lock.unlock();
-  complete(*burst);
-  completing.unlock();
-  --completions_due_;
+  complete_here(*close(), lock);
+}
+
+void Bursts::end_full() {
+  if (!is_full_one_due_.load(std::memory_order_relaxed)) return;
+  Lock lock(mutex_);
+  is_full_one_due_.store(false, std::memory_order_relaxed);
+  std::shared_ptr<Burst> burst = std::move(full_);
+  if (burst && completions_due_ == 0 && burst->event && burst->event->has_passed())
+    complete_here(*burst, lock);
+  else
+    post(std::move(burst));
 }
 
 void Bursts::reserve_stream() {
@@ -111,10 +123,7 @@ void Bursts::release_stream(Executor::Step wait, Executor::Sequel complete) {
   ++completions_due_;
   executor_.post(node_, DeviceThread::complete, std::move(wait),
                  [this, complete = std::move(complete)](const std::exception_ptr& error, Duration time) {
-                   Lock completing(completing_);
-                   complete(error, time);
-                   completing.unlock();
-                   --completions_due_;
+                   complete_in_turn([&] { complete(error, time); });
                  });
 }
 
@@ -131,17 +140,34 @@ std::shared_ptr<Bursts::Burst> Bursts::close() {
 }
 
 void Bursts::close_and_post() {
-  if (!open_ || is_stopped_) return;
+  post(std::move(full_));
+  if (open_ && !is_stopped_) post(close());
+}
+
+void Bursts::post(std::shared_ptr<Burst> burst) {
+  if (!burst || is_stopped_) return;
   ++completions_due_;
   executor_.post(
-      node_, DeviceThread::complete,
-      [this, burst = close()] {
-        Lock completing(completing_);
-        complete(*burst);
-        completing.unlock();
-        --completions_due_;
-      },
+      node_, DeviceThread::complete, [this, burst = std::move(burst)] { complete_in_turn([&] { complete(*burst); }); },
       nullptr);
+}
+
+void Bursts::complete_here(Burst& burst, Lock& lock) {
+  ++completions_due_;
+  // With none due it is free, and waiting for it here would reverse the order in which a completion takes the two.
+  Lock completing(completing_, std::try_to_lock);
+  assert(completing);
+  lock.unlock();
+  complete(burst);
+  completing.unlock();
+  --completions_due_;
+}
+
+void Bursts::complete_in_turn(const std::function<void()>& completion) {
+  Lock completing(completing_);
+  completion();
+  completing.unlock();
+  --completions_due_;
 }
 
 void Bursts::complete(Burst& burst) {

@@ -33,6 +33,9 @@ class Bursts {
   void flush();
   // For a thread that is about to wait. If that is for a job of the open burst, it may end the burst itself.
   void hurry(const Job* awaited);
+  // For a thread that has just submitted. It ends a full burst that has run, since the tasks are still in its cache:
+  // passing their memory to another core and back costs more than all else in a launch.
+  void end_full();
 
   // A job that is issued on its own comes between these two. Its completion is posted to follow the earlier bursts'.
   void reserve_stream();
@@ -65,10 +68,13 @@ class Bursts {
   // These need the lock.
   std::shared_ptr<Burst> close();
   void close_and_post();
+  void post(std::shared_ptr<Burst> burst);       // It may be null.
+  void complete_here(Burst& burst, Lock& lock);  // Releases the lock. No completion is due.
   void watch_later(const Watch& last);
 
   BurstStream& stream() const { return *device_.bursts[stream_.index()]; }
   void complete(Burst& burst);
+  void complete_in_turn(const std::function<void()>& completion);
   void watch(Watch last);
 
   const NodeId node_;
@@ -78,11 +84,13 @@ class Bursts {
   Owner& owner_;
 
   std::atomic<bool> is_open_ = false;
+  std::atomic<bool> is_full_one_due_ = false;
   std::atomic<std::uint32_t> completions_due_ = 0;
   std::mutex completing_;  // Is held through each completion, so that none passes one that a waiter has taken.
 
   std::mutex mutex_;  // Guards the rest, and the burst stream.
   std::shared_ptr<Burst> open_;
+  std::shared_ptr<Burst> full_;  // The one before, which is kept for end_full until the next is closed.
   std::uint64_t added_ = 0;
   std::uint64_t closed_ = 0;
   bool is_reserved_ = false;
