@@ -34,6 +34,17 @@ class Kernel {
     return launch_of(*program_, range, {all(*a_), all(aliased ? *a_ : *b_), n, m});
   }
 
+  // With a and b pointing to that word of their buffers.
+  runtime::WorkPtr launch_from(std::size_t word, const NdRange& range) {
+    LaunchBuilder launch(*program_, {});
+    launch.bind(0, {{*a_, 0}, a_->size()}, Sharing::address, 4 * word);
+    launch.bind(1, {{*b_, 0}, b_->size()}, Sharing::address, 4 * word);
+    launch.set_range({.global_size = range.global,
+                      .local_size = range.local,
+                      .group_count = {range.global[0] / range.local[0], 1, 1}});
+    return std::move(launch).build();
+  }
+
   // Runs it, and gives its accesses in words: "a read 0-64, b overwrite 0-64".
   std::string run(const runtime::WorkPtr& work) const {
     run_here(*work);
@@ -77,6 +88,15 @@ void check(std::initializer_list<Example> examples) {
     if (slabs > 1 && second_quarter)
       EXPECT_EQ(kernel.run(work->cut({})->piece({slabs / 4, slabs / 2})), second_quarter);
   }
+}
+
+TEST(Footprints, ReachBothWaysFromAPointerWithinABuffer) {
+  Kernel kernel("b[x] = a[-1 - x];");
+  EXPECT_EQ(kernel.run(kernel.launch_from(3000, line)), "a read 1976-3000, b overwrite 3000-4024");
+  const runtime::WorkPtr work = kernel.launch_from(2000, line);
+  const std::uint64_t slabs = slabs_of(*work);
+  ASSERT_GE(slabs, 4);
+  EXPECT_EQ(kernel.run(work->cut({})->piece({slabs / 4, slabs / 2})), "a read 1488-1744, b overwrite 2256-2512");
 }
 
 TEST(Footprints, OfElementWiseKernelsAreExact) {

@@ -63,6 +63,24 @@ runtime::Operands Launch::operands() const {
   return operands;
 }
 
+std::vector<runtime::OperandAccess> Launch::accesses_of(const compiler::Groups& groups) const {
+  return by_operand(footprint().accesses(block_, groups, pointer_offsets()));
+}
+
+std::vector<runtime::OperandAccess> Launch::possible_accesses_of(const compiler::Groups& groups) const {
+  return by_operand(footprint().possible_accesses(block_, groups, pointer_offsets()));
+}
+
+std::vector<std::uint64_t> Launch::pointer_offsets() const {
+  std::vector<std::uint64_t> offsets;
+  for (const Binding& binding : bindings_) {
+    if (binding.offset == 0) continue;
+    offsets.resize(kernel_.info.arguments.size());
+    offsets[binding.argument] = binding.offset;
+  }
+  return offsets;
+}
+
 std::vector<runtime::OperandAccess> Launch::by_operand(std::span<const compiler::ArgumentAccess> by_argument) const {
   using Kind = compiler::ArgumentAccess::Kind;
   std::vector<runtime::OperandAccess> found;
@@ -74,6 +92,18 @@ std::vector<runtime::OperandAccess> Launch::by_operand(std::span<const compiler:
     found.push_back({static_cast<std::uint32_t>(binding - bindings_.begin()), {begin, end}, mode});
   }
   return found;
+}
+
+std::optional<Launch::Escort> Launch::escort() const {
+  if (traits.affinity == runtime::Affinity::host || std::ranges::all_of(copied_, &runtime::Handle::stays_on_host))
+    return std::nullopt;
+  const Escort escort{make_ref<runtime::Work>(), make_ref<runtime::Work>()};
+  for (const runtime::Access& access : accesses()) {
+    if (std::ranges::count(copied_, access.handle.get()) == 0) continue;
+    if (access.mode != Mode::overwrite) escort.before->add_access(access.slice(), Mode::update);
+    if (access.writes()) escort.after->add_access(access.slice(), Mode::read);
+  }
+  return escort;
 }
 
 runtime::Size Launch::size() const {

@@ -48,7 +48,9 @@ class Launch final : public runtime::Work {
   // analyses the kernel.
   bool has_footprint() const { return has_footprint_; }
   const compiler::Footprint& footprint() const { return program_->executable().footprint(kernel_.id); }
-  std::vector<runtime::OperandAccess> by_operand(std::span<const compiler::ArgumentAccess> by_argument) const;
+  // What that says of some of its groups. The second is quicker, and has no overwrites.
+  std::vector<runtime::OperandAccess> accesses_of(const compiler::Groups& groups) const;
+  std::vector<runtime::OperandAccess> possible_accesses_of(const compiler::Groups& groups) const;
 
   runtime::Handle* printf_buffer() const { return printf_buffer_; }  // Null unless it prints.
   void print() const;                                                // What that holds on the host.
@@ -56,11 +58,20 @@ class Launch final : public runtime::Work {
   // It follows pointers, so it is a fence on the host. Its submitter sees to it that whatever they lead to is there.
   bool may_reach_any() const { return may_reach_any_; }
 
+  // If it may run elsewhere on a copy of memory that the program uses at any time, it must come between these two.
+  struct Escort {
+    Ref<runtime::Work> before;  // Drops older copies.
+    Ref<runtime::Work> after;   // Brings back what it wrote.
+  };
+  std::optional<Escort> escort() const;
+
  private:
   friend class LaunchBuilder;
 
   Launch(Program& program, compiler::KernelId kernel, std::span<const std::byte> block);
 
+  std::vector<std::uint64_t> pointer_offsets() const;
+  std::vector<runtime::OperandAccess> by_operand(std::span<const compiler::ArgumentAccess> by_argument) const;
   void set_groups(const compiler::Groups& groups);
   void claim(runtime::Accesses accesses);
 
@@ -73,6 +84,7 @@ class Launch final : public runtime::Work {
   bool may_reach_any_ = false;
   runtime::Handle* printf_buffer_ = nullptr;
   SmallVector<Binding, 4> bindings_;
+  SmallVector<const runtime::Handle*, 2> copied_;
   SmallVector<std::byte, 424> storage_;  // Has space to align a block with a dozen arguments.
 };
 

@@ -19,6 +19,9 @@ constexpr Duration too_brief_for_a_footprint = std::chrono::microseconds(10);
 constexpr Duration too_brief_on_a_device = std::chrono::microseconds(50);
 constexpr std::uint64_t too_small_for_a_footprint = 256 << 10;
 
+// About what PCIe carries. A launch that is quicker than that on the host gains nothing from a copy of its data.
+constexpr std::uint64_t link_bytes_per_nanosecond = 12;
+
 std::atomic<std::uint32_t> compiling_ahead = 0;
 
 }  // namespace
@@ -53,14 +56,24 @@ void LaunchBuilder::bind(std::size_t argument, const runtime::Slice& slice, Shar
 
 void LaunchBuilder::bind_pointer(std::size_t argument, const std::byte* pointer,
                                  const runtime::AddressRegistry& registry) {
-  if (const auto found = registry.find(pointer))
+  if (const auto found = registry.find_with_end(pointer))
     return bind(argument, found->slice, found->is_shared ? Sharing::contents : Sharing::address, found->offset);
   has_plain_pointers_ = true;
   store(info().arguments[argument].offset, pointer);
   set_bounds(info(), launch_->block_.data(), argument, compiler::Bounds::all_around(pointer));
 }
 
+void LaunchBuilder::bind_members() {
+  static const runtime::AddressRegistry* const no_entries = new runtime::AddressRegistry;
+  for (std::size_t member = info().parameters().size(); member < info().arguments.size(); ++member) {
+    const std::byte* pointer = nullptr;
+    std::memcpy(static_cast<void*>(&pointer), launch_->block_.data() + info().arguments[member].offset, sizeof pointer);
+    if (pointer) bind_pointer(member, pointer, registry_ ? *registry_ : *no_entries);
+  }
+}
+
 void LaunchBuilder::set_range(const LaunchHeader& range) {
+  bind_members();
   store(0, range);
   store(offsetof(LaunchHeader, local_bytes), local_bytes_);
   launch_->set_groups({.end = range.group_count});
@@ -119,24 +132,43 @@ bool LaunchBuilder::wants_footprint() const {
   if (target.nodes == 1) return false;
   std::uint64_t bytes = 0;
   for (const Binding& binding : launch_->bindings()) bytes += binding.slice.bytes;
-  if (bytes > too_small_for_a_footprint) return true;
+  if (bytes > too_small_for_a_footprint || (avoids_host_ && !shared_.empty())) return true;
   if (launch_->pace().value_or(Duration::max()) <= too_brief_for_a_footprint) return false;
-  return std::ranges::none_of(launch_->kernel().nodes, [&](const KernelRecord::OnNode& there) {
+  return !shared_.empty() || std::ranges::none_of(launch_->kernel().nodes, [&](const KernelRecord::OnNode& there) {
     return launch_->items() <= there.items.load(std::memory_order_relaxed) &&
            there.time.load(std::memory_order_relaxed) <= too_brief_on_a_device;
   });
 }
 
-runtime::Affinity LaunchBuilder::affinity(bool reaches_further) const {
+runtime::Affinity LaunchBuilder::affinity(bool needs_host) const {
   const compiler::KernelInfo& kernel = info();
   if (!kernel.has_assembly)
-    return reaches_further || (shares_addresses_ && kernel.sees_addresses) ? runtime::Affinity::host
-                                                                           : runtime::Affinity::compute;
+    return needs_host || (shares_addresses_ && kernel.sees_addresses) ? runtime::Affinity::host
+                                                                      : runtime::Affinity::compute;
   const auto is_fixed = [](const runtime::Access& access) { return access.handle->exposure() != Exposure::none; };
-  if (reaches_further || std::ranges::any_of(launch_->accesses(), is_fixed))
+  if (needs_host || std::ranges::any_of(launch_->accesses(), is_fixed))
     throw compiler::Error("kernel '" + kernel.name +
                           "' has inline assembly, which needs a GPU, but uses memory that must stay on the host");
   return runtime::Affinity::device;
+}
+
+// Whether another node may run it on a copy of the memory that it shares with the program, which then goes both ways
+// each time. The program may be writing any byte that the kernel does not, so exactly its writes must come back.
+bool LaunchBuilder::may_copy_shared_bytes(std::span<const runtime::OperandAccess> accesses) const {
+  std::uint64_t bytes = 0;
+  for (const runtime::OperandAccess& access : accesses) {
+    const runtime::Slice& slice = launch_->bindings_[access.operand].slice;
+    if (access.mode == Mode::overwrite || std::ranges::count(shared_, slice.start.handle()) == 0) continue;
+    const auto is_certain = [&](const runtime::OperandAccess& other) {
+      return other.operand == access.operand && other.mode == Mode::overwrite &&
+             contains(other.offsets, access.offsets);
+    };
+    if (access.mode == Mode::update && std::ranges::none_of(accesses, is_certain)) return false;
+    bytes += std::min<std::uint64_t>(access.offsets.size(), slice.bytes);
+  }
+  const std::optional<Duration> pace = launch_->pace();
+  return avoids_host_ || !pace ||
+         *pace / launch_->program().target.cores > std::chrono::nanoseconds(bytes / link_bytes_per_nanosecond);
 }
 
 Ref<Launch> LaunchBuilder::build() && {
@@ -147,16 +179,15 @@ Ref<Launch> LaunchBuilder::build() && {
   // of another queue. So it is not ordered by that memory.
   const bool talks_to_program = kernel.signals && (has_plain_pointers_ || !shared_.empty() ||
                                                    (reaches_further && registry_ && !registry_->empty()));
-  launch.has_footprint_ = !reaches_further && !talks_to_program && !kernel.has_assembly &&
-                          std::ranges::none_of(launch.bindings_, &Binding::offset);
+  launch.has_footprint_ = !reaches_further && !talks_to_program && !kernel.has_assembly;
 
+  const bool shares_contents = !shared_.empty() && launch.program().target.nodes > 1;
   if (wants_footprint()) {
     const bool is_empty = std::ranges::count(launch.groups_.end, 0) != 0;
-    const runtime::AccessList accesses =
-        is_empty
-            ? runtime::AccessList()
-            : resolve(launch.operands(), launch.by_operand(launch.footprint().accesses(launch.block_, launch.groups_)));
+    const auto by_operand = is_empty ? std::vector<runtime::OperandAccess>() : launch.accesses_of(launch.groups_);
+    const runtime::AccessList accesses = resolve(launch.operands(), by_operand);
     launch.claim({accesses.data(), accesses.size()});
+    if (shares_contents && may_copy_shared_bytes(by_operand)) launch.copied_ = shared_;
   } else {
     for (const auto& [index, slice, offset] : launch.bindings_) {
       const compiler::ArgumentInfo& argument = kernel.arguments[index];
@@ -181,7 +212,7 @@ Ref<Launch> LaunchBuilder::build() && {
   }
 
   runtime::Traits& traits = launch.traits;
-  traits.affinity = affinity(reaches_further);
+  traits.affinity = affinity(reaches_further || (shares_contents && launch.copied_.empty()));
   // With several nodes, a task that overlapped it could take a copy of data that is still changing.
   traits.signals = kernel.signals && launch.program().target.nodes == 1;
   traits.is_fence = reaches_further || kernel.prints || traits.signals || talks_to_program;

@@ -14,7 +14,7 @@ enum class Sharing {
   contents,  // It may also use them at any time, with no command to say so.
 };
 
-// Arguments are indices into KernelInfo::arguments. Set them, then the range, and then build.
+// Arguments are indices into KernelInfo::arguments. Set the parameters, then the range, and then build.
 class LaunchBuilder {
  public:
   // A `block` gives the arguments their first values: see compiler/launch_block.h. It is copied.
@@ -31,6 +31,7 @@ class LaunchBuilder {
     registry_ = &registry;
     has_plain_pointers_ |= is_said_to;
   }
+  void avoid_host() { avoids_host_ = true; }  // Even where that would be quicker, as it is not one of its workers.
 
   std::uint64_t local_bytes() const { return local_bytes_; }  // Its own variables and its arguments, with padding.
   void set_range(const compiler::LaunchHeader& range);
@@ -47,10 +48,12 @@ class LaunchBuilder {
   const compiler::KernelInfo& info() const { return launch_->kernel().info; }
   template <class Field>
   void store(std::size_t offset, const Field& field);
+  void bind_members();
   void start_ptx();
   bool expose_handles();
   bool wants_footprint() const;
-  runtime::Affinity affinity(bool reaches_further) const;
+  runtime::Affinity affinity(bool needs_host) const;
+  bool may_copy_shared_bytes(std::span<const runtime::OperandAccess> accesses) const;
 
   Ref<Launch> launch_;
   std::uint64_t local_bytes_;
@@ -58,6 +61,7 @@ class LaunchBuilder {
   SmallVector<const runtime::Handle*, 2> shared_;
   bool has_plain_pointers_ = false;
   bool shares_addresses_ = false;
+  bool avoids_host_ = false;
   bool awaits_code_ = false;
 };
 

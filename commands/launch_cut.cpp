@@ -25,15 +25,14 @@ class LaunchCut final : public runtime::Cut {
 
   // Tiles are many, and have no use for what is certain to be overwritten.
   std::vector<runtime::OperandAccess> accesses(Range slabs) const override {
-    const compiler::Footprint& footprint = launch_.footprint();
-    return launch_.by_operand(pieces_ == Pieces::for_nodes
-                                  ? footprint.accesses(launch_.block(), groups(slabs))
-                                  : footprint.possible_accesses(launch_.block(), groups(slabs)));
+    return pieces_ == Pieces::for_nodes ? launch_.accesses_of(groups(slabs))
+                                        : launch_.possible_accesses_of(groups(slabs));
   }
 
   std::string key() const override {
     std::string key = std::to_string(launch_.kernel().serial);
-    for (const Binding& binding : launch_.bindings()) key += ',' + std::to_string(binding.argument);
+    for (const Binding& binding : launch_.bindings())
+      key += ',' + std::to_string(binding.argument) + '+' + std::to_string(binding.offset);
     return key + ':' + static_cast<char>('0' + dimension_) + launch_.footprint().key(launch_.block());
   }
 

@@ -15,7 +15,8 @@ add_library(heddle_back_end OBJECT
   service/fork.cpp service/service.cpp
   kernel/addresses.cpp kernel/assembly.cpp kernel/bound_work.cpp kernel/bounded_conversions.cpp kernel/describe.cpp kernel/entry.cpp
   kernel/harden.cpp kernel/inline.cpp kernel/interval_program.cpp kernel/intervals.cpp kernel/lane_dimension.cpp
-  kernel/linked_program.cpp kernel/local_memory.cpp kernel/pad_arrays.cpp kernel/prove_indices.cpp
+  kernel/linked_program.cpp kernel/local_memory.cpp kernel/member_pointers.cpp
+  kernel/pad_arrays.cpp kernel/prove_indices.cpp
   kernel/unroll_hints.cpp
   vectorise/divergence.cpp vectorise/guards.cpp vectorise/memory.cpp vectorise/memory_order.cpp
   vectorise/operations.cpp vectorise/pack.cpp vectorise/per_lane.cpp vectorise/places.cpp vectorise/row_walks.cpp

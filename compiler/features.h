@@ -7,11 +7,14 @@
 
 namespace heddle::compiler {
 
+inline constexpr unsigned opencl_minor_version = 0;  // Of OpenCL 3.
+
 inline constexpr auto language_extensions = std::to_array<std::string_view>({
     "cl_ext_float_atomics",
     "cl_khr_3d_image_writes",
     "cl_khr_byte_addressable_store",
     "cl_khr_depth_images",
+    "cl_khr_extended_bit_ops",
     "cl_khr_fp16",
     "cl_khr_fp64",
     "cl_khr_global_int32_base_atomics",
@@ -19,6 +22,7 @@ inline constexpr auto language_extensions = std::to_array<std::string_view>({
     "cl_khr_image2d_from_buffer",
     "cl_khr_int64_base_atomics",
     "cl_khr_int64_extended_atomics",
+    "cl_khr_integer_dot_product",
     "cl_khr_local_int32_base_atomics",
     "cl_khr_local_int32_extended_atomics",
     "cl_khr_subgroup_shuffle",
@@ -43,6 +47,8 @@ inline constexpr auto language_features = std::to_array<std::string_view>({
     "__opencl_c_generic_address_space",
     "__opencl_c_images",
     "__opencl_c_int64",
+    "__opencl_c_integer_dot_product_input_4x8bit",
+    "__opencl_c_integer_dot_product_input_4x8bit_packed",
     "__opencl_c_program_scope_global_variables",
     "__opencl_c_read_write_images",
     "__opencl_c_subgroups",

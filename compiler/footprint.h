@@ -28,12 +28,15 @@ struct ArgumentAccess {
 
   std::uint32_t argument = 0;  // An index into KernelInfo::arguments.
   Kind kind = Kind::read;
-  // From the pointer. Bytes before it are left out; the end may lie beyond the buffer's.
+  // From the buffer's start. Bytes before it are left out; the end may lie beyond the buffer's.
   std::uint64_t begin = 0;
   std::uint64_t end = no_end;
 
   bool operator==(const ArgumentAccess&) const = default;
 };
+
+// For each argument, how far into its buffer it points. Those that are left out point to the start.
+using PointerOffsets = std::span<const std::uint64_t>;
 
 // A `block` is a launch block, whose addresses need not be filled in. Any thread may call these functions.
 class Footprint {
@@ -45,11 +48,12 @@ class Footprint {
   virtual bool is_divisible() const = 0;
 
   // Covers every global or constant pointer and every image. `groups` is not empty, and nor is any of the ranges.
-  virtual std::vector<ArgumentAccess> accesses(std::span<const std::byte> block, const Groups& groups) const = 0;
+  virtual std::vector<ArgumentAccess> accesses(std::span<const std::byte> block, const Groups& groups,
+                                               PointerOffsets offsets = {}) const = 0;
   // The same without the overwrites. It is quicker, but is not remembered for the next such launch.
-  virtual std::vector<ArgumentAccess> possible_accesses(std::span<const std::byte> block,
-                                                        const Groups& groups) const = 0;
-  // Of one length for a kernel. Its launches with equal keys have the same range and the same accesses.
+  virtual std::vector<ArgumentAccess> possible_accesses(std::span<const std::byte> block, const Groups& groups,
+                                                        PointerOffsets offsets = {}) const = 0;
+  // Of one length for a kernel. Its launches with equal keys and offsets have the same range and the same accesses.
   virtual std::string key(std::span<const std::byte> block) const = 0;
 
   // A digest of the arguments that decide how long its loops run.

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstring>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -32,12 +33,13 @@ struct ArgumentInfo {
   // What the code may do to the memory behind a global or constant pointer or an image, whatever its qualifiers say.
   bool reads = false;
   bool writes = false;
+  bool is_member = false;  // It is no parameter, but a pointer within the bytes of one that is a struct.
 };
 
 struct KernelInfo {
   std::string name;
-  std::string attributes;  // As CL_KERNEL_ATTRIBUTES gives them.
-  std::vector<ArgumentInfo> arguments;
+  std::string attributes;               // As CL_KERNEL_ATTRIBUTES gives them.
+  std::vector<ArgumentInfo> arguments;  // Its parameters, and then the members.
   std::optional<Extent> required_local_size;
   std::size_t block_bytes = 0;    // The size of its launch block.
   std::size_t local_bytes = 0;    // Its own local variables, which come first in local memory.
@@ -59,6 +61,12 @@ struct KernelInfo {
   // If the kernel is checked, its block ends with Bounds: one for each argument, and one more, around address 0, for
   // the other memory that it may reach through pointers that it loads.
   std::optional<std::size_t> bounds_offset;
+
+  std::span<const ArgumentInfo> parameters() const {
+    std::size_t count = arguments.size();
+    while (count != 0 && arguments[count - 1].is_member) --count;
+    return {arguments.data(), count};
+  }
 };
 
 // How many bytes a kernel may use before a pointer, and from it on.

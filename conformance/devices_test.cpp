@@ -26,15 +26,11 @@ TEST_F(Devices, VersionsHaveTheSpecifiedFormAndAgreeWithTheNumericOnes) {
 TEST_F(Devices, NvidiasQueriesAgreeWithKhronoss) {
   SKIP_WITHOUT("cl_nv_device_attribute_query");
   SKIP_WITHOUT("cl_khr_pci_bus_info");
-  SKIP_WITHOUT("cl_khr_device_uuid");
   constexpr cl_device_info pci_bus_nv = 0x4008;
   EXPECT_EQ(device_info<cl_uint>(CL_DEVICE_WARP_SIZE_NV), 32);
   EXPECT_GT(device_info<cl_uint>(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV), 0);
   EXPECT_EQ(device_info<cl_uint>(pci_bus_nv),
             device_info<cl_device_pci_bus_info_khr>(CL_DEVICE_PCI_BUS_INFO_KHR).pci_bus);
-  for (const cl_device_info name : std::array<cl_device_info, 2>{CL_DEVICE_UUID_KHR, CL_DRIVER_UUID_KHR})
-    EXPECT_THAT(info_list<cl_uchar>(clGetDeviceInfo, device(), name),
-                testing::AllOf(testing::SizeIs(CL_UUID_SIZE_KHR), testing::Contains(testing::Ne(0))));
 }
 
 TEST_F(Devices, BothListsOfExtensionsAgree) {

@@ -2,7 +2,9 @@
 #include <array>
 #include <atomic>
 #include <chrono>
+#include <cstdlib>
 #include <future>
+#include <string_view>
 #include <type_traits>
 
 #include "conformance/harness/harness.h"
@@ -135,6 +137,19 @@ TEST_P(EachUsm, AnyPointerIntoItFindsIt) {
   EXPECT_EQ(about<UsmType>(values + 3, CL_MEM_ALLOC_TYPE_INTEL), CL_MEM_TYPE_UNKNOWN_INTEL);
 }
 
+TEST_P(EachUsm, OnHeddleItIsAlignedToAnyPowerOfTwo) {
+  SKIP_WITHOUT(CL_HEDDLE_WORKER_QUERY_EXTENSION_NAME);
+  constexpr cl_uint alignment = 1 << 16;
+  auto* const values = static_cast<cl_int*>(try_allocate(GetParam(), 8, Checked(), alignment));
+  EXPECT_EQ(reinterpret_cast<std::uintptr_t>(values) % alignment, 0U);
+  EXPECT_EQ(about<void*>(values + 1, CL_MEM_ALLOC_BASE_PTR_INTEL), values);
+  launch(queue, kernel_on("kernel void k(global int* v) { v[0] = 3 + ((ulong)v & 0xFFFF), v[1] = 4; }", values), {1});
+  launch(queue, doubler(values), {2});
+  EXPECT_THAT(values_at(values, 2), ElementsAre(6, 8));
+  const Event gate = user_event();
+  EXPECT_TRUE(free_waits(values, gate, launch(queue, doubler(values), {1}, {gate})));
+}
+
 TEST_P(EachUsm, HintsChangeNothing) {
   cl_int* const values = ints(GetParam(), {1, 2});
   for (const cl_mem_migration_flags flags : {0U, unsigned{CL_MIGRATE_MEM_OBJECT_HOST}}) {
@@ -193,7 +208,6 @@ TEST_P(EachUsm, BadRequestsAreRefused) {
   EXPECT_EQ(status_for(0, 0, {}), CL_INVALID_BUFFER_SIZE);
   EXPECT_EQ(status_for(device_info<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE) + 1, 0, {}), CL_INVALID_BUFFER_SIZE);
   EXPECT_EQ(status_for(8, 3, {}), CL_INVALID_VALUE);
-  EXPECT_EQ(status_for(8, 256, {}), CL_INVALID_VALUE);
   EXPECT_EQ(status_for(8, 0, {0x1234, 0}), CL_INVALID_PROPERTY);
   EXPECT_EQ(status_for(8, 0, {flags, 0, flags, 0}), CL_INVALID_PROPERTY);
   EXPECT_EQ(status_for(8, 0, {flags, on_host | on_device}), CL_INVALID_PROPERTY);
@@ -284,6 +298,89 @@ TEST_F(Usm, OnHeddleABlockingFreeWaitsForNoOtherKernel) {
   const std::future freed = std::async(std::launch::async, USM_CALL(clMemBlockingFreeINTEL), context.get(), unused);
   EXPECT_EQ(freed.wait_for(std::chrono::seconds(10)), std::future_status::ready);
   complete(gate);
+}
+
+// How SYCL passes what a kernel has captured.
+struct Captures {
+  cl_int* to;
+  cl_int steps[4];
+  const cl_int* from;
+};
+constexpr const char* captures_type = "typedef struct { global int* to; int steps[4]; const global int* from; } C;";
+
+TEST_P(EachUsm, AKernelTakesPointersInAStruct) {
+  cl_int* const first = ints(GetParam(), {1, 2, 3});
+  cl_int* const second = ints(device_usm, {10, 20});
+  for (const char* body :
+       {"c.to[i] += c.from[i - 1] + c.steps[1 - i];", "C own = c; step(&own, i);",
+        "global int* both[] = {c.to, (global int*)c.from}; both[i > 5][i] += both[i < 5][i - 1] + 6 - i;",
+        "const ulong* words = (const ulong*)&c; ((global int*)words[i / 8])[i] += c.from[i - 1] + 6 - i;"}) {
+    const Kernel k =
+        kernel_on(fmt::format("{} void step(C* c, int i) {{ c->to[i] += c->from[i - 1] + c->steps[1 - i]; }}"
+                              "kernel void k(C c) {{ const int i = get_global_id(0); {} }}",
+                              captures_type, body),
+                  Captures{second, {5, 6}, first + 2});
+    EXPECT_EQ(info<cl_uint>(clGetKernelInfo, k.get(), CL_KERNEL_NUM_ARGS), 1U);
+    launch(queue, doubler(first), {3});
+    launch(queue, k, {2});
+  }
+  EXPECT_THAT(values_at(second, 2), ElementsAre(10 + 2 * 30 + 4 * 6, 20 + 3 * 30 + 4 * 5));
+}
+
+// Where a device of Heddle's is one GPU, which it leaves only if it must.
+class UsmOnAGpu : public Usm {
+ public:
+  void SetUp() override {
+    SKIP_WITHOUT(CL_HEDDLE_WORKER_QUERY_EXTENSION_NAME);
+    const char* const devices = std::getenv("HEDDLE_DEVICES");
+    if (!devices || std::string_view(devices) != "cuda") GTEST_SKIP() << "HEDDLE_DEVICES is not cuda";
+  }
+
+  bool runs_on_gpu(cl_kernel kernel, size_t items) const {
+    const Event event = launch(queue, kernel, {items});
+    wait(event);
+    return info_text(clGetEventInfo, event.get(), CL_EVENT_WORKER_NAME_HEDDLE).starts_with("cuda");
+  }
+};
+
+TEST_F(UsmOnAGpu, RunAKernelWhosePointersAreInAStructOrAtAnEnd) {
+  cl_int* const from = ints(device_usm, {1, 2});
+  cl_int* const to = ints(device_usm, {0, 0, 0});
+  const Kernel k =
+      kernel_on(fmt::format("{} int at(const C* c, int i) {{ return c->from[i - 2] * c->steps[i]; }}"
+                            "kernel void k(C c) {{ C own = c; int i = get_global_id(0); own.to[i] = at(&own, i); }}",
+                            captures_type),
+                Captures{to + 1, {5, 6}, from + 2});
+  EXPECT_TRUE(runs_on_gpu(k, 2));
+  EXPECT_THAT(values_at(to, 3), ElementsAre(0, 5, 12));
+}
+
+TEST_F(UsmOnAGpu, TakeSharedMemoryAfreshAndBringBackOnlyWhatIsWritten) {
+  cl_int* const values = ints(shared_usm, {1, 2, 3, 4});
+  const Kernel twice = doubler(values + 1);
+  EXPECT_TRUE(runs_on_gpu(twice, 2));
+  values[1] = 50;
+  EXPECT_TRUE(runs_on_gpu(twice, 2));
+  EXPECT_THAT(std::vector(values, values + 4), ElementsAre(1, 100, 12, 4));
+  // The program may be writing the elements between.
+  EXPECT_FALSE(runs_on_gpu(kernel_on("kernel void k(global int* v) { v[2 * get_global_id(0)] = 7; }", values), 2));
+  EXPECT_THAT(std::vector(values, values + 4), ElementsAre(7, 100, 7, 4));
+}
+
+TEST_P(EachUsm, ChainsOverPartsOfAllocationsGiveTheResultsOfTheirOrder) {
+  constexpr size_t count = 1 << 16;
+  std::vector<cl_int> expected = tabulate<cl_int>(3 * count, [](size_t i) { return i % 1000; });
+  cl_int* const values = ints(GetParam(), expected);
+  const Kernel k = kernel_on(
+      "kernel void k(global int* to, global int* end) { const long i = get_global_id(0); to[i] += end[-1 - i]; }");
+  for (size_t turn = 0; turn < 6; ++turn) {
+    const size_t to = turn % 3 * count, end = (turn + 2) % 3 * count + count;
+    set_usm_argument(k, 0, values + to);
+    set_usm_argument(k, 1, values + end);
+    launch(queue, k, {count});
+    for (size_t i = 0; i < count; ++i) expected[to + i] += expected[end - 1 - i];
+  }
+  EXPECT_TRUE(values_at(values, 3 * count) == expected);
 }
 
 #undef USM_CALL

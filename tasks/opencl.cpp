@@ -91,9 +91,9 @@ const char* mismatch(const ArgumentInfo& argument, const detail::Parameter& para
 void check_signature(const detail::Type& type, const compiler::KernelInfo& kernel, bool has_range) {
   std::size_t count = 0;
   for (const detail::Parameter& parameter : type.parameters) count += 1 + stride_count(parameter);
-  require(kernel.arguments.size() == count,
+  require(kernel.parameters().size() == count,
           "kernel '{}' has {} arguments, but task '{}' gives {}: each value, and each handle's pointer and strides",
-          kernel.name, kernel.arguments.size(), type.name, count);
+          kernel.name, kernel.parameters().size(), type.name, count);
   auto argument = kernel.arguments.begin();
   for (std::size_t index = 0; index < type.parameters.size(); ++index) {
     const auto refuse_if = [&](const char* reason) {

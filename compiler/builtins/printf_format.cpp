@@ -45,7 +45,7 @@ std::optional<Specification> parse(std::string_view& text) {
   result.layout += take_while(text, digits, max_digits);
   if (!take_while(text, ".", 1).empty()) result.layout.append(".").append(take_while(text, digits, max_digits));
   if (!take_while(text, "v", 1).empty()) take_while(text, digits);  // The argument knows its own width.
-  const std::string_view length = take_while(text, "hlz", 2);
+  const std::string_view length = take_while(text, "hlzt", 2);
   result.bits = length == "hh" ? 8 : length == "h" ? 16 : length.empty() || length == "hl" ? 32 : 64;
   const std::string_view conversion = take_while(text, "diouxXfFeEgGaAcsp%", 1);
   if (conversion.empty()) return std::nullopt;

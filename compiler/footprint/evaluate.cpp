@@ -21,7 +21,10 @@ constexpr std::size_t most_remembered = 256;
 
 class AccessList {
  public:
-  void add(std::uint16_t argument, ArgumentAccess::Kind kind, const Interval& offsets) {
+  explicit AccessList(PointerOffsets pointers) : pointers_(pointers) {}
+
+  void add(std::uint16_t argument, ArgumentAccess::Kind kind, Interval offsets) {
+    if (argument < pointers_.size()) offsets = {offsets.low + pointers_[argument], offsets.high + pointers_[argument]};
     if (offsets.empty() || offsets.high < 0 || offsets.low >= ArgumentAccess::no_end) return;
     accesses_.push_back({argument, kind, static_cast<std::uint64_t>(std::max<Wide>(offsets.low, 0)),
                          static_cast<std::uint64_t>(std::min<Wide>(offsets.high + 1, ArgumentAccess::no_end))});
@@ -89,11 +92,12 @@ class AccessList {
     accesses.erase(accesses.begin() + static_cast<std::ptrdiff_t>(narrowest));
   }
 
+  PointerOffsets pointers_;
   std::vector<ArgumentAccess> accesses_;
 };
 
-AccessList find_possible(const Formula& formula, Interpreter& interpreter) {
-  AccessList accesses;
+AccessList find_possible(const Formula& formula, Interpreter& interpreter, PointerOffsets offsets) {
+  AccessList accesses(offsets);
   for (auto symbolic = formula.accesses.begin(); symbolic != formula.accesses.end();) {
     const Term guard = symbolic->guard;
     const Interpreter::Scope guarded(interpreter);
@@ -106,11 +110,12 @@ AccessList find_possible(const Formula& formula, Interpreter& interpreter) {
   return accesses;
 }
 
-std::vector<ArgumentAccess> evaluate(const Formula& formula, std::span<const std::byte> block, const Groups& groups) {
+std::vector<ArgumentAccess> evaluate(const Formula& formula, std::span<const std::byte> block, const Groups& groups,
+                                     PointerOffsets offsets) {
   Interpreter interpreter(formula, block, groups);
-  AccessList accesses = find_possible(formula, interpreter);
-  for (const auto& [argument, offsets] : overwritten_bytes(formula, interpreter))
-    accesses.add(argument, ArgumentAccess::Kind::overwrite, offsets);
+  AccessList accesses = find_possible(formula, interpreter, offsets);
+  for (const auto& [argument, bytes] : overwritten_bytes(formula, interpreter))
+    accesses.add(argument, ArgumentAccess::Kind::overwrite, bytes);
   return std::move(accesses).merged();
 }
 
@@ -123,21 +128,24 @@ class FormulaFootprint final : public Footprint {
 
   bool is_divisible() const override { return formula_.is_divisible; }
 
-  std::vector<ArgumentAccess> accesses(std::span<const std::byte> block, const Groups& groups) const override {
+  std::vector<ArgumentAccess> accesses(std::span<const std::byte> block, const Groups& groups,
+                                       PointerOffsets offsets) const override {
     std::string key = this->key(block).append(reinterpret_cast<const char*>(&groups), sizeof groups);
+    if (!offsets.empty()) key.append(reinterpret_cast<const char*>(offsets.data()), offsets.size_bytes());
     std::unique_lock lock(mutex_);
     if (const auto found = remembered_.find(key); found != remembered_.end()) return found->second;
     lock.unlock();
-    std::vector<ArgumentAccess> result = evaluate(formula_, block, groups);
+    std::vector<ArgumentAccess> result = evaluate(formula_, block, groups, offsets);
     lock.lock();
     if (remembered_.size() >= most_remembered) remembered_.clear();
     remembered_.emplace(std::move(key), result);
     return result;
   }
 
-  std::vector<ArgumentAccess> possible_accesses(std::span<const std::byte> block, const Groups& groups) const override {
+  std::vector<ArgumentAccess> possible_accesses(std::span<const std::byte> block, const Groups& groups,
+                                                PointerOffsets offsets) const override {
     Interpreter interpreter(formula_, block, groups);
-    return find_possible(formula_, interpreter).merged();
+    return find_possible(formula_, interpreter, offsets).merged();
   }
 
   std::string key(std::span<const std::byte> block) const override {

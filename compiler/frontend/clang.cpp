@@ -158,7 +158,8 @@ std::vector<const char*> arguments_for(const BuildOptions& options, const std::s
       "-fno-strict-float-cast-overflow",  // Or a constant out of range is lost before harden() sees it.
       "-fdeclare-opencl-builtins", "-finclude-default-header",
       "-nostdsysteminc", "-nobuiltininc", "-internal-isystem", system_folder, "-I", program_folder,
-      "-D__OPENCL_VERSION__=300", "-U__SPIR__", "-U__SPIR64__", "-U__SPIR", "-U__SPIR64",
+      opencl_minor_version == 0 ? "-D__OPENCL_VERSION__=300" : "-D__OPENCL_VERSION__=310", "-DCL_VERSION_3_1=310",
+      "-U__SPIR__", "-U__SPIR64__", "-U__SPIR", "-U__SPIR64",
       "-disable-pragma-debug-crash", "-ferror-limit", "100", "-Wno-unknown-warning-option",
       // Errors by default in Clang, but accepted by the compilers that existing kernels were written for.
       "-Wno-error=incompatible-pointer-types", "-Wno-error=int-conversion", "-Wno-error=implicit-int",
@@ -170,6 +171,9 @@ std::vector<const char*> arguments_for(const BuildOptions& options, const std::s
   // Clang would leave out some in the earlier versions. The names are literals, and so end in a null.
   // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage)
   for (const std::string_view name : language_extensions) arguments.insert(arguments.end(), {"-D", name.data()});
+  // In every version, these two are the extension's way to tell which functions it has.
+  arguments.insert(arguments.end(), {"-D__opencl_c_integer_dot_product_input_4x8bit",
+                                     "-D__opencl_c_integer_dot_product_input_4x8bit_packed"});
   for (const std::string& option : options.clang_arguments) arguments.push_back(option.c_str());
   arguments.insert(arguments.end(), {"-I", ".", source_path});
   return arguments;

@@ -108,12 +108,13 @@ bool is_among(std::span<const std::string_view> patterns, std::string_view word)
 // Not -Wl,... and its kin, which carry any option to another tool.
 bool is_warning_option(std::string_view word) { return word.starts_with("-W") && !llvm::is_contained(word, ','); }
 
-std::string version_argument(llvm::StringRef word) {
+std::string language_version(llvm::StringRef word) {
   std::string version = word.split('=').second.upper();
   if (version == "CL2.1" || version == "CL2.2") version = "CL2.0";  // The language of those versions of OpenCL.
-  if (!llvm::is_contained({"CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0"}, version))
-    throw InvalidOption(fmt::format("unknown version in '{}'; valid: CL1.0, CL1.1, CL1.2, CL2.0, CL3.0", word.str()));
-  return "-cl-std=" + version;
+  if (!llvm::is_contained({"CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0", "CL3.1"}, version))
+    throw InvalidOption(
+        fmt::format("unknown version in '{}'; valid: CL1.0, CL1.1, CL1.2, CL2.0, CL3.0, CL3.1", word.str()));
+  return version;
 }
 
 class OptionParser {
@@ -128,6 +129,10 @@ class OptionParser {
       if (!take(std::string_view(word).substr(word.starts_with("--") ? 1 : 0)))
         throw InvalidOption(fmt::format("unknown {} option '{}'", step_, word));
     }
+    // Clang does not know that version, which only requires some of 3.0's extensions.
+    if (is_version_3_1_)
+      options_.clang_arguments.insert(options_.clang_arguments.begin(),
+                                      {"-U__OPENCL_C_VERSION__", "-D__OPENCL_C_VERSION__=310"});
     return std::move(options_);
   }
 
@@ -139,7 +144,9 @@ class OptionParser {
     } else if (is_among(clang_options, word) || is_warning_option(word)) {
       arguments.emplace_back(word);
     } else if (is_among(version_options, word)) {
-      arguments.push_back(version_argument(word));
+      const std::string version = language_version(word);
+      is_version_3_1_ = version == "CL3.1";
+      arguments.push_back("-cl-std=" + (is_version_3_1_ ? "CL3.0" : version));
       options_.names_version = true;
     } else if (is_among(debug_options, word)) {
       options_.is_for_debugger = true;
@@ -185,6 +192,7 @@ class OptionParser {
   const std::vector<std::string> words_;
   const char* step_;
   std::size_t next_ = 0;
+  bool is_version_3_1_ = false;
   BuildOptions options_;
 };
 

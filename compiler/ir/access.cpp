@@ -63,7 +63,7 @@ bool reaches_other_groups(const llvm::Instruction& instruction) {
   });
 }
 
-Access AccessAnalysis::through(const llvm::Argument& pointer) {
+Access AccessAnalysis::through(const llvm::Value& pointer) {
   if (const auto found = known_.find(&pointer); found != known_.end()) return found->second;
 
   const auto effect_of = [&](const llvm::Use& use) -> Access {

@@ -38,10 +38,10 @@ bool reaches_other_groups(const llvm::Instruction& instruction);
 // integer, has escaped, and counts as read and written.
 class AccessAnalysis {
  public:
-  Access through(const llvm::Argument& pointer);
+  Access through(const llvm::Value& pointer);
 
  private:
-  llvm::DenseMap<const llvm::Argument*, Access> known_;
+  llvm::DenseMap<const llvm::Value*, Access> known_;
 };
 
 }  // namespace heddle::compiler

@@ -8,6 +8,7 @@
 
 #include "compiler/ir/access.h"
 #include "compiler/ir/address_space.h"
+#include "compiler/kernel/member_pointers.h"
 #include "compiler/launch_block.h"
 
 namespace heddle::compiler {
@@ -173,7 +174,8 @@ AddressUses::AddressUses(const llvm::Module& module) {
     const auto holds_address = [](const llvm::Argument& argument) {
       return argument.hasByValAttr() && may_hold_buffer_address(argument.getParamByValType());
     };
-    if (function.getCallingConv() == llvm::CallingConv::SPIR_KERNEL && llvm::any_of(function.args(), holds_address))
+    if (function.getCallingConv() == llvm::CallingConv::SPIR_KERNEL && !has_lifted_members(function) &&
+        llvm::any_of(function.args(), holds_address))
       following.insert(&function);
   }
 }

@@ -18,6 +18,31 @@ std::string accesses(std::string_view source) {
 
 auto fails_with(const char* text) { return testing::ThrowsMessage<Error>(testing::HasSubstr(text)); }
 
+TEST(MemberPointers, AreArgumentsOfTheirOwnUnlessOneGoesOutOfSight) {
+  const auto members = [](std::string_view statement) {
+    const auto program = build(fmt::format(R"(typedef struct {{ global int* to; int steps[4]; global int* from[2]; }} S;
+                                              int first(const S* s) {{ return *s->from[0]; }}
+                                              kernel void k(S s, int n, global S* out) {{ {} }})",
+                                           statement),
+                               {}, "-cl-std=CL3.0");
+    const KernelInfo& kernel = program->kernels().front();
+    std::string text = kernel.follows_addresses ? "follows" : "";
+    for (const ArgumentInfo& member : std::span(kernel.arguments).subspan(3))
+      text += fmt::format("{}{}{} ", member.offset - kernel.arguments[0].offset, member.reads ? "r" : "",
+                          member.writes ? "w" : "");
+    return text;
+  };
+  EXPECT_EQ(members("*s.to = 1;"), "0w ");
+  EXPECT_EQ(members("*s.from[1] += s.steps[n];"), "32rw ");
+  EXPECT_EQ(members("S own = s; ++own.steps[n]; out->steps[0] = first(&own) + own.steps[1];"), "24r ");
+  EXPECT_EQ(members("**(global int**)(ulong*)&s = 1;"), "0w ");
+  EXPECT_EQ(members("*(global int*)*(ulong*)&s = 1;"), "0w ");
+  EXPECT_EQ(members("*s.from[n] = 1;"), "follows");
+  EXPECT_EQ(members("*out = s;"), "follows");
+  EXPECT_EQ(members("S own = s; if (n) own.to = (global int*)out; *own.to = own.steps[n];"), "follows");
+  EXPECT_EQ(members("S own; for (int i = 0; i < n; ++i) ((char*)&own)[i] = ((char*)&s)[i]; *own.to = 1;"), "follows");
+}
+
 TEST(LaneDimension, IsTheOneAlongWhichAccessesLieSideBySide) {
   const auto dimension = [](std::string_view statement) {
     return build(fmt::format(R"(int at(int row, int column, int n) {{ return mad24(row, n, column); }}

@@ -32,9 +32,10 @@ struct Description {
 
 // The bindings stop compiling if a struct gains a member that is not listed.
 inline void transfer(Packer& packer, ArgumentInfo& argument) {
-  auto& [name, type, base_type, kind, access, is_const, is_restrict, is_volatile, offset, size, reads, writes] =
-      argument;
-  packer(name, type, base_type, kind, access, is_const, is_restrict, is_volatile, offset, size, reads, writes);
+  auto& [name, type, base_type, kind, access, is_const, is_restrict, is_volatile, offset, size, reads, writes,
+         is_member] = argument;
+  packer(name, type, base_type, kind, access, is_const, is_restrict, is_volatile, offset, size, reads, writes,
+         is_member);
 }
 
 inline void transfer(Packer& packer, KernelInfo& kernel) {

@@ -111,6 +111,15 @@ void remove_trap(llvm::CallInst& trap) {
   trap.eraseFromParent();
 }
 
+void move_variables_to_registers(llvm::Module& module) {
+  run_passes(module, "function(sroa)");
+  for (llvm::Function& function : module)
+    for (Instruction& instruction : llvm::instructions(function))
+      llvm::for_each(instruction.operands(), define_constant);
+}
+
+}  // namespace
+
 void harden_function(llvm::Function& function) {
   drop_promises_of_values(function);
   for (const char* promise : {"no-infs-fp-math", "no-nans-fp-math"}) function.removeFnAttr(promise);
@@ -129,15 +138,6 @@ void harden_function(llvm::Function& function) {
   for (const llvm::StringRef name : {"llvm.trap", "llvm.debugtrap"})
     for (llvm::CallInst* trap : calls_in(function, name)) remove_trap(*trap);
 }
-
-void move_variables_to_registers(llvm::Module& module) {
-  run_passes(module, "function(sroa)");
-  for (llvm::Function& function : module)
-    for (Instruction& instruction : llvm::instructions(function))
-      llvm::for_each(instruction.operands(), define_constant);
-}
-
-}  // namespace
 
 void harden(llvm::Module& module) {
   move_variables_to_registers(module);

@@ -16,6 +16,8 @@ namespace heddle::compiler {
 //  - an uninitialised variable gives some value, and may be passed to a function;
 //  - a trap returns, since a kernel must not be able to end its host.
 void harden(llvm::Module& module);
+// The same for one function, as far as its variables are in registers. It may be hardened again.
+void harden_function(llvm::Function& function);
 
 // The part of that which waits for inlining, since only then is it known which private variables stay in memory. It
 // moves the others into registers. The entry's one parameter is the launch block.

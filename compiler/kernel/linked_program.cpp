@@ -15,6 +15,7 @@
 #include "compiler/ir/uses.h"
 #include "compiler/kernel/describe.h"
 #include "compiler/kernel/inline.h"
+#include "compiler/kernel/member_pointers.h"
 #include "compiler/primitives.h"
 
 namespace heddle::compiler {
@@ -46,6 +47,7 @@ LinkedModule link_for(Target target, Context& context, const Unit& unit, SubGrou
   linked.printf_strings = run_pass("lower_printf", lower_printf, *linked.module);
   run_pass("link_builtins", link_builtins, *linked.module, target, sub_groups);
   context.throw_if_failed();
+  run_pass("lift_member_pointers", lift_member_pointers, *linked.module);
   return linked;
 }
 
@@ -167,7 +169,8 @@ Description LinkedProgram::link_for_cpu() {
   Description description{run_pass("describe_kernels", describe_kernels, *ir->module),
                           std::move(linked.printf_strings)};
   for (KernelInfo& kernel : description.kernels) {
-    if (!is_checked_) break;
+    describe_member_pointers(*ir->module->getFunction(kernel.name), kernel.arguments);
+    if (!is_checked_) continue;
     kernel.bounds_offset = llvm::alignTo(kernel.block_bytes, alignof(Bounds));
     kernel.block_bytes = *kernel.bounds_offset + (kernel.arguments.size() + 1) * sizeof(Bounds);
   }

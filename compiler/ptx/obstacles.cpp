@@ -45,6 +45,7 @@ bool is_lowerable(llvm::Intrinsic::ID id) {
       ir::nvvm_ex2_approx_ftz, ir::nvvm_lg2_approx_ftz_f,
       // What the built-in functions use besides.
       ir::nvvm_rcp_approx_ftz_f, ir::nvvm_rcp_approx_ftz_d, ir::nvvm_rsqrt_approx_ftz_d,
+      ir::nvvm_idp4a_s_s, ir::nvvm_idp4a_s_u, ir::nvvm_idp4a_u_s, ir::nvvm_idp4a_u_u,
   });
   // clang-format on
   return llvm::is_contained(lowerable, id);

@@ -37,6 +37,12 @@ TEST_F(Printf, FormatsScalarsWithFlagsWidthsAndPrecisions) {
   EXPECT_THAT(read<int>(out), testing::ElementsAre(5));
 }
 
+TEST_F(Printf, FormatsSizesAndDistances) {
+  if (device_info<cl_version>(CL_DEVICE_NUMERIC_VERSION) < CL_MAKE_VERSION(3, 1, 0)) GTEST_SKIP() << "it needs 3.1";
+  EXPECT_EQ(printed(R"(printf("%zu %zx %td", (size_t)one << 40, (size_t)one << 36, -((ptrdiff_t)one << 33));)"),
+            "1099511627776 1000000000 -8589934592");
+}
+
 TEST_F(Printf, SeparatesAVectorsComponentsByCommas) {
   EXPECT_EQ(printed(R"(printf("%v2hhx %v3hd %03v4hlu %.1v3hlf %v2ld %d", (uchar2)(0xf0, one), (short3)(-300, one, 3),
                               (uint4)(7, 8, 9, 1000), (float3)(0.5f, -1.5f, one), (long2)(-(1L << 40), one), 7);)"),

@@ -20,7 +20,10 @@ constexpr bool has_program_variables = has_feature("__opencl_c_program_scope_glo
 constexpr cl_name_version language_versions[] = {{CL_MAKE_VERSION(1, 0, 0), "OpenCL C"},
                                                  {CL_MAKE_VERSION(1, 1, 0), "OpenCL C"},
                                                  {CL_MAKE_VERSION(1, 2, 0), "OpenCL C"},
-                                                 {CL_MAKE_VERSION(3, 0, 0), "OpenCL C"}};
+                                                 {CL_MAKE_VERSION(3, 0, 0), "OpenCL C"},
+                                                 {CL_MAKE_VERSION(3, 1, 0), "OpenCL C"}};
+
+constexpr std::array<cl_uchar, CL_UUID_SIZE_KHR> driver_uuid{"Heddle " HEDDLE_VERSION};
 
 constexpr cl_ulong when(bool condition, cl_ulong value) { return condition ? value : 0; }
 
@@ -63,7 +66,9 @@ void answer_for_images(cl_device_info name, const Answer& answer) {
 void answer_for_kernels(const platform::GroupLimits& group, cl_device_info name, const Answer& answer) {
   switch (name) {
     case CL_DEVICE_OPENCL_C_VERSION: return answer.text("OpenCL C 1.2 Heddle");  // The last that needs no feature test.
-    case CL_DEVICE_OPENCL_C_ALL_VERSIONS: return answer.list<cl_name_version>(language_versions);
+    case CL_DEVICE_OPENCL_C_ALL_VERSIONS:
+      return answer.list<cl_name_version>(
+          std::span(language_versions).first(std::size(language_versions) - !is_opencl_3_1));
     case CL_DEVICE_OPENCL_C_FEATURES: return answer.list<cl_name_version>(language_features());
     case CL_DEVICE_EXECUTION_CAPABILITIES:
       return answer.as<cl_device_exec_capabilities>(CL_EXEC_KERNEL | CL_EXEC_NATIVE_KERNEL);
@@ -142,7 +147,6 @@ void answer_for_kernels(const platform::GroupLimits& group, cl_device_info name,
 bool answer_for_gpu(const runtime::GpuFacts& gpu, cl_device_info name, const Answer& answer) {
   // NVIDIA's driver answers these too, though the Khronos headers lack them.
   enum : cl_device_info { copy_engines_nv = 0x4007, pci_bus_nv, pci_slot_nv, pci_domain_nv };
-  constexpr std::array<cl_uchar, CL_UUID_SIZE_KHR> driver_uuid{"Heddle " HEDDLE_VERSION};
   const auto& [domain, bus, slot] = gpu.pci;
   switch (name) {
     case CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV: answer.as<cl_uint>(gpu.compute_capability[0]); break;
@@ -157,11 +161,6 @@ bool answer_for_gpu(const runtime::GpuFacts& gpu, cl_device_info name, const Ans
     case pci_slot_nv: answer.as<cl_uint>(slot << 3); break;  // With the function, 0, in its low bits.
     case pci_domain_nv: answer.as<cl_uint>(domain); break;
     case CL_DEVICE_PCI_BUS_INFO_KHR: answer.as<cl_device_pci_bus_info_khr>({domain, bus, slot, 0}); break;
-    case CL_DEVICE_UUID_KHR: answer.list<cl_uchar>(gpu.uuid); break;
-    case CL_DRIVER_UUID_KHR: answer.list<cl_uchar>(driver_uuid); break;
-    case CL_DEVICE_LUID_VALID_KHR: answer.as<cl_bool>(CL_FALSE); break;
-    case CL_DEVICE_LUID_KHR: answer.list<cl_uchar>(std::array<cl_uchar, CL_LUID_SIZE_KHR>{}); break;
-    case CL_DEVICE_NODE_MASK_KHR: answer.as<cl_uint>(0); break;
     default: return false;
   }
   return true;
@@ -174,10 +173,15 @@ void answer_for_device(const Device& device, cl_device_info name, const Answer& 
     case CL_DEVICE_NAME: return answer.text(device.name());
     case CL_DEVICE_VENDOR: return answer.text("Heddle");
     case CL_DEVICE_VENDOR_ID: return answer.as<cl_uint>(0);  // Heddle has none from Khronos or the PCI-SIG.
+    case CL_DEVICE_UUID_KHR: return answer.list<cl_uchar>(device.uuid());
+    case CL_DRIVER_UUID_KHR: return answer.list<cl_uchar>(driver_uuid);
+    case CL_DEVICE_LUID_VALID_KHR: return answer.as<cl_bool>(CL_FALSE);
+    case CL_DEVICE_LUID_KHR: return answer.list<cl_uchar>(std::array<cl_uchar, CL_LUID_SIZE_KHR>{});
+    case CL_DEVICE_NODE_MASK_KHR: return answer.as<cl_uint>(0);
     case CL_DEVICE_PLATFORM: return answer.as<cl_platform_id>(Platform::get().handle());
     case CL_DEVICE_PROFILE: return answer.text("FULL_PROFILE");
-    case CL_DEVICE_VERSION: return answer.text("OpenCL 3.0 Heddle");
-    case CL_DEVICE_NUMERIC_VERSION: return answer.as<cl_version>(CL_MAKE_VERSION(3, 0, 0));
+    case CL_DEVICE_VERSION: return answer.text(is_opencl_3_1 ? "OpenCL 3.1 Heddle" : "OpenCL 3.0 Heddle");
+    case CL_DEVICE_NUMERIC_VERSION: return answer.as<cl_version>(CL_MAKE_VERSION(3, is_opencl_3_1, 0));
     // Programs that keep binaries key them on this, and a binary that is built unchecked has no lines.
     case CL_DRIVER_VERSION:
       return answer.text(settings().check == Check::kernels ? HEDDLE_VERSION "+check" : HEDDLE_VERSION);
@@ -201,6 +205,14 @@ void answer_for_device(const Device& device, cl_device_info name, const Answer& 
       return answer.as<cl_uint>(has_sub_groups ? static_cast<cl_uint>(hardware.group_limits.items) /
                                                      static_cast<cl_uint>(device.sub_group_size())
                                                : 0);
+    case CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR:
+      return answer.as<cl_bitfield>(CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR |
+                                    CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR);
+    case CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR:
+    case CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR: {
+      const cl_bool is_quick = hardware.has_gpu;  // Whatever the signs, but with no saturation.
+      return answer.as<cl_device_integer_dot_product_acceleration_properties_khr>({is_quick, is_quick, is_quick});
+    }
     case CL_DEVICE_MAX_COMPUTE_UNITS: return answer.as<cl_uint>(hardware.compute_units);
     case CL_DEVICE_MAX_CLOCK_FREQUENCY: return answer.as<cl_uint>(hardware.clock_mhz);
     case CL_DEVICE_GLOBAL_MEM_SIZE: return answer.as<cl_ulong>(hardware.memory_bytes + hardware.remote_bytes);

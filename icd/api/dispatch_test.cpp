@@ -3,6 +3,7 @@
 
 #include <array>
 #include <bit>
+#include <cstring>
 
 #include "icd/core/opencl.h"
 
@@ -12,6 +13,14 @@ namespace {
 TEST(DispatchTable, HasNoNullSlot) {
   using Slots = std::array<std::uintptr_t, sizeof(cl_icd_dispatch) / sizeof(void*)>;
   EXPECT_THAT(std::bit_cast<Slots>(dispatch_table()), testing::Each(testing::Ne(0U)));
+}
+
+// That of OpenCL 3.1, where a loader that knows that version looks for it.
+TEST(DispatchTable, HasTheSlotAfterTheLastOfOpenCl30) {
+  cl_int (*suggest)(cl_command_queue, cl_kernel, cl_uint, const size_t*, const size_t*, size_t*) = nullptr;
+  std::memcpy(static_cast<void*>(&suggest),
+              static_cast<const void*>(&dispatch_table().clSetContextDestructorCallback + 1), sizeof suggest);
+  EXPECT_EQ(suggest(nullptr, nullptr, 1, nullptr, nullptr, nullptr), CL_INVALID_COMMAND_QUEUE);
 }
 
 // The loader refuses a null first handle itself, and reads through any other, so only a direct call can show this.

@@ -26,6 +26,10 @@ void add_kernel_entries(cl_icd_dispatch& table);
 void add_launch_entries(cl_icd_dispatch& table);
 void add_absent_entries(cl_icd_dispatch& table);
 
+// OpenCL 3.1's one new entry point, whose slot the system's headers may lack.
+cl_int get_kernel_suggested_local_work_size(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
+                                            const size_t* offset, const size_t* global, size_t* local);
+
 // An entry point that has no slot in the table.
 struct Extension {
   std::string_view name;

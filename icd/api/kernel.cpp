@@ -52,7 +52,7 @@ cl_int get_kernel_info(cl_kernel handle, cl_kernel_info name, size_t capacity, v
     const Answer answer{capacity, value, size};
     switch (name) {
       case CL_KERNEL_FUNCTION_NAME: return answer.text(kernel.info().name);
-      case CL_KERNEL_NUM_ARGS: return answer.as<cl_uint>(static_cast<cl_uint>(kernel.info().arguments.size()));
+      case CL_KERNEL_NUM_ARGS: return answer.as<cl_uint>(static_cast<cl_uint>(kernel.info().parameters().size()));
       case CL_KERNEL_REFERENCE_COUNT: return answer.as<cl_uint>(kernel.reported_references());
       case CL_KERNEL_CONTEXT: return answer.as<cl_context>(kernel.context().handle());
       case CL_KERNEL_PROGRAM: return answer.as<cl_program>(kernel.program().handle());

@@ -1,4 +1,6 @@
 // Running kernels, native ones too.
+#include <algorithm>
+
 #include "icd/api/entries.h"
 #include "icd/api/guarded.h"
 #include "icd/api/recordable.h"
@@ -55,6 +57,15 @@ cl_int enqueue_native_kernel(cl_command_queue queue, void (*function)(void*), vo
 void launch_kernel(Command& command, cl_kernel kernel, cl_uint dimensions, const size_t* offset, const size_t* global,
                    const size_t* local) {
   checked_in(command.context(), kernel).enqueue(command, {dimensions, offset, global, local});
+}
+
+cl_int get_kernel_suggested_local_work_size(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
+                                            const size_t* offset, const size_t* global, size_t* local) {
+  return guarded("clGetKernelSuggestedLocalWorkSize", queue, [&](const Queue& owner) {
+    const compiler::Extent chosen =
+        checked_in(owner.context(), kernel).local_size_for(owner.device(), {dimensions, offset, global, nullptr});
+    std::copy_n(chosen.begin(), dimensions, not_null(local, "suggested_local_work_size"));
+  });
 }
 
 void add_launch_entries(cl_icd_dispatch& table) {

@@ -4,6 +4,7 @@
 #include "icd/api/answer.h"
 #include "icd/api/entries.h"
 #include "icd/api/guarded.h"
+#include "icd/core/capabilities.h"
 
 namespace heddle::icd {
 namespace {
@@ -20,8 +21,9 @@ cl_int get_platform_info(cl_platform_id handle, cl_platform_info name, size_t ca
     const Answer answer{capacity, value, size};
     switch (name) {
       case CL_PLATFORM_PROFILE: return answer.text("FULL_PROFILE");
-      case CL_PLATFORM_VERSION: return answer.text("OpenCL 3.0 Heddle " HEDDLE_VERSION);
-      case CL_PLATFORM_NUMERIC_VERSION: return answer.as<cl_version>(CL_MAKE_VERSION(3, 0, 0));
+      case CL_PLATFORM_VERSION:
+        return answer.text(is_opencl_3_1 ? "OpenCL 3.1 Heddle " HEDDLE_VERSION : "OpenCL 3.0 Heddle " HEDDLE_VERSION);
+      case CL_PLATFORM_NUMERIC_VERSION: return answer.as<cl_version>(CL_MAKE_VERSION(3, is_opencl_3_1, 0));
       case CL_PLATFORM_NAME:
       case CL_PLATFORM_VENDOR: return answer.text("Heddle");
       case CL_PLATFORM_EXTENSIONS: return answer.text(extension_names());
@@ -37,6 +39,8 @@ void* get_extension_function_address(const char* name) {
   const std::string_view wanted = name ? name : "";
   if (wanted == "clIcdGetPlatformIDsKHR") return reinterpret_cast<void*>(get_platform_ids);
   if (wanted == "clGetPlatformInfo") return reinterpret_cast<void*>(get_platform_info);  // ocl-icd asks for it so.
+  if (wanted == "clGetKernelSuggestedLocalWorkSizeKHR")
+    return reinterpret_cast<void*>(get_kernel_suggested_local_work_size);
   for (const std::span functions : {command_buffer_functions(), usm_functions()})
     for (const Extension& extension : functions)
       if (extension.name == wanted) return extension.function;

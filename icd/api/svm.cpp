@@ -20,7 +20,7 @@ void* svm_alloc(cl_context handle, cl_svm_mem_flags flags, size_t size, cl_uint 
     require(size != 0 && size <= context.max_allocation_bytes(), CL_INVALID_VALUE,
             "an allocation has 1 to {} bytes, not {}", context.max_allocation_bytes(), size);
     require(std::popcount(alignment) <= 1, CL_INVALID_VALUE, "alignment {} is not a power of two", alignment);
-    return context.svm().allocate(size, std::max(alignment, 1U), (flags & CL_MEM_SVM_FINE_GRAIN_BUFFER) != 0);
+    return context.svm().allocate(size, alignment, (flags & CL_MEM_SVM_FINE_GRAIN_BUFFER) != 0);
   });
 }
 
@@ -106,7 +106,7 @@ cl_int enqueue_svm_migrate_mem(cl_command_queue queue, cl_uint count, const void
       const size_t size = sizes ? sizes[i] : 0;
       require(size <= (found ? found->bytes_left() : 0), CL_INVALID_VALUE,
               "{} bytes at {} do not lie within an SVM allocation", size, pointers[i]);
-      if (found) slices.push_back(size == 0 ? found->slice : Slice{found->location(), size});
+      if (found && !found->is_shared) slices.push_back(size == 0 ? found->slice : Slice{found->location(), size});
     }
     command.submit_migration(slices, flags);
   });

@@ -38,11 +38,11 @@ void* allocate_usm(const char* call, cl_unified_shared_memory_type_intel type, c
     const bool has_device = device || type == CL_MEM_TYPE_DEVICE_INTEL;
     const Usm usm{type, has_device ? &checked_among(context.devices(), device, "context") : nullptr,
                   checked_usm_flags(properties, type)};
-    require(std::popcount(alignment) <= 1 && alignment <= sizeof(cl_long16), CL_INVALID_VALUE,
-            "alignment {} is not a power of two up to {}", alignment, sizeof(cl_long16));
+    // The extension allows no more than a long16's, but SYCL programs ask Intel's platforms for pages.
+    require(std::popcount(alignment) <= 1, CL_INVALID_VALUE, "alignment {} is not a power of two", alignment);
     const std::uint64_t limit = has_device ? usm.device->max_allocation_bytes() : context.max_allocation_bytes();
     require(size != 0 && size <= limit, CL_INVALID_BUFFER_SIZE, "an allocation has 1 to {} bytes, not {}", limit, size);
-    return context.svm().allocate(size, usm, is_used_by_host(usm));
+    return context.svm().allocate(size, alignment, usm, is_used_by_host(usm));
   });
 }
 

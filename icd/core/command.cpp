@@ -36,6 +36,7 @@ Location Command::svm_pointer(const void* pointer) {
   const std::optional<Svm::Found> found = context().svm().find(pointer);
   if (!found) return Location(pointer);
   use_svm();
+  needs_host_ = needs_host_ || found->is_shared;
   return found->location();
 }
 
@@ -102,9 +103,26 @@ void Command::submit_launch(commands::LaunchBuilder& launch) {
   const Ref<runtime::Task> code =
       recording_ ? Ref<runtime::Task>() : launch.compile_ahead(queue_.runtime(), queue_.tasks().workers);
   if (code) waits_.push_back(code.get());
+  if (!queue_.tasks().workers.nodes[runtime::host_node.index()]) launch.avoid_host();
   Ref<commands::Launch> built = std::move(launch).build();
   if (built->may_reach_any()) reach_all_svm();
+  if (std::optional<commands::Launch::Escort> escort = built->escort())
+    return submit_between(std::move(escort->before), std::move(built), std::move(escort->after));
   submit(std::move(built));
+}
+
+void Command::submit_between(Ref<runtime::Work> before, Ref<runtime::Work> work, Ref<runtime::Work> after) {
+  SmallVector<Ref<runtime::Task>, 3> tasks;
+  for (Ref<runtime::Work>* step : {&before, &work, &after}) {
+    for (RefCounted* owner : kept_) (*step)->keep_alive(Ref(owner));
+    if (recording_)
+      recording_->add(*step);
+    else
+      waits_.push_back(tasks.emplace_back(queue_.runtime().submit(queue_.tasks(), *step, waits())).get());
+  }
+  if (recording_) return;
+  context().svm().note_user(*tasks[2], work->accesses());
+  if (result_) *result_ = hand_out(*make_ref<Event>(queue_, type_, tasks[2], tasks[1]));
 }
 
 void* Command::submit_map(Memory& memory, const Region& region, cl_map_flags flags, cl_bool blocking) {

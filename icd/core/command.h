@@ -59,6 +59,8 @@ class Command {
  private:
   runtime::Waits waits() const { return {waits_.data(), waits_.size()}; }
   Ref<runtime::Task> submit_task(runtime::WorkPtr work);
+  // As one command, whose worker is that of `work`.
+  void submit_between(Ref<runtime::Work> before, Ref<runtime::Work> work, Ref<runtime::Work> after);
   void await(runtime::Task& task) const;
   void hand_out_event(Ref<runtime::Task> task);
 

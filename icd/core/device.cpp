@@ -1,5 +1,7 @@
 #include "icd/core/device.h"
 
+#include <zlib.h>
+
 #include <algorithm>
 
 #include "compiler/features.h"
@@ -44,6 +46,24 @@ std::string Device::name() const {
   for (std::size_t at = hardware.find(brand); at != std::string::npos; at = hardware.find(brand))
     hardware.erase(at, brand.size());
   return "Heddle on " + hardware;
+}
+
+// Without a GPU's, it is a digest of which workers the device has.
+std::array<cl_uchar, CL_UUID_SIZE_KHR> Device::uuid() const {
+  std::array<cl_uchar, CL_UUID_SIZE_KHR> uuid{};
+  if (description_.gpu) {
+    std::ranges::copy(description_.gpu->uuid, uuid.begin());
+    return uuid;
+  }
+  const runtime::WorkerSet& workers = description_.workers;
+  std::string identity = fmt::format("{} {}", description_.name, workers.nodes.to_string());
+  if (parent_) identity += fmt::format(" {} {}", workers.cores.first, workers.cores.count);
+  uLong digest = 0;
+  for (cl_uchar& byte : uuid) {
+    digest = crc32_z(digest, reinterpret_cast<const Bytef*>(identity.data()), identity.size());
+    byte = static_cast<cl_uchar>(digest);
+  }
+  return uuid;
 }
 
 cl_device_type Device::type() const {
@@ -106,13 +126,16 @@ Devices Platform::devices_of_type(cl_device_type type) {
 }
 
 std::vector<cl_name_version> extensions(const Device* device) {
-  std::vector<std::string_view> names = {"cl_khr_icd", "cl_khr_priority_hints", CL_HEDDLE_WORKER_QUERY_EXTENSION_NAME};
+  std::vector<std::string_view> names = {"cl_khr_device_uuid", "cl_khr_icd", "cl_khr_priority_hints",
+                                         "cl_khr_suggested_local_work_size", CL_HEDDLE_WORKER_QUERY_EXTENSION_NAME};
   names.insert(names.end(), compiler::language_extensions.begin(), compiler::language_extensions.end());
   const auto has_gpu = [](const Ref<Device>& root) { return root->description().gpu.has_value(); };
   if (device ? device->description().gpu.has_value()
              : !root_devices().empty() && std::ranges::all_of(root_devices(), has_gpu))
-    names.insert(names.end(), {"cl_khr_device_uuid", "cl_khr_pci_bus_info", "cl_nv_device_attribute_query"});
+    names.insert(names.end(), {"cl_khr_pci_bus_info", "cl_nv_device_attribute_query"});
   std::vector<cl_name_version> all = with_version(names, CL_MAKE_VERSION(1, 0, 0));
+  for (cl_name_version& extension : all)  // Its second version added the queries of acceleration.
+    if (std::string_view(extension.name) == "cl_khr_integer_dot_product") extension.version = CL_MAKE_VERSION(2, 0, 0);
   all.push_back({command_buffer_revision, CL_KHR_COMMAND_BUFFER_EXTENSION_NAME});
   all.push_back({CL_MAKE_VERSION(1, 2, 0), "cl_intel_unified_shared_memory"});
   return all;

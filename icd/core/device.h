@@ -1,6 +1,7 @@
 // The platform, its devices and their sub-devices.
 #pragma once
 
+#include <array>
 #include <span>
 #include <string>
 #include <vector>
@@ -20,6 +21,7 @@ class Device final : public ApiObject<cl_device_id> {
 
   const platform::Device& description() const { return description_; }
   std::string name() const;
+  std::array<cl_uchar, CL_UUID_SIZE_KHR> uuid() const;
   cl_device_type type() const;
   std::uint64_t max_allocation_bytes() const { return description_.max_allocation_bytes; }
   compiler::SubGroupSize sub_group_size() const {

@@ -33,7 +33,8 @@ cl_int Event::status_for(State state) const {
 std::string Event::worker_name() const {
   const bool had_work = type_ != CL_COMMAND_USER && type_ != CL_COMMAND_MARKER && type_ != CL_COMMAND_BARRIER &&
                         type_ != CL_COMMAND_COMMAND_BUFFER_KHR;
-  return had_work && task_->state() == State::complete ? platform::worker_name(task_->ran_on()) : "";
+  return had_work && task_->state() == State::complete ? platform::worker_name((first_ ? first_ : task_)->ran_on())
+                                                       : "";
 }
 
 runtime::Times Event::times() const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "icd/core/capabilities.h"
 #include "icd/core/sampler.h"
 
 namespace heddle::icd {
@@ -52,14 +53,14 @@ Kernel::Kernel(Program& program, std::string_view name) : ContextObject(program.
     if (found == kernels.end()) continue;
     const compiler::KernelId id(static_cast<std::uint32_t>(found - kernels.begin()));
     variants_.push_back({build.device, build.executable, id, &*found});
-    require(std::ranges::equal(found->arguments, info().arguments, same_parameter), CL_INVALID_KERNEL_DEFINITION,
+    require(std::ranges::equal(found->parameters(), info().parameters(), same_parameter), CL_INVALID_KERNEL_DEFINITION,
             "kernel '{}' has different parameters on different devices", name);
   }
   require(!variants_.empty(), CL_INVALID_KERNEL_NAME, "the program has no kernel '{}'", name);
   require(variants_.size() == executables.builds.size(), CL_INVALID_KERNEL_DEFINITION,
           "kernel '{}' is missing on some devices", name);
   settings_.block.resize(info().block_bytes);
-  settings_.arguments.resize(info().arguments.size());
+  settings_.arguments.resize(info().parameters().size());
 }
 
 Ref<Kernel> Kernel::clone() const {
@@ -80,8 +81,8 @@ const KernelInfo& Kernel::info(const Device& device) const {
 }
 
 const ArgumentInfo& Kernel::parameter(cl_uint index) const {
-  require(index < info().arguments.size(), CL_INVALID_ARG_INDEX, "kernel '{}' has {} arguments, so none has index {}",
-          info().name, info().arguments.size(), index);
+  require(index < settings_.arguments.size(), CL_INVALID_ARG_INDEX,
+          "kernel '{}' has {} arguments, so none has index {}", info().name, settings_.arguments.size(), index);
   return info().arguments[index];
 }
 
@@ -126,7 +127,7 @@ void Kernel::set_argument(cl_uint index, std::size_t bytes, const void* value) {
       break;
     case ArgumentKind::local_pointer:
       require(value == nullptr, CL_INVALID_ARG_VALUE, "local argument '{}' takes a size and no value", declared.name);
-      require(bytes != 0, CL_INVALID_ARG_SIZE, "local argument '{}' has size zero", declared.name);
+      require(bytes != 0 || is_opencl_3_1, CL_INVALID_ARG_SIZE, "local argument '{}' has size zero", declared.name);
       argument.local_bytes = std::min<std::size_t>(bytes, UINT32_MAX);  // So that sums cannot overflow.
       break;
     case ArgumentKind::image:
@@ -155,20 +156,32 @@ std::size_t Kernel::local_bytes(const KernelInfo& kernel) const {
   return bytes;
 }
 
-void Kernel::enqueue(Command& command, const NdRange& range) const {
-  const Variant* variant = variant_for(command.queue().device());
+const Kernel::Variant& Kernel::launchable_variant(const Device& device) const {
+  const Variant* variant = variant_for(device);
   require(variant != nullptr, CL_INVALID_PROGRAM_EXECUTABLE, "the program has not been built for the queue's device");
-  const KernelInfo& kernel = *variant->info;
+  for (std::size_t i = 0; i < settings_.arguments.size(); ++i)
+    require(settings_.arguments[i].is_set, CL_INVALID_KERNEL_ARGS, "argument {} ('{}') of kernel '{}' is not set", i,
+            variant->info->arguments[i].name, variant->info->name);
+  return *variant;
+}
 
-  commands::LaunchBuilder launch(*variant->executable, variant->id, settings_.block);
+compiler::Extent Kernel::local_size_for(const Device& device, const NdRange& range) const {
+  const auto header = checked_range(range, *launchable_variant(device).info, device.description());
+  if (!header) refuse(CL_INVALID_GLOBAL_WORK_SIZE, "the global size is null, or is zero in a dimension");
+  return header->local_size;
+}
+
+void Kernel::enqueue(Command& command, const NdRange& range) const {
+  const Variant& variant = launchable_variant(command.queue().device());
+  const KernelInfo& kernel = *variant.info;
+
+  commands::LaunchBuilder launch(*variant.executable, variant.id, settings_.block);
   runtime::AddressRegistry& svm = context().svm().registry();
   launch.may_reach(svm, settings_.follows_svm_pointers || settings_.follows_usm_pointers);
   if (!svm.empty()) command.use_svm();
   for (std::size_t i = 0; i < settings_.arguments.size(); ++i) {
     const Argument& argument = settings_.arguments[i];
     const ArgumentInfo& declared = kernel.arguments[i];
-    require(argument.is_set, CL_INVALID_KERNEL_ARGS, "argument {} ('{}') of kernel '{}' is not set", i, declared.name,
-            kernel.name);
     if (argument.memory.is_set()) {
       Memory* memory = argument.memory.get();
       require(memory != nullptr, CL_INVALID_KERNEL_ARGS, "argument {} ('{}') of kernel '{}' has been released", i,

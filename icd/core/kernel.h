@@ -32,6 +32,7 @@ class Kernel final : public ContextObject<cl_kernel> {
   // Its variables and the local arguments set so far, without padding.
   std::size_t local_bytes(const compiler::KernelInfo& kernel) const;
 
+  compiler::Extent local_size_for(const Device& device, const NdRange& range) const;  // That a launch would have.
   void enqueue(Command& command, const NdRange& range) const;
 
  private:
@@ -57,6 +58,7 @@ class Kernel final : public ContextObject<cl_kernel> {
   };
 
   const Variant* variant_for(const Device& device) const;
+  const Variant& launchable_variant(const Device& device) const;  // Refuses it if an argument is not set.
   Argument buffer_argument(const compiler::ArgumentInfo& parameter, const void* value);
   Argument image_argument(const compiler::ArgumentInfo& parameter, const void* value);
   template <class T>

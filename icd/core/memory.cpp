@@ -25,6 +25,7 @@ Memory::Memory(Context& context, MemorySetup setup, std::size_t bytes)
   if (svm && bytes <= svm->bytes_left()) {
     sharing_ = svm->is_shared ? commands::Sharing::contents : commands::Sharing::address;
     storage_ = svm->handle;
+    if (svm->is_shared) storage_->expose(runtime::Handle::Exposure::fixed_address);
     bytes_.start = svm->location();
     return;
   }

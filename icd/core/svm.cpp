@@ -11,31 +11,35 @@ namespace {
 
 bool has_ended(const Ref<runtime::Task>& task) { return is_done(task->state()); }
 
-}  // namespace
+// Another node aligns its copy less, but a kernel that can tell runs on the host.
+runtime::AddressRegistry::Entry aligned_entry(std::size_t bytes, std::size_t alignment, runtime::Contents contents) {
+  alignment = std::max(alignment, runtime::HostBlock::alignment);
+  const auto handle = runtime::Handle::allocate(bytes + alignment - runtime::HostBlock::alignment, contents);
+  return {handle, {{*handle, -reinterpret_cast<std::uintptr_t>(handle->host()) & (alignment - 1)}, bytes}};
+}
 
-using runtime::Handle;
+}  // namespace
 
 // The contents are defined, since some programs fill a new allocation without mapping it.
 void* Svm::allocate(std::size_t bytes, std::size_t alignment, bool is_fine_grained) {
-  const bool needs_padding = alignment > runtime::HostBlock::alignment;
-  const Ref<Handle> handle = Handle::allocate(bytes + (needs_padding ? alignment : 0), runtime::Contents::defined);
-  if (needs_padding) handle->expose(Handle::Exposure::fixed_address);  // Another node would not align it so.
-  const runtime::Location start(*handle, -reinterpret_cast<std::uintptr_t>(handle->host()) & (alignment - 1));
-  registry_.add({handle, {start, bytes}, is_fine_grained});
-  return start.host();
+  runtime::AddressRegistry::Entry entry = aligned_entry(bytes, alignment, runtime::Contents::defined);
+  entry.is_shared = is_fine_grained;
+  registry_.add(entry);
+  return entry.slice.start.host();
 }
 
-void* Svm::allocate(std::size_t bytes, Usm usm, bool is_used_by_host) {
-  const Ref<Handle> handle =
-      Handle::allocate(bytes, is_used_by_host ? runtime::Contents::defined : runtime::Contents::undefined);
-  usm.start = handle->host();
+void* Svm::allocate(std::size_t bytes, std::size_t alignment, Usm usm, bool is_used_by_host) {
+  runtime::AddressRegistry::Entry entry =
+      aligned_entry(bytes, alignment, is_used_by_host ? runtime::Contents::defined : runtime::Contents::undefined);
+  entry.is_shared = entry.may_be_copied = is_used_by_host;
+  usm.start = entry.slice.start.host();
   usm.bytes = bytes;
-  registry_.add({handle, {{*handle, 0}, bytes}, is_used_by_host});
+  registry_.add(entry);
   try {
     const std::scoped_lock lock(mutex_);
-    unified_[usm.start].usm = usm;
+    unified_[entry.handle.get()].usm = usm;
   } catch (...) {
-    registry_.remove(handle->host());
+    registry_.remove(entry.slice.start.host());
     throw;
   }
   return usm.start;
@@ -47,7 +51,7 @@ bool Svm::free(const void* start) {
   const std::byte* first = found->slice.start.host();
   std::unique_lock lock(mutex_);
   mappings_.erase(mappings_.lower_bound(first), mappings_.lower_bound(first + found->slice.bytes));
-  const auto unified = unified_.extract(first);
+  const auto unified = unified_.extract(found->handle.get());
   lock.unlock();
   return registry_.remove(first);
 }
@@ -56,7 +60,7 @@ Usm Svm::usm_at(const void* pointer) const {
   const std::optional<Found> found = find(pointer);
   if (!found) return {};
   const std::scoped_lock lock(mutex_);
-  const auto unified = unified_.find(found->slice.start.host());
+  const auto unified = unified_.find(found->handle.get());
   return unified == unified_.end() ? Usm() : unified->second.usm;
 }
 
@@ -67,18 +71,21 @@ void Svm::note_user(runtime::Task& task, std::optional<runtime::Accesses> access
   const auto add_to = [&](Users& users) { users.add(runtime::Role::writes, Ref(&task), has_ended); };
   if (!accesses) return add_to(users_of_any_);
   for (const runtime::Access& access : *accesses)
-    if (const auto unified = unified_.find(access.handle ? access.handle->host() : nullptr); unified != unified_.end())
+    if (const auto unified = unified_.find(access.handle.get()); unified != unified_.end())
       add_to(unified->second.users);
 }
 
-void Svm::await_users(const void* start) {
+void Svm::await_users(const void* pointer) {
+  const std::optional<Found> found = find(pointer);
+  if (!found) return;
   std::vector<Ref<runtime::Task>> pending;
   const auto take_from = [&](Users& users) {
     users.prune(has_ended);
     users.for_each_conflict(runtime::Role::writes, [&](const Ref<runtime::Task>& user) { pending.push_back(user); });
   };
   std::unique_lock lock(mutex_);
-  if (const auto unified = unified_.find(start); unified != unified_.end()) take_from(unified->second.users);
+  if (const auto unified = unified_.find(found->handle.get()); unified != unified_.end())
+    take_from(unified->second.users);
   take_from(users_of_any_);
   lock.unlock();
   for (const Ref<runtime::Task>& task : pending) platform::runtime().wait(*task);

@@ -31,9 +31,9 @@ class Svm {
     runtime::Mode mode;
   };
 
-  // `alignment` is a power of two. Throws std::bad_alloc.
+  // `alignment` is a power of two, or zero. Throws std::bad_alloc.
   void* allocate(std::size_t bytes, std::size_t alignment, bool is_fine_grained);
-  void* allocate(std::size_t bytes, Usm usm, bool is_used_by_host);
+  void* allocate(std::size_t bytes, std::size_t alignment, Usm usm, bool is_used_by_host);
   // False if `start` is not what allocate gave. Commands that use it keep its memory until they have run.
   bool free(const void* start);
 
@@ -45,8 +45,8 @@ class Svm {
   Usm usm_at(const void* pointer) const;
   // Notes the task as a user of the USM that it accesses. With no list, it may use any.
   void note_user(runtime::Task& task, std::optional<runtime::Accesses> accesses);
-  // Waits for the tasks that have been noted as possible users of the allocation that starts there.
-  void await_users(const void* start);
+  // Waits for the tasks that have been noted as possible users of the allocation that the pointer is into.
+  void await_users(const void* pointer);
 
   // These give nothing for memory that needs no map, and for a pointer that has none.
   std::optional<Mapping> add_mapping(const void* pointer, std::size_t bytes, runtime::Mode mode);
@@ -73,7 +73,7 @@ class Svm {
   runtime::AddressRegistry registry_;
   mutable std::mutex mutex_;  // Guards the rest.
   std::multimap<const std::byte*, Mapping> mappings_;
-  std::unordered_map<const void*, Unified> unified_;  // By their starts, which are those of their handles.
+  std::unordered_map<const runtime::Handle*, Unified> unified_;
   Users users_of_any_;
 };
 

@@ -19,6 +19,8 @@ class AddressRegistry {
     Ref<Handle> handle;
     Slice slice;             // The bytes that the program was given.
     bool is_shared = false;  // The program uses them at any time, with no command to say so.
+    // Even so, a launch may run on a fresh copy of them on another node. Otherwise they stay on the host.
+    bool may_be_copied = false;
   };
 
   struct Found : Entry {
@@ -31,6 +33,7 @@ class AddressRegistry {
   void add(Entry entry);
   bool remove(const std::byte* start);  // False if no entry starts there.
   std::optional<Found> find(const std::byte* pointer) const;
+  std::optional<Found> find_with_end(const std::byte* pointer) const;  // It may be just past the last byte.
   bool empty() const { return is_empty_.load(std::memory_order_relaxed); }
 
   // For a kernel that follows pointers which it has loaded, and so may reach any entry. All keep their host addresses

@@ -70,12 +70,23 @@ void decode_product(Instruction& in) {
   emit_with_carry<false, carry_in>(in, type, {result, product, in.take_source()});
 }
 
-void decode_dp4a(Instruction& in) {
-  if (!in.take("u32")) in.reject("only unsigned bytes are known");
+template <class A, class B>
+void emit_dp4a(Instruction& in) {
   in.compute([](std::uint32_t a, std::uint32_t b, std::uint32_t sum) {
-    for (unsigned shift = 0; shift < 32; shift += 8) sum += (a >> shift & 0xFF) * (b >> shift & 0xFF);
+    for (unsigned shift = 0; shift < 32; shift += 8)
+      sum += static_cast<std::uint32_t>(static_cast<A>(a >> shift) * static_cast<B>(b >> shift));
     return sum;
   });
+}
+
+void decode_dp4a(Instruction& in) {
+  const Type a = in.take_type(), b = in.take_type();
+  if (!a.is_integer() || !b.is_integer() || a.bytes != 4 || b.bytes != 4) in.reject("its types are .u32 or .s32");
+  const bool is_b_signed = b.kind == Type::signed_integer;
+  if (a.kind == Type::signed_integer)
+    is_b_signed ? emit_dp4a<std::int8_t, std::int8_t>(in) : emit_dp4a<std::int8_t, std::uint8_t>(in);
+  else
+    is_b_signed ? emit_dp4a<std::uint8_t, std::int8_t>(in) : emit_dp4a<std::uint8_t, std::uint8_t>(in);
 }
 
 // Dividing by zero does not fault, and its result is unspecified.
