@@ -37,6 +37,12 @@ std::string include_option(const fs::path& file) {
   return option + "\" ";
 }
 
+compiler::Result<compiler::Unit> compile_file(compiler::Compiler& compiler, const CompileOptions& options) {
+  if (options.file.ends_with(".spv"))
+    return compiler.compile_spirv(contents_of(options.file), options.build_options, {});
+  return compiler.compile(source_of(options.file), include_option(options.file) + options.build_options, {});
+}
+
 Values parse_values(const std::vector<std::string>& arguments) {
   Values values;
   for (const std::string& argument : arguments) {
@@ -166,10 +172,9 @@ void print_kernel(const Json& kernel) {
 
 int compile(const CompileOptions& options) {
   const Values values = parse_values(options.arguments);
-  const std::string source = source_of(options.file);
   const TemporaryFolder dumps;
   const auto compiler = compiler::open_compiler({.simd = settings().simd, .dump_folder = dumps.path()});
-  const auto unit = compiler->compile(source, include_option(options.file) + options.build_options, {});
+  const auto unit = compile_file(*compiler, options);
   compiler::Result<std::shared_ptr<compiler::Executable>> program;
   if (unit.outcome == compiler::Outcome::success) program = compiler->load(unit.product);
   const bool is_built = program.outcome == compiler::Outcome::success;

@@ -74,7 +74,7 @@ void add_compile(CLI::App& app, int& status) {
   static CompileOptions options;
   CLI::App* command =
       add_report(app, "compile", "Show a file's diagnostics, vectorisation, accesses and code", options.json);
-  command->add_option("FILE", options.file, "OpenCL C")->required();
+  command->add_option("FILE", options.file, "OpenCL C, or SPIR-V if it ends in .spv")->required();
   command->add_option("--options", options.build_options, "Those of clBuildProgram: --options='-D N=4'");
   command->add_option("--kernel", options.kernel, "Only this kernel")->type_name("NAME");
   const auto add_sizes = [&](const char* name, std::vector<std::uint64_t>& sizes, std::uint64_t most,

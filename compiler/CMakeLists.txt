@@ -5,8 +5,8 @@ add_library(heddle_compiler_loader STATIC loader.cpp)
 target_link_libraries(heddle_compiler_loader PUBLIC heddle_support PRIVATE ${CMAKE_DL_LIBS})
 target_compile_definitions(heddle_compiler_loader PRIVATE HEDDLE_COMPILER_LIBRARY="$<TARGET_FILE_NAME:heddle_compiler>")
 
-# All but the front end and the library's entry. The tests on IR link these too. A folder includes only those before it:
-# cache, ir, service, builtins, frontend, check, kernel, footprint, vectorise, ptx, cpu, jit, tune.
+# All but the front ends and the library's entry. The tests on IR link these too. A folder includes only those before it:
+# cache, ir, service, builtins, frontend, spirv, check, kernel, footprint, vectorise, ptx, cpu, jit, tune.
 add_library(heddle_back_end OBJECT
   executable.cpp
   cache/disk_cache.cpp
@@ -70,6 +70,7 @@ include(builtins/sources.cmake)
 include(check/sources.cmake)
 include(footprint/sources.cmake)
 include(ptx/sources.cmake)
+include(spirv/sources.cmake)
 
 if(HEDDLE_TESTS)
   heddle_test(compiler_test

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -131,6 +132,11 @@ struct Header {
   std::string text;
 };
 
+// Of a module of SPIR-V: the size in bytes of each constant that may be specialised, and the bits that some are given.
+enum class SpecialisationId : std::uint32_t {};
+using SpecialisationSizes = std::map<SpecialisationId, std::size_t>;
+using Specialisations = std::map<SpecialisationId, std::uint64_t>;
+
 enum class Outcome { success, invalid_options, failure };
 
 template <class Product>
@@ -155,6 +161,10 @@ class Compiler {
 
   // `options` are those of clBuildProgram or clCompileProgram.
   virtual Result<Unit> compile(std::string_view source, std::string_view options, std::span<const Header> headers) = 0;
+  // Fails unless the bytes are laid out as a module of a supported version.
+  virtual Result<SpecialisationSizes> inspect_spirv(std::string_view module) = 0;
+  virtual Result<Unit> compile_spirv(std::string_view module, std::string_view options,
+                                     const Specialisations& specialisations) = 0;
   // `options` are those of clLinkProgram.
   virtual Result<Linked> link(std::span<const Unit> units, std::string_view options) = 0;
   // Fails if the unit calls a function that nothing defines.

@@ -10,6 +10,7 @@
 #include "compiler/ir/large_stack.h"
 #include "compiler/ir/mappable_memory.h"
 #include "compiler/ir/units.h"
+#include "compiler/spirv/read.h"
 
 namespace heddle::compiler {
 namespace {
@@ -42,6 +43,17 @@ class LlvmCompiler final : public Compiler {
   Result<Unit> compile(std::string_view source, std::string_view options, std::span<const Header> headers) override {
     return attempt<Unit>(
         [&](std::string& log) { return compile_source(source, options, headers, configuration_, log); });
+  }
+
+  Result<SpecialisationSizes> inspect_spirv(std::string_view module) override {
+    return attempt<SpecialisationSizes>([&](std::string&) { return spirv::inspect_module(module); });
+  }
+
+  Result<Unit> compile_spirv(std::string_view module, std::string_view options,
+                             const Specialisations& specialisations) override {
+    return attempt<Unit>([&](std::string&) {
+      return on_large_stack([&] { return spirv::read_module(module, options, specialisations); });
+    });
   }
 
   Result<Linked> link(std::span<const Unit> units, std::string_view options) override {

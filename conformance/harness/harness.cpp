@@ -3,8 +3,12 @@
 #include <fmt/format.h>
 
 #include <chrono>
+#include <cstdlib>
+#include <optional>
 #include <stdexcept>
 #include <thread>
+
+#include "conformance/harness/spirv.h"
 
 namespace heddle::conformance {
 namespace {
@@ -12,6 +16,26 @@ namespace {
 template <class T>
 const T* data_or_null(const std::vector<T>& values) {
   return values.empty() ? nullptr : values.data();
+}
+
+// The test goes on from the source, and counts as skipped unless it fails.
+void skip_for_want_of_spirv() { GTEST_SKIP() << "SPIRV_COMPILER cannot compile one of its programs"; }
+
+std::optional<std::string> spirv_of(const std::string& source, const std::string& options) {
+  const char* clang = std::getenv("SPIRV_COMPILER");
+  if (!clang) return std::nullopt;
+  std::string features = "-all";
+  for (const int list : {CL_DEVICE_EXTENSIONS_WITH_VERSION, CL_DEVICE_OPENCL_C_FEATURES})
+    for (const cl_name_version& entry : info_list<cl_name_version>(clGetDeviceInfo, device(), list))
+      features += fmt::format(",+{}", entry.name);
+  for (const char* version : {"CL1.2", "CL3.0"})
+    if (auto module = made_by(fmt::format("{} --target=spirv64 -c -fno-crash-diagnostics -fno-strict-aliasing -fwrapv "
+                                          "-Xclang -cl-ext={} -cl-std={} {} -x cl",
+                                          clang, features, version, options),
+                              source))
+      return module;
+  skip_for_want_of_spirv();
+  return std::nullopt;
 }
 
 }  // namespace
@@ -121,8 +145,13 @@ Program Fixture::from_source(const std::string& source) const {
   return clCreateProgramWithSource(context, 1, &text, nullptr, Checked());
 }
 
+Program Fixture::from_spirv(const std::string& module) const {
+  return clCreateProgramWithIL(context, module.data(), module.size(), Checked());
+}
+
 Program Fixture::build(const std::string& source, const std::string& options) const {
-  Program program = from_source(source);
+  const std::optional<std::string> module = spirv_of(source, options);
+  Program program = module ? from_spirv(*module) : from_source(source);
   if (const cl_int status = clBuildProgram(program, 0, nullptr, options.c_str(), nullptr, nullptr))
     throw std::runtime_error(fmt::format("the build gave {}:\n{}", status, build_log(program)));
   return program;

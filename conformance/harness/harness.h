@@ -99,7 +99,8 @@ class Fixture : public testing::Test {
   Event user_event() const;
 
   Program from_source(const std::string& source) const;
-  // A failure shows the log.
+  Program from_spirv(const std::string& module) const;
+  // A failure shows the log. If SPIRV_COMPILER is a command that runs Clang, the platform is given its SPIR-V instead.
   Program build(const std::string& source, const std::string& options = "") const;
   // The kernel named "k".
   Kernel kernel(const std::string& source, const std::string& options = "") const;

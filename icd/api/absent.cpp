@@ -43,8 +43,6 @@ void add_absent_entries(cl_icd_dispatch& table) {
   REFUSE(clCreatePipe, CL_INVALID_OPERATION);
   REFUSE(clGetPipeInfo, CL_INVALID_MEM_OBJECT);
   REFUSE(clSetDefaultDeviceCommandQueue, CL_INVALID_OPERATION);
-  REFUSE(clCreateProgramWithIL, CL_INVALID_OPERATION);
-  REFUSE(clSetProgramSpecializationConstant, CL_INVALID_OPERATION);
   REFUSE(clSetProgramReleaseCallback, CL_INVALID_OPERATION);
   REFUSE(clCreateSubDevicesEXT, CL_INVALID_OPERATION);
 

@@ -1,5 +1,6 @@
 // clGetDeviceInfo. What depends on the language follows from compiler/features.h.
 #include "compiler/launch_block.h"
+#include "compiler/spirv_features.h"
 #include "icd/api/answer.h"
 #include "icd/api/entries.h"
 #include "icd/api/guarded.h"
@@ -63,6 +64,25 @@ void answer_for_images(cl_device_info name, const Answer& answer) {
   }
 }
 
+void answer_for_spirv(cl_device_info name, const Answer& answer) {
+  // Of cl_khr_spirv_queries, which older headers lack.
+  enum : cl_device_info { instruction_sets_query = 0x12B9, extensions_query, capabilities_query };
+  std::vector<cl_name_version> versions;
+  std::string names;
+  for (cl_version minor = 0; minor <= compiler::last_spirv_minor_version; ++minor) {
+    versions.push_back({CL_MAKE_VERSION(1, minor, 0), "SPIR-V"});
+    names += fmt::format("{}SPIR-V_1.{}", names.empty() ? "" : " ", minor);
+  }
+  switch (name) {
+    case CL_DEVICE_IL_VERSION: return answer.text(names);
+    case CL_DEVICE_ILS_WITH_VERSION: return answer.list<cl_name_version>(versions);
+    case instruction_sets_query: return answer.list<const char*>(compiler::spirv_instruction_sets);
+    case extensions_query: return answer.list<const char*>(compiler::spirv_extensions);
+    case capabilities_query: return answer.list<spv::Capability>(compiler::spirv_capabilities);
+    default: return answer_for_images(name, answer);
+  }
+}
+
 void answer_for_kernels(const platform::GroupLimits& group, cl_device_info name, const Answer& answer) {
   switch (name) {
     case CL_DEVICE_OPENCL_C_VERSION: return answer.text("OpenCL C 1.2 Heddle");  // The last that needs no feature test.
@@ -122,7 +142,7 @@ void answer_for_kernels(const platform::GroupLimits& group, cl_device_info name,
     case CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT:
       return answer.as<cl_bool>(has_feature("__opencl_c_work_group_collective_functions"));
 
-    // Absent: independent sub-groups, pipes, device-side enqueue, intermediate languages and built-in kernels.
+    // Absent: independent sub-groups, pipes, device-side enqueue and built-in kernels.
     case CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS:
     case CL_DEVICE_PIPE_SUPPORT:
     case CL_DEVICE_MAX_PIPE_ARGS:
@@ -135,11 +155,9 @@ void answer_for_kernels(const platform::GroupLimits& group, cl_device_info name,
     case half_fp_atomics_query:
     case CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES:
     case CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES: return answer.as<cl_bitfield>(0);
-    case CL_DEVICE_IL_VERSION:
     case CL_DEVICE_BUILT_IN_KERNELS: return answer.text("");
-    case CL_DEVICE_ILS_WITH_VERSION:
     case CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION: return answer.list<cl_name_version>({});
-    default: return answer_for_images(name, answer);
+    default: return answer_for_spirv(name, answer);
   }
 }
 

@@ -41,6 +41,7 @@ void* get_extension_function_address(const char* name) {
   if (wanted == "clGetPlatformInfo") return reinterpret_cast<void*>(get_platform_info);  // ocl-icd asks for it so.
   if (wanted == "clGetKernelSuggestedLocalWorkSizeKHR")
     return reinterpret_cast<void*>(get_kernel_suggested_local_work_size);
+  if (wanted == "clCreateProgramWithILKHR") return reinterpret_cast<void*>(dispatch_table().clCreateProgramWithIL);
   for (const std::span functions : {command_buffer_functions(), usm_functions()})
     for (const Extension& extension : functions)
       if (extension.name == wanted) return extension.function;

@@ -21,6 +21,21 @@ cl_program create_program_with_source(cl_context handle, cl_uint count, const ch
   });
 }
 
+cl_program create_program_with_il(cl_context handle, const void* il, size_t length, cl_int* status) {
+  return guarded("clCreateProgramWithIL", handle, status, [&](Context& context) {
+    require(il && length != 0, CL_INVALID_VALUE, "il is null or empty");
+    const std::string_view bytes(static_cast<const char*>(il), length);
+    compiler::Result<compiler::SpecialisationSizes> constants = compiler::compiler().inspect_spirv(bytes);
+    require(constants.outcome == compiler::Outcome::success, CL_INVALID_VALUE, "{}", constants.log);
+    return create<Program>(context, SpirvModule{std::string(bytes), std::move(constants.product)});
+  });
+}
+
+cl_int set_program_specialization_constant(cl_program handle, cl_uint id, size_t size, const void* value) {
+  return guarded("clSetProgramSpecializationConstant", handle,
+                 [&](Program& program) { program.specialise(compiler::SpecialisationId{id}, size, value); });
+}
+
 Devices listed_devices(const Context& context, cl_uint count, const cl_device_id* handles) {
   require(handles && count != 0, CL_INVALID_VALUE, "the list of devices is null or empty");
   return chosen_devices(context.devices(), count, handles, "context");
@@ -88,7 +103,7 @@ cl_int get_program_info(cl_program handle, cl_program_info name, size_t capacity
       case CL_PROGRAM_NUM_DEVICES: return answer.as<cl_uint>(static_cast<cl_uint>(program.devices().size()));
       case CL_PROGRAM_DEVICES: return answer.list<cl_device_id>(handles_of(program.devices()));
       case CL_PROGRAM_SOURCE: return answer.text(program.source());
-      case CL_PROGRAM_IL: return answer.reserve(0);
+      case CL_PROGRAM_IL: return answer.bytes(program.spirv().data(), program.spirv().size());
       case CL_PROGRAM_BINARY_SIZES: return answer.list<size_t>(binary_sizes(program));
       case CL_PROGRAM_BINARIES: return give_binaries(program, answer);
       case CL_PROGRAM_NUM_KERNELS: return answer.as<size_t>(program.kernel_names().size());
@@ -106,6 +121,8 @@ cl_int get_program_info(cl_program handle, cl_program_info name, size_t capacity
 
 void add_program_entries(cl_icd_dispatch& table) {
   table.clCreateProgramWithSource = create_program_with_source;
+  table.clCreateProgramWithIL = create_program_with_il;
+  table.clSetProgramSpecializationConstant = set_program_specialization_constant;
   table.clCreateProgramWithBinary = create_program_with_binary;
   table.clCreateProgramWithBuiltInKernels = create_program_with_built_in_kernels;
   table.clGetProgramInfo = get_program_info;

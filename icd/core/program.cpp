@@ -3,6 +3,7 @@
 #include "platform/platform.h"
 
 #include <algorithm>
+#include <cstring>
 #include <optional>
 
 namespace heddle::icd {
@@ -50,23 +51,6 @@ class Loader {
   Ref<commands::Program> program_;
 };
 
-// Compiles on its first call only.
-struct SourceStep {
-  const std::string& source;
-  const std::string& options;
-  std::span<const compiler::Header> headers;
-  cl_program_binary_type type;
-  std::optional<Made> made;
-
-  Made operator()(const Build& /*build*/) {
-    if (!made) {
-      compiler::Result<compiler::Unit> result = compiler::compiler().compile(source, options, headers);
-      made = as_binary(result, type, result.product);
-    }
-    return *made;
-  }
-};
-
 // The inputs' compiled objects and libraries for a device: one from each, or none at all.
 std::vector<std::shared_ptr<const Binary>> linkable(std::span<const Program* const> inputs, const Device& device) {
   std::vector<std::shared_ptr<const Binary>> binaries;
@@ -93,12 +77,30 @@ Program::Program(Context& context, std::string source) : Program(context, contex
   source_ = std::move(source);
 }
 
+Program::Program(Context& context, SpirvModule module) : Program(context, context.devices(), Origin::spirv) {
+  module_ = std::move(module);
+}
+
 Program::Program(Context& context, Devices devices, std::vector<Binary> binaries)
     : Program(context, std::move(devices), Origin::binary) {
   for (std::size_t i = 0; i < builds_.size(); ++i) builds_[i].binary = std::make_shared<Binary>(std::move(binaries[i]));
 }
 
 Program::Program(Context& context, Devices devices) : Program(context, std::move(devices), Origin::link) {}
+
+void Program::specialise(compiler::SpecialisationId id, std::size_t size, const void* value) {
+  require(origin_ == Origin::spirv, CL_INVALID_PROGRAM, "the program was not made from SPIR-V");
+  const auto constant = module_.constants.find(id);
+  require(constant != module_.constants.end(), CL_INVALID_SPEC_ID, "the module has no constant with SpecId {}",
+          static_cast<cl_uint>(id));
+  std::uint64_t bits = 0;
+  require(size == constant->second && size <= sizeof bits, CL_INVALID_VALUE, "the constant has {} bytes, not {}",
+          constant->second, size);
+  require(value != nullptr, CL_INVALID_VALUE, "spec_value is null");
+  std::memcpy(&bits, value, size);
+  const std::lock_guard lock(mutex_);
+  specialisations_[id] = bits;
+}
 
 std::size_t Program::index_of(const Device& device) const {
   return static_cast<std::size_t>(std::ranges::find(devices_, &device, &Ref<Device>::get) - devices_.begin());
@@ -157,7 +159,7 @@ std::vector<Build> Program::begin(const Devices& devices, const std::string& opt
     build = {.device = device.get(),
              .status = CL_BUILD_IN_PROGRESS,
              .options = options,
-             .binary = origin_ == Origin::source ? nullptr : build.binary};
+             .binary = is_compiled() ? nullptr : build.binary};
     begun.push_back(build);
   }
   return begun;
@@ -189,9 +191,26 @@ BuildResult Program::run(const Devices& devices, const std::string& options, con
   return result;
 }
 
+BuildResult Program::compile_to(cl_program_binary_type type, const Devices& devices, const std::string& options,
+                                std::span<const compiler::Header> headers) {
+  const compiler::Specialisations specialisations = [&] {
+    const std::lock_guard lock(mutex_);
+    return specialisations_;
+  }();
+  std::optional<Made> made;  // Once for all the devices.
+  return run(devices, options, [&](const Build& /*build*/) {
+    if (!made) {
+      compiler::Result<compiler::Unit> result =
+          origin_ == Origin::source ? compiler::compiler().compile(source_, options, headers)
+                                    : compiler::compiler().compile_spirv(module_.bytes, options, specialisations);
+      made = as_binary(result, type, result.product);
+    }
+    return *made;
+  });
+}
+
 BuildResult Program::build(const Devices& devices, const std::string& options) {
-  if (origin_ == Origin::source)
-    return run(devices, options, SourceStep{source_, options, {}, CL_PROGRAM_BINARY_TYPE_EXECUTABLE});
+  if (is_compiled()) return compile_to(CL_PROGRAM_BINARY_TYPE_EXECUTABLE, devices, options, {});
   for (const Ref<Device>& device : devices)
     require(build_for(*device).binary != nullptr, CL_INVALID_OPERATION,
             "the program has not been linked for the device");
@@ -213,8 +232,8 @@ void Program::build_loaded_binaries() {
 
 BuildResult Program::compile(const Devices& devices, const std::string& options,
                              std::span<const compiler::Header> headers) {
-  require(origin_ == Origin::source, CL_INVALID_OPERATION, "the program has no source");
-  return run(devices, options, SourceStep{source_, options, headers, CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT});
+  require(is_compiled(), CL_INVALID_OPERATION, "the program has no source and no SPIR-V");
+  return compile_to(CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT, devices, options, headers);
 }
 
 BuildResult Program::link(std::span<const Program* const> inputs, const std::string& options) {

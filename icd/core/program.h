@@ -29,9 +29,16 @@ struct BuildResult {
   std::string log;
 };
 
+// What clCreateProgramWithIL was given.
+struct SpirvModule {
+  std::string bytes;
+  compiler::SpecialisationSizes constants;
+};
+
 class Program final : public ContextObject<cl_program> {
  public:
   Program(Context& context, std::string source);
+  Program(Context& context, SpirvModule module);
   // A binary for each device.
   Program(Context& context, Devices devices, std::vector<Binary> binaries);
   // To be filled by link.
@@ -40,6 +47,10 @@ class Program final : public ContextObject<cl_program> {
   const Devices& devices() const { return devices_; }
   bool has_source() const { return origin_ == Origin::source; }
   const std::string& source() const { return source_; }
+  const std::string& spirv() const { return module_.bytes; }  // Empty unless it was made from that.
+
+  // For the builds that follow.
+  void specialise(compiler::SpecialisationId id, std::size_t size, const void* value);
 
   // Snapshots. The list is in the order of devices(). A sub-device with no build of its own has its parent's.
   std::vector<Build> builds() const;
@@ -63,10 +74,13 @@ class Program final : public ContextObject<cl_program> {
   std::vector<std::string> kernel_names() const;
 
  private:
-  enum class Origin { source, binary, link };
+  enum class Origin { source, spirv, binary, link };
   using Step = std::function<compiler::Result<std::shared_ptr<const Binary>>(const Build&)>;
 
   Program(Context& context, Devices devices, Origin origin);
+  bool is_compiled() const { return origin_ == Origin::source || origin_ == Origin::spirv; }
+  BuildResult compile_to(cl_program_binary_type type, const Devices& devices, const std::string& options,
+                         std::span<const compiler::Header> headers);
   // Replaces each device's binary by what `make_binary` gives, and loads it if it is an executable.
   BuildResult run(const Devices& devices, const std::string& options, const Step& make_binary);
   std::vector<Build> begin(const Devices& devices, const std::string& options);
@@ -76,9 +90,11 @@ class Program final : public ContextObject<cl_program> {
   Origin origin_;
   Devices devices_;
   std::string source_;
+  SpirvModule module_;
   std::once_flag built_loaded_binaries_;
   mutable std::mutex mutex_;  // Guards what follows.
   std::vector<Build> builds_;
+  compiler::Specialisations specialisations_;
   const std::shared_ptr<const int> use_ = std::make_shared<int>();  // Each kernel holds a copy.
 };
 
