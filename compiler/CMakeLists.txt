@@ -17,7 +17,8 @@ add_library(heddle_back_end OBJECT
   kernel/harden.cpp kernel/inline.cpp kernel/interval_program.cpp kernel/intervals.cpp kernel/lane_dimension.cpp
   kernel/linked_program.cpp kernel/local_memory.cpp kernel/member_pointers.cpp
   kernel/pad_arrays.cpp kernel/prove_indices.cpp
-  kernel/unroll_hints.cpp
+  kernel/sub_groups.cpp kernel/unroll_hints.cpp
+  vectorise/across_lanes.cpp vectorise/lock_step.cpp vectorise/rehearsal.cpp
   vectorise/divergence.cpp vectorise/guards.cpp vectorise/memory.cpp vectorise/memory_order.cpp
   vectorise/operations.cpp vectorise/pack.cpp vectorise/per_lane.cpp vectorise/places.cpp vectorise/row_walks.cpp
   vectorise/schedule.cpp vectorise/shape.cpp vectorise/strides.cpp vectorise/waiting.cpp vectorise/widen.cpp
@@ -25,7 +26,7 @@ add_library(heddle_back_end OBJECT
   cpu/barriers.cpp cpu/carry.cpp cpu/jam.cpp cpu/launch_loops.cpp cpu/lower_operations.cpp cpu/masked_stores.cpp
   cpu/masks.cpp cpu/pipeline.cpp cpu/prefetch.cpp cpu/private_memory.cpp cpu/regions.cpp cpu/rounding.cpp
   cpu/sub_groups.cpp cpu/target.cpp cpu/ternary_logic.cpp cpu/tuning_hints.cpp cpu/vector_shapes.cpp cpu/work_item.cpp
-  cpu/halves.cpp cpu/x86.cpp
+  cpu/halves.cpp cpu/turns.cpp cpu/x86.cpp
   jit/generator.cpp jit/host.cpp jit/library.cpp jit/variables.cpp
   tune/choose_variant.cpp tune/program.cpp tune/race.cpp tune/tuned_variant.cpp)
 target_include_directories(heddle_back_end SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS})
@@ -75,7 +76,8 @@ include(spirv/sources.cmake)
 if(HEDDLE_TESTS)
   heddle_test(compiler_test
     SOURCES background_test.cpp cache/disk_cache.cpp cache/disk_cache_test.cpp cpu/halves_test.cpp
-            cpu/kernel_test.cpp jit/variables_test.cpp kernel/describe_test.cpp kernel/intervals_test.cpp testing/runner.cpp
+            cpu/kernel_test.cpp cpu/sub_groups_test.cpp
+            jit/variables_test.cpp kernel/describe_test.cpp kernel/intervals_test.cpp testing/runner.cpp
             tune/tuning_test.cpp vectorise/equivalence_test.cpp
     LIBRARIES heddle_compiler_loader LLVMSupport)
   set_source_files_properties(cache/disk_cache_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
@@ -90,7 +92,7 @@ if(HEDDLE_TESTS AND LLVM_NATIVE_ARCH STREQUAL X86)
     cpu/jam_test.cpp cpu/masks_test.cpp cpu/prefetch_test.cpp cpu/regions_test.cpp cpu/ternary_logic_test.cpp
     ir/passes_test.cpp service/service_test.cpp testing/ir_fixture.cpp vectorise/divergence_test.cpp
     vectorise/guards_test.cpp vectorise/memory_order_test.cpp vectorise/memory_test.cpp vectorise/row_walks_test.cpp
-    vectorise/schedule_test.cpp vectorise/widen_test.cpp vectorise/width_test.cpp)
+    vectorise/across_lanes_test.cpp vectorise/schedule_test.cpp vectorise/widen_test.cpp vectorise/width_test.cpp)
   target_link_libraries(passes_test PRIVATE heddle_back_end LLVMAsmParser GTest::gmock_main)
   target_precompile_headers(passes_test REUSE_FROM heddle_back_end)
   target_compile_options(passes_test PRIVATE -fPIC) # As the precompiled header has it.

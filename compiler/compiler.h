@@ -151,10 +151,6 @@ struct Linked {
   bool is_library = false;  // The options asked for one.
 };
 
-// The work-items in a whole sub-group. Either runs on every worker, but the CPU runs a warp's shuffles and collectives
-// slowly.
-enum class SubGroupSize : std::uint32_t { one = 1, warp = 32 };
-
 class Compiler {
  public:
   virtual ~Compiler() = default;
@@ -168,7 +164,7 @@ class Compiler {
   // `options` are those of clLinkProgram.
   virtual Result<Linked> link(std::span<const Unit> units, std::string_view options) = 0;
   // Fails if the unit calls a function that nothing defines.
-  virtual Result<std::shared_ptr<Executable>> load(const Unit& unit, SubGroupSize sub_groups = SubGroupSize::one) = 0;
+  virtual Result<std::shared_ptr<Executable>> load(const Unit& unit) = 0;
 };
 
 struct Configuration {

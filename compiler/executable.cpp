@@ -15,8 +15,8 @@ namespace {
 
 class LoadedProgram final : public Executable {
  public:
-  LoadedProgram(const Unit& unit, SubGroupSize sub_groups, const Configuration& configuration)
-      : program_(unit, sub_groups, configuration),
+  LoadedProgram(const Unit& unit, const Configuration& configuration)
+      : program_(unit, configuration),
         ptx_(program_, jobs_, configuration),
         footprints_(program_, configuration),
         store_(program_, configuration),
@@ -88,9 +88,8 @@ class LoadedProgram final : public Executable {
 
 }  // namespace
 
-std::shared_ptr<Executable> load_executable(const Unit& unit, SubGroupSize sub_groups,
-                                            const Configuration& configuration) {
-  auto program = std::make_shared<LoadedProgram>(unit, sub_groups, configuration);
+std::shared_ptr<Executable> load_executable(const Unit& unit, const Configuration& configuration) {
+  auto program = std::make_shared<LoadedProgram>(unit, configuration);
   program->jobs().belong_to(program);
   // The callers' references count as one, and a running job has another: so letting go never waits for a build.
   return {program.get(), [program](Executable*) mutable { std::exchange(program, nullptr)->jobs().cancel(); }};

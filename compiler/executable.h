@@ -8,7 +8,6 @@
 namespace heddle::compiler {
 
 // Throws Error, with text for the build log.
-std::shared_ptr<Executable> load_executable(const Unit& unit, SubGroupSize sub_groups,
-                                            const Configuration& configuration);
+std::shared_ptr<Executable> load_executable(const Unit& unit, const Configuration& configuration);
 
 }  // namespace heddle::compiler

@@ -11,6 +11,7 @@ inline constexpr unsigned opencl_minor_version = 0;  // Of OpenCL 3.
 
 inline constexpr auto language_extensions = std::to_array<std::string_view>({
     "cl_ext_float_atomics",
+    "cl_intel_required_subgroup_size",
     "cl_khr_3d_image_writes",
     "cl_khr_byte_addressable_store",
     "cl_khr_depth_images",
@@ -25,6 +26,12 @@ inline constexpr auto language_extensions = std::to_array<std::string_view>({
     "cl_khr_integer_dot_product",
     "cl_khr_local_int32_base_atomics",
     "cl_khr_local_int32_extended_atomics",
+    "cl_khr_subgroup_ballot",
+    "cl_khr_subgroup_clustered_reduce",
+    "cl_khr_subgroup_extended_types",
+    "cl_khr_subgroup_non_uniform_arithmetic",
+    "cl_khr_subgroup_non_uniform_vote",
+    "cl_khr_subgroup_rotate",
     "cl_khr_subgroup_shuffle",
     "cl_khr_subgroup_shuffle_relative",
 });

@@ -1,6 +1,7 @@
 // What the compiler knows about a kernel, for those who set its arguments and schedule it.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -15,6 +16,10 @@
 namespace heddle::compiler {
 
 using KernelId = Id<struct KernelTag>;  // An index into Executable::kernels().
+
+// The work-items in a whole sub-group, on every worker: a warp's, unless the kernel requires another of these sizes.
+inline constexpr std::uint32_t warp_lanes = 32;
+inline constexpr auto sub_group_sizes = std::to_array<std::uint32_t>({8, 16, warp_lanes});
 
 enum class ArgumentKind { value, global_pointer, constant_pointer, local_pointer, image, sampler };
 enum class ImageAccess { none, read_only, write_only, read_write };
@@ -41,6 +46,7 @@ struct KernelInfo {
   std::string attributes;               // As CL_KERNEL_ATTRIBUTES gives them.
   std::vector<ArgumentInfo> arguments;  // Its parameters, and then the members.
   std::optional<Extent> required_local_size;
+  std::optional<std::uint32_t> required_sub_group_size;
   std::size_t block_bytes = 0;    // The size of its launch block.
   std::size_t local_bytes = 0;    // Its own local variables, which come first in local memory.
   std::size_t private_bytes = 0;  // A work-item's variables that live in memory.
@@ -67,6 +73,7 @@ struct KernelInfo {
     while (count != 0 && arguments[count - 1].is_member) --count;
     return {arguments.data(), count};
   }
+  std::uint32_t sub_group_size() const { return required_sub_group_size.value_or(warp_lanes); }
 };
 
 // How many bytes a kernel may use before a pointer, and from it on.

@@ -63,10 +63,9 @@ class LlvmCompiler final : public Compiler {
     });
   }
 
-  Result<std::shared_ptr<Executable>> load(const Unit& unit, SubGroupSize sub_groups) override {
-    return attempt<std::shared_ptr<Executable>>([&](std::string&) {
-      return on_large_stack([&] { return load_executable(unit, sub_groups, configuration_); });
-    });
+  Result<std::shared_ptr<Executable>> load(const Unit& unit) override {
+    return attempt<std::shared_ptr<Executable>>(
+        [&](std::string&) { return on_large_stack([&] { return load_executable(unit, configuration_); }); });
   }
 
  private:

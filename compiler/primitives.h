@@ -34,21 +34,26 @@ inline constexpr std::string_view is_private = "__heddle_is_private";
 // void f(void): a work-group barrier, which also orders local and global memory within the group. Convergent.
 inline constexpr std::string_view barrier = "__heddle_barrier";
 
-// uint f(void): the SubGroupSize. link_builtins replaces it.
+// uint f(void), declared `const`. The size is that of a whole sub-group, and is lowered by make_entry.
 inline constexpr std::string_view sub_group_size = "__heddle_sub_group_size";
+inline constexpr std::string_view sub_group_id = "__heddle_sub_group_id";
+inline constexpr std::string_view sub_group_lane = "__heddle_sub_group_lane";  // The id within the sub-group.
 
-// These work on runs of 32 work-items, and are convergent. All of the run must make the call, but for a shuffle.
-inline constexpr std::string_view sub_group_barrier = "__heddle_sub_group_barrier";  // void f(void)
-inline constexpr std::string_view exchange = "__heddle_exchange";  // uint f(uint value, uint lane): that lane's value.
-inline constexpr std::string_view shuffle = "__heddle_shuffle";    // The same, among those that make the call.
-inline constexpr std::string_view ballot = "__heddle_ballot";      // uint f(bool): a bit for each lane. Only on a GPU.
+// These work among those of a sub-group that make the call together, and are convergent. Each has a last argument more,
+// a bool: the promise that all of the sub-group do.
+inline constexpr std::string_view sub_group_barrier = "__heddle_sub_group_barrier";  // void f()
+inline constexpr std::string_view ballot = "__heddle_ballot";  // uint f(bool): a bit for each lane.
+// uint f(uint value, uint lane), and the same for a ulong: the value in that lane, modulo the sub-group's size.
+inline constexpr std::string_view shuffle = "__heddle_shuffle";
+inline constexpr std::string_view shuffle_long = "__heddle_shuffle_long";
 
-inline constexpr std::array of_sub_groups = {sub_group_barrier, exchange, shuffle, ballot};
-inline constexpr std::array convergent = {barrier, sub_group_barrier, exchange, shuffle, ballot};
+inline constexpr std::array of_sub_groups = {sub_group_barrier, ballot, shuffle, shuffle_long};
+inline constexpr std::array convergent = {barrier, sub_group_barrier, ballot, shuffle, shuffle_long};
 
 inline constexpr auto all =
-    std::to_array({local_id, local_size, group_id, global_id, enqueued_local_size, group_count, global_size,
-                   global_offset, dimensions, printf_buffer, variables, local_memory, is_local, is_private, barrier,
-                   sub_group_barrier, exchange, shuffle, ballot});
+    std::to_array({local_id,          local_size,    group_id,   global_id,      enqueued_local_size, group_count,
+                   global_size,       global_offset, dimensions, printf_buffer,  variables,           local_memory,
+                   is_local,          is_private,    barrier,    sub_group_size, sub_group_id,        sub_group_lane,
+                   sub_group_barrier, ballot,        shuffle,    shuffle_long});
 
 }  // namespace heddle::compiler::primitive

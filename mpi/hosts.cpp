@@ -307,7 +307,7 @@ std::shared_ptr<SentProgram> Session::send_once(HostId host, const std::shared_p
   std::weak_ptr<SentProgram>& known = programs_[{host, program.get()}];
   if (std::shared_ptr<SentProgram> sent = known.lock()) return sent;
   const auto sent = std::make_shared<SentProgram>(*this, host, ProgramId{++programs_sent_}, program);
-  send(Message({Kind::program, host}).put(sent->id, program->sub_groups).put_list(program->unit.bitcode));
+  send(Message({Kind::program, host}).put(sent->id).put_list(program->unit.bitcode));
   known = sent;
   return sent;
 }

@@ -39,7 +39,7 @@ enum class Kind : std::uint32_t {
 
   // For a host.
   probe,           // Any bytes -> nothing.
-  program,         // ProgramId, SubGroupSize, bitcode.
+  program,         // ProgramId, bitcode.
   forget_program,  // ProgramId.
 
   // For a device.

@@ -109,13 +109,12 @@ Runtime& runtime() {
   return *made;
 }
 
-Ref<commands::Program> make_program(std::shared_ptr<compiler::Executable> executable, const compiler::Unit* unit,
-                                    compiler::SubGroupSize sub_groups) {
+Ref<commands::Program> make_program(std::shared_ptr<compiler::Executable> executable, const compiler::Unit* unit) {
   const commands::Target target{hardware().nodes(), hardware().cpu.cores, hardware().gpus, &models(),
                                 settings().check == Check::footprints};
   const bool travels = unit && hardware().links.nodes().any();
   return make_ref<commands::Program>(std::move(executable), target,
-                                     travels ? std::make_shared<runtime::PortableProgram>(*unit, sub_groups) : nullptr);
+                                     travels ? std::make_shared<runtime::PortableProgram>(*unit) : nullptr);
 }
 
 std::shared_ptr<runtime::Timings> timings(std::string_view key) { return models().timings(key); }

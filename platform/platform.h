@@ -13,8 +13,7 @@ runtime::Runtime& runtime();
 
 // For the unit that the executable was loaded from. Without that, its kernels stay on this host.
 Ref<commands::Program> make_program(std::shared_ptr<compiler::Executable> executable,
-                                    const compiler::Unit* unit = nullptr,
-                                    compiler::SubGroupSize sub_groups = compiler::SubGroupSize::one);
+                                    const compiler::Unit* unit = nullptr);
 
 // What has been learned of the times of one kind of work. With several nodes, all who give the same key share it, and
 // it is kept between runs. So the key names what the work does, and is the same in each run.

@@ -15,8 +15,9 @@ class heddle::detail::Program {
   Program(std::string_view source, std::string_view options, std::string_view name) try {
     compiler::Result<compiler::Unit> compiled = compiler::compiler().compile(source, options, {});
     tasks::require(compiled.outcome == compiler::Outcome::success, "{} does not compile:\n{}", name, compiled.log);
-    unit_ = std::move(compiled.product);
-    executable_ = load(compiler::SubGroupSize::one);
+    auto linked = compiler::compiler().load(compiled.product);
+    tasks::require(linked.outcome == compiler::Outcome::success, "the program does not link:\n{}", linked.log);
+    executable_ = std::move(linked.product);
   } catch (const compiler::Error& error) {
     throw Error(error.what());
   }
@@ -24,21 +25,11 @@ class heddle::detail::Program {
   std::span<const compiler::KernelInfo> kernels() const { return executable_->kernels(); }
 
   commands::Program& loaded() {
-    std::call_once(loading_, [&] {
-      loaded_ =
-          platform::make_program(Library::get().device.has_gpu ? load(compiler::SubGroupSize::warp) : executable_);
-    });
+    std::call_once(loading_, [&] { loaded_ = platform::make_program(executable_); });
     return *loaded_;
   }
 
  private:
-  std::shared_ptr<compiler::Executable> load(compiler::SubGroupSize sub_groups) const {
-    auto result = compiler::compiler().load(unit_, sub_groups);
-    tasks::require(result.outcome == compiler::Outcome::success, "the program does not link:\n{}", result.log);
-    return result.product;
-  }
-
-  compiler::Unit unit_;
   std::shared_ptr<compiler::Executable> executable_;
   std::once_flag loading_;
   Ref<commands::Program> loaded_;

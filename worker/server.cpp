@@ -21,7 +21,6 @@ using runtime::DeviceThread;
 runtime::NodeId node_of(DeviceId device) { return runtime::NodeId(device.index()); }
 
 struct Program {
-  compiler::SubGroupSize sub_groups;
   compiler::Unit unit;
   std::mutex mutex;  // Guards the rest.
   std::shared_ptr<compiler::Executable> executable;
@@ -117,8 +116,7 @@ void Server::take(Message message) {
     case Kind::probe: return answer(*request, nullptr);
     case Kind::program: {
       const auto id = request->message.take<ProgramId>();
-      const auto sub_groups = request->message.take<compiler::SubGroupSize>();
-      session.programs[id] = std::make_shared<Program>(sub_groups, compiler::Unit{request->message.take_text()});
+      session.programs[id] = std::make_shared<Program>(compiler::Unit{request->message.take_text()});
       return;
     }
     case Kind::forget_program: session.programs.erase(request->message.take<ProgramId>()); return;
@@ -172,7 +170,7 @@ runtime::DeviceKernel& Server::kernel(Request& request, const KernelName& name) 
   std::unique_ptr<runtime::DeviceKernel>& loaded = program->kernels[{request.message.header().device, name}];
   if (loaded) return *loaded;
   if (!program->executable) {
-    const auto result = compiler::compiler().load(program->unit, program->sub_groups);
+    const auto result = compiler::compiler().load(program->unit);
     if (result.outcome != compiler::Outcome::success) throw runtime::Declined(result.log);
     program->executable = result.product;
   }

@@ -84,7 +84,7 @@ const auto is_transcendental_intrinsic = testing::ContainsRegex("^llvm\\.(exp|lo
 const auto is_intrinsic = testing::AllOf(testing::StartsWith("llvm."), testing::Not(is_transcendental_intrinsic));
 const auto is_primitive = testing::MatchesRegex(
     "__heddle_((local|group|global)_id|(enqueued_local|local|global)_size|group_count|global_offset|dimensions|"
-    "is_local|is_private|barrier|sub_group_(size|barrier)|exchange|shuffle|ballot)");
+    "is_local|is_private|barrier|sub_group_(size|id|lane|barrier)|shuffle(_long)?|ballot)");
 MATCHER(IsHostFunction, "") { return host_function_address(arg) && vector_variant(arg, 128); }
 
 using Completeness = testing::TestWithParam<const char*>;

@@ -3,15 +3,12 @@
 #include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/StringSet.h>
 #include <llvm/Bitcode/BitcodeReader.h>
-#include <llvm/IR/IRBuilder.h>
 #include <llvm/Linker/Linker.h>
 
 #include "compiler/builtins/archive.h"
 #include "compiler/builtins/gpu_accuracy.h"
 #include "compiler/builtins/opaque_types.h"
-#include "compiler/ir/passes.h"
-#include "compiler/ir/uses.h"
-#include "compiler/primitives.h"
+#include "compiler/compiler.h"
 
 namespace heddle::compiler {
 namespace {
@@ -44,20 +41,9 @@ void link_piece(llvm::Linker& linker, const llvm::Module& module, llvm::StringRe
   }
 }
 
-// What the size rules out goes at once, so that it does not count as used.
-void fix_sub_group_size(llvm::Module& module, SubGroupSize size) {
-  llvm::Function* query = module.getFunction(primitive::sub_group_size);
-  while (query && !query->use_empty()) {
-    llvm::Function& caller = *llvm::cast<llvm::CallInst>(query->user_back())->getFunction();
-    for (llvm::CallInst* call : calls_in(caller, primitive::sub_group_size))
-      replace_and_erase(*call, llvm::ConstantInt::get(call->getType(), static_cast<std::uint32_t>(size)));
-    run_passes(caller, "sccp,instsimplify,simplifycfg,dce");
-  }
-}
-
 }  // namespace
 
-void link_builtins(llvm::Module& module, Target target, SubGroupSize sub_groups) {
+void link_builtins(llvm::Module& module, Target target) {
   lower_opaque_types(module);
   set_aside_namesakes(module, target);
   if (target == Target::gpu) choose_gpu_accuracy(module);
@@ -71,7 +57,6 @@ void link_builtins(llvm::Module& module, Target target, SubGroupSize sub_groups)
   for (auto pieces = missing_pieces(module, target); !pieces.empty(); pieces = missing_pieces(module, target)) {
     for (const llvm::StringRef piece : pieces) link_piece(linker, module, piece);
   }
-  fix_sub_group_size(module, sub_groups);
 
   for (llvm::GlobalValue& value : module.global_values()) {
     if (!value.isDeclaration() && !own.contains(value.getName())) value.setLinkage(llvm::GlobalValue::InternalLinkage);

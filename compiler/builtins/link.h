@@ -4,7 +4,6 @@
 #include <llvm/IR/Module.h>
 
 #include "compiler/builtins/target.h"
-#include "compiler/compiler.h"
 
 namespace heddle::compiler {
 
@@ -14,6 +13,6 @@ namespace heddle::compiler {
 //  - the built-ins that it calls are defined, with internal linkage; those marked noinline are rare, slow paths;
 //  - what is still only declared is an LLVM intrinsic, a primitive (compiler/primitives.h), a function of the host
 //    (compiler/builtins/host_functions.h; only for Target::cpu), or a mistake in the program.
-void link_builtins(llvm::Module& module, Target target, SubGroupSize sub_groups);
+void link_builtins(llvm::Module& module, Target target);
 
 }  // namespace heddle::compiler

@@ -6,6 +6,7 @@
 #include "compiler/cpu/work_item.h"
 #include "compiler/ir/address_space.h"
 #include "compiler/ir/uses.h"
+#include "compiler/kernel/sub_groups.h"
 #include "compiler/primitives.h"
 #include "compiler/vectorise/waiting.h"
 
@@ -89,6 +90,8 @@ Divergence group_divergence(llvm::Function& work_item, Loads loads) {
   for (unsigned dimension = 0; dimension < 3; ++dimension)
     own.insert(own.end(),
                {work_item.getArg(local_id_parameters + dimension), work_item.getArg(global_id_parameters + dimension)});
+  for (const llvm::Instruction& instruction : llvm::instructions(work_item))
+    if (joins_sub_group(instruction)) own.push_back(&instruction);
   if (loads == Loads::may_differ || may_wait_for_other_items(work_item, llvm::LoopInfo(llvm::DominatorTree(work_item))))
     for (const llvm::Instruction& instruction : llvm::instructions(work_item))
       if (instruction.mayReadFromMemory() && !reads_what_cannot_change(instruction)) own.push_back(&instruction);

@@ -208,6 +208,8 @@ class PartLoops {
       arguments_[group_id_parameters + d] = group[d];
       arguments_[local_size_parameters + d] = size[d];
     }
+    if (packs_span_rows(kernel_.specialisation))
+      size = {multiply(multiply(size[0], size[1]), size[2]), number(1), number(1)};
 
     std::vector<llvm::BasicBlock*> starts(kernel_.regions.size());
     for (llvm::BasicBlock*& start : starts) start = new_block("region");
@@ -260,8 +262,7 @@ llvm::Function& build_launch_loops(llvm::Module& module, const PackedKernel& ker
   Value* scratch = builder.CreatePtrAdd(entry->getArg(1), builder.getInt64(scratch_margin_bytes));
 
   Value* local_bytes = load_header_field(builder, block, offsetof(LaunchHeader, local_bytes), builder.getInt32(0));
-  Value* frames =
-      builder.CreatePtrAdd(scratch, builder.CreateAdd(local_bytes, builder.getInt64(kernel.sub_group_bytes)));
+  Value* frames = builder.CreatePtrAdd(scratch, local_bytes);
   Value* padding =
       builder.CreateAnd(builder.CreateNeg(builder.CreatePtrToInt(frames, index)), kernel.frame.alignment().value() - 1);
   builder.CreateCall(&parts,

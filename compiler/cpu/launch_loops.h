@@ -33,8 +33,7 @@ struct PackedKernel {
   std::vector<PackedRegion> regions;
   std::uint64_t carried_bytes = 0;
   Frame frame;
-  std::uint64_t sub_group_bytes = 0;  // Of scratch memory, between the local memory and the frames.
-  bool rows_share_data = false;       // Then packs run down a band of rows before moving along it.
+  bool rows_share_data = false;  // Then packs run down a band of rows before moving along it.
 };
 
 // A part is a work-group; or, if the specialisation is not by group, some packs of a row, whatever the local size.

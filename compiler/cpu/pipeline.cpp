@@ -123,19 +123,17 @@ PreparedKernel prepare_kernel(const llvm::Module& alone, const KernelInfo& kerne
   const bool rounds_alike = run_pass("decide_rounding", decide_rounding, module);
   if (configuration.reports_accesses) run_pass("report_accesses", footprint::report_accesses, module);
   run_pass("forget_volatile_ids", forget_volatile_ids, entry);
+  run_pass("plan_sub_groups", plan_sub_groups, entry, kernel, configuration.simd, prepared);
   prepared.hints.work = run_pass("bound_work", bound_work, entry);
   if (!specialisation.indices_wrap) prepared.hints.index_checks = run_pass("prove_indices", prove_indices, entry);
-  prepared.sub_group_bytes = run_pass("emulate_sub_groups", emulate_sub_groups, entry);
-  llvm::Function& work_item = run_pass("make_work_item", make_work_item, entry, specialisation);
+  llvm::Function& work_item = run_pass("make_work_item", make_work_item, entry, prepared.specialisation);
   target.adopt(module);
   const llvm::AttributeList declared = work_item.getAttributes();
   run_passes(module, work_item_passes, target.machine());
   work_item.setAttributes(declared);  // LLVM has inferred that the frame is unused, which is about to change.
   dump.after("work-item", module);
 
-  if (prepared.sub_group_bytes != 0) {
-    prepared.width_reason = "sub-groups as wide as a warp";
-  } else if (configuration.simd != SimdLimit::none) {
+  if (prepared.hints.packs_sub_groups || configuration.simd != SimdLimit::none) {
     prepared.to_widen = llvm::CloneModule(module);
     llvm::Function& to_widen = work_item_of(*prepared.to_widen);
     run_pass("unroll_row_walks", unroll_row_walks, to_widen, *target.machine());
@@ -147,7 +145,8 @@ PreparedKernel prepare_kernel(const llvm::Module& alone, const KernelInfo& kerne
     dump.after("scalarise", *prepared.to_widen);
   }
   hoist_invariants(work_item, target);
-  if (prepared.to_widen) choose_vector_shapes(prepared, target.simd(), configuration.always_vectorise);
+  if (prepared.to_widen && !prepared.hints.packs_sub_groups)
+    choose_vector_shapes(prepared, target.simd(), configuration.always_vectorise);
   find_tuning_hints(work_item, rounds_alike, prepared.hints);
   return prepared;
 }
@@ -159,7 +158,7 @@ LaunchModule build_launch(const PreparedKernel& prepared, const KernelInfo& kern
   Frame frame;
   run_pass("place_private_variables", place_private_variables, work_item_of(module), packing.lanes, frame);
   const Regions split = run_pass("split_into_regions", split_into_regions, work_item_of(module), packing.lanes, frame);
-  launch.frames.fixed_bytes = 2 * scratch_margin_bytes + prepared.sub_group_bytes + frame.alignment().value();
+  launch.frames.fixed_bytes = 2 * scratch_margin_bytes + frame.alignment().value();
   const bool has_barriers = split.regions.size() > 1;
   if (has_barriers)
     launch.frames.bytes_per_pack = frame.bytes();
@@ -168,7 +167,6 @@ LaunchModule build_launch(const PreparedKernel& prepared, const KernelInfo& kern
   dump.after("regions", module);
 
   PackedKernel packed{kernel, prepared.specialisation, {packing.lanes, packing.rows}, {}, split.carried_bytes, frame};
-  packed.sub_group_bytes = prepared.sub_group_bytes;
   packed.rows_share_data = rows_share_data(*split.regions.front().function, prepared.specialisation);
   for (const Region& region : split.regions)
     packed.regions.push_back(pack_region(region, packed, has_barriers, packing, target.simd()));

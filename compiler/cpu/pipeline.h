@@ -21,7 +21,6 @@ struct PreparedKernel {
   std::unique_ptr<llvm::Module> to_widen;  // With vector types broken into scalars.
   TuningHints hints;
   std::string width_reason;
-  std::uint64_t sub_group_bytes = 0;  // See emulate_sub_groups.
 };
 
 // `alone` is from LinkedProgram::kernel.

@@ -32,6 +32,85 @@ llvm::Function& move_body(llvm::Function& entry) {
   return *item;
 }
 
+// The ids and sizes of a work-item, from its parameters.
+class Identity {
+ public:
+  Identity(llvm::Function& item, llvm::IRBuilder<>& builder, const Specialisation& specialisation)
+      : item_(item),
+        builder_(builder),
+        specialisation_(specialisation),
+        id_limit_(specialisation.small_ids ? small_id_limit : ~std::uint64_t{0}) {}
+
+  llvm::Value* local_size(unsigned dimension) {
+    if (specialisation_.local_size || size_limit(dimension) == 1) return builder_.getInt64(size_limit(dimension));
+    return below(local_size_parameters + dimension, local_size_limit);
+  }
+
+  llvm::Value* global_id(unsigned dimension) {
+    if (!packs_span_rows(specialisation_)) return id(global_id_parameters, dimension, id_limit_);
+    llvm::Value* origin = builder_.CreateNUWSub(below(global_id_parameters + dimension, id_limit_),
+                                                item_.getArg(local_id_parameters + dimension));
+    return builder_.CreateNUWAdd(origin, local_id(dimension));
+  }
+
+  llvm::Value* group_id(unsigned dimension) {
+    if (specialisation_.by_group) return below(group_id_parameters + dimension, id_limit_);
+    return builder_.CreateUDiv(id(local_id_parameters, dimension, id_limit_), local_size(dimension));
+  }
+
+  llvm::Value* local_id(unsigned dimension) {
+    if (!specialisation_.by_group)
+      return builder_.CreateURem(id(local_id_parameters, dimension, id_limit_), local_size(dimension));
+    if (!packs_span_rows(specialisation_)) return id(local_id_parameters, dimension, size_limit(dimension));
+    const std::optional<Extent>& size = specialisation_.local_size;
+    llvm::Value* rest = word(id(local_id_parameters, 0, size ? volume(*size) : local_size_limit));
+    for (unsigned before = 0; before < dimension; ++before) rest = builder_.CreateUDiv(rest, word(local_size(before)));
+    return builder_.CreateZExt(builder_.CreateURem(rest, word(local_size(dimension))), builder_.getInt64Ty());
+  }
+
+  // These are for a pack that is a sub-group.
+  llvm::Value* sub_group_lane() {
+    return word(plus_lane(builder_, builder_.getInt64(0), specialisation_.sub_group_size));
+  }
+
+  llvm::Value* sub_group_id() {
+    llvm::Value* first = builder_.getInt64(0);
+    for (const unsigned dimension : {2U, 1U, 0U}) {
+      llvm::Value* own = packs_span_rows(specialisation_)
+                             ? item_.getArg(local_id_parameters + dimension)
+                             : below(local_id_parameters + dimension, size_limit(dimension));
+      first = builder_.CreateNUWAdd(builder_.CreateNUWMul(first, local_size(dimension)), own);
+    }
+    return word(builder_.CreateExactUDiv(first, builder_.getInt64(specialisation_.sub_group_size)));
+  }
+
+ private:
+  llvm::Value* word(llvm::Value* value) { return builder_.CreateTrunc(value, builder_.getInt32Ty()); }
+
+  std::uint64_t size_limit(unsigned dimension) const {
+    if (specialisation_.local_size) return (*specialisation_.local_size)[dimension];
+    return specialisation_.has_flat_groups && dimension > 0 ? 1 : local_size_limit;
+  }
+
+  llvm::Value* below(unsigned parameter, std::uint64_t limit) {
+    if (limit == 1) return builder_.getInt64(0);
+    item_.addParamAttr(parameter,
+                       llvm::Attribute::get(item_.getContext(), llvm::Attribute::Range,
+                                            llvm::ConstantRange(llvm::APInt(64, 0), llvm::APInt(64, limit))));
+    return item_.getArg(parameter);
+  }
+
+  llvm::Value* id(unsigned parameters, unsigned dimension, std::uint64_t limit) {
+    llvm::Value* first = below(parameters + dimension, limit);
+    return dimension == specialisation_.lane_dimension && limit > 1 ? plus_lane(builder_, first, limit) : first;
+  }
+
+  llvm::Function& item_;
+  llvm::IRBuilder<>& builder_;
+  const Specialisation& specialisation_;
+  const std::uint64_t id_limit_;
+};
+
 }  // namespace
 
 llvm::Function& make_work_item(llvm::Function& entry, const Specialisation& specialisation) {
@@ -46,37 +125,13 @@ llvm::Function& make_work_item(llvm::Function& entry, const Specialisation& spec
   const auto dimension = [](const llvm::CallInst& call) {
     return static_cast<unsigned>(llvm::cast<llvm::ConstantInt>(call.getArgOperand(0))->getLimitedValue(2));
   };
-  const auto below = [&](unsigned parameter, std::uint64_t limit) -> llvm::Value* {
-    if (limit == 1) return builder.getInt64(0);
-    item.addParamAttr(parameter, llvm::Attribute::get(item.getContext(), llvm::Attribute::Range,
-                                                      llvm::ConstantRange(llvm::APInt(64, 0), llvm::APInt(64, limit))));
-    return item.getArg(parameter);
-  };
-  const auto id = [&](unsigned parameters, unsigned dimension, std::uint64_t limit) {
-    llvm::Value* first = below(parameters + dimension, limit);
-    return dimension == specialisation.lane_dimension && limit > 1 ? plus_lane(builder, first, limit) : first;
-  };
-  const std::optional<Extent>& local_size = specialisation.local_size;
-  const std::uint64_t id_limit = specialisation.small_ids ? small_id_limit : ~std::uint64_t{0};
-
-  lower(primitive::global_id, [&](auto& call) { return id(global_id_parameters, dimension(call), id_limit); });
-  if (specialisation.by_group) {
-    lower(primitive::group_id, [&](auto& call) { return below(group_id_parameters + dimension(call), id_limit); });
-    lower(primitive::local_id, [&](auto& call) {
-      return id(local_id_parameters, dimension(call), local_size ? (*local_size)[dimension(call)] : local_size_limit);
-    });
-  } else {
-    const auto divide = [&](llvm::Instruction::BinaryOps operation, unsigned dimension) {
-      return builder.CreateBinOp(operation, id(local_id_parameters, dimension, id_limit),
-                                 builder.getInt64(local_size->at(dimension)));
-    };
-    lower(primitive::group_id, [&](auto& call) { return divide(llvm::Instruction::UDiv, dimension(call)); });
-    lower(primitive::local_id, [&](auto& call) { return divide(llvm::Instruction::URem, dimension(call)); });
-  }
-  lower(primitive::local_size, [&](auto& call) {
-    return local_size ? builder.getInt64((*local_size)[dimension(call)])
-                      : below(local_size_parameters + dimension(call), local_size_limit);
-  });
+  Identity identity(item, builder, specialisation);
+  lower(primitive::global_id, [&](auto& call) { return identity.global_id(dimension(call)); });
+  lower(primitive::group_id, [&](auto& call) { return identity.group_id(dimension(call)); });
+  lower(primitive::local_id, [&](auto& call) { return identity.local_id(dimension(call)); });
+  lower(primitive::local_size, [&](auto& call) { return identity.local_size(dimension(call)); });
+  lower(primitive::sub_group_id, [&](auto&) { return identity.sub_group_id(); });
+  lower(primitive::sub_group_lane, [&](auto&) { return identity.sub_group_lane(); });
   lower(primitive::local_memory, [&](auto&) { return item.getArg(local_memory_parameter); });
   lower(primitive::is_local, [&](llvm::CallInst& call) {
     llvm::Value* offset =

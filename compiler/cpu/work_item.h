@@ -9,7 +9,8 @@ namespace heddle::compiler {
 
 inline constexpr llvm::StringLiteral work_item_name = "work_item";
 
-// The parameters of that function, and of the regions and packs made from it. Ids are those of the pack's first lane.
+// The parameters of that function, and of the regions and packs made from it. Ids are those of the pack's first lane;
+// if packs span rows, they are as if the group were one row.
 enum WorkItemParameter : unsigned {
   block_parameter,
   local_memory_parameter,
@@ -25,7 +26,8 @@ enum WorkItemParameter : unsigned {
   parameter_count,
 };
 
-// Replaces the entry (see make_entry) by that function. Of the primitives, only barrier and is_private remain.
+// Replaces the entry (see make_entry) by that function. Of the primitives, only is_private and the convergent ones
+// remain.
 llvm::Function& make_work_item(llvm::Function& entry, const Specialisation& specialisation);
 
 // The integer of the launch block that an instruction of the work-item loads, if it does.

@@ -4,8 +4,10 @@
 #include "compiler/footprint/analyse.h"
 #include "compiler/footprint/evaluate.h"
 #include "compiler/ir/large_stack.h"
+#include "compiler/ir/passes.h"
 #include "compiler/ir/units.h"
 #include "compiler/kernel/entry.h"
+#include "compiler/kernel/sub_groups.h"
 #include "compiler/service/fork.h"
 
 namespace heddle::compiler::footprint {
@@ -45,7 +47,9 @@ Formula Footprints::find_formula(const KernelInfo& kernel) {
       Context context;
       const std::unique_ptr<llvm::Module> module = read_unit(context.llvm(), program_.kernel(kernel));
       Dump dump(dump_folder_, kernel.name + "-footprint");
-      Formula found = analyse(make_entry(*module, kernel, dump), kernel, dump);
+      llvm::Function& entry = make_entry(*module, kernel, dump);
+      run_pass("compute_sub_group_ids", compute_sub_group_ids, entry, kernel.sub_group_size());
+      Formula found = analyse(entry, kernel, dump);
       context.throw_if_failed();
       return found;
     });

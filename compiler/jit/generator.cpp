@@ -82,6 +82,7 @@ CacheKey Generator::key_of(const Specialisation& specialisation) const {
   for (const KnownField& known : specialisation.constants) key.add(known);
   return key.add(specialisation.local_size.value_or(Extent{}))
       .add(specialisation.by_group)
+      .add(specialisation.has_flat_groups)
       .add(specialisation.lane_dimension)
       .add(specialisation.small_ids)
       .add(specialisation.indices_wrap);

@@ -52,7 +52,20 @@ std::string attributes_of(const llvm::Function& kernel) {
   for (const char* name : {"work_group_size_hint", "reqd_work_group_size"})
     if (const auto size = extent_attribute(kernel, name))
       attributes.push_back(fmt::format("{}({})", name, fmt::join(*size, ",")));
+  if (const llvm::MDNode* size = kernel.getMetadata("intel_reqd_sub_group_size"))
+    attributes.push_back(fmt::format("intel_reqd_sub_group_size({})", number(*size, 0)));
   return fmt::format("{}", fmt::join(attributes, " "));
+}
+
+// A kernel that has no use for sub-groups may ask for any size.
+std::optional<std::uint32_t> required_sub_group_size(const llvm::Function& kernel, bool uses_sub_groups) {
+  const llvm::MDNode* node = kernel.getMetadata("intel_reqd_sub_group_size");
+  if (!node) return std::nullopt;
+  const std::uint64_t size = number(*node, 0);
+  if (llvm::is_contained(sub_group_sizes, size)) return static_cast<std::uint32_t>(size);
+  if (!uses_sub_groups) return std::nullopt;
+  throw Error(fmt::format("kernel '{}' requires sub-groups of {} work-items, but the sizes are {}",
+                          kernel.getName().str(), size, fmt::join(sub_group_sizes, ", ")));
 }
 
 // Places the argument after the `block_bytes` taken so far.
@@ -147,8 +160,11 @@ KernelInfo describe(const llvm::Function& kernel, const GlobalSet& used) {
       info.local_bytes > 0 || llvm::any_of(primitive::convergent, calls) || llvm::any_of(info.arguments, is_local);
   info.has_assembly = llvm::any_of(used, has_assembly);
   info.shares_in_groups |= info.has_assembly;
-  info.sees_groups =
-      info.shares_in_groups || calls(primitive::local_id) || calls(primitive::local_size) || calls(primitive::group_id);
+  const bool sees_sub_groups = calls(primitive::sub_group_id) || calls(primitive::sub_group_lane);
+  info.required_sub_group_size = required_sub_group_size(
+      kernel, sees_sub_groups || calls(primitive::sub_group_size) || llvm::any_of(primitive::of_sub_groups, calls));
+  info.sees_groups = info.shares_in_groups || sees_sub_groups || calls(primitive::local_id) ||
+                     calls(primitive::local_size) || calls(primitive::group_id);
   info.counts_groups = calls(primitive::group_count) || calls(primitive::enqueued_local_size);
   info.prints = calls(primitive::printf_buffer);
   info.uses_program_variables = llvm::any_of(used, [](const auto* global) { return is_program_variable(*global); });

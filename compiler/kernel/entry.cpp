@@ -35,6 +35,15 @@ bool is_convergent_primitive(const llvm::GlobalValue* global) {
   return llvm::is_contained(primitive::convergent, std::string_view(global->getName()));
 }
 
+// Barriers order memory. The primitives that give values touch none, but must stay where they are.
+void mark_convergent(llvm::Function& primitive) {
+  primitive.setConvergent();
+  if (primitive.getReturnType()->isVoidTy()) return;
+  primitive.setOnlyAccessesInaccessibleMemory();
+  primitive.setWillReturn();
+  primitive.setDoesNotThrow();
+}
+
 // Leaves only the entry visible, and every call in the C calling convention.
 void normalise_functions(llvm::Module& module, const llvm::Function& entry) {
   const bool has_barrier = llvm::any_of(reachable_from({&entry}), is_convergent_primitive);
@@ -47,7 +56,7 @@ void normalise_functions(llvm::Module& module, const llvm::Function& entry) {
     if (has_barrier && &function != &entry)
       for (llvm::Argument& argument : function.args()) argument.removeAttr(llvm::Attribute::NoAlias);
     if (is_convergent_primitive(&function))
-      function.setConvergent();
+      mark_convergent(function);
     else if (function.isDeclaration())
       mark_pure(function);
     else
@@ -94,7 +103,7 @@ llvm::Function& call_with_arguments_from_block(llvm::Function& kernel, const Ker
   return *entry;
 }
 
-void lower_launch_queries(llvm::Function& entry) {
+void lower_launch_queries(llvm::Function& entry, const KernelInfo& kernel) {
   llvm::IRBuilder<> builder(entry.getContext());
   const auto lower = [&](std::string_view name, std::size_t offset) {
     for (llvm::CallInst* call : calls_in(entry, name)) {
@@ -112,6 +121,8 @@ void lower_launch_queries(llvm::Function& entry) {
   lower(primitive::dimensions, offsetof(LaunchHeader, dimensions));
   lower(primitive::printf_buffer, offsetof(LaunchHeader, printf_buffer));
   lower(primitive::variables, offsetof(LaunchHeader, variables));
+  for (llvm::CallInst* call : calls_in(entry, primitive::sub_group_size))
+    replace_and_erase(*call, builder.getInt32(kernel.sub_group_size()));
 }
 
 // Optimising the built-in library may have merged the calls for several dimensions into one.
@@ -156,7 +167,7 @@ llvm::Function& make_entry(llvm::Module& module, const KernelInfo& kernel, Dump&
   dump.after("inline", module);
   if (with_checks) run_pass("instrument", checking::instrument, entry, kernel);
   run_pass("drop_unwanted_lines", checking::drop_unwanted_lines, module);
-  run_pass("lower_launch_queries", lower_launch_queries, entry);
+  run_pass("lower_launch_queries", lower_launch_queries, entry, kernel);
   run_pass("place_local_variables", place_local_variables, entry);
   run_pass("harden_variables", harden_variables, entry);
   run_passes(module, "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg),globaldce");

@@ -13,7 +13,7 @@ namespace heddle::compiler {
 //  - arguments and launch-wide queries are loads from the launch block (a private-space pointer, never written);
 //  - local variables and arguments are offsets from primitive::local_memory;
 //  - the primitives that remain are called from the entry alone, with constant dimensions: local_id, local_size,
-//    group_id, global_id, local_memory, is_local, is_private and the convergent ones;
+//    group_id, global_id, local_memory, is_local, is_private, sub_group_id, sub_group_lane and the convergent ones;
 //  - other functions are internal, use the C calling convention, and are there because they are rare or large;
 //  - it has the meaning that harden() describes;
 //  - variables are in registers where they can be, and the code is simplified but not optimised for any target.

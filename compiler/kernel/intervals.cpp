@@ -4,6 +4,7 @@
 #include <llvm/IR/PatternMatch.h>
 
 #include "compiler/ir/uses.h"
+#include "compiler/kernel_info.h"
 #include "compiler/launch_block.h"
 #include "compiler/primitives.h"
 
@@ -102,15 +103,22 @@ Step Intervals::of_load(const Instruction& load, std::uint8_t bits) {
 }
 
 std::optional<Step> Intervals::of_id(const Instruction& call) {
-  const auto header = [&](std::size_t extent) {
-    const std::uint64_t dimension = llvm::cast<llvm::ConstantInt>(call.getOperand(0))->getLimitedValue(2);
+  const auto header_in = [&](std::size_t extent, std::uint64_t dimension) {
     return step({.op = field, .value = static_cast<std::int64_t>(extent + dimension * sizeof(std::uint64_t))});
+  };
+  const auto header = [&](std::size_t extent) {
+    return header_in(extent, llvm::cast<llvm::ConstantInt>(call.getOperand(0))->getLimitedValue(2));
   };
   const auto ids_in = [&](std::size_t extent) { return step({.op = below, .a = header(extent)}); };
   if (is_call_of(call, primitive::local_id)) return ids_in(offsetof(LaunchHeader, local_size));
   if (is_call_of(call, primitive::group_id)) return ids_in(offsetof(LaunchHeader, group_count));
   if (is_call_of(call, primitive::local_size))
     return apply(hull, 64, number(1), header(offsetof(LaunchHeader, local_size)));
+  if (is_call_of(call, primitive::sub_group_lane)) return step({.op = below, .a = number(warp_lanes)});
+  if (is_call_of(call, primitive::sub_group_id)) {  // There are no more sub-groups than work-items.
+    const auto side = [&](std::uint64_t dimension) { return header_in(offsetof(LaunchHeader, local_size), dimension); };
+    return step({.op = below, .a = apply(multiply, 64, side(0), apply(multiply, 64, side(1), side(2)))});
+  }
   if (!is_call_of(call, primitive::global_id)) return std::nullopt;
   const Step offset = header(offsetof(LaunchHeader, global_offset));
   return apply(add, 64, offset, ids_in(offsetof(LaunchHeader, global_size)));

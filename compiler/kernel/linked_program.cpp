@@ -26,8 +26,7 @@ struct LinkedModule {
   PrintfStrings printf_strings;
 };
 
-LinkedModule link_for(Target target, Context& context, const Unit& unit, SubGroupSize sub_groups,
-                      bool is_checked = false) {
+LinkedModule link_for(Target target, Context& context, const Unit& unit, bool is_checked = false) {
   LinkedModule linked{read_unit(context.llvm(), unit)};
   if (target == Target::gpu)
     llvm::StripDebugInfo(*linked.module);
@@ -45,7 +44,7 @@ LinkedModule link_for(Target target, Context& context, const Unit& unit, SubGrou
   }
   linked.module->setModuleInlineAsm("");
   linked.printf_strings = run_pass("lower_printf", lower_printf, *linked.module);
-  run_pass("link_builtins", link_builtins, *linked.module, target, sub_groups);
+  run_pass("link_builtins", link_builtins, *linked.module, target);
   context.throw_if_failed();
   run_pass("lift_member_pointers", lift_member_pointers, *linked.module);
   return linked;
@@ -105,12 +104,11 @@ void make_declaration(llvm::GlobalVariable& variable) {
 
 }  // namespace
 
-LinkedProgram::LinkedProgram(Unit unit, SubGroupSize sub_groups, const Configuration& configuration)
+LinkedProgram::LinkedProgram(Unit unit, const Configuration& configuration)
     : unit_(std::move(unit)),
-      sub_groups_(sub_groups),
       is_checked_(configuration.checks_kernels),
       dump_folder_(configuration.dump_folder),
-      key_(CacheKey().add(unit_.bitcode).add(sub_groups).add(is_checked_)) {
+      key_(CacheKey().add(unit_.bitcode).add(is_checked_)) {
   const DiskCache cache = cache_of(configuration);
   if (const auto entry = cache.find(key_)) {
     Packer(entry->at(0))(description_);
@@ -152,7 +150,7 @@ Unit LinkedProgram::first_values() {
 }
 
 std::unique_ptr<llvm::Module> LinkedProgram::link_for_gpu(Context& context, const KernelInfo& kernel) const {
-  std::unique_ptr<llvm::Module> module = link_for(Target::gpu, context, unit_, sub_groups_).module;
+  std::unique_ptr<llvm::Module> module = link_for(Target::gpu, context, unit_).module;
   if (!kernel.uses_program_variables) return module;
   const VariableLayout layout = lay_out_program_variables(*module);
   assert(layout.bytes == description_.variables.bytes);
@@ -163,7 +161,7 @@ std::unique_ptr<llvm::Module> LinkedProgram::link_for_gpu(Context& context, cons
 
 Description LinkedProgram::link_for_cpu() {
   auto ir = std::make_unique<Ir>();
-  LinkedModule linked = link_for(Target::cpu, ir->context, unit_, sub_groups_, is_checked_);
+  LinkedModule linked = link_for(Target::cpu, ir->context, unit_, is_checked_);
   ir->module = std::move(linked.module);
   Dump(dump_folder_, "program").after("link", *ir->module);
   Description description{run_pass("describe_kernels", describe_kernels, *ir->module),

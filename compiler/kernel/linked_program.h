@@ -15,7 +15,7 @@ namespace heddle::compiler {
 // For any number of threads. Call all but its accessors on a large stack. Throws Error, with text for the build log.
 class LinkedProgram {
  public:
-  LinkedProgram(Unit unit, SubGroupSize sub_groups, const Configuration& configuration);
+  LinkedProgram(Unit unit, const Configuration& configuration);
 
   const CacheKey& key() const { return key_; }
   const Description& description() const { return description_; }
@@ -39,7 +39,6 @@ class LinkedProgram {
   const llvm::Module& module();
 
   const Unit unit_;
-  const SubGroupSize sub_groups_;
   const bool is_checked_;
   const std::string dump_folder_;
   const CacheKey key_;

@@ -3,39 +3,27 @@
 
 #include <llvm/IR/IRBuilder.h>
 
-#include "compiler/compiler.h"
-#include "compiler/ir/uses.h"
-#include "compiler/primitives.h"
+#include <cstdint>
 
 namespace heddle::compiler {
-
-inline constexpr auto warp_lanes = static_cast<std::uint32_t>(SubGroupSize::warp);
-
-inline llvm::Value* call_query(llvm::IRBuilder<>& builder, std::string_view name, llvm::Type* result,
-                               llvm::ArrayRef<llvm::Value*> dimension = {}) {
-  const std::vector<llvm::Type*> parameters(dimension.size(), builder.getInt32Ty());
-  llvm::FunctionCallee query = builder.GetInsertBlock()->getModule()->getOrInsertFunction(
-      name, llvm::FunctionType::get(result, parameters, false));
-  mark_pure(*llvm::cast<llvm::Function>(query.getCallee()));
-  return builder.CreateCall(query, dimension);
-}
 
 struct PlaceInGroup {  // As 32-bit integers.
   llvm::Value* item;   // The linear local id.
   llvm::Value* items;  // The size of the group.
 };
 
-inline PlaceInGroup place_in_group(llvm::IRBuilder<>& builder) {
-  const auto ask = [&](std::string_view name, unsigned dimension) {
-    return builder.CreateTrunc(call_query(builder, name, builder.getInt64Ty(), builder.getInt32(dimension)),
-                               builder.getInt32Ty());
-  };
-  PlaceInGroup place{builder.getInt32(0), builder.getInt32(1)};
-  for (unsigned dimension = 0; dimension < 3; ++dimension) {
-    place.item = builder.CreateAdd(place.item, builder.CreateMul(ask(primitive::local_id, dimension), place.items));
-    place.items = builder.CreateMul(place.items, ask(primitive::local_size, dimension));
-  }
-  return place;
-}
+PlaceInGroup place_in_group(llvm::IRBuilder<>& builder);
+
+// Replaces sub_group_id and sub_group_lane in an entry (see make_entry) by arithmetic on the local ids.
+void compute_sub_group_ids(llvm::Function& entry, std::uint32_t size);
+
+// Whether it is a call of a primitive in which the work-items of a sub-group act together.
+bool joins_sub_group(const llvm::Instruction& instruction);
+
+// For such a call: whether all of the sub-group are known to make it.
+bool is_made_by_all(const llvm::CallInst& call);
+
+// Inserts a barrier among those of the sub-group that come to it together.
+void meet_in_sub_group(llvm::IRBuilder<>& builder);
 
 }  // namespace heddle::compiler

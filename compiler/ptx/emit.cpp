@@ -103,7 +103,7 @@ std::optional<PtxCode> emit_ptx(llvm::Function& entry, const KernelInfo& kernel,
   run_pass("describe_buffers", ptx::describe_buffers, entry, kernel, variant);
   llvm::Function& ptx_kernel = run_pass("retarget", ptx::retarget, entry, kernel, *machine);
   PtxCode code{.entry = ptx_kernel.getName().str(), .has_assembly = kernel.has_assembly};
-  run_pass("lower_warp_primitives", ptx::lower_warp_primitives, ptx_kernel);
+  run_pass("lower_warp_primitives", ptx::lower_warp_primitives, ptx_kernel, kernel.sub_group_size());
   run_pass("lower_primitives", ptx::lower_primitives, ptx_kernel, kernel, variant);
   if (options.flushes_denormals) run_pass("flush_denormals", ptx::flush_denormals, module);
   verify(ptx_kernel);

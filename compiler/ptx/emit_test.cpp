@@ -23,7 +23,7 @@ std::string ptx_of(const std::string& source, const std::string& options = "",
   static const std::unique_ptr<Compiler> compiler = open_compiler({});
   const Result<Unit> unit = compiler->compile("#define i get_global_id(0)\n" + source, options, {});
   if (unit.outcome != Outcome::success) throw Error(unit.log);
-  const Result<std::shared_ptr<Executable>> executable = compiler->load(unit.product, SubGroupSize::warp);
+  const Result<std::shared_ptr<Executable>> executable = compiler->load(unit.product);
   if (executable.outcome != Outcome::success) throw Error(executable.log);
   const PtxCode* code = executable.product->ptx(KernelId(0), variant);
   if (!code) return "";
@@ -134,12 +134,21 @@ TEST(Ptx, GroupFunctionsAreWarpInstructions) {
     return ptx_of("kernel void k(global int* a) { int x = a[i]; " + statement + "; a[i] = x; }", "-cl-std=CL3.0");
   };
   const auto shuffles_alone = AllOf(HasSubstr("shfl.sync"), Not(HasSubstr("vote")), Not(HasSubstr("bar.")));
-  EXPECT_THAT(with("x = sub_group_reduce_add(x)"), shuffles_alone);
+  EXPECT_THAT(with("x = sub_group_scan_inclusive_add(x)"), shuffles_alone);
   EXPECT_THAT(with("if (x) a[i + 9] = 1; x = sub_group_shuffle_xor(x, 1)"), shuffles_alone);
   EXPECT_THAT(with("if (x) x = sub_group_shuffle(x, 1)"), ContainsRegex("vote.sync.ballot.*shfl.sync"));
   EXPECT_THAT(with("x = sub_group_all(x)"), AllOf(HasSubstr("vote.sync"), Not(HasSubstr("shfl"))));
   EXPECT_THAT(with("sub_group_barrier(CLK_GLOBAL_MEM_FENCE)"), HasSubstr("bar.warp.sync"));
   EXPECT_THAT(with("x = work_group_scan_inclusive_min(x)"), ContainsRegex("shfl.sync.*bar.sync"));
+}
+
+TEST(Ptx, AWarpMeetsBetweenAccessesOnlyIfItsKernelReliesOnLockStep) {
+  const auto with = [](const std::string& between) {
+    return ptx_of("kernel void k(global int* a) { local int s[64]; int t = get_local_id(0); if (a[i]) s[t] = a[i]; " +
+                  between + "; if (t < 8) a[i] = s[t + 1]; }");
+  };
+  EXPECT_THAT(with(""), ContainsRegex("st.shared.*bar.warp.sync.*ld.shared"));
+  EXPECT_THAT(with("barrier(CLK_LOCAL_MEM_FENCE)"), Not(HasSubstr(".warp")));
 }
 
 std::string ptx_of_expression(const std::string& expression, const std::string& options = "") {

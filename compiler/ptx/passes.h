@@ -36,9 +36,9 @@ void describe_buffers(llvm::Function& entry, const KernelInfo& kernel, PtxVarian
 // Moves the module from spir64 to nvptx64, and gives its entry, which is now a PTX kernel. Every symbol is renamed.
 llvm::Function& retarget(llvm::Function& entry, const KernelInfo& kernel, const llvm::TargetMachine& machine);
 
-// Replaces the primitives of sub-groups by warp instructions. A shuffle whose lanes cannot be found stays, as an
+// Replaces the primitives of sub-groups by warp instructions. One whose lanes cannot be found stays, as an
 // obstacle.
-void lower_warp_primitives(llvm::Function& entry);
+void lower_warp_primitives(llvm::Function& entry, std::uint32_t sub_group_size);
 
 // Replaces the calls of the other primitives by special registers, loads from the launch block, and barriers.
 void lower_primitives(llvm::Function& entry, const KernelInfo& kernel, PtxVariant variant);

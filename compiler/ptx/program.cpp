@@ -6,6 +6,7 @@
 #include "compiler/kernel/prove_indices.h"
 #include "compiler/ptx/emit.h"
 #include "compiler/ptx/passes.h"
+#include "compiler/vectorise/lock_step.h"
 
 namespace heddle::compiler {
 
@@ -62,6 +63,7 @@ std::optional<PtxProgram::Ptx> PtxProgram::make(const KernelInfo& kernel, PtxVar
   run_pass("fuse_contractions", ptx::fuse_contractions, *module);
   llvm::Function& entry = make_entry(*module, kernel, dump);
   run_pass("fix_formats", ptx::fix_formats, entry, std::span<const KnownField>(formats));
+  run_pass("keep_in_lock_step", keep_in_lock_step, entry, kernel, std::nullopt);
   if (variant == PtxVariant::plain) checks = run_pass("prove_indices", prove_indices, entry);
   std::optional<PtxCode> code = emit_ptx(entry, kernel, variant, options, dump);
   context.throw_if_failed();

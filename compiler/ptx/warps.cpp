@@ -1,11 +1,14 @@
 // A warp instruction must name the lanes that take part, and a GPU does not promise that lanes which have parted meet
-// again unless they are named. For a shuffle that only some lanes reach, they are found by a vote at each branch on the
+// again unless they are named. For a call that only some lanes reach, they are found by a vote at each branch on the
 // way there.
 #include <llvm/Analysis/PostDominators.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 
 #include "compiler/ir/passes.h"
+#include "compiler/ir/uses.h"
 #include "compiler/kernel/sub_groups.h"
+#include "compiler/kernel_info.h"
+#include "compiler/primitives.h"
 #include "compiler/ptx/passes.h"
 #include "compiler/vectorise/schedule.h"
 
@@ -15,21 +18,33 @@ namespace {
 using llvm::BasicBlock;
 using llvm::Value;
 
-// A block's last warp may be short.
-Value* lanes_of_warp(llvm::Function& entry) {
+// A sub-group is a warp, or an aligned segment of one. A block's last warp may be short.
+struct Segment {
+  std::uint32_t size;
+  Value* first_lane;
+  Value* lanes;
+};
+
+Segment own_segment(llvm::Function& entry, std::uint32_t size) {
   llvm::IRBuilder<> builder(&*entry.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
   const auto [item, items] = place_in_group(builder);
-  Value* missing = builder.CreateAnd(builder.CreateNeg(items), warp_lanes - 1);
-  Value* is_whole = builder.CreateICmpULT(builder.CreateOr(item, warp_lanes - 1), items);
-  Value* all = builder.getInt32(~0U);
-  return builder.CreateSelect(is_whole, all, builder.CreateLShr(all, missing));
+  Value* missing = builder.CreateAnd(builder.CreateNeg(items), size - 1);
+  Value* is_whole = builder.CreateICmpULT(builder.CreateOr(item, size - 1), items);
+  Value* all = builder.getInt32(~0U >> (warp_lanes - size));
+  Value* first = builder.CreateAnd(item, warp_lanes - size);
+  return {size, first, builder.CreateShl(builder.CreateSelect(is_whole, all, builder.CreateLShr(all, missing)), first)};
 }
 
 // Needs structured control flow, in which a branch either skips some code or ends a loop's turn.
 class ActiveLanes {
  public:
-  ActiveLanes(llvm::Function& entry, Value* warp)
-      : dominators_(entry), post_dominators_(entry), loops_(dominators_), known_{{&entry.getEntryBlock(), warp}} {}
+  // If it `orders_memory`, lanes that are about to part see what all of them have stored.
+  ActiveLanes(llvm::Function& entry, Value* sub_group, bool orders_memory)
+      : dominators_(entry),
+        post_dominators_(entry),
+        loops_(dominators_),
+        known_{{&entry.getEntryBlock(), sub_group}},
+        orders_memory_(orders_memory) {}
 
   // The lanes that run the block together. Null if the flow that leads to it is not structured.
   Value* in(BasicBlock* block) {
@@ -67,6 +82,7 @@ class ActiveLanes {
     if (!lanes) return nullptr;
     auto* branch = llvm::cast<llvm::BranchInst>(from->getTerminator());
     llvm::IRBuilder<> builder(branch);
+    if (orders_memory_) builder.CreateIntrinsic(llvm::Intrinsic::nvvm_bar_warp_sync, {lanes});
     Value* takes_it =
         branch->getSuccessor(0) == to ? branch->getCondition() : builder.CreateNot(branch->getCondition());
     return builder.CreateIntrinsic(llvm::Intrinsic::nvvm_vote_ballot_sync, {lanes, takes_it});
@@ -76,32 +92,55 @@ class ActiveLanes {
   llvm::PostDominatorTree post_dominators_;
   llvm::LoopInfo loops_;
   llvm::DenseMap<const BasicBlock*, Value*> known_;
+  bool orders_memory_;
 };
 
-void lower_exchange(llvm::CallInst& call, Value* lanes) {
+Value* shuffle_in(llvm::IRBuilder<>& builder, const Segment& segment, Value* lanes, Value* value, Value* source) {
+  if (value->getType()->isIntegerTy(64)) {
+    const auto half = [&](unsigned shift) {
+      Value* word = builder.CreateTrunc(builder.CreateLShr(value, shift), builder.getInt32Ty());
+      return builder.CreateShl(builder.CreateZExt(shuffle_in(builder, segment, lanes, word, source), value->getType()),
+                               shift);
+    };
+    Value* low = half(0);
+    return builder.CreateOr(low, half(32));
+  }
+  const std::uint32_t segment_mask_and_clamp = (warp_lanes - segment.size) << 8 | (warp_lanes - 1);
+  return builder.CreateIntrinsic(llvm::Intrinsic::nvvm_shfl_sync_idx_i32, {lanes, builder.CreateFreeze(value), source,
+                                                                           builder.getInt32(segment_mask_and_clamp)});
+}
+
+Value* warp_instruction(llvm::CallInst& call, const Segment& segment, Value* lanes) {
   llvm::IRBuilder<> builder(&call);
-  replace_and_erase(call, builder.CreateIntrinsic(llvm::Intrinsic::nvvm_shfl_sync_idx_i32,
-                                                  {lanes, builder.CreateFreeze(call.getArgOperand(0)),
-                                                   call.getArgOperand(1), builder.getInt32(warp_lanes - 1)}));
+  if (is_call_of(call, primitive::sub_group_barrier))
+    return builder.CreateIntrinsic(llvm::Intrinsic::nvvm_bar_warp_sync, {lanes});
+  if (!is_call_of(call, primitive::ballot))
+    return shuffle_in(builder, segment, lanes, call.getArgOperand(0), call.getArgOperand(1));
+  return builder.CreateLShr(
+      builder.CreateIntrinsic(llvm::Intrinsic::nvvm_vote_ballot_sync, {lanes, call.getArgOperand(0)}),
+      segment.first_lane);
+}
+
+std::vector<llvm::CallInst*> sub_group_calls(llvm::Function& entry) {
+  std::vector<llvm::CallInst*> calls;
+  for (const std::string_view name : primitive::of_sub_groups) llvm::append_range(calls, calls_in(entry, name));
+  return calls;
 }
 
 }  // namespace
 
-void lower_warp_primitives(llvm::Function& entry) {
-  if (!calls_in(entry, primitive::shuffle).empty()) {
+void lower_warp_primitives(llvm::Function& entry, std::uint32_t sub_group_size) {
+  compute_sub_group_ids(entry, sub_group_size);
+  const auto is_by_some = [](const llvm::CallInst* call) { return !is_made_by_all(*call); };
+  if (llvm::any_of(sub_group_calls(entry), is_by_some)) {
     canonicalise(entry);
     run_passes(entry, "unify-loop-exits,lower-switch,structurizecfg,loop-simplify");
   }
-  Value* warp = lanes_of_warp(entry);
-  ActiveLanes active(entry, warp);
-  for (llvm::CallInst* call : calls_in(entry, primitive::shuffle))
-    if (Value* lanes = active.in(call->getParent())) lower_exchange(*call, lanes);
-  for (llvm::CallInst* call : calls_in(entry, primitive::exchange)) lower_exchange(*call, warp);
-  for (llvm::CallInst* call : calls_in(entry, primitive::ballot))
-    replace_and_erase(*call, llvm::IRBuilder<>(call).CreateIntrinsic(llvm::Intrinsic::nvvm_vote_ballot_sync,
-                                                                     {warp, call->getArgOperand(0)}));
-  for (llvm::CallInst* call : calls_in(entry, primitive::sub_group_barrier))
-    replace_and_erase(*call, llvm::IRBuilder<>(call).CreateIntrinsic(llvm::Intrinsic::nvvm_bar_warp_sync, {warp}));
+  const Segment segment = own_segment(entry, sub_group_size);
+  ActiveLanes active(entry, segment.lanes, llvm::any_of(calls_in(entry, primitive::sub_group_barrier), is_by_some));
+  for (llvm::CallInst* call : sub_group_calls(entry))
+    if (Value* lanes = is_by_some(call) ? active.in(call->getParent()) : segment.lanes)
+      replace_and_erase(*call, warp_instruction(*call, segment, lanes));
 }
 
 }  // namespace heddle::compiler::ptx

@@ -1,6 +1,7 @@
 #include "compiler/tune/choose_variant.h"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 #include "compiler/vectorise/lane.h"
@@ -35,6 +36,7 @@ Specialisation specialise(const KernelInfo& kernel, const LaunchHeader& launch) 
   if (kernel.sees_groups && groups_are_alike) specialisation.local_size = launch.local_size;
   specialisation.by_group = kernel.sees_groups && (kernel.shares_in_groups || !groups_are_alike ||
                                                    launch.local_size[kernel.lane_dimension] >= least_row_to_keep);
+  specialisation.has_flat_groups = kernel.shares_in_groups && volume(launch.local_size) == launch.local_size[0];
   const Extent& extent = packed_extent(specialisation, launch);
   const auto* wide = std::ranges::find_if(extent, [](std::uint64_t size) { return size >= least_lanes; });
   if (extent[kernel.lane_dimension] >= std::clamp<std::uint64_t>(extent[0], least_lanes, least_row_to_keep))
@@ -58,6 +60,14 @@ Packing pack(const LaunchHeader& launch, const Specialisation& specialisation, V
   if (!specialisation.local_size) return {std::min(lanes, narrow_lanes), 1, true, true};
   while (lanes / 2 >= row || (lanes > narrow_lanes && row % lanes != 0)) lanes /= 2;
   return {lanes, static_cast<unsigned>(std::gcd(rows, height)), row >= lanes, row % lanes != 0};
+}
+
+Packing pack_sub_groups(const LaunchHeader& launch, const Specialisation& specialisation, unsigned size) {
+  if (!specialisation.by_group) return {size, 1, true, launch.global_size[specialisation.lane_dimension] % size != 0};
+  if (!specialisation.local_size) return {size, 1, true, true};
+  const std::uint64_t items = volume(launch.local_size);
+  const auto lanes = static_cast<unsigned>(std::clamp<std::uint64_t>(std::bit_ceil(items), least_lanes, size));
+  return {lanes, 1, items >= lanes, items % lanes != 0};
 }
 
 std::uint64_t count_packs(const LaunchHeader& launch, const Specialisation& specialisation, unsigned lanes) {

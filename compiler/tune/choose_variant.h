@@ -17,13 +17,13 @@ inline LaunchHeader header_of(const std::byte* block) {
 Specialisation specialise(const KernelInfo& kernel, const LaunchHeader& launch);
 
 Packing pack(const LaunchHeader& launch, const Specialisation& specialisation, VectorShape best);
+// The same where each pack must be a sub-group of that size.
+Packing pack_sub_groups(const LaunchHeader& launch, const Specialisation& specialisation, unsigned size);
 
 // The packs in a work-group or, if the specialisation is not by group, in the launch.
 std::uint64_t count_packs(const LaunchHeader& launch, const Specialisation& specialisation, unsigned lanes);
 
 // As Executable::cpu_grain.
 Extent grain(const KernelInfo& kernel, const LaunchHeader& launch);
-
-inline std::uint64_t volume(const Extent& extent) { return extent[0] * extent[1] * extent[2]; }
 
 }  // namespace heddle::compiler

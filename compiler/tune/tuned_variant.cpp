@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "compiler/tune/choose_variant.h"
+#include "support/arithmetic.h"
 
 namespace heddle::compiler {
 namespace {
@@ -82,7 +83,8 @@ TunedVariant* TunedVariant::refinement_for(const std::byte* block) const {
 }
 
 Packing TunedVariant::packing_for(const LaunchHeader& launch, VectorShape shape) const {
-  return pack(launch, specialisation_, shape);
+  return hints_.packs_sub_groups ? pack_sub_groups(launch, specialisation_, shape.lanes)
+                                 : pack(launch, specialisation_, shape);
 }
 
 TunedVariant::Code* TunedVariant::find_code(const Packing& packing) const {
@@ -112,7 +114,9 @@ void TunedVariant::start_best_code(const LaunchHeader& launch) {
 
 TunedVariant::Choice TunedVariant::alone(const LaunchHeader& launch, Code& code) const {
   const FrameNeeds& frames = code.runner.code.frames;
-  const std::uint64_t packs = frames.bytes_per_pack ? count_packs(launch, specialisation_, code.packing.lanes) : 0;
+  const std::uint64_t packs = frames.bytes_per_pack == 0 ? 0
+                              : hints_.packs_sub_groups  ? divide_up(volume(launch.local_size), code.packing.lanes)
+                                                         : count_packs(launch, specialisation_, code.packing.lanes);
   return {&code.runner, code.packing.lanes, frames.fixed_bytes + packs * frames.bytes_per_pack};
 }
 

@@ -9,6 +9,8 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include "compiler/ir/address_space.h"
 #include "compiler/ir/uses.h"
+#include "compiler/kernel/sub_groups.h"
+#include "compiler/primitives.h"
 #include "compiler/vectorise/lane.h"
 
 namespace heddle::compiler {
@@ -169,6 +171,13 @@ Derivation derive_select(const llvm::SelectInst& select, ShapeOf shape_of) {
   return {shape, StrideRule::choice, operand};
 }
 
+// The pack is one sub-group, so only a shuffle of different values from different lanes tells its lanes apart.
+Derivation derive_across_lanes(const Instruction& primitive, ShapeOf shape_of) {
+  const bool shuffles = is_call_of(primitive, primitive::shuffle) || is_call_of(primitive, primitive::shuffle_long);
+  const auto is_uniform = [&](unsigned operand) { return shape_of(primitive.getOperand(operand)).is_uniform(); };
+  return !shuffles || is_uniform(0) || is_uniform(1) ? Derivation{} : unknown;
+}
+
 }  // namespace
 
 Shape either(const Shape& a, const Shape& b) {
@@ -201,6 +210,7 @@ Derivation derive_shape(const Instruction& instruction, ShapeOf shape_of) {
   const llvm::Type& type = *instruction.getType();
   if (acts_once_per_lane(instruction)) return unknown;
   if (is_call_of(instruction, all_lanes_marker)) return {};
+  if (joins_sub_group(instruction)) return derive_across_lanes(instruction, shape_of);
   if (is_call_of(instruction, lane_marker))
     return shape_of(instruction.getOperand(0)).is_uniform() ? strided({64, 1}, type, false, false) : unknown;
 

@@ -2,6 +2,8 @@
 
 #include <cassert>
 
+#include "compiler/kernel/sub_groups.h"
+#include "compiler/vectorise/across_lanes.h"
 #include "compiler/vectorise/lane.h"
 #include "compiler/vectorise/memory.h"
 #include "compiler/vectorise/operations.h"
@@ -102,6 +104,8 @@ class ControlFlow {
     } else if (is_call_of(instruction, all_lanes_marker)) {
       llvm::Value* condition = builder_.CreateFreeze(pack_.components(instruction.getOperand(0)).front());
       value.first = pack_.all(builder_.CreateOr(condition, builder_.CreateNot(pack_.mask)));
+    } else if (joins_sub_group(instruction)) {
+      value = widen_across_lanes(pack_, llvm::cast<llvm::CallInst>(instruction));
     } else if (pack_.is_uniform(&instruction)) {
       value.first = pack_.copy(instruction, [&](llvm::Value* operand) { return pack_.first(operand); });
     } else {

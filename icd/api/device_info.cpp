@@ -220,9 +220,10 @@ void answer_for_device(const Device& device, cl_device_info name, const Answer& 
     case CL_DEVICE_PROFILING_TIMER_RESOLUTION: return answer.as<size_t>(1);
 
     case CL_DEVICE_MAX_NUM_SUB_GROUPS:
-      return answer.as<cl_uint>(has_sub_groups ? static_cast<cl_uint>(hardware.group_limits.items) /
-                                                     static_cast<cl_uint>(device.sub_group_size())
-                                               : 0);
+      return answer.as<cl_uint>(static_cast<cl_uint>(hardware.group_limits.items) / compiler::sub_group_sizes.front());
+    case CL_DEVICE_SUB_GROUP_SIZES_INTEL:
+      return answer.list<size_t>(
+          std::vector<size_t>(compiler::sub_group_sizes.begin(), compiler::sub_group_sizes.end()));
     case CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR:
       return answer.as<cl_bitfield>(CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR |
                                     CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR);

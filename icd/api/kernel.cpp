@@ -81,6 +81,7 @@ cl_int get_kernel_work_group_info(cl_kernel handle, cl_device_id device, cl_kern
       case CL_KERNEL_LOCAL_MEM_SIZE: return answer.as<cl_ulong>(kernel.local_bytes(info));
       case CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: return answer.as<size_t>(preferred_group_multiple);
       case CL_KERNEL_PRIVATE_MEM_SIZE: return answer.as<cl_ulong>(info.private_bytes);
+      case CL_KERNEL_SPILL_MEM_SIZE_INTEL: return answer.as<cl_ulong>(0);
       case CL_KERNEL_GLOBAL_WORK_SIZE: refuse(CL_INVALID_VALUE, "only a built-in kernel has a global work size");
       default: refuse_query(name);
     }
@@ -98,10 +99,9 @@ cl_int get_kernel_sub_group_info(cl_kernel handle, cl_device_id device, cl_kerne
                                  size_t input_size, const void* input, size_t capacity, void* value, size_t* size) {
   return guarded("clGetKernelSubGroupInfo", handle, [&](const Kernel& kernel) {
     const compiler::KernelInfo& info = kernel.info(device_for(kernel, device));
-    const auto width = static_cast<size_t>(device_for(kernel, device).sub_group_size());
+    const size_t width = info.sub_group_size();
     const size_t most_sub_groups =
         divide_up(most_items_in_group(info, device_for(kernel, device).description()), width);
-    require(has_sub_groups, CL_INVALID_OPERATION, "sub-groups are not supported");
     const Answer answer{capacity, value, size};
     const auto items = [](std::span<const size_t> sizes) {
       return std::reduce(sizes.begin(), sizes.end(), size_t{1}, std::multiplies());
@@ -110,9 +110,12 @@ cl_int get_kernel_sub_group_info(cl_kernel handle, cl_device_id device, cl_kerne
       return items({static_cast<const size_t*>(not_null(input, "input_value")), dimensions_in(input_size)});
     };
     switch (name) {
-      case CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE: return answer.as<size_t>(std::min(input_items(), width));
+      case CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE:
+        input_items();  // They must be valid, though the answer is the same for all.
+        return answer.as<size_t>(width);
       case CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE: return answer.as<size_t>(divide_up(input_items(), width));
       case CL_KERNEL_MAX_NUM_SUB_GROUPS: return answer.as<size_t>(most_sub_groups);
+      case CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL: return answer.as<size_t>(info.required_sub_group_size.value_or(0));
       case CL_KERNEL_COMPILE_NUM_SUB_GROUPS: return answer.as<size_t>(0);
       case CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT: {
         require(input_size == sizeof(size_t), CL_INVALID_VALUE, "the input is one size_t, not {} bytes", input_size);

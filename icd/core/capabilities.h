@@ -23,7 +23,6 @@ inline constexpr bool has_3d_image_writes = has_feature("__opencl_c_3d_image_wri
 inline constexpr bool has_depth_images = has_feature("cl_khr_depth_images");
 inline constexpr bool has_images_from_buffers = has_feature("cl_khr_image2d_from_buffer");
 inline constexpr bool has_svm_atomics = has_feature("__opencl_c_atomic_scope_all_devices");
-inline constexpr bool has_sub_groups = has_feature("__opencl_c_subgroups");
 
 inline constexpr std::size_t preferred_group_multiple = 32;  // A warp, and two AVX-512 registers of floats.
 

@@ -24,9 +24,6 @@ class Device final : public ApiObject<cl_device_id> {
   std::array<cl_uchar, CL_UUID_SIZE_KHR> uuid() const;
   cl_device_type type() const;
   std::uint64_t max_allocation_bytes() const { return description_.max_allocation_bytes; }
-  compiler::SubGroupSize sub_group_size() const {
-    return description_.has_gpu ? compiler::SubGroupSize::warp : compiler::SubGroupSize::one;
-  }
 
   Device* parent() const { return parent_.get(); }  // Null for a root device.
   const PartitionProperties& partition() const { return partition_; }

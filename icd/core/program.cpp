@@ -24,16 +24,12 @@ class Loader {
  public:
   // Fills in the executable, and adds to the log.
   Outcome load(Build& build, const std::shared_ptr<const Binary>& binary) {
-    const compiler::SubGroupSize sub_groups = build.device->sub_group_size();
     // Each device has its own program-scope variables.
-    if (binary != binary_ || sub_groups != sub_groups_ ||
-        (program_ && program_->executable().program_variable_bytes() != 0)) {
-      result_ = compiler::compiler().load(binary->unit, sub_groups);
-      program_ = result_.outcome == Outcome::success
-                     ? platform::make_program(result_.product, &binary->unit, sub_groups)
-                     : Ref<commands::Program>();
+    if (binary != binary_ || (program_ && program_->executable().program_variable_bytes() != 0)) {
+      result_ = compiler::compiler().load(binary->unit);
+      program_ = result_.outcome == Outcome::success ? platform::make_program(result_.product, &binary->unit)
+                                                     : Ref<commands::Program>();
       binary_ = binary;
-      sub_groups_ = sub_groups;
     }
     build.log += result_.log;
     if (program_ && !build.device->description().has_gpu)
@@ -46,7 +42,6 @@ class Loader {
 
  private:
   std::shared_ptr<const Binary> binary_;
-  compiler::SubGroupSize sub_groups_ = compiler::SubGroupSize::one;
   compiler::Result<std::shared_ptr<compiler::Executable>> result_;
   Ref<commands::Program> program_;
 };

@@ -17,7 +17,6 @@ struct Declined : std::runtime_error {
 // All that another process needs to compile a program for its own processors.
 struct PortableProgram {
   compiler::Unit unit;
-  compiler::SubGroupSize sub_groups;
 };
 
 // Each back end takes the form that suits it.

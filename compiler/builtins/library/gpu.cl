@@ -15,27 +15,21 @@ APPROXIMATE(sin)
 
 BUILTIN float native_powr(float x, float y) { return native_exp2(y * native_log2(x)); }
 
-BUILTIN int sub_group_any(int predicate) {
-  return __heddle_sub_group_size() == 1 ? predicate != 0 : __heddle_ballot(predicate) != 0;
-}
-
-// As in work_group.cl. Each warp scans its own values, and then every work-item combines the warps' totals.
-#define WARP 32U
-#define GROUP_SCAN(T, operation, identity)                                           \
-  BUILTIN T##2 __heddle_scan_##operation(T value) {                                  \
-    local T* totals = __heddle_group_scratch();                                      \
-    const uint item = item_in_group(), items = items_in_group(), lane = item % WARP; \
-    value = scan_lanes_##operation(value, lane, WARP);                               \
-    if ((lane == WARP - 1) | (item == items - 1)) totals[item / WARP] = value;       \
-    const T in_warp = exchange(value, lane - 1);                                     \
-    __heddle_barrier();                                                              \
-    T before = identity, total = identity;                                           \
-    for (uint warp = 0; warp < (items + WARP - 1) / WARP; ++warp) {                  \
-      before = warp == item / WARP ? total : before;                                 \
-      total = combine_##operation(total, totals[warp]);                              \
-    }                                                                                \
-    __heddle_barrier();                                                              \
-    return (T##2)(lane == 0 ? before : combine_##operation(before, in_warp), total); \
+// As in work_group.cl. Each sub-group scans its own values, and then every work-item combines their totals.
+#define GROUP_SCAN(T, operation, identity)                                               \
+  BUILTIN T##2 __heddle_scan_##operation(T value) {                                      \
+    local T* totals = __heddle_group_scratch();                                          \
+    const uint own = get_sub_group_id();                                                 \
+    value = scan_lanes_##operation(value);                                               \
+    if (LANE == get_sub_group_size() - 1) totals[own] = value;                           \
+    const T within = from_lane(value, LANE - 1, BY_ALL);                                 \
+    __heddle_barrier();                                                                  \
+    T before = identity, total = identity;                                               \
+    for (uint sub_group = 0; sub_group < get_num_sub_groups(); ++sub_group) {            \
+      before = sub_group == own ? total : before;                                        \
+      total = combine_##operation(total, totals[sub_group]);                             \
+    }                                                                                    \
+    __heddle_barrier();                                                                  \
+    return (T##2)((T)(LANE == 0 ? before : combine_##operation(before, within)), total); \
   }
-#define GROUP_SCANS(T) EACH_OPERATION(GROUP_SCAN, T)
-EACH_WIDE_TYPE(GROUP_SCANS)
+EACH_OPERATION(GROUP_SCAN)

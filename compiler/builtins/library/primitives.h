@@ -16,12 +16,14 @@ LAUNCH_QUERY global uchar* __heddle_printf_buffer(void);
 LAUNCH_QUERY bool __heddle_is_local(const generic void* pointer);
 LAUNCH_QUERY bool __heddle_is_private(const generic void* pointer);
 LAUNCH_QUERY uint __heddle_sub_group_size(void);
+LAUNCH_QUERY uint __heddle_sub_group_id(void);
+LAUNCH_QUERY uint __heddle_sub_group_lane(void);
 
 __attribute__((convergent)) void __heddle_barrier(void);
-__attribute__((convergent)) void __heddle_sub_group_barrier(void);
-__attribute__((convergent)) uint __heddle_exchange(uint value, uint lane);
-__attribute__((convergent)) uint __heddle_shuffle(uint value, uint lane);
-__attribute__((convergent)) uint __heddle_ballot(bool predicate);
+__attribute__((convergent)) void __heddle_sub_group_barrier(bool by_all);
+__attribute__((convergent)) uint __heddle_shuffle(uint value, uint lane, bool by_all);
+__attribute__((convergent)) ulong __heddle_shuffle_long(ulong value, uint lane, bool by_all);
+__attribute__((convergent)) uint __heddle_ballot(bool predicate, bool by_all);
 
 // The calling work-item's place in its group, and the size of that group, in one dimension.
 static inline uint item_in_group(void) {

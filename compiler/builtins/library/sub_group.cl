@@ -1,26 +1,22 @@
-// Sub-groups: runs of work-items with consecutive linear ids, of which only a group's last may be short.
+// Sub-groups: runs of work-items with consecutive linear ids, of which only a group's last may be short. These are the
+// queries, and the functions that all of a sub-group must call.
 #include "collective.h"
-
-#define WIDTH __heddle_sub_group_size()
 
 HELPER uint enqueued_items(void) {
   return (uint)(get_enqueued_local_size(0) * get_enqueued_local_size(1) * get_enqueued_local_size(2));
 }
 
-// Where a sub-group is one work-item, these tests leave nothing that would tell of groups.
-HELPER uint own_lane(void) { return WIDTH == 1 ? 0 : item_in_group() & (WIDTH - 1); }
-HELPER uint own_size(void) { return WIDTH == 1 ? 1 : min(WIDTH, items_in_group() - (item_in_group() & -WIDTH)); }
-
-BUILTIN uint get_sub_group_size(void) { return own_size(); }
-BUILTIN uint get_max_sub_group_size(void) { return WIDTH == 1 ? 1 : min(WIDTH, enqueued_items()); }
-BUILTIN uint get_sub_group_local_id(void) { return own_lane(); }
-BUILTIN uint get_sub_group_id(void) { return item_in_group() / WIDTH; }
+BUILTIN uint get_sub_group_size(void) {
+  const uint items = items_in_group();
+  return items % WIDTH == 0 ? WIDTH : min(WIDTH, items - __heddle_sub_group_id() * WIDTH);
+}
+BUILTIN uint get_max_sub_group_size(void) { return WIDTH; }
+BUILTIN uint get_sub_group_local_id(void) { return LANE; }
+BUILTIN uint get_sub_group_id(void) { return __heddle_sub_group_id(); }
 BUILTIN uint get_num_sub_groups(void) { return (items_in_group() + WIDTH - 1) / WIDTH; }
 BUILTIN uint get_enqueued_num_sub_groups(void) { return (enqueued_items() + WIDTH - 1) / WIDTH; }
 
-BUILTIN void sub_group_barrier(cl_mem_fence_flags flags) {
-  if (WIDTH > 1) __heddle_sub_group_barrier();
-}
+BUILTIN void sub_group_barrier(cl_mem_fence_flags flags) { __heddle_sub_group_barrier(BY_ALL); }
 
 BUILTIN void sub_group_barrier(cl_mem_fence_flags flags, memory_scope scope) {
   const bool leaves_group = scope == memory_scope_device || scope == memory_scope_all_svm_devices;
@@ -29,29 +25,49 @@ BUILTIN void sub_group_barrier(cl_mem_fence_flags flags, memory_scope scope) {
   if (leaves_group) mem_fence(flags);
 }
 
-#define COLLECTIVES(T, operation, identity)                                                                            \
-  BUILTIN T sub_group_scan_inclusive_##operation(T value) { return scan_lanes_##operation(value, own_lane(), WIDTH); } \
-  BUILTIN T sub_group_reduce_##operation(T value) {                                                                    \
-    return sub_group_broadcast(sub_group_scan_inclusive_##operation(value), own_size() - 1);                           \
-  }                                                                                                                    \
-  BUILTIN T sub_group_scan_exclusive_##operation(T value) {                                                            \
-    if (WIDTH == 1) return identity;                                                                                   \
-    const T before = exchange(sub_group_scan_inclusive_##operation(value), own_lane() - 1);                            \
-    return own_lane() == 0 ? identity : before;                                                                        \
+BUILTIN int sub_group_any(int predicate) { return __heddle_ballot(predicate, BY_ALL) != 0; }
+BUILTIN int sub_group_all(int predicate) { return __heddle_ballot(!predicate, BY_ALL) == 0; }
+
+#define BROADCAST(N, T) \
+  BUILTIN T##N sub_group_broadcast(T##N value, uint lane) { return from_lane(value, lane, BY_ALL); }
+#define BROADCASTS(T) EACH_WIDTH(BROADCAST, T)
+EACH_TYPE(BROADCASTS)
+
+// A reduction counts the lanes that come, since programs let the last work-items of a range return early.
+#define COLLECTIVES(T, operation, identity)                                                         \
+  BUILTIN T sub_group_reduce_##operation(T value) {                                                 \
+    const uint lanes = __builtin_popcount(__heddle_ballot(true, BY_ALL));                           \
+    for (uint reach = WIDTH / 2; reach > 0; reach /= 2) {                                           \
+      const T after = from_lane(value, LANE + reach, BY_ALL);                                       \
+      value = LANE + reach < lanes ? combine_##operation(value, after) : value;                     \
+    }                                                                                               \
+    return from_lane(value, 0, BY_ALL);                                                             \
+  }                                                                                                 \
+  BUILTIN T sub_group_scan_inclusive_##operation(T value) { return scan_lanes_##operation(value); } \
+  BUILTIN T sub_group_scan_exclusive_##operation(T value) {                                         \
+    const T before = from_lane(scan_lanes_##operation(value), LANE - 1, BY_ALL);                    \
+    return LANE == 0 ? identity : before;                                                           \
   }
+EACH_OPERATION(COLLECTIVES)
+LOGICAL(sub_group_reduce)
+LOGICAL(sub_group_scan_inclusive)
+LOGICAL(sub_group_scan_exclusive)
 
-#define FUNCTIONS(T)                                                                                       \
-  BUILTIN T sub_group_broadcast(T value, uint lane) { return WIDTH == 1 ? value : exchange(value, lane); } \
-  EACH_OPERATION(COLLECTIVES, T)
-EACH_WIDE_TYPE(FUNCTIONS)
-
-REPLACEABLE int sub_group_any(int predicate) { return sub_group_reduce_max((int)(predicate != 0)); }
-BUILTIN int sub_group_all(int predicate) { return !sub_group_any(!predicate); }
-
-#define SHUFFLES(T)                                                                                           \
-  BY_WORDS(T, shuffle_words, __heddle_shuffle)                                                                \
-  BUILTIN T sub_group_shuffle(T value, uint lane) { return WIDTH == 1 ? value : shuffle_words(value, lane); } \
-  BUILTIN T sub_group_shuffle_xor(T value, uint mask) { return sub_group_shuffle(value, own_lane() ^ mask); } \
-  BUILTIN T sub_group_shuffle_up(T value, uint by) { return sub_group_shuffle(value, own_lane() - by); }      \
-  BUILTIN T sub_group_shuffle_down(T value, uint by) { return sub_group_shuffle(value, own_lane() + by); }
-EACH_TYPE(SHUFFLES)
+// Intel's block reads and writes, for SPIR-V. A work-item's elements lie a sub-group's size apart.
+#define BLOCK_ELEMENT(i, block) block[LANE + i * WIDTH]
+#define BLOCK_VECTOR(N, T, suffix, space)                                              \
+  BUILTIN T##N intel_sub_group_block_read##suffix##N(const space T* block) {           \
+    return (T##N)(COMPONENTS(N, BLOCK_ELEMENT, block));                                \
+  }                                                                                    \
+  BUILTIN void intel_sub_group_block_write##suffix##N(space T* block, T##N value) {    \
+    _Pragma("unroll") for (uint i = 0; i < N; ++i) BLOCK_ELEMENT(i, block) = value[i]; \
+  }
+#define BLOCKS(space, T, suffix)                                                                     \
+  BUILTIN T intel_sub_group_block_read##suffix(const space T* block) { return block[LANE]; }         \
+  BUILTIN void intel_sub_group_block_write##suffix(space T* block, T value) { block[LANE] = value; } \
+  EACH_VECTOR_WIDTH(BLOCK_VECTOR, T, suffix, space)
+EACH_SHARED_SPACE(BLOCKS, uint, )
+EACH_SHARED_SPACE(BLOCKS, uchar, _uc)
+EACH_SHARED_SPACE(BLOCKS, ushort, _us)
+EACH_SHARED_SPACE(BLOCKS, uint, _ui)
+EACH_SHARED_SPACE(BLOCKS, ulong, _ul)

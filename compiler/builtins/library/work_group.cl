@@ -49,10 +49,11 @@
   BUILTIN T work_group_broadcast(T value, size_t x, size_t y) { return work_group_broadcast(value, x, y, 0); } \
   BUILTIN T work_group_broadcast(T value, size_t x) { return work_group_broadcast(value, x, 0, 0); }
 
-#define FUNCTIONS(T)             \
-  EACH_OPERATION(COLLECTIVES, T) \
-  BROADCASTS(T)
-EACH_WIDE_TYPE(FUNCTIONS)
+EACH_OPERATION(COLLECTIVES)
+EACH_TYPE(BROADCASTS)
+LOGICAL(work_group_reduce)
+LOGICAL(work_group_scan_inclusive)
+LOGICAL(work_group_scan_exclusive)
 
 BUILTIN int work_group_any(int predicate) { return work_group_reduce_max((int)(predicate != 0)); }
 BUILTIN int work_group_all(int predicate) { return work_group_reduce_min((int)(predicate != 0)); }
