@@ -11,7 +11,7 @@ add_library(heddle_back_end OBJECT
   executable.cpp
   cache/disk_cache.cpp
   ir/access.cpp ir/context.cpp ir/dump.cpp ir/index_types.cpp ir/large_stack.cpp ir/mappable_memory.cpp ir/passes.cpp
-  ir/reducible.cpp ir/units.cpp ir/uses.cpp
+  ir/atomic_loop.cpp ir/reducible.cpp ir/units.cpp ir/uses.cpp
   service/fork.cpp service/service.cpp
   kernel/addresses.cpp kernel/assembly.cpp kernel/bound_work.cpp kernel/bounded_conversions.cpp kernel/describe.cpp kernel/entry.cpp
   kernel/harden.cpp kernel/inline.cpp kernel/interval_program.cpp kernel/intervals.cpp kernel/lane_dimension.cpp

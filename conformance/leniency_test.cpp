@@ -65,6 +65,10 @@ TEST_F(Leniency, SubGroupFunctionsExistInEveryVersionOfTheLanguage) {
   EXPECT_EQ(value_of("(sub_group_barrier(CLK_LOCAL_MEM_FENCE, memory_scope_sub_group), 1)", "-cl-std=CL2.0"), 1);
 }
 
+TEST_F(Leniency, HalvesNeedNoPragma) {
+  EXPECT_EQ(value_of("next(2048) + next(1.5h)", "", "half next(half x) { return x + 1; }"), 2050);
+}
+
 TEST_F(Leniency, AProgramsOwnNamesLiveBesideTheBuiltInFunctions) {
   EXPECT_EQ(value_of("get_sub_group_size()", "-cl-std=CL1.2", "int get_sub_group_size(void) { return 77; }"), 77);
   EXPECT_EQ(value_of("step", "", "constant int step = 3;"), 3);

@@ -6,7 +6,10 @@
 #include <llvm/IR/InstIterator.h>
 
 #include <cstdint>
+#include <utility>
+#include <vector>
 
+#include "compiler/ir/atomic_loop.h"
 #include "compiler/ir/uses.h"
 #include "compiler/vectorise/operations.h"
 
@@ -133,10 +136,24 @@ class ByFloats {
   llvm::IRBuilder<> builder_;
 };
 
+void make_updates_loops(llvm::Function& function) {
+  std::vector<llvm::AtomicRMWInst*> updates;
+  for (Instruction& instruction : llvm::instructions(function))
+    if (auto* update = llvm::dyn_cast<llvm::AtomicRMWInst>(&instruction); update && is_half(update))
+      updates.push_back(update);
+  for (llvm::AtomicRMWInst* update : updates)
+    replace_by_swaps(*update, [&](llvm::IRBuilder<>& builder, Value* expected, Value* desired) {
+      Value* swap = builder.CreateAtomicCmpXchg(update->getPointerOperand(), expected, desired, update->getAlign(),
+                                                update->getOrdering(), llvm::AtomicOrdering::Monotonic);
+      return builder.CreateExtractValue(swap, 0);
+    });
+}
+
 }  // namespace
 
 void compute_halves_as_floats(llvm::Function& function, const SimdHardware& hardware) {
   if (hardware.halves == HalfSupport::arithmetic) return;
+  make_updates_loops(function);
   for (Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function)))
     if (computes_with_halves(instruction)) replace_and_erase(instruction, ByFloats(instruction, hardware).build());
 }

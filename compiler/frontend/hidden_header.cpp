@@ -45,6 +45,7 @@ std::string hidden_header(std::span<const std::string> defined_names) {
       "#pragma push_macro(\"__opencl_c_subgroups\")\n"
       "#if __OPENCL_C_VERSION__ == CL_VERSION_2_0\n#define __opencl_c_subgroups 1\n#endif\n";
   after += "#pragma pop_macro(\"__opencl_c_subgroups\")\n";
+  after += "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n";  // Vendors do not wait for the program to say so.
   return before.append(base_header, sizeof base_header) + after;
 }
 

@@ -299,6 +299,8 @@ TEST(Ptx, TheAtomicsOfOpenClTwoHaveTheOrderAndScopeThatAreNamed) {
         {"atomic_fetch_add_explicit(a, 1, AS(acquire, device))", "atom.acquire.gpu.global.add"},
         {"*b = atomic_exchange_explicit(a, 1, AS(release, sub_group))", "atom.release.cta.global.exch"},
         {"atomic_fetch_add_explicit(f, 1.0f, AS(acq_rel, device))", "atom.acq_rel.gpu.global.add.f32"},
+        {"atomic_fetch_add_explicit((global atomic_half*)f, 1, AS(release, device))",
+         "atom.release.gpu.global.add.noftz.f16"},
         {"*b = atomic_load_explicit(a, AS(acquire, work_group))", "ld.acquire.cta.global"},
         {"atomic_store_explicit(a, 1, AS(release, device))", "st.release.gpu.global"},
         {"atomic_compare_exchange_strong_explicit(a, b, 1, memory_order_acquire, AS(relaxed, work_group))",

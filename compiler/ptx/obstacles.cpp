@@ -59,7 +59,8 @@ bool has_ptx_form(const llvm::Type* type) {
 
 bool is_plain_atomic(const llvm::Instruction& atomic, llvm::Type* type, llvm::Align alignment) {
   const std::uint64_t bytes = atomic.getDataLayout().getTypeStoreSize(type);
-  return !type->isVectorTy() && (bytes == 4 || bytes == 8) && alignment.value() >= bytes;
+  const std::uint64_t fewest = llvm::isa<llvm::AtomicCmpXchgInst>(atomic) ? 4 : 2;
+  return !type->isVectorTy() && bytes >= fewest && bytes <= 8 && alignment.value() >= bytes;
 }
 
 bool is_plain_atomic(const llvm::Instruction& atomic) {

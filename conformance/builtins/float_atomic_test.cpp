@@ -1,6 +1,9 @@
 // cl_ext_float_atomics, under contention. The operands are such that no order of the sums rounds.
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <functional>
+
 #include "conformance/builtins/numbers.h"
 #include "conformance/harness/harness.h"
 
@@ -61,6 +64,36 @@ TEST_F(FloatAtomics, AnUpdateGivesTheValueBeforeItAndANanLosesToANumber) {
              "-cl-std=CL2.0"),
       {1}, values);
   EXPECT_THAT(read<float>(values), testing::ElementsAre(7, 1.5F, 3.5F, 3.5F));
+}
+
+// In units of the least denormal, which is what their bits count. The last half ends the buffer in mid-word.
+TEST_F(FloatAtomics, HalvesLoseNoUpdateAndLeaveTheirNeighboursAlone) {
+  for (const char* space : {"global", "local"})
+    for (const char* operation : {"load_store", "add", "min_max"})
+      SKIP_WITHOUT(fmt::format("__opencl_c_ext_fp16_{}_atomic_{}", space, operation));
+  const Memory all = zeros<uint16_t>(5), of_group = zeros<uint16_t>(5), taken = zeros<uint16_t>(512);
+  run(kernel(R"(#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+                #define UPDATE(v) atomic_fetch_add(v, 0x3p-24h), atomic_fetch_sub(v + 1, 0x1p-24h), \
+                    atomic_fetch_min_explicit(v + 2, x, memory_order_relaxed), atomic_fetch_max(v + 3, x)
+                kernel void k(global atomic_half* all, global half* of_group, global half* taken) {
+                  local atomic_half own[5];
+                  const size_t item = get_local_id(0), i = get_global_id(0);
+                  const half x = i == 7 ? NAN : ((int)i - 20) * 0x1p-24h;
+                  if (item < 5) atomic_store(own + item, 0);
+                  barrier(CLK_LOCAL_MEM_FENCE);
+                  UPDATE(all), UPDATE(own);
+                  taken[i] = atomic_exchange(all + 4, as_half((ushort)(i + 1)));
+                  barrier(CLK_LOCAL_MEM_FENCE);
+                  if (i < 5) of_group[i] = atomic_load(own + i);
+                })",
+             "-cl-std=CL3.0"),
+      Range({512}, {64}), all, of_group, taken);
+  EXPECT_THAT(read<uint16_t>(all), testing::ElementsAre(3 * 512, 0x8000 + 512, 0x8000 + 20, 491, testing::_));
+  EXPECT_THAT(read<uint16_t>(of_group), testing::ElementsAre(3 * 64, 0x8000 + 64, 0x8000 + 20, 43, 0));
+  std::vector<uint16_t> seen = read<uint16_t>(taken);
+  seen.push_back(read<uint16_t>(all).back());
+  std::ranges::sort(seen);
+  EXPECT_EQ(seen, tabulate<uint16_t>(513, std::identity()));
 }
 
 TEST_F(FloatAtomics, TheQueriesAgreeWithTheFeatures) {

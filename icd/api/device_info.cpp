@@ -28,8 +28,8 @@ constexpr std::array<cl_uchar, CL_UUID_SIZE_KHR> driver_uuid{"Heddle " HEDDLE_VE
 
 constexpr cl_ulong when(bool condition, cl_ulong value) { return condition ? value : 0; }
 
-// Of cl_ext_float_atomics, which older headers lack. Floats and doubles have loads and stores, sums, and minima and
-// maxima, in global and in local memory.
+// Of cl_ext_float_atomics, which older headers lack. Each type has loads and stores, sums, and minima and maxima,
+// in global and in local memory.
 enum : cl_device_info { single_fp_atomics_query = 0x4231, double_fp_atomics_query, half_fp_atomics_query };
 constexpr cl_bitfield all_fp_atomics = 0x70007;
 
@@ -132,6 +132,7 @@ void answer_for_kernels(const platform::GroupLimits& group, cl_device_info name,
     case CL_DEVICE_ATOMIC_FENCE_CAPABILITIES:
       return answer.as<cl_device_atomic_capabilities>(atomic_capabilities | CL_DEVICE_ATOMIC_ORDER_ACQ_REL |
                                                       CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM);
+    case half_fp_atomics_query:
     case single_fp_atomics_query:
     case double_fp_atomics_query: return answer.as<cl_bitfield>(all_fp_atomics);
     case CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT:
@@ -152,7 +153,6 @@ void answer_for_kernels(const platform::GroupLimits& group, cl_device_info name,
     case CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE:
     case CL_DEVICE_MAX_ON_DEVICE_QUEUES:
     case CL_DEVICE_MAX_ON_DEVICE_EVENTS: return answer.as<cl_uint>(0);
-    case half_fp_atomics_query:
     case CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES:
     case CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES: return answer.as<cl_bitfield>(0);
     case CL_DEVICE_BUILT_IN_KERNELS: return answer.text("");

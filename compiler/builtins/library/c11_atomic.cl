@@ -4,6 +4,7 @@
 // What the instructions work on: floating-point values go through them as bits.
 #define OBJECT(SPACE, T, object) ((SPACE UNSIGNED(T, )*)(object))
 #define RAW(T, value) AS(UNSIGNED(T, ), value)
+#define FROM_RAW(T, bits) AS(T, (UNSIGNED(T, ))(bits))
 
 #ifdef ON_GPU
 // A block serves the scopes up to a work-group, and the device serves the rest.
@@ -59,12 +60,13 @@
 #define ACCESSES(T, SPACE)                                                                            \
   BUILTIN void atomic_init(volatile SPACE atomic_##T* object, T value) { *(SPACE T*)object = value; } \
   FORMS(T, atomic_load, (volatile SPACE atomic_##T * object), (object),                               \
-        AS(T, SCOPED(load_n, OBJECT(SPACE, T, object), order)))                                       \
+        FROM_RAW(T, SCOPED(load_n, OBJECT(SPACE, T, object), order)))                                 \
   FORMS(void, atomic_store, (volatile SPACE atomic_##T * object, T value), (object, value),           \
         SCOPED(store_n, OBJECT(SPACE, T, object), RAW(T, value), order))                              \
   FORMS(T, atomic_exchange, (volatile SPACE atomic_##T * object, T value), (object, value),           \
-        AS(T, UPDATE(exchange_n, OBJECT(SPACE, T, object), RAW(T, value))))                           \
-  EXCHANGES_IN_##SPACE(atomic_compare_exchange_strong, SPACE, T)                                      \
+        FROM_RAW(T, UPDATE(exchange_n, OBJECT(SPACE, T, object), RAW(T, value))))
+#define COMPARE_EXCHANGES(T, SPACE)                              \
+  EXCHANGES_IN_##SPACE(atomic_compare_exchange_strong, SPACE, T) \
       EXCHANGES_IN_##SPACE(atomic_compare_exchange_weak, SPACE, T)
 
 // The expected value is in a named space if the object is.
@@ -75,6 +77,7 @@
 
 #define INTEGER_ACCESSES(T, SPACE) \
   ACCESSES(T, SPACE)               \
+  COMPARE_EXCHANGES(T, SPACE)      \
   FETCH(add, SPACE, T, T)          \
   FETCH(sub, SPACE, T, T)          \
   FETCH(or, SPACE, T, T)           \
@@ -114,8 +117,11 @@
   INTEGER_ACCESSES(uint, SPACE)                                                      \
   INTEGER_ACCESSES(long, SPACE)                                                      \
   INTEGER_ACCESSES(ulong, SPACE)                                                     \
+  REAL_ACCESSES(half, SPACE)                                                         \
   REAL_ACCESSES(float, SPACE)                                                        \
   REAL_ACCESSES(double, SPACE)                                                       \
+  COMPARE_EXCHANGES(float, SPACE)                                                    \
+  COMPARE_EXCHANGES(double, SPACE)                                                   \
   FETCH(add, SPACE, ulong, ptrdiff_t)                                                \
   FETCH(sub, SPACE, ulong, ptrdiff_t)                                                \
   FORMS(bool, atomic_flag_test_and_set, (volatile SPACE atomic_flag * flag), (flag), \
@@ -123,3 +129,20 @@
   FORMS(void, atomic_flag_clear, (volatile SPACE atomic_flag * flag), (flag),        \
         atomic_store_explicit((volatile SPACE atomic_int*)flag, 0, order, scope))
 EACH_SHARED_SPACE(ATOMICS)
+
+// Clang tells programs that the half which they store is atomic itself. A call after these would be ambiguous.
+#define STORES_AS_DECLARED(SPACE)                                                                                 \
+  HELPER void store(volatile SPACE atomic_half* object, half value, memory_order order, memory_scope scope) {     \
+    atomic_store_explicit(object, value, order, scope);                                                           \
+  }                                                                                                               \
+  BUILTIN void atomic_store_explicit(volatile SPACE atomic_half* object, atomic_half value, memory_order order,   \
+                                     memory_scope scope) {                                                        \
+    store(object, *(half*)&value, order, scope);                                                                  \
+  }                                                                                                               \
+  BUILTIN void atomic_store_explicit(volatile SPACE atomic_half* object, atomic_half value, memory_order order) { \
+    store(object, *(half*)&value, order, memory_scope_device);                                                    \
+  }                                                                                                               \
+  BUILTIN void atomic_store(volatile SPACE atomic_half* object, atomic_half value) {                              \
+    store(object, *(half*)&value, memory_order_seq_cst, memory_scope_device);                                     \
+  }
+EACH_SHARED_SPACE(STORES_AS_DECLARED)

@@ -146,6 +146,16 @@ Step::Handler float_atomic(std::string_view operation, Type type) {
   return atomic_update<float, decltype([](float a, float b, float) { return flushed(flushed(a) + flushed(b)); })>;
 }
 
+// Sixteen bits have only these two.
+Step::Handler short_atomic(Instruction& in, std::string_view operation, Type type) {
+  using Bits = std::uint16_t;
+  if (operation == "cas" && type.kind == Type::bits) return integer_atomic<Bits>(operation);
+  if (operation != "add" || type.kind != Type::floating || !in.take("noftz")) return nullptr;
+  return atomic_update<Bits, decltype([](Bits a, Bits b, Bits) {
+                         return half_from_double(double_from_half(a) + double_from_half(b));
+                       })>;
+}
+
 template <bool has_result>
 void decode_atomic(Instruction& in) {
   take_ordering(in);
@@ -156,8 +166,9 @@ void decode_atomic(Instruction& in) {
   step.rows[2] = in.take_source();
   step.rows[3] = operation == "cas" ? in.take_source() : Row::none;
   const Type type = in.take_type();
-  Step::Handler handler = float_atomic(operation, type);
-  if (!handler) in.with_integer<4>(type, [&]<class T>(T) { handler = integer_atomic<T>(operation); });
+  Step::Handler handler = type.bytes == 2 ? short_atomic(in, operation, type) : float_atomic(operation, type);
+  if (!handler && type.bytes != 2)
+    in.with_integer<4>(type, [&]<class T>(T) { handler = integer_atomic<T>(operation); });
   if (!handler) in.reject("it lacks a known operation");
   emit_access(in, step, handler);
 }
