@@ -25,6 +25,11 @@ CpuTarget x86_processor(llvm::StringRef name) {
 
 }  // namespace
 
+const CpuTarget& with_avx512_fp16() {
+  static const CpuTarget target = x86_processor("sapphirerapids");
+  return target;
+}
+
 const CpuTarget& with_avx512() {
   static const CpuTarget target = x86_processor("skylake-avx512");
   return target;

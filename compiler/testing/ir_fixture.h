@@ -17,6 +17,7 @@
 namespace heddle::compiler {
 
 // Whichever processor the test runs on: no code is run.
+const CpuTarget& with_avx512_fp16();
 const CpuTarget& with_avx512();
 const CpuTarget& with_avx2();
 const CpuTarget& with_sse();
