@@ -14,6 +14,7 @@ inline constexpr unsigned last_spirv_minor_version = 5;
 inline constexpr std::array spirv_instruction_sets = {"OpenCL.std"};
 
 inline constexpr std::array spirv_extensions = {
+    "SPV_EXT_shader_atomic_float16_add",
     "SPV_EXT_shader_atomic_float_add",
     "SPV_EXT_shader_atomic_float_min_max",
     "SPV_INTEL_fp_fast_math_mode",
@@ -31,6 +32,8 @@ inline constexpr std::array spirv_extensions = {
 
 inline constexpr std::array spirv_capabilities = {
     spv::Capability::Addresses,
+    spv::Capability::AtomicFloat16AddEXT,
+    spv::Capability::AtomicFloat16MinMaxEXT,
     spv::Capability::AtomicFloat32AddEXT,
     spv::Capability::AtomicFloat32MinMaxEXT,
     spv::Capability::AtomicFloat64AddEXT,
