@@ -6,6 +6,7 @@ add_library(heddle_icd OBJECT
   api/dispatch.cpp api/event.cpp api/guarded.cpp api/image.cpp api/image_commands.cpp api/kernel.cpp api/launch.cpp
   api/memory.cpp api/memory_flags.cpp api/platform.cpp api/program.cpp api/queue.cpp api/sampler.cpp api/svm.cpp
   api/usm.cpp
+  core/allocation_pacer.cpp
   core/binary.cpp core/command.cpp core/device.cpp core/error.cpp core/event.cpp core/handle_table.cpp core/image.cpp
   core/image_format.cpp core/kernel.cpp core/memory.cpp core/nd_range.cpp core/program.cpp core/region.cpp
   core/svm.cpp)
@@ -44,6 +45,7 @@ install(CODE "set(library [[${CMAKE_INSTALL_LIBDIR}/$<TARGET_FILE_NAME:heddle>]]
 install(SCRIPT install_vendors_file.cmake)
 
 if(HEDDLE_TESTS)
-  heddle_test(icd_test SOURCES api/dispatch_test.cpp core/binary_test.cpp core/nd_range_test.cpp core/region_test.cpp
+  heddle_test(icd_test SOURCES api/dispatch_test.cpp core/allocation_pacer_test.cpp
+              core/binary_test.cpp core/nd_range_test.cpp core/region_test.cpp
               LIBRARIES heddle_icd)
 endif()

@@ -1,6 +1,7 @@
 #include "icd/core/svm.h"
 
 #include <algorithm>
+#include <thread>
 
 #include "commands/memory_work.h"
 #include "platform/hardware.h"
@@ -29,6 +30,8 @@ void* Svm::allocate(std::size_t bytes, std::size_t alignment, bool is_fine_grain
 }
 
 void* Svm::allocate(std::size_t bytes, std::size_t alignment, Usm usm, bool is_used_by_host) {
+  if (platform::hardware().nodes() == 1)
+    pacer_.before_allocating(bytes, [](Duration time) { std::this_thread::sleep_for(time); });
   runtime::AddressRegistry::Entry entry =
       aligned_entry(bytes, alignment, is_used_by_host ? runtime::Contents::defined : runtime::Contents::undefined);
   entry.is_shared = entry.may_be_copied = is_used_by_host;
@@ -53,6 +56,7 @@ bool Svm::free(const void* start) {
   mappings_.erase(mappings_.lower_bound(first), mappings_.lower_bound(first + found->slice.bytes));
   const auto unified = unified_.extract(found->handle.get());
   lock.unlock();
+  pacer_.note_free(found->slice.bytes);
   return registry_.remove(first);
 }
 
@@ -66,6 +70,7 @@ Usm Svm::usm_at(const void* pointer) const {
 
 void Svm::note_user(runtime::Task& task, std::optional<runtime::Accesses> accesses) {
   if (is_done(task.state())) return;
+  pacer_.note_command(task);
   const std::scoped_lock lock(mutex_);
   if (unified_.empty()) return;
   const auto add_to = [&](Users& users) { users.add(runtime::Role::writes, Ref(&task), has_ended); };

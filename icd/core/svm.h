@@ -6,6 +6,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "icd/core/allocation_pacer.h"
 #include "icd/core/device.h"
 #include "runtime/graph/task.h"
 #include "runtime/graph/users.h"
@@ -71,6 +72,7 @@ class Svm {
   std::once_flag fixing_;
   Ref<runtime::Task> homecoming_;
   runtime::AddressRegistry registry_;
+  AllocationPacer pacer_;
   mutable std::mutex mutex_;  // Guards the rest.
   std::multimap<const std::byte*, Mapping> mappings_;
   std::unordered_map<const runtime::Handle*, Unified> unified_;

@@ -54,6 +54,11 @@ std::size_t mapping_bytes(std::size_t bytes) { return round_up(bytes + stagger_c
 // operation. So the latest few mappings are kept.
 class SpareMappings {
  public:
+  bool has(std::size_t bytes) {
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    return lock && std::ranges::count(spares_, bytes, &std::span<std::byte>::size) != 0;
+  }
+
   std::byte* take(std::size_t bytes) {
     const std::unique_lock lock(mutex_, std::try_to_lock);
     if (!lock) return nullptr;
@@ -116,9 +121,13 @@ void HostBlock::place_large_blocks(std::function<void(std::span<std::byte>)> pla
   placement = new auto(std::move(place));
 }
 
+bool HostBlock::is_large(std::size_t bytes) { return bytes >= huge_page_bytes; }
+
+bool HostBlock::has_spare(std::size_t bytes) { return spare_mappings().has(mapping_bytes(bytes)); }
+
 HostBlock::HostBlock(std::size_t bytes) : size_(bytes) {
   if (bytes > std::numeric_limits<std::size_t>::max() / 2) throw std::bad_alloc();
-  if (bytes >= huge_page_bytes) {
+  if (is_large(bytes)) {
     allocation_ = spare_mappings().take(mapping_bytes(bytes));
     if (!allocation_) allocation_ = map_huge_pages(mapping_bytes(bytes));
     data_ = allocation_ + next_stagger();
@@ -132,7 +141,7 @@ HostBlock::HostBlock(std::size_t bytes) : size_(bytes) {
 }
 
 HostBlock::~HostBlock() {
-  if (size_ >= huge_page_bytes)
+  if (is_large(size_))
     spare_mappings().give({allocation_, mapping_bytes(size_)});
   else
     std::free(allocation_);

@@ -17,6 +17,10 @@ class HostBlock {
   // Has `place` called with the fresh pages of each later block of 2 MiB or more. It is never destroyed.
   static void place_large_blocks(std::function<void(std::span<std::byte>)> place);
 
+  // A large block is kept for a while after its release, as a spare for the next of about its size.
+  static bool is_large(std::size_t bytes);
+  static bool has_spare(std::size_t bytes);
+
   HostBlock() = default;
   explicit HostBlock(std::size_t bytes);  // Throws std::bad_alloc.
   HostBlock(HostBlock&& other) noexcept { swap(other); }
