@@ -34,6 +34,7 @@ inline constexpr auto language_extensions = std::to_array<std::string_view>({
     "cl_khr_subgroup_rotate",
     "cl_khr_subgroup_shuffle",
     "cl_khr_subgroup_shuffle_relative",
+    "cl_khr_work_group_uniform_arithmetic",
 });
 
 inline constexpr auto language_features = std::to_array<std::string_view>({

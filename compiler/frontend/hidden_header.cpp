@@ -29,11 +29,27 @@ bool is_identifier(llvm::StringRef name) {
 // The header's macros that the specification does not have. The others overrule -D, as on other platforms.
 bool is_private_macro(std::string_view name) { return llvm::is_contained({"MAX_WORK_DIM", "kernel_exec"}, name); }
 
+// Clang does not know cl_khr_work_group_uniform_arithmetic.
+std::string uniform_arithmetic_declarations() {
+  std::string text = "#if __OPENCL_C_VERSION__ >= CL_VERSION_2_0\n#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n";
+  const auto declare = [&](std::string_view type, std::initializer_list<std::string_view> operations) {
+    for (const std::string_view operation : operations)
+      text += fmt::format(
+          "__attribute__((__overloadable__)) {0} work_group_reduce_{1}({0}), "
+          "work_group_scan_inclusive_{1}({0}), work_group_scan_exclusive_{1}({0});\n",
+          type, operation);
+  };
+  declare("int", {"logical_and", "logical_or", "logical_xor"});
+  for (const char* type : {"int", "uint", "long", "ulong"}) declare(type, {"mul", "and", "or", "xor"});
+  for (const char* type : {"half", "float", "double"}) declare(type, {"mul"});
+  return text + "#pragma OPENCL EXTENSION cl_khr_fp16 : disable\n#endif\n";
+}
+
 }  // namespace
 
 std::string hidden_header(std::span<const std::string> defined_names) {
   std::string before = "#pragma once\n";
-  std::string after = "\n";
+  std::string after = "\n" + uniform_arithmetic_declarations();
   for (const std::string& name : std::set(defined_names.begin(), defined_names.end())) {
     if (!is_identifier(name) || configures_header(name)) continue;
     before += fmt::format("#pragma push_macro(\"{0}\")\n#undef {0}\n", name);

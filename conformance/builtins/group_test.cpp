@@ -58,6 +58,27 @@ TEST_F(GroupFunctions, CollectivesWorkInGroupsOfEverySize) {
   expect_collectives<cl_long>(43, 3);
 }
 
+TEST_F(GroupFunctions, CollectivesMultiplyAndCombineBits) {
+  SKIP_WITHOUT("cl_khr_work_group_uniform_arithmetic");
+  constexpr size_t items = 70;
+  const auto in = tabulate<cl_ulong>(items, [](size_t i) { return i == 40 ? 0 : (i * 0x9e3779b97f4a7c15) | 1; });
+  const Memory out = zeros<cl_ulong>(4 * items);
+  run(kernel(R"(kernel void k(global const ulong* in, global ulong4* out) {
+                  const ulong x = in[get_global_id(0)];
+                  out[get_global_id(0)] = (ulong4)(work_group_scan_exclusive_mul(x), work_group_scan_inclusive_xor((uint)x),
+                      work_group_scan_exclusive_logical_and(x != 0 ? 6 : 0) != 0, work_group_reduce_mul(x ? 2.0f : 0x1p-66f));
+                })",
+             "-cl-std=CL3.0"),
+      Range({items}, {items}), buffer(in), out);
+  std::vector<cl_ulong> expected;
+  cl_ulong product = 1, parity = 0;
+  for (size_t i = 0; i < items; product *= in[i++]) {
+    parity ^= cl_uint(in[i]);
+    expected.insert(expected.end(), {product, parity, i <= 40, 8});
+  }
+  EXPECT_EQ(read<cl_ulong>(out), expected);
+}
+
 TEST_F(GroupFunctions, SubGroupsPartitionTheGroupAndAgreeWithTheirCollectives) {
   SKIP_WITHOUT("__opencl_c_subgroups");
   constexpr size_t items = 40;

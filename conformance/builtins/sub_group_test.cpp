@@ -178,17 +178,15 @@ TEST_P(SubGroups, DoArithmeticAmongThoseThatCall) {
 }
 
 // OpenCL C does not declare these. They are what SPIR-V's instructions call.
-TEST_P(SubGroups, HaveIntelsShufflesAndBlocksAndUniformProducts) {
+TEST_P(SubGroups, HaveIntelsShufflesAndUniformProducts) {
   const std::string declarations = R"(
       #define BUILTIN __attribute__((overloadable, convergent))
       BUILTIN ulong intel_sub_group_shuffle_up(ulong, ulong, uint), intel_sub_group_shuffle_down(ulong, ulong, uint);
-      BUILTIN ulong2 intel_sub_group_block_read_ul2(const global ulong*);
       BUILTIN ulong sub_group_reduce_mul(ulong);)";
   expect({{"intel_sub_group_shuffle_up(~x, x, 3)",
            [](auto& m) { return m.lane >= 3 ? m.values[m.lane - 3] : ~m.values[m.lane + m.width - 3]; }},
           {"intel_sub_group_shuffle_down(x, ~x, 3)",
            [](auto& m) { return m.lane + 3 < m.width ? m.values[m.lane + 3] : ~m.values[m.lane + 3 - m.width]; }},
-          {"intel_sub_group_block_read_ul2(in).y", [](auto& m) { return value_at(m.width + m.lane, 0, 0); }},
           {"sub_group_reduce_mul(x | 1)",
            [](auto& m) {
              return std::accumulate(m.values.begin(), m.values.end(), cl_ulong{1},

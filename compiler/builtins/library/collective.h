@@ -79,16 +79,25 @@ FROM_LANE(long, ulong, __heddle_shuffle_long)
 FROM_LANE(ulong, ulong, __heddle_shuffle_long)
 FROM_LANE(double, ulong, __heddle_shuffle_long)
 
-// The inclusive scan of a whole sub-group.
-#define SCAN_LANES(T, operation, identity)                                \
-  HELPER T scan_lanes_##operation(T value) {                              \
-    for (uint reach = 1; reach < WIDTH; reach *= 2) {                     \
-      const T before = from_lane(value, LANE - reach, BY_ALL);            \
-      value = LANE >= reach ? combine_##operation(before, value) : value; \
-    }                                                                     \
-    return value;                                                         \
+// The inclusive scan and the reduction of a whole sub-group. The reduction counts the lanes that come, since programs
+// let the last work-items of a range return early.
+#define ACROSS_LANES(T, operation, identity)                                    \
+  HELPER T scan_lanes_##operation(T value) {                                    \
+    for (uint reach = 1; reach < WIDTH; reach *= 2) {                           \
+      const T before = from_lane(value, LANE - reach, BY_ALL);                  \
+      value = LANE >= reach ? combine_##operation(before, value) : value;       \
+    }                                                                           \
+    return value;                                                               \
+  }                                                                             \
+  HELPER T reduce_lanes_##operation(T value) {                                  \
+    const uint lanes = __builtin_popcount(__heddle_ballot(true, BY_ALL));       \
+    for (uint reach = WIDTH / 2; reach > 0; reach /= 2) {                       \
+      const T after = from_lane(value, LANE + reach, BY_ALL);                   \
+      value = LANE + reach < lanes ? combine_##operation(value, after) : value; \
+    }                                                                           \
+    return from_lane(value, 0, BY_ALL);                                         \
   }
-EACH_OPERATION(SCAN_LANES)
+EACH_OPERATION(ACROSS_LANES)
 
 // Local memory for a work-group collective: see group_scratch.ll.
 __attribute__((const)) local void* __heddle_group_scratch(void);

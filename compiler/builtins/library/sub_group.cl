@@ -33,41 +33,12 @@ BUILTIN int sub_group_all(int predicate) { return __heddle_ballot(!predicate, BY
 #define BROADCASTS(T) EACH_WIDTH(BROADCAST, T)
 EACH_TYPE(BROADCASTS)
 
-// A reduction counts the lanes that come, since programs let the last work-items of a range return early.
+// Only SPIR-V has the products and the bitwise operations.
 #define COLLECTIVES(T, operation, identity)                                                         \
-  BUILTIN T sub_group_reduce_##operation(T value) {                                                 \
-    const uint lanes = __builtin_popcount(__heddle_ballot(true, BY_ALL));                           \
-    for (uint reach = WIDTH / 2; reach > 0; reach /= 2) {                                           \
-      const T after = from_lane(value, LANE + reach, BY_ALL);                                       \
-      value = LANE + reach < lanes ? combine_##operation(value, after) : value;                     \
-    }                                                                                               \
-    return from_lane(value, 0, BY_ALL);                                                             \
-  }                                                                                                 \
+  BUILTIN T sub_group_reduce_##operation(T value) { return reduce_lanes_##operation(value); }       \
   BUILTIN T sub_group_scan_inclusive_##operation(T value) { return scan_lanes_##operation(value); } \
   BUILTIN T sub_group_scan_exclusive_##operation(T value) {                                         \
     const T before = from_lane(scan_lanes_##operation(value), LANE - 1, BY_ALL);                    \
     return LANE == 0 ? identity : before;                                                           \
   }
 EACH_OPERATION(COLLECTIVES)
-LOGICAL(sub_group_reduce)
-LOGICAL(sub_group_scan_inclusive)
-LOGICAL(sub_group_scan_exclusive)
-
-// Intel's block reads and writes, for SPIR-V. A work-item's elements lie a sub-group's size apart.
-#define BLOCK_ELEMENT(i, block) block[LANE + i * WIDTH]
-#define BLOCK_VECTOR(N, T, suffix, space)                                              \
-  BUILTIN T##N intel_sub_group_block_read##suffix##N(const space T* block) {           \
-    return (T##N)(COMPONENTS(N, BLOCK_ELEMENT, block));                                \
-  }                                                                                    \
-  BUILTIN void intel_sub_group_block_write##suffix##N(space T* block, T##N value) {    \
-    _Pragma("unroll") for (uint i = 0; i < N; ++i) BLOCK_ELEMENT(i, block) = value[i]; \
-  }
-#define BLOCKS(space, T, suffix)                                                                     \
-  BUILTIN T intel_sub_group_block_read##suffix(const space T* block) { return block[LANE]; }         \
-  BUILTIN void intel_sub_group_block_write##suffix(space T* block, T value) { block[LANE] = value; } \
-  EACH_VECTOR_WIDTH(BLOCK_VECTOR, T, suffix, space)
-EACH_SHARED_SPACE(BLOCKS, uint, )
-EACH_SHARED_SPACE(BLOCKS, uchar, _uc)
-EACH_SHARED_SPACE(BLOCKS, ushort, _us)
-EACH_SHARED_SPACE(BLOCKS, uint, _ui)
-EACH_SHARED_SPACE(BLOCKS, ulong, _ul)

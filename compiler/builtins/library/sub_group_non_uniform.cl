@@ -32,33 +32,31 @@ BUILTIN uint4 get_sub_group_le_mask(void) { return as_ballot(earlier_lanes() | o
 BUILTIN uint4 get_sub_group_ge_mask(void) { return as_ballot(lanes_below(WIDTH) & ~earlier_lanes()); }
 BUILTIN uint4 get_sub_group_gt_mask(void) { return as_ballot(lanes_below(WIDTH) & ~(earlier_lanes() | own_lane())); }
 
-// Intel's, which are for SPIR-V, shift along two sub-groups' worth of values.
-#define SHUFFLES(N, T)                                                                                           \
-  BUILTIN T##N sub_group_shuffle(T##N value, uint lane) { return from_lane(value, lane, BY_SOME); }              \
-  BUILTIN T##N sub_group_shuffle_xor(T##N value, uint mask) { return sub_group_shuffle(value, LANE ^ mask); }    \
-  BUILTIN T##N sub_group_shuffle_up(T##N value, uint by) { return sub_group_shuffle(value, LANE - by); }         \
-  BUILTIN T##N sub_group_shuffle_down(T##N value, uint by) { return sub_group_shuffle(value, LANE + by); }       \
-  BUILTIN T##N sub_group_rotate(T##N value, int by) { return sub_group_shuffle(value, LANE + by); }              \
-  BUILTIN T##N sub_group_clustered_rotate(T##N value, int by, uint cluster) {                                    \
-    return sub_group_shuffle(value, (LANE & -cluster) | ((LANE + by) & (cluster - 1)));                          \
-  }                                                                                                              \
-  BUILTIN T##N sub_group_non_uniform_broadcast(T##N value, uint lane) { return sub_group_shuffle(value, lane); } \
-  BUILTIN T##N sub_group_broadcast_first(T##N value) { return sub_group_shuffle(value, lowest(callers())); }     \
-  BUILTIN T##N intel_sub_group_shuffle(T##N value, uint lane) { return sub_group_shuffle(value, lane); }         \
-  BUILTIN T##N intel_sub_group_shuffle_xor(T##N value, uint mask) { return sub_group_shuffle_xor(value, mask); } \
-  BUILTIN T##N intel_sub_group_shuffle_up(T##N previous, T##N current, uint by) {                                \
-    const T##N far = sub_group_shuffle_up(previous, by), near = sub_group_shuffle_up(current, by);               \
-    return by <= LANE ? near : far;                                                                              \
-  }                                                                                                              \
-  BUILTIN T##N intel_sub_group_shuffle_down(T##N current, T##N next, uint by) {                                  \
-    const T##N near = sub_group_shuffle_down(current, by), far = sub_group_shuffle_down(next, by);               \
-    return LANE + by < WIDTH ? near : far;                                                                       \
+// Intel's two, which only SPIR-V has, shift along two sub-groups' worth of values.
+#define FUNCTIONS(T)                                                                                    \
+  EACH_WIDTH(BROADCAST, T)                                                                              \
+  BUILTIN T sub_group_shuffle(T value, uint lane) { return from_lane(value, lane, BY_SOME); }           \
+  BUILTIN T sub_group_shuffle_xor(T value, uint mask) { return sub_group_shuffle(value, LANE ^ mask); } \
+  BUILTIN T sub_group_shuffle_up(T value, uint by) { return sub_group_shuffle(value, LANE - by); }      \
+  BUILTIN T sub_group_shuffle_down(T value, uint by) { return sub_group_shuffle(value, LANE + by); }    \
+  BUILTIN T sub_group_rotate(T value, int by) { return sub_group_shuffle(value, LANE + by); }           \
+  BUILTIN T sub_group_clustered_rotate(T value, int by, uint cluster) {                                 \
+    return sub_group_shuffle(value, (LANE & -cluster) | ((LANE + by) & (cluster - 1)));                 \
+  }                                                                                                     \
+  BUILTIN T sub_group_broadcast_first(T value) { return sub_group_shuffle(value, lowest(callers())); }  \
+  BUILTIN int sub_group_non_uniform_all_equal(T value) {                                                \
+    return sub_group_non_uniform_all(value == sub_group_broadcast_first(value));                        \
+  }                                                                                                     \
+  BUILTIN T intel_sub_group_shuffle_up(T previous, T current, uint by) {                                \
+    const T far = sub_group_shuffle_up(previous, by), near = sub_group_shuffle_up(current, by);         \
+    return by <= LANE ? near : far;                                                                     \
+  }                                                                                                     \
+  BUILTIN T intel_sub_group_shuffle_down(T current, T next, uint by) {                                  \
+    const T near = sub_group_shuffle_down(current, by), far = sub_group_shuffle_down(next, by);         \
+    return LANE + by < WIDTH ? near : far;                                                              \
   }
-#define FUNCTIONS(T)                                                             \
-  EACH_WIDTH(SHUFFLES, T)                                                        \
-  BUILTIN int sub_group_non_uniform_all_equal(T value) {                         \
-    return sub_group_non_uniform_all(value == sub_group_broadcast_first(value)); \
-  }
+#define BROADCAST(N, T) \
+  BUILTIN T##N sub_group_non_uniform_broadcast(T##N value, uint lane) { return from_lane(value, lane, BY_SOME); }
 EACH_TYPE(FUNCTIONS)
 
 // The scan is among `members`, which lie within `span` lanes. Idle lanes pass nothing on, so each member keeps the
