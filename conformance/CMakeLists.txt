@@ -3,7 +3,7 @@ heddle_test_program(heddle-conformance
           devices_test.cpp errors_test.cpp events_test.cpp execution_test.cpp heddle_test.cpp host_process_test.cpp
           images_test.cpp inline_ptx_test.cpp
           kernels_test.cpp leniency_test.cpp ordering_test.cpp programs_test.cpp sequences_test.cpp
-          lock_step_test.cpp struct_arguments_test.cpp svm_test.cpp usm_test.cpp version_3_1_test.cpp
+          lock_step_test.cpp spirv_test.cpp struct_arguments_test.cpp svm_test.cpp usm_test.cpp version_3_1_test.cpp
   LIBRARIES OpenCL::OpenCL)
 include(builtins/sources.cmake OPTIONAL) # Adds to heddle-conformance with target_sources.
 

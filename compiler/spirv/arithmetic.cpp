@@ -119,10 +119,24 @@ Translator compare_size_to_infinity(llvm::CmpInst::Predicate predicate) {
   };
 }
 
-Value* sign_bit(const Operation& op) {
-  llvm::Type* type = op.reals(0)->getType();
-  return op.builder.CreateIsNeg(
-      op.builder.CreateBitCast(op.value(0), type->getWithNewType(op.builder.getIntNTy(type->getScalarSizeInBits()))));
+Value* as_bits(const Operation& op, Value* numbers) {
+  llvm::Type* type = numbers->getType();
+  return op.builder.CreateBitCast(numbers, type->getWithNewType(op.builder.getIntNTy(type->getScalarSizeInBits())));
+}
+
+// Clang gives it floats after an atomic exchange of one.
+Value* equal_bits(const Operation& op) {
+  const auto [a, b] = two_alike(op, &Operation::numbers);
+  Value* first = as_bits(op, a);
+  return op.builder.CreateICmpEQ(first, as_bits(op, b));
+}
+
+// Clang gives it the integers of OpenCL C's any and all, whose top bits count.
+Translator vote_of_components(llvm::Instruction::BinaryOps opcode) {
+  return [=](const Operation& op) {
+    const bool is_boolean = op.value(0)->getType()->isIntOrIntVectorTy(1);
+    return fold_components(op, opcode, is_boolean ? op.value(0) : op.builder.CreateIsNeg(op.integers(0)));
+  };
 }
 
 Value* selection(const Operation& op) {
@@ -156,8 +170,8 @@ void add_operators(Translators& table) {
   table[Op::OpLogicalAnd] = binary(And, &Operation::booleans);
   table[Op::OpLogicalOr] = binary(Or, &Operation::booleans);
   table[Op::OpLogicalNot] = [](const Operation& op) { return op.builder.CreateNot(op.booleans(0)); };
-  table[Op::OpAll] = [](const Operation& op) { return fold_components(op, And, op.booleans(0)); };
-  table[Op::OpAny] = [](const Operation& op) { return fold_components(op, Or, op.booleans(0)); };
+  table[Op::OpAll] = vote_of_components(And);
+  table[Op::OpAny] = vote_of_components(Or);
   table[Op::OpSNegate] = [](const Operation& op) { return op.builder.CreateNeg(op.integers(0)); };
   table[Op::OpFNegate] = [](const Operation& op) { return op.builder.CreateFNeg(op.reals(0)); };
   table[Op::OpIAddCarry] = with_overflow(Add, carry);
@@ -171,7 +185,7 @@ void add_comparisons(Translators& table) {
   using Entries = std::initializer_list<std::pair<Op, llvm::CmpInst::Predicate>>;
   // clang-format off
   for (const auto& [op, predicate] : Entries{
-           {Op::OpIEqual, ICMP_EQ}, {Op::OpINotEqual, ICMP_NE},
+           {Op::OpINotEqual, ICMP_NE},
            {Op::OpUGreaterThan, ICMP_UGT}, {Op::OpSGreaterThan, ICMP_SGT},
            {Op::OpUGreaterThanEqual, ICMP_UGE}, {Op::OpSGreaterThanEqual, ICMP_SGE},
            {Op::OpULessThan, ICMP_ULT}, {Op::OpSLessThan, ICMP_SLT},
@@ -187,6 +201,7 @@ void add_comparisons(Translators& table) {
            {Op::OpOrdered, FCMP_ORD}, {Op::OpUnordered, FCMP_UNO}, {Op::OpLessOrGreater, FCMP_ONE}})
     table[op] = comparison(predicate, &Operation::reals);
   // clang-format on
+  table[Op::OpIEqual] = equal_bits;
   table[Op::OpLogicalEqual] = comparison(ICMP_EQ, &Operation::booleans);
   table[Op::OpLogicalNotEqual] = comparison(ICMP_NE, &Operation::booleans);
   table[Op::OpPtrEqual] = comparison(ICMP_EQ, &Operation::pointer);
@@ -195,7 +210,7 @@ void add_comparisons(Translators& table) {
   table[Op::OpIsInf] = compare_size_to_infinity(FCMP_OEQ);
   table[Op::OpIsFinite] = compare_size_to_infinity(FCMP_ONE);
   table[Op::OpIsNormal] = [](const Operation& op) { return op.builder.createIsFPClass(op.reals(0), llvm::fcNormal); };
-  table[Op::OpSignBitSet] = sign_bit;
+  table[Op::OpSignBitSet] = [](const Operation& op) { return op.builder.CreateIsNeg(as_bits(op, op.reals(0))); };
 }
 
 }  // namespace

@@ -50,12 +50,22 @@ Constant* sampler_constant(const Operation& op) {
   return op.builder.getInt32(op.word(0) << 1 | op.word(1) | Word{0x10} << op.word(2));
 }
 
+// For a place within a constant array, Clang writes an index that counts bytes. The result's type shows that.
+bool indexes_by_bytes(const Operation& op) {
+  if (op.opcode != Op::OpInBoundsPtrAccessChain || op.operands.size() != 3) return false;
+  const Type& whole = op.definitions.pointee(*op.operand(0).type);
+  return whole.kind == Op::OpTypeArray && !whole.element->ir->isIntegerTy(8) &&
+         op.definitions.pointee(op.definitions.type(op.type)).ir->isIntegerTy(8) &&
+         op.definitions.number(op.id(1)) == 0;
+}
+
 // The operation is translated as in a function, and then folded.
 Constant* computed_constant(const Operation& op) {
   Operation inner = op;
   inner.opcode = static_cast<Op>(op.word(0) & spv::OpCodeMask);
   inner.operands = op.operands.subspan(1);
-  llvm::WeakTrackingVH result = translate(inner);
+  llvm::WeakTrackingVH result =
+      indexes_by_bytes(inner) ? op.builder.CreatePtrAdd(inner.pointer(0), inner.integer(2, 64)) : translate(inner);
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(*op.builder.GetInsertBlock())) {
     Constant* folded = llvm::ConstantFoldInstruction(&instruction, op.definitions.module().getDataLayout());
     require(folded != nullptr, "its value cannot be worked out");

@@ -101,9 +101,19 @@ Value* broadcast(const Operation& op) {
   return call_on_components(op, group_prefix(op) + "broadcast", op.value(1), true, place);
 }
 
+// Clang may give a pointer to the whole array, or on one side a pointer to bytes.
+llvm::Type* copied_element(const Operation& op) {
+  const auto innermost = [&](std::size_t index) {
+    const Type* type = &op.definitions.pointee(*op.operand(index).type);
+    while (type->kind == Op::OpTypeArray) type = type->element;
+    return type->ir;
+  };
+  return innermost(1)->isIntegerTy(8) ? innermost(2) : innermost(1);
+}
+
 Value* start_copy(const Operation& op) {
   require(op.constant<spv::Scope>(0) == spv::Scope::Workgroup, "only a work-group can copy");
-  llvm::Type* element = op.definitions.pointee(*op.operand(1).type).ir;
+  llvm::Type* element = copied_element(op);
   llvm::Type* bits = element->getWithNewType(op.builder.getIntNTy(std::max(element->getScalarSizeInBits(), 1U)));
   return call_builtin(
       op.builder, "async_work_group_strided_copy", op.builder.getInt64Ty(),

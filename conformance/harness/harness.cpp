@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstdlib>
 #include <optional>
+#include <sstream>
 #include <stdexcept>
 #include <thread>
 
@@ -21,18 +22,26 @@ const T* data_or_null(const std::vector<T>& values) {
 // The test goes on from the source, and counts as skipped unless it fails.
 void skip_for_want_of_spirv() { GTEST_SKIP() << "SPIRV_COMPILER cannot compile one of its programs"; }
 
+std::string spirv_options() {
+  std::string options =
+      "--target=spirv64 -c -fno-crash-diagnostics -fno-discard-value-names -fno-strict-aliasing -fwrapv -mllvm "
+      "-spirv-ext=+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max,+SPV_INTEL_subgroups,"
+      "+SPV_KHR_bit_instructions,+SPV_KHR_integer_dot_product,+SPV_KHR_subgroup_rotate,"
+      "+SPV_KHR_uniform_group_instructions -Xclang -cl-ext=-all";
+  for (const int list : {CL_DEVICE_EXTENSIONS_WITH_VERSION, CL_DEVICE_OPENCL_C_FEATURES})
+    for (const cl_name_version& entry : info_list<cl_name_version>(clGetDeviceInfo, device(), list))
+      options += fmt::format(",+{}", entry.name);
+  return options;
+}
+
 std::optional<std::string> spirv_of(const std::string& source, const std::string& options) {
   const char* clang = std::getenv("SPIRV_COMPILER");
   if (!clang) return std::nullopt;
-  std::string features = "-all";
-  for (const int list : {CL_DEVICE_EXTENSIONS_WITH_VERSION, CL_DEVICE_OPENCL_C_FEATURES})
-    for (const cl_name_version& entry : info_list<cl_name_version>(clGetDeviceInfo, device(), list))
-      features += fmt::format(",+{}", entry.name);
+  std::string words;
+  std::istringstream given(options);
+  for (std::string word; given >> word;) words += " '" + word + "'";
   for (const char* version : {"CL1.2", "CL3.0"})
-    if (auto module = made_by(fmt::format("{} --target=spirv64 -c -fno-crash-diagnostics -fno-strict-aliasing -fwrapv "
-                                          "-Xclang -cl-ext={} -cl-std={} {} -x cl",
-                                          clang, features, version, options),
-                              source))
+    if (auto module = made_by(fmt::format("{} {} -cl-std={}{} -x cl", clang, spirv_options(), version, words), source))
       return module;
   skip_for_want_of_spirv();
   return std::nullopt;
@@ -152,7 +161,10 @@ Program Fixture::from_spirv(const std::string& module) const {
 Program Fixture::build(const std::string& source, const std::string& options) const {
   const std::optional<std::string> module = spirv_of(source, options);
   Program program = module ? from_spirv(*module) : from_source(source);
-  if (const cl_int status = clBuildProgram(program, 0, nullptr, options.c_str(), nullptr, nullptr))
+  const bool is_1_2 =
+      options.find("-cl-std=CL2") == std::string::npos && options.find("-cl-std=CL3") == std::string::npos;
+  const std::string all = module && is_1_2 ? options + " -cl-uniform-work-group-size" : options;
+  if (const cl_int status = clBuildProgram(program, 0, nullptr, all.c_str(), nullptr, nullptr))
     throw std::runtime_error(fmt::format("the build gave {}:\n{}", status, build_log(program)));
   return program;
 }

@@ -16,7 +16,7 @@ inline std::optional<std::string> made_by(const std::string& command, const std:
   const TemporaryFolder folder;
   const std::string path = folder.path() / "module";
   std::ofstream(path) << input;
-  // NOLINTNEXTLINE(bugprone-command-processor): build options are quoted as for a shell.
+  // NOLINTNEXTLINE(bugprone-command-processor): the tests write the command.
   if (std::system((command + " '" + path + "' -o '" + path + ".spv' 2>/dev/null").c_str()) != 0) return std::nullopt;
   return contents_of(path + ".spv");
 }

@@ -28,4 +28,18 @@ if(TARGET heddle_standin)
                  HEDDLE_SCHEDULER=random)
 endif()
 
+set(spirv_seeds ${CMAKE_CURRENT_BINARY_DIR}/spirv-seeds)
+file(MAKE_DIRECTORY ${spirv_seeds})
+foreach(level 0 2)
+  add_custom_command(OUTPUT ${spirv_seeds}/O${level}.spv DEPENDS fuzz/spirv_seed.cl VERBATIM
+    COMMAND ${CMAKE_C_COMPILER} --target=spirv64 -cl-std=CL2.0 -O${level} -c
+            ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/spirv_seed.cl -o ${spirv_seeds}/O${level}.spv)
+endforeach()
+set(spirv_seed_files ${spirv_seeds}/O0.spv ${spirv_seeds}/O2.spv)
+add_custom_target(heddle_spirv_seeds DEPENDS ${spirv_seed_files})
+heddle_test(spirv_mutation_test SOURCES spirv_mutation_test.cpp LIBRARIES heddle_compiler_loader)
+target_compile_definitions(spirv_mutation_test PRIVATE HEDDLE_SPIRV_SEEDS="${spirv_seeds}")
+set_target_properties(spirv_mutation_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+add_dependencies(spirv_mutation_test heddle_compiler heddle_spirv_seeds)
+
 add_subdirectory(fuzz)
