@@ -7,8 +7,6 @@
 
 namespace heddle::compiler {
 
-inline constexpr unsigned opencl_minor_version = 0;  // Of OpenCL 3.
-
 inline constexpr auto language_extensions = std::to_array<std::string_view>({
     "cl_ext_float_atomics",
     "cl_intel_required_subgroup_size",

@@ -158,7 +158,7 @@ std::vector<const char*> arguments_for(const BuildOptions& options, const std::s
       "-fno-strict-float-cast-overflow",  // Or a constant out of range is lost before harden() sees it.
       "-fdeclare-opencl-builtins", "-finclude-default-header",
       "-nostdsysteminc", "-nobuiltininc", "-internal-isystem", system_folder, "-I", program_folder,
-      opencl_minor_version == 0 ? "-D__OPENCL_VERSION__=300" : "-D__OPENCL_VERSION__=310", "-DCL_VERSION_3_1=310",
+      "-D__OPENCL_VERSION__=310", "-DCL_VERSION_3_1=310",
       "-U__SPIR__", "-U__SPIR64__", "-U__SPIR", "-U__SPIR64",
       "-disable-pragma-debug-crash", "-ferror-limit", "100", "-Wno-unknown-warning-option",
       // Errors by default in Clang, but accepted by the compilers that existing kernels were written for.

@@ -87,8 +87,7 @@ void answer_for_kernels(const platform::GroupLimits& group, cl_device_info name,
   switch (name) {
     case CL_DEVICE_OPENCL_C_VERSION: return answer.text("OpenCL C 1.2 Heddle");  // The last that needs no feature test.
     case CL_DEVICE_OPENCL_C_ALL_VERSIONS:
-      return answer.list<cl_name_version>(
-          std::span(language_versions).first(std::size(language_versions) - !is_opencl_3_1));
+      return answer.list<cl_name_version>(language_versions);
     case CL_DEVICE_OPENCL_C_FEATURES: return answer.list<cl_name_version>(language_features());
     case CL_DEVICE_EXECUTION_CAPABILITIES:
       return answer.as<cl_device_exec_capabilities>(CL_EXEC_KERNEL | CL_EXEC_NATIVE_KERNEL);
@@ -198,8 +197,8 @@ void answer_for_device(const Device& device, cl_device_info name, const Answer& 
     case CL_DEVICE_NODE_MASK_KHR: return answer.as<cl_uint>(0);
     case CL_DEVICE_PLATFORM: return answer.as<cl_platform_id>(Platform::get().handle());
     case CL_DEVICE_PROFILE: return answer.text("FULL_PROFILE");
-    case CL_DEVICE_VERSION: return answer.text(is_opencl_3_1 ? "OpenCL 3.1 Heddle" : "OpenCL 3.0 Heddle");
-    case CL_DEVICE_NUMERIC_VERSION: return answer.as<cl_version>(CL_MAKE_VERSION(3, is_opencl_3_1, 0));
+    case CL_DEVICE_VERSION: return answer.text("OpenCL 3.1 Heddle");
+    case CL_DEVICE_NUMERIC_VERSION: return answer.as<cl_version>(CL_MAKE_VERSION(3, 1, 0));
     // Programs that keep binaries key them on this, and a binary that is built unchecked has no lines.
     case CL_DRIVER_VERSION:
       return answer.text(settings().check == Check::kernels ? HEDDLE_VERSION "+check" : HEDDLE_VERSION);

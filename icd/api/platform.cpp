@@ -4,7 +4,6 @@
 #include "icd/api/answer.h"
 #include "icd/api/entries.h"
 #include "icd/api/guarded.h"
-#include "icd/core/capabilities.h"
 
 namespace heddle::icd {
 namespace {
@@ -22,8 +21,8 @@ cl_int get_platform_info(cl_platform_id handle, cl_platform_info name, size_t ca
     switch (name) {
       case CL_PLATFORM_PROFILE: return answer.text("FULL_PROFILE");
       case CL_PLATFORM_VERSION:
-        return answer.text(is_opencl_3_1 ? "OpenCL 3.1 Heddle " HEDDLE_VERSION : "OpenCL 3.0 Heddle " HEDDLE_VERSION);
-      case CL_PLATFORM_NUMERIC_VERSION: return answer.as<cl_version>(CL_MAKE_VERSION(3, is_opencl_3_1, 0));
+        return answer.text("OpenCL 3.1 Heddle " HEDDLE_VERSION);
+      case CL_PLATFORM_NUMERIC_VERSION: return answer.as<cl_version>(CL_MAKE_VERSION(3, 1, 0));
       case CL_PLATFORM_NAME:
       case CL_PLATFORM_VENDOR: return answer.text("Heddle");
       case CL_PLATFORM_EXTENSIONS: return answer.text(extension_names());

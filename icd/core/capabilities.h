@@ -15,8 +15,6 @@ constexpr bool has_feature(std::string_view name) {
          0;
 }
 
-inline constexpr bool is_opencl_3_1 = compiler::opencl_minor_version >= 1;
-
 inline constexpr bool has_images = has_feature("__opencl_c_images");
 inline constexpr bool has_read_write_images = has_feature("__opencl_c_read_write_images");
 inline constexpr bool has_3d_image_writes = has_feature("__opencl_c_3d_image_writes");

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "icd/core/capabilities.h"
 #include "icd/core/sampler.h"
 
 namespace heddle::icd {
@@ -127,7 +126,6 @@ void Kernel::set_argument(cl_uint index, std::size_t bytes, const void* value) {
       break;
     case ArgumentKind::local_pointer:
       require(value == nullptr, CL_INVALID_ARG_VALUE, "local argument '{}' takes a size and no value", declared.name);
-      require(bytes != 0 || is_opencl_3_1, CL_INVALID_ARG_SIZE, "local argument '{}' has size zero", declared.name);
       argument.local_bytes = std::min<std::size_t>(bytes, UINT32_MAX);  // So that sums cannot overflow.
       break;
     case ArgumentKind::image:
