@@ -15,7 +15,7 @@ namespace heddle::cpu {
 
 using SlotId = Id<struct SlotTag>;
 
-// The pool's lock guards it, but for the words that threads wait on.
+// The pool's lock guards it, but for the words that threads wait on, and a worker's going away and coming back.
 class CoreSlots {
  public:
   using Word = std::atomic<std::uint32_t>;
@@ -29,11 +29,16 @@ class CoreSlots {
     asleep,  // Only a guest who has claimed the slot, on its other word.
   };
 
-  explicit CoreSlots(std::uint32_t count) : states_(count), words_(count) {}
+  explicit CoreSlots(std::uint32_t count) : states_(count), words_(count) { yet_to_wake_.reserve(count); }
 
   Holder holder(SlotId slot) const { return states_[slot.index()].holder; }
-  void set_activity(SlotId slot, Activity activity) { states_[slot.index()].activity = activity; }
-  void vacate(SlotId slot) { states_[slot.index()] = {.is_claimed = is_claimed(slot)}; }
+  void set_activity(SlotId slot, Activity activity) { set(slot, {holder(slot), activity, is_claimed(slot)}); }
+  void vacate(SlotId slot) { set(slot, {.is_claimed = is_claimed(slot)}); }
+
+  // An idle worker may go and help a team without the lock, unless its spin_wakeup has changed from `seen`. While it is
+  // away its slot cannot be taken over, and a call reaches it but does not count on it.
+  bool go_away(SlotId slot, std::uint32_t seen);
+  void come_back(SlotId slot) { words_[slot.index()].is_away.store(false, std::memory_order_release); }
 
   // Whoever holds a claimed slot leaves it, and only the claimant takes it, by take_claimed.
   bool is_claimed(SlotId slot) const { return states_[slot.index()].is_claimed; }
@@ -49,6 +54,14 @@ class CoreSlots {
   // whether it found that many. It tries them in order from the one after `origin`: those that spin and then, if
   // `sleepers` is given, those that sleep. The origin comes last, since the caller is using that core.
   bool call(runtime::CoreRange cores, std::uint32_t wanted, SlotId origin, Sleepers* sleepers);
+
+  // For a notice to `wanted` slots after `origin`, which those that spin will see for themselves. Calls those that
+  // sleep if `sleepers` is given, and returns whether all of them are then free to come.
+  bool call_sleepers(SlotId origin, std::uint32_t wanted, Sleepers* sleepers);
+
+  // Each wake-up is a system call, so a caller is given only a few of those that it has called. Every thread that wakes
+  // must take a few more from here.
+  Sleepers take_yet_to_wake();
 
   // Gives a guest the slot, unless the slot has one or its worker is busy. The guest must call others to any work it
   // leaves.
@@ -69,13 +82,17 @@ class CoreSlots {
   struct alignas(128) Words {
     Word spin_wakeup = 0;
     Word sleep_wakeup = 0;
+    std::atomic<bool> is_away = false;
   };
 
+  void set(SlotId slot, State state);
   bool call_awake(SlotId slot);
   bool call_asleep(SlotId slot, Sleepers& sleepers);
 
   std::vector<State> states_;
   std::vector<Words> words_;
+  std::uint32_t busy_count_ = 0;
+  std::vector<const Word*> yet_to_wake_;
 };
 
 }  // namespace heddle::cpu

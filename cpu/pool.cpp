@@ -26,8 +26,9 @@ bool is_brief_together(const CpuPlan& plan, CoreRange cores) {
 
 }  // namespace
 
-Pool::Pool(runtime::CpuListener& listener, const Topology& topology)
+Pool::Pool(runtime::CpuListener& listener, const Topology& topology, Duration idle_spin)
     : cores_(topology.cores),
+      idle_spin_(idle_spin),
       processors_(topology.processors),
       slots_(cores_),
       runner_(listener, topology, lock_, slots_) {
@@ -126,11 +127,12 @@ void Pool::drive(std::uint32_t core, const std::stop_token& stop) {
   });
   Lock lock(lock_);
   while (!stop.stop_requested()) {
-    if (run_next(slot, nullptr, lock) != Found::nothing || idle(slot, nullptr, lock)) continue;
+    if (wake_others(lock) || run_next(slot, nullptr, lock) != Found::nothing || idle(slot, nullptr, lock)) continue;
     slots_.set_activity(slot, CoreSlots::Activity::asleep);
     sleep(slot, lock);
   }
   slots_.set_activity(slot, CoreSlots::Activity::busy);
+  wake_others(lock);
   call_others(slot, lock);
 }
 
@@ -147,17 +149,33 @@ void Pool::sleep(SlotId slot, Lock& lock) {
   lock.lock();
 }
 
+// Returns whether there were any, and so whether it released the lock.
+bool Pool::wake_others(Lock& lock) {
+  const CoreSlots::Sleepers sleepers = slots_.take_yet_to_wake();
+  if (sleepers.empty()) return false;
+  lock.unlock();
+  CoreSlots::wake(sleepers);
+  lock.lock();
+  return true;
+}
+
+std::uint64_t Pool::looks() {
+  const Lock lock(lock_);
+  return looks_;
+}
+
 void Pool::work_as(SlotId slot) {
   const std::span<const unsigned> processors(processors_);
   become_worker(slot_on_processor_.empty() ? processors : processors.subspan(slot.index(), 1));
   Lock lock(lock_);
   while (!is_stopping_) {
+    if (wake_others(lock)) continue;
     if (slots_.holder(slot) != CoreSlots::Holder::worker) {
       sleep(slot, lock);
     } else if (slots_.is_claimed(slot)) {
       release_slot(slot, lock);
       lock.lock();
-    } else if (run_next(slot, nullptr, lock) == Found::nothing && !idle(slot, nullptr, lock)) {
+    } else if (run_next(slot, nullptr, lock) == Found::nothing && !stand_by(slot, lock)) {
       slots_.vacate(slot);
     }
   }
@@ -166,13 +184,14 @@ void Pool::work_as(SlotId slot) {
 // Whole tasks come before a share in one, since they need no coordination.
 Pool::Found Pool::run_next(SlotId slot, const Interest* interest, Lock& lock) {
   slots_.set_activity(slot, CoreSlots::Activity::busy);
-  CoreSlots::Sleepers sleepers;
+  ++looks_;
   CpuJobs freed;
   if (Queue* queue = next_queue(slot)) {
     const CpuJob job = queue->jobs.front().job;
     if (interest && !interest->covers(*job.job)) return Found::only_others_work;
     queue->jobs.pop();
     if (queue->jobs.empty() && queue->cores.count < cores_) queues_.erase(queues_.begin() + (queue - queues_.data()));
+    CoreSlots::Sleepers sleepers;
     if (!is_tiny(job.plan)) call_to_queues(slot, sleepers);
     lock.unlock();
     CoreSlots::wake(sleepers);
@@ -181,34 +200,66 @@ Pool::Found Pool::run_next(SlotId slot, const Interest* interest, Lock& lock) {
     Team* team = runner_.open_team(slot);
     if (!team) return Found::nothing;
     if (interest && !interest->covers(*team->job.job)) return Found::only_others_work;
-    if (!team->try_join()) return Found::work;
+    if (!team->members.try_join(slot)) return Found::work;
     lock.unlock();
     freed = runner_.assist(*team, slot);
   }
 
   lock.lock();
+  keep_freed(freed, slot);
+  return Found::work;
+}
+
+// The slot's holder is about to look for work, and so needs others only for what it may not run.
+void Pool::keep_freed(const CpuJobs& freed, SlotId slot) {
   bool are_all_ours = true;
   for (const CpuJob& job : freed) {
     enqueue(job);
     are_all_ours = are_all_ours && job.job->cores.contains(slot.index());
   }
-  if (!are_all_ours) {
-    sleepers.clear();
-    call_to_queues(slot, sleepers);
-    CoreSlots::wake(sleepers);
-  }
-  return Found::work;
+  if (are_all_ours) return;
+  CoreSlots::Sleepers sleepers;
+  call_to_queues(slot, sleepers);
+  CoreSlots::wake(sleepers);
 }
 
 // Returns false if nothing has happened, and the slot is still the caller's to give up.
 bool Pool::idle(SlotId slot, const Interest* interest, Lock& lock) {
   slots_.set_activity(slot, CoreSlots::Activity::idle);
   const CoreSlots::Word& spin_wakeup = slots_.spin_wakeup(slot);
+  NoticeBoard::Reader notices(runner_.notices(), slot);
   const auto is_roused = [&, seen = spin_wakeup.load(std::memory_order_relaxed)] {
-    return spin_wakeup.load(std::memory_order_relaxed) != seen || (interest && interest->is_met());
+    return spin_wakeup.load(std::memory_order_relaxed) != seen || notices.next() || (interest && interest->is_met());
   };
   lock.unlock();
-  spin_until(is_roused, tuning::idle_spin);
+  const bool was_roused = spin_until(is_roused, idle_spin_);
+  lock.lock();
+  return was_roused || is_roused();
+}
+
+// The same for a worker, which meanwhile helps the teams that it has notice of.
+bool Pool::stand_by(SlotId slot, Lock& lock) {
+  slots_.set_activity(slot, CoreSlots::Activity::idle);
+  const CoreSlots::Word& spin_wakeup = slots_.spin_wakeup(slot);
+  const std::uint32_t seen = spin_wakeup.load(std::memory_order_relaxed);
+  NoticeBoard::Reader notices(runner_.notices(), slot);
+  Team* team = nullptr;
+  const auto is_roused = [&] {
+    team = notices.next();
+    return team || spin_wakeup.load(std::memory_order_relaxed) != seen;
+  };
+  lock.unlock();
+  while (spin_until(is_roused, idle_spin_) && team && slots_.go_away(slot, seen)) {
+    const bool has_joined = team->has_parts_left() && team->members.try_join(slot);
+    if (const CpuJobs freed = has_joined ? runner_.assist(*team, slot) : CpuJobs(); !freed.empty()) {
+      lock.lock();
+      slots_.set_activity(slot, CoreSlots::Activity::busy);
+      slots_.come_back(slot);
+      keep_freed(freed, slot);
+      return true;
+    }
+    slots_.come_back(slot);
+  }
   lock.lock();
   return is_roused();
 }

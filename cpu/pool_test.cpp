@@ -262,5 +262,65 @@ TEST_F(PoolTest, SeveralThreadsMaySubmitToOneQueueAndWait) {
   EXPECT_EQ(count, 8000);
 }
 
+// Far more cores than the machine may have. Each task needs all of them at once.
+class WidePool {
+ public:
+  WidePool(std::uint32_t cores, Duration idle_spin)
+      : cores_(cores), runtime_{{[=, this](CpuListener& listener) {
+          auto made = std::make_unique<Pool>(listener, Topology{.cores = cores}, idle_spin);
+          pool_ = made.get();
+          return made;
+        }}} {}
+
+  State run_on_all_cores() {
+    std::latch together(cores_);
+    return runtime_.wait(*queue_.submit(parts({cores_}, [&](auto...) { together.arrive_and_wait(); })));
+  }
+  std::uint64_t looks() const { return pool_->looks(); }
+
+ private:
+  const std::uint32_t cores_;
+  Pool* pool_ = nullptr;
+  Runtime runtime_;
+  const TestQueue queue_{runtime_, WorkerSet{NodeSet(1), {0, cores_}}, QueueOptions{}};
+};
+
+TEST(ManyCores, AllWakeForAWideTask) {
+  WidePool pool(128, {});
+  for (int task = 0; task < 10; ++task) {
+    EXPECT_EQ(pool.run_on_all_cores(), State::complete);
+    std::this_thread::sleep_for(5ms);
+  }
+}
+
+TEST(ManyCores, ThoseThatSpinJoinAWideTaskWithoutTheLock) {
+  constexpr std::uint32_t cores = 48;
+  constexpr std::uint32_t tasks = 20;
+  WidePool pool(cores, 1h);
+  for (std::uint32_t task = 0; task < tasks; ++task) pool.run_on_all_cores();
+  EXPECT_LT(pool.looks(), tasks * cores / 2);
+}
+
+TEST(ManyCores, TeamsOfEveryWidthFromSeveralQueuesRunEachPartOnceWithScratchOfItsOwn) {
+  constexpr std::uint32_t cores = 20;
+  Runtime runtime{{[](CpuListener& listener) { return std::make_unique<Pool>(listener, Topology{.cores = cores}); }}};
+  const auto submit_tasks = [&](CoreRange range) {
+    const TestQueue queue(runtime, WorkerSet{NodeSet(1), range}, QueueOptions{});
+    for (int task = 0; task < 300; ++task) {
+      std::vector<int> runs(50);
+      const auto body = [&](std::uint64_t part, std::byte* scratch) {
+        volatile std::byte& own = *scratch;
+        own = static_cast<std::byte>(part);
+        if (part % 16 == 0) std::this_thread::yield();
+        runs[part] += own == static_cast<std::byte>(part);
+      };
+      runtime.wait(*queue.submit(parts({runs.size(), 1, task % 20 * 3us}, body)));
+      ASSERT_EQ(std::ranges::count(runs, 1), runs.size());
+    }
+  };
+  submit_tasks({0, cores});
+  const std::jthread whole(submit_tasks, CoreRange{0, cores}), part(submit_tasks, CoreRange{4, 9});
+}
+
 }  // namespace
 }  // namespace heddle::cpu

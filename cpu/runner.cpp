@@ -36,7 +36,8 @@ Runner::Runner(runtime::CpuListener& listener, const Topology& topology, SpinLoc
       numa_nodes_(topology.nodes_of_cores()),
       scratch_(cores_),
       lock_(lock),
-      slots_(slots) {}
+      slots_(slots),
+      notices_(cores_) {}
 
 Team* Runner::open_team(SlotId slot) const {
   const auto found = std::ranges::find_if(
@@ -94,22 +95,37 @@ CpuJobs Runner::lead(const CpuJob& job, SlotId slot, std::uint32_t width) {
   team.cores = job.job->cores;
   team.leader = slot;
   team.shares.reset(job.first_part, job.plan.parts, width, min_chunk_parts(job.plan));
-  team.busy_time.store(0, std::memory_order_relaxed);
-  team.members.store(1, std::memory_order_relaxed);
   team.is_open.store(true, std::memory_order_relaxed);
-  const bool is_full = recruit(team, width, repays_waking(job.plan, began), lock) && width == team.cores.count;
+  team.members.begin();
+  const bool is_full = announce(team, width, repays_waking(job.plan, began), lock) && width == team.cores.count;
 
-  run_share(team, slot, began, !is_full);
-  spin_until([&] { return team.members.load(std::memory_order_relaxed) == 1; }, tuning::leader_spin);
-  return leave(team);
+  const Duration busy = run_share(team, slot, began, !is_full);
+  spin_until([&] { return team.members.count() == 1; }, tuning::leader_spin);
+  return team.members.leave_as_leader(busy) ? disband(team) : CpuJobs();
 }
 
+// A worker that has come by an old notice may be in a team of other cores.
 CpuJobs Runner::assist(Team& team, SlotId slot) {
-  if (scratch(slot, team.job.plan.scratch_bytes))
-    run_share(team, slot, Clock::now(), false);
-  else
-    team.is_open.store(false, std::memory_order_relaxed);  // Those who have their memory will do it all.
-  return leave(team);
+  Duration busy{};
+  if (team.cores.contains(slot.index())) {
+    if (scratch(slot, team.job.plan.scratch_bytes))
+      busy = run_share(team, slot, Clock::now(), false);
+    else
+      team.close();  // Those who have their memory will do it all.
+  }
+  return team.members.leave(slot, busy) ? disband(team) : CpuJobs();
+}
+
+// As `recruit`, but by a notice if the team is wide and has no other to compete with.
+bool Runner::announce(Team& team, std::uint32_t width, bool may_wake, Lock& lock) {
+  if (teams_.size() > 1 || team.cores.count != cores_ || width < std::min(cores_, tuning::least_width_for_a_notice))
+    return recruit(team, width, may_wake, lock);
+  notices_.post(team, width);
+  CoreSlots::Sleepers sleepers;
+  const bool has_enough = slots_.call_sleepers(team.leader, width - 1, may_wake ? &sleepers : nullptr);
+  lock.unlock();
+  CoreSlots::wake(sleepers);
+  return has_enough;
 }
 
 // Releases the lock. Returns whether enough slots were free.
@@ -128,7 +144,7 @@ bool Runner::repays_waking(const CpuPlan& plan, Clock::time_point now) {
   return burst_work_ == tuning::worth_waking;
 }
 
-void Runner::run_share(Team& team, SlotId slot, Clock::time_point began, bool may_grow) {
+Duration Runner::run_share(Team& team, SlotId slot, Clock::time_point began, bool may_grow) {
   const ShareOrder order = share_order(slot, team.leader, team.cores, team.shares.count(), numa_nodes_);
   std::byte* memory = scratch_[slot.index()].data();
   std::optional<runtime::Span> span;
@@ -147,14 +163,14 @@ void Runner::run_share(Team& team, SlotId slot, Clock::time_point began, bool ma
       recruit(team, useful_width({team.job.plan.parts}, team.cores.count), true, lock);
     }
   });
-  team.is_open.store(false, std::memory_order_relaxed);
-  team.busy_time.fetch_add((Clock::now() - began).count(), std::memory_order_relaxed);
+  team.close();
+  return Clock::now() - began;
 }
 
-CpuJobs Runner::leave(Team& team) {
-  if (!team.leave()) return {};
+// For its last member.
+CpuJobs Runner::disband(Team& team) {
   const CpuJob job = team.job;
-  const Duration busy(team.busy_time.load(std::memory_order_relaxed));
+  const Duration busy = team.members.busy_time();
   Lock lock(lock_);
   const std::exception_ptr error = std::exchange(team.error, nullptr);
   const auto found = std::ranges::find(teams_, &team, &std::unique_ptr<Team>::get);

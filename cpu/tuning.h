@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 
 #include "support/clock.h"
 
@@ -26,6 +27,9 @@ inline constexpr Duration max_submitter_share = 50us;
 
 // How long an idle thread spins before it sleeps: a few times the cost of being woken.
 inline constexpr Duration idle_spin = 150us;
+
+// A notice costs every spinning core a cache miss, so a few cores out of many are better called one by one.
+inline constexpr std::uint32_t least_width_for_a_notice = 8;
 
 // How long a leader waits for the rest of its team, so that it leads the next task too and shares stay in place.
 inline constexpr Duration leader_spin = 20us;

@@ -18,7 +18,11 @@ std::int64_t nanoseconds_in(Work work) {
 
 }  // namespace
 
+// Of threads that run together only one need count, and the rest then write nothing that they share.
 void Meter::add(Clock::time_point start, Clock::time_point end) {
+  constexpr std::chrono::microseconds most_uncounted(50);
+  const Clock::time_point counted = counted_until.load(std::memory_order_relaxed);
+  if (counted > start && end - counted < most_uncounted) return;
   const Clock::time_point from = std::max(start, counted_until.exchange(end, std::memory_order_relaxed));
   nanoseconds.fetch_add(std::chrono::nanoseconds(end - from).count(), std::memory_order_relaxed);
 }
