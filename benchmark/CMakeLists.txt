@@ -1,5 +1,5 @@
-add_executable(heddle-race agreement.cpp opencl.cpp platform_process.cpp race.cpp results.cpp runner.cpp sizes.cpp
-               workload.cpp)
+add_executable(heddle-race agreement.cpp cores.cpp opencl.cpp platform_process.cpp race.cpp results.cpp runner.cpp
+               sizes.cpp workload.cpp)
 # It brings no libstdc++ into a platform's process, since Intel's runtime needs a later one than the system may have.
 target_link_libraries(heddle-race PRIVATE OpenCL::OpenCL fmt::fmt-header-only)
 if(NOT HEDDLE_SANITIZE)
@@ -40,6 +40,6 @@ if(starpu_FOUND)
 endif()
 
 if(HEDDLE_TESTS)
-  heddle_test(benchmark_test SOURCES agreement.cpp results.cpp runner.cpp runner_test.cpp sizes.cpp workload.cpp
-              workload_test.cpp)
+  heddle_test(benchmark_test SOURCES agreement.cpp cores.cpp results.cpp runner.cpp runner_test.cpp sizes.cpp
+              workload.cpp workload_test.cpp)
 endif()

@@ -9,6 +9,7 @@
 #include <list>
 #include <span>
 
+#include "benchmark/cores.h"
 #include "benchmark/platform_process.h"
 #include "benchmark/replace_file.h"
 #include "benchmark/results.h"
@@ -42,6 +43,8 @@ struct Options {
         peers.push_back(value);
       } else if (argument.starts_with("--html=")) {
         html = value;
+      } else if (argument == "--cores") {
+        wants_curve = true;
       } else if (argument == "--json") {
         json = true;
       } else {
@@ -60,6 +63,7 @@ struct Options {
   fs::path html;
   fs::path progress;  // Holds the JSON of the rows that have been printed.
   bool json = false;
+  bool wants_curve = false;  // Over the number of cores.
   std::vector<fs::path> workloads;
 };
 
@@ -71,12 +75,15 @@ std::vector<Contestant> contestants_of(const std::string& library) {
   return opencl_contestants();
 }
 
+std::vector<Contestant> heddle_contestants(const Options& options) {
+  return options.heddle.empty() ? opencl_contestants() : contestants_of(options.heddle);
+}
+
 // Heddle's comes first. A peer that cannot be opened is left out, with the reason.
 std::list<PlatformProcess> open_platforms(const Options& options, std::span<const Workload> workloads) {
   std::list<PlatformProcess> platforms;
   try {
-    platforms.emplace_back(
-        [&] { return options.heddle.empty() ? opencl_contestants() : contestants_of(options.heddle); }, workloads);
+    platforms.emplace_back([&] { return heddle_contestants(options); }, workloads);
     if (!platforms.front().names().front().starts_with("Heddle "))
       throw std::runtime_error("the loader lists only other platforms");
   } catch (const std::runtime_error& error) {
@@ -144,6 +151,29 @@ Row race(const Workload& workload, std::list<PlatformProcess>& platforms, const 
   return row;
 }
 
+// Heddle alone, in a new process for each number of cores.
+void add_curve(Results& results, std::span<const Workload> workloads, const Options& options) {
+  results.cores = core_counts(usable_cores());
+  for (const std::uint32_t cores : results.cores) {
+    const auto open = [&] {
+      keep_to_cores(cores);
+      return heddle_contestants(options);
+    };
+    PlatformProcess heddle(open, workloads);
+    for (std::size_t index = 0; index < workloads.size(); ++index) {
+      const Workload& workload = workloads[index];
+      Entry& entry = results.rows[index].by_cores.emplace_back();
+      try {
+        const Measurement measured = heddle.measure(workload, 0, options.least_time);
+        entry = {measured.seconds, agree(measured.last, measured.first, workload)};
+      } catch (const std::exception& error) {
+        entry.error = fmt::format("{} on {} of the cores: {}", workload.name, cores, error.what());
+        fmt::print(stderr, "{}\n", entry.error);
+      }
+    }
+  }
+}
+
 int race_all(const Options& options) {
   std::vector<Workload> workloads;
   workloads.reserve(options.workloads.size());
@@ -173,6 +203,10 @@ int race_all(const Options& options) {
   }
   if (const double mean = results.mean_speed_up(); !std::isnan(mean))
     fmt::print(table, "Geometric mean over the quickest peer: {:.2f}x\n", mean);
+  if (options.wants_curve) {
+    add_curve(results, workloads, options);
+    fmt::print(table, "{}", curve_table(results));
+  }
   if (options.json) fmt::print("{}\n", to_json(results));
   write_page(to_html(results), std::ios::trunc);
   if (std::ranges::any_of(results.rows, &Row::is_wrong))

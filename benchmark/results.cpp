@@ -38,9 +38,34 @@ i { display: inline-block; height: .9em; min-width: 2px; margin-right: .5em; bac
 <p>Each bar is the best time of one platform, so shorter is better. Each workload has its own scale.</p><ul>
 )";
 
+double over_one_core(const Row& row, std::size_t index) {
+  return row.by_cores.front().seconds / row.by_cores[index].seconds;
+}
+
+Json to_json(std::span<const Entry> entries) {
+  Json list = Json::array();
+  for (const Entry& entry : entries)
+    list.push_back(entry.error.empty() ? Json{{"seconds", entry.seconds}, {"agrees", entry.agrees}}
+                                       : Json{{"error", entry.error}});
+  return list;
+}
+
+std::string curve_html(const Results& results) {
+  if (results.cores.empty()) return {};
+  std::string table = "<h2>Cores</h2><table><tr><th>Cores</th><th>Heddle's mean speed-up over one core</th></tr>\n";
+  for (std::size_t index = 0; index < results.cores.size(); ++index) {
+    const double mean = results.mean_over_one_core(index);
+    table += fmt::format(R"(<tr><td>{}</td><td><i class="p0" style="width:{:.1f}%"></i>{}</td></tr>)",
+                         results.cores[index], std::isnan(mean) ? 0 : 70 * mean / results.cores.back(),
+                         std::isnan(mean) ? "failed" : fmt::format("{:.2f}x", mean));
+  }
+  return table + "</table>";
+}
+
 }  // namespace
 
 bool Row::is_wrong() const {
+  if (!std::ranges::all_of(by_cores, &Entry::agrees)) return true;
   const auto peers = std::span(entries).subspan(1);
   const auto has_run = [](const Entry& entry) { return entry.error.empty(); };
   if (!has_run(entries.front())) return true;
@@ -65,6 +90,28 @@ double Results::mean_speed_up() const {
   return count == 0 ? NAN : std::exp(logarithms / count);
 }
 
+double Results::mean_over_one_core(std::size_t index) const {
+  double logarithms = 0;
+  for (const Row& row : rows) logarithms += row.is_wrong() ? NAN : std::log(over_one_core(row, index));
+  return std::exp(logarithms / static_cast<double>(rows.size()));
+}
+
+std::string curve_table(const Results& results) {
+  const auto line = [&](const std::string& name, const auto& cell) {
+    std::string text = fmt::format("{:20}", name);
+    for (std::size_t index = 0; index < results.cores.size(); ++index) text += fmt::format("{:>9}", cell(index));
+    return text + '\n';
+  };
+  const auto times = [](double ratio) { return std::isnan(ratio) ? "failed" : fmt::format("{:.2f}x", ratio); };
+  std::string table = "Heddle's speed-up over one core\n";
+  table += line("cores", [&](std::size_t index) { return results.cores[index]; });
+  for (const Row& row : results.rows)
+    table += line(row.workload, [&](std::size_t index) {
+      return row.by_cores[index].agrees ? times(over_one_core(row, index)) : "WRONG";
+    });
+  return table + line("Geometric mean", [&](std::size_t index) { return times(results.mean_over_one_core(index)); });
+}
+
 std::string table_line(const Row& row, double scale_wanted) {
   std::string line = fmt::format("{:20}", row.workload);
   for (const Entry& entry : row.entries)
@@ -80,20 +127,20 @@ std::string table_line(const Row& row, double scale_wanted) {
 std::string to_json(const Results& results) {
   Json workloads = Json::array();
   for (const Row& row : results.rows) {
-    Json entries = Json::array();
-    for (const Entry& entry : row.entries)
-      entries.push_back(entry.error.empty() ? Json{{"seconds", entry.seconds}, {"agrees", entry.agrees}}
-                                            : Json{{"error", entry.error}});
     workloads.push_back({{"name", row.workload},
-                         {"results", entries},
+                         {"results", to_json(row.entries)},
                          {"wrong", row.is_wrong()},
                          {"speed_up", row.speed_up()},
                          {"scale", row.scale}});
+    if (!results.cores.empty()) workloads.back()["by_cores"] = to_json(row.by_cores);
   }
-  return dump({{"version", 1},
-               {"platforms", results.platforms},
-               {"workloads", workloads},
-               {"speed_up", results.mean_speed_up()}});
+  Json report{{"version", 1},
+              {"platforms", results.platforms},
+              {"workloads", workloads},
+              {"speed_up", results.mean_speed_up()}};
+  for (std::size_t index = 0; index < results.cores.size(); ++index)
+    report["curve"].push_back({{"cores", results.cores[index]}, {"speed_up", results.mean_over_one_core(index)}});
+  return dump(report);
 }
 
 std::string to_html(const Results& results) {
@@ -119,7 +166,7 @@ std::string to_html(const Results& results) {
     }
     page += "</td></tr>\n";
   }
-  return page + "</table></body></html>\n";
+  return page + "</table>" + curve_html(results) + "</body></html>\n";
 }
 
 }  // namespace heddle::benchmark

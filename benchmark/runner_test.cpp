@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "benchmark/cores.h"
 #include "benchmark/results.h"
 
 namespace heddle::benchmark {
@@ -85,6 +86,18 @@ template <class T>
 bool values_agree(const std::vector<T>& ours, const std::vector<T>& theirs, double share = 0) {
   return agree(std::as_bytes(std::span(ours)), std::as_bytes(std::span(theirs)),
                std::is_integral_v<T> ? Element::u32 : Element::f32, share);
+}
+
+TEST(Results, GiveACurveThatDoublesTheCoresUpToAllOfThem) {
+  EXPECT_EQ(core_counts(1), (std::vector<std::uint32_t>{1}));
+  EXPECT_EQ(core_counts(12), (std::vector<std::uint32_t>{1, 2, 4, 8, 12}));
+  const auto row = [](double on_one, double on_two) {
+    return Row{.entries = {{on_two, true}}, .by_cores = {{on_one, true}, {on_two, true}}};
+  };
+  Results results{.rows = {row(8, 4), row(9, 8)}, .cores = {1, 2}};
+  EXPECT_DOUBLE_EQ(results.mean_over_one_core(1), 1.5);
+  results.rows[1].by_cores[0].agrees = false;
+  EXPECT_TRUE(std::isnan(results.mean_over_one_core(1)));
 }
 
 TEST(Results, AgreeOnlyWithinTheirTolerance) {

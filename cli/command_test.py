@@ -241,6 +241,17 @@ class Suites(Case):
         self.assertIn("its process crashed", mock["error"])
         self.assertTrue(ours["agrees"] and twin["agrees"])
 
+    def test_bench_gives_a_curve_over_the_cores(self):
+        (self.folder / "k.cl").write_text(WORKLOAD + KERNEL)
+        mask = os.sched_getaffinity(0)
+        self.addCleanup(os.sched_setaffinity, 0, mask)
+        os.sched_setaffinity(0, sorted(mask)[:2])
+        report = self.report("bench", "k.cl", "--cores", "--html", "p.html")
+        self.assertEqual([point["cores"] for point in report["curve"]], [1, 2][: len(mask)])
+        times = [entry["seconds"] for entry in report["workloads"][0]["by_cores"]]
+        self.assertAlmostEqual(report["curve"][-1]["speed_up"], times[0] / times[-1])
+        self.assertIn("over one core", (self.folder / "p.html").read_text())
+
     def test_bench_takes_any_scale_or_says_why_not(self):
         names = ["nbody", "bitonic", "fft", "search", "sparse-product"]
         report = self.report("bench", "--scale", "0.1", *names, HEDDLE_CHECK="kernels")

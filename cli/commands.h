@@ -29,6 +29,7 @@ struct BenchOptions {
   std::vector<std::string> workloads;
   std::string html;
   double scale = 1;
+  bool wants_curve = false;
   bool json = false;
 };
 

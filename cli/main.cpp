@@ -99,6 +99,7 @@ void add_bench(CLI::App& app, int& status) {
       add_report(app, "bench", "Race Heddle against the installed platforms, and compare results", options.json);
   command->add_option("WORKLOAD", options.workloads, "Files, workloads or sets, such as kernels; by default all");
   command->add_option("--scale", options.scale, "Multiply the workloads' sizes")->transform(number_from(1e-3, 1e3));
+  command->add_flag("--cores", options.wants_curve, "Also time Heddle on 1, 2, 4 and more of the cores");
   command->add_option("--html", options.html, "Also write a page of charts")->type_name("FILE");
   command->callback([&status] { status = bench(options); });
 }

@@ -72,6 +72,7 @@ int bench(const BenchOptions& options) {
   std::vector<std::string> command{private_file("heddle-race"), fmt::format("--scale={}", options.scale),
                                    "--heddle=" + icd_library().string()};
   if (options.json) command.emplace_back("--json");
+  if (options.wants_curve) command.emplace_back("--cores");
   if (!options.html.empty()) command.push_back("--html=" + options.html);
   if (options.workloads.empty()) add_workloads("", command);
   for (const std::string& name : options.workloads) add_workloads(name, command);
