@@ -2,12 +2,18 @@
 
 #include <cstring>
 
+#include "runtime/memory/pages.h"
+
 namespace heddle::commands {
 namespace {
 
 // On each core. They take a few milliseconds at worst, and most often some tens of microseconds.
 constexpr double brief_instructions = 1 << 23;
 constexpr double tiny_instructions = 1 << 15;  // In all: some microseconds.
+
+// Page faults on less than this would not send a launch elsewhere. A kernel that keeps meeting them is timed with them.
+constexpr std::uint64_t least_fresh_bytes = 256 << 10;
+constexpr std::uint32_t most_disturbed_runs = 4;
 
 }  // namespace
 
@@ -25,10 +31,26 @@ runtime::CpuPlan LaunchOnCpu::plan() {
     check_ = std::make_unique<FootprintCheck>(kernel, launch_.bindings(), launch_.accesses());
   if (groups.first != compiler::Extent{} || groups.end != launch_.header().group_count)
     piece_.emplace(launch_.header(), code_, groups);
+  if (launch_.program().target.nodes > 1) allow_for_fresh_pages();
   // Its groups may wait for each other, so it gets every core however quick it has been.
   const bool needs_all_cores = kernel.signals && may_run_long;
   return {piece_ ? piece_->count() : code_.parts, code_.scratch_bytes, needs_all_cores ? std::nullopt : launch_.pace(),
           code_.most_instructions * launch_.items() < tiny_instructions};
+}
+
+// A first launch is often timed with the page faults of its results. Its successors would then seem worth moving to
+// another node. So a trial on a few work-groups gets its pages first, and a later run that lacks them is not learned.
+void LaunchOnCpu::allow_for_fresh_pages() {
+  constexpr double most_of_a_trial = 1.0 / 16;
+  for (const runtime::Access& access : launch_.accesses()) {
+    if (!access.writes() || access.addresses.size() < least_fresh_bytes) continue;
+    const std::span bytes(access.slice().start.host(), access.addresses.size());
+    if (!runtime::lacks_pages(bytes)) continue;
+    if (launch_.expected_on(runtime::host_node))
+      is_disturbed_ = true;
+    else if (launch_.items() <= most_of_a_trial * count_items(launch_.header(), {.end = launch_.header().group_count}))
+      runtime::fault_pages_in(bytes);
+  }
 }
 
 void LaunchOnCpu::run(Range parts, runtime::Core core) {
@@ -53,6 +75,9 @@ void LaunchOnCpu::finish() {
 }
 
 void LaunchOnCpu::learn(Duration one_core_time, bool was_weighed) {
+  std::atomic<std::uint32_t>& disturbed_runs = launch_.kernel().disturbed_runs;
+  if (is_disturbed_ && disturbed_runs++ < most_disturbed_runs) return;
+  if (was_weighed && !is_disturbed_) disturbed_runs = 0;
   runtime::Timings& timings = *launch_.kernel().timings;
   if (was_weighed)
     timings.observe(runtime::host_node, launch_.size(), one_core_time);

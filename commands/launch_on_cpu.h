@@ -19,12 +19,14 @@ class LaunchOnCpu final : public runtime::CpuRun {
   void run_groups(const compiler::Groups& groups, runtime::Core core);  // In place of `run`.
 
  private:
+  void allow_for_fresh_pages();
   void run_code(Range parts, runtime::Core core);
 
   const Launch& launch_;
   const compiler::CpuCode code_;
   std::optional<SlabParts> piece_;  // Unless it runs all the groups.
   std::unique_ptr<FootprintCheck> check_;
+  bool is_disturbed_ = false;  // Its time will say little about the next launch.
 };
 
 }  // namespace heddle::commands

@@ -42,9 +42,10 @@ struct KernelRecord {
   const std::uint64_t serial;  // No other kernel of the process has it.
   const std::shared_ptr<runtime::Timings> timings;
   std::vector<OnNode> nodes;
-  std::atomic<Duration::rep> time_at_stake = 0;  // See runtime::CutGoal.
-  std::atomic<bool> has_code = false;            // For some launch; or it is being made, if that is PTX.
-  std::atomic<bool> has_plain_ptx = false;       // So asking about it is quick.
+  std::atomic<Duration::rep> time_at_stake = 0;   // See runtime::CutGoal.
+  std::atomic<std::uint32_t> disturbed_runs = 0;  // In a row, on the CPU.
+  std::atomic<bool> has_code = false;             // For some launch; or it is being made, if that is PTX.
+  std::atomic<bool> has_plain_ptx = false;        // So asking about it is quick.
 };
 
 // Make one for each Executable, and use it for all launches. They keep it alive.

@@ -6,7 +6,7 @@ add_library(heddle_runtime STATIC
   graph/back_pressure.cpp graph/failure.cpp graph/graph.cpp graph/recording.cpp
   group/grouping.cpp
   memory/address_registry.cpp memory/allocations.cpp memory/coherence.cpp memory/eviction.cpp memory/handle.cpp
-  memory/host_block.cpp memory/validity.cpp
+  memory/host_block.cpp memory/pages.cpp memory/validity.cpp
   models/model_file.cpp models/models.cpp models/timings.cpp
   schedule/backlog.cpp schedule/balance.cpp schedule/device_queue.cpp schedule/estimator.cpp schedule/node_queue.cpp
   schedule/policies.cpp schedule/scheduler.cpp schedule/splitter.cpp

@@ -102,6 +102,7 @@ void Pipeline::carry_out(Outcomes outcomes, Graph::Actions& actions, CpuJobs& jo
       case Outcome::Kind::retire: retire(task, error, actions); break;
       case Outcome::Kind::place_again:
         job->chain_behind = graph()->chain_behind(task);
+        if (task.may_be_grouped()) std::ignore = attempt([&] { grouping_.foresee_saving(task); });
         add(dispatcher_.ready(*job));
         break;
       case Outcome::Kind::hand_back: {

@@ -18,13 +18,10 @@ constexpr std::uint32_t shares_of_a_core = 8;
 // Tiles whose accesses overlap more than this are not worth the time that planning them would take.
 constexpr std::uint64_t most_overlap = 16;
 
-// Planning takes a few microseconds for each piece, on one core. It may use a share of the time that chains take, and
-// enough in advance for the odd chains that form while a program's kernels are being compiled.
-constexpr int planning_share = 8;
-constexpr Duration most_planning_credit = 100ms;
-
-// The footprints of a very large kernel take milliseconds for each tile. A chain ends where its plan has taken this
-// long.
+// Planning runs on one core, and takes about this long for each piece of a small kernel. The footprints of a very large
+// one take milliseconds for each tile, so a chain ends where its plan has taken several times its allowance.
+constexpr Duration time_for_a_piece = 1us;
+constexpr int most_overrun = 4;
 constexpr Duration most_time_for_a_plan = 100ms;
 
 // The chain's buffers, with those that overlap joined. Addresses within them are the same whichever buffers they are,
@@ -90,26 +87,46 @@ std::string key_of(Members members, const Arrays& arrays, std::uint32_t cores) {
 
 class ChainPlanner::Attempt {
  public:
-  Attempt(ChainPlanner& planner, Members members, const Arrays& arrays, std::uint32_t cores)
+  Attempt(ChainPlanner& planner, Members members, std::uint32_t cores, Duration allowance)
       : planner_(planner),
         members_(members),
-        arrays_(arrays),
-        least_shares_(is_forced() ? 0 : shares_of_a_core * cores) {}
+        arrays_(members),
+        least_shares_(is_forced() ? 0 : shares_of_a_core * cores),
+        allowance_(allowance),
+        deadline_(began_ + std::min(most_overrun * allowance, most_time_for_a_plan)) {}
 
   // With halos, each member runs a little behind the one before, so more tiles are in use at once and must be smaller.
-  TilePlan plan() {
+  Outcome plan() {
     const std::uint64_t tiles = tiles_of(working_bytes / 2);
+    if (!can_afford(tiles)) return {.cost = cost_of(tiles)};
     TilePlanner coarse = plan_with(tiles);
     const std::uint64_t finer = tiles_of(std::max(working_bytes / coarse.widest_reach(), least_tile_bytes));
-    if (finer <= tiles) return std::move(coarse).plan();
+    if (is_late() && can_wait()) return {.cost = most_overrun * allowance_};
+    if (finer <= tiles) return outcome_of(std::move(coarse));
+    // It is given the time that its tiles need, at the pace of these.
+    const Clock::time_point now = Clock::now();
+    const Duration needed = (now - began_) * static_cast<Duration::rep>(finer / tiles + 1);
+    deadline_ = std::min(now + 2 * needed, began_ + most_time_for_a_plan);
     TilePlanner fine = plan_with(finer);
-    return std::move(fine.launches() < coarse.launches() ? coarse : fine).plan();
+    return outcome_of(std::move(fine.launches() < coarse.launches() ? coarse : fine));
   }
 
  private:
   bool is_forced() const { return planner_.is_forced_; }
 
-  // Once it is true it stays so, and accesses may then be missing.
+  Duration cost_of(std::uint64_t tiles) const {
+    return std::min(time_for_a_piece * static_cast<Duration::rep>(tiles * members_.size()), most_time_for_a_plan);
+  }
+  bool can_afford(std::uint64_t tiles) const { return is_forced() || cost_of(tiles) <= allowance_; }
+
+  // A plan that is cut short is kept for good, so it is better to wait for a larger allowance if that would help.
+  bool can_wait() const { return most_overrun * allowance_ < most_time_for_a_plan; }
+
+  static Outcome outcome_of(TilePlanner&& planner) {
+    return {std::make_shared<const TilePlan>(std::move(planner).plan())};
+  }
+
+  // Once it is true it stays so for the rest of a pass, and accesses may then be missing.
   bool is_late() const { return !is_forced() && Clock::now() > deadline_; }
 
   // A power of two, as sizes often are: then the tiles of all the members end at the same places.
@@ -158,24 +175,23 @@ class ChainPlanner::Attempt {
 
   ChainPlanner& planner_;
   const Members members_;
-  const Arrays& arrays_;
+  const Arrays arrays_;
   const std::uint32_t least_shares_;
-  const Clock::time_point deadline_ = Clock::now() + most_time_for_a_plan;
+  const Duration allowance_;
+  const Clock::time_point began_ = Clock::now();
+  Clock::time_point deadline_;
 };
 
-ChainPlanner::ChainPlanner(bool is_forced) : is_forced_(is_forced), credit_(most_planning_credit) {}
+std::shared_ptr<ChainPlanner::Chain> ChainPlanner::find(Members members, std::uint32_t cores) {
+  std::string key = key_of(members, Arrays(members), cores);
+  if (auto known = chains_.find(key)) return known;
+  auto chain = std::make_shared<Chain>();
+  chains_.add(std::move(key), chain);
+  return chain;
+}
 
-std::shared_ptr<const TilePlan> ChainPlanner::plan(Members members, std::uint32_t cores, Duration expected) {
-  const Arrays arrays(members);
-  std::string key = key_of(members, arrays, cores);
-  credit_ = std::min(credit_.load() + expected / cores / planning_share, most_planning_credit);
-  if (auto known = plans_.find(key)) return known;
-  if (credit_.load() < Duration{} && !is_forced_) return nullptr;
-  const Clock::time_point began = Clock::now();
-  auto plan = std::make_shared<const TilePlan>(Attempt(*this, members, arrays, cores).plan());
-  credit_ = credit_.load() - (Clock::now() - began);
-  plans_.add(std::move(key), plan);
-  return plan;
+ChainPlanner::Outcome ChainPlanner::plan(Members members, std::uint32_t cores, Duration allowance) {
+  return Attempt(*this, members, cores, allowance).plan();
 }
 
 }  // namespace heddle::commands

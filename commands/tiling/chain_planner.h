@@ -4,6 +4,7 @@
 #include <list>
 #include <mutex>
 
+#include "commands/tiling/ledger.h"
 #include "commands/tiling/tiled_chain.h"
 #include "support/threads.h"
 
@@ -12,12 +13,25 @@ namespace heddle::commands {
 // From any thread.
 class ChainPlanner {
  public:
-  // One that `is_forced` makes a few tiles of any chain, whatever that costs or saves.
-  explicit ChainPlanner(bool is_forced);
+  // All that is known of the chains whose members have the same cuts and share their buffers in the same way.
+  struct Chain {
+    std::shared_ptr<const TilePlan> plan;
+    Duration cost{};  // Of a plan, by the last attempt that could not afford one.
+    bool has_come_before = false;
+    TilingLedger::Account account;
+  };
 
-  // A plan for as many of the first members as can be tiled together, which may be one. Null if plans have lately cost
-  // more time than they may. `expected` is what the members would take on one core.
-  std::shared_ptr<const TilePlan> plan(std::span<const ChainMember> members, std::uint32_t cores, Duration expected);
+  struct Outcome {
+    std::shared_ptr<const TilePlan> plan;  // For as many of the first members as can be tiled together: maybe one.
+    Duration cost{};                       // If there is none: about how long it would take to make.
+  };
+
+  // One that `is_forced` makes a few tiles of any chain, whatever that costs or saves.
+  explicit ChainPlanner(bool is_forced) : is_forced_(is_forced) {}
+
+  // Its user guards what it points to.
+  std::shared_ptr<Chain> find(std::span<const ChainMember> members, std::uint32_t cores);
+  Outcome plan(std::span<const ChainMember> members, std::uint32_t cores, Duration allowance);
 
  private:
   class Attempt;
@@ -26,7 +40,7 @@ class ChainPlanner {
   template <class Value>
   class Latest {
    public:
-    std::shared_ptr<const Value> find(const std::string& key) {
+    std::shared_ptr<Value> find(const std::string& key) {
       const std::scoped_lock lock(lock_);
       const auto found = std::ranges::find(entries_, key, &Entry::first);
       if (found == entries_.end()) return nullptr;
@@ -34,15 +48,15 @@ class ChainPlanner {
       return found->second;
     }
 
-    void add(std::string key, std::shared_ptr<const Value> value) {
-      constexpr std::size_t most_entries = 32;
+    void add(std::string key, std::shared_ptr<Value> value) {
+      constexpr std::size_t most_entries = 64;
       const std::scoped_lock lock(lock_);
       entries_.emplace_front(std::move(key), std::move(value));
       if (entries_.size() > most_entries) entries_.pop_back();
     }
 
    private:
-    using Entry = std::pair<std::string, std::shared_ptr<const Value>>;
+    using Entry = std::pair<std::string, std::shared_ptr<Value>>;
 
     SpinLock lock_;  // Guards entries_.
     std::list<Entry> entries_;
@@ -51,9 +65,8 @@ class ChainPlanner {
   using TileAccesses = std::vector<std::pair<std::uint32_t, runtime::OperandAccess>>;
 
   const bool is_forced_;
-  Latest<TilePlan> plans_;
-  Latest<TileAccesses> accesses_;  // They take most of a plan's time, and serve other chains of the same members.
-  std::atomic<Duration> credit_;   // Of changes that race, one may be lost.
+  Latest<Chain> chains_;
+  Latest<const TileAccesses> accesses_;  // They take much of a plan's time, and serve other chains of the same members.
 };
 
 }  // namespace heddle::commands

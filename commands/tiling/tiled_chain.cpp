@@ -7,11 +7,12 @@ namespace heddle::commands {
 namespace {
 
 using runtime::CpuPlan;
+using OnTimed = std::function<void(Duration)>;
 
 class ChainOnCpu final : public runtime::CpuRun {
  public:
-  ChainOnCpu(std::span<const ChainMember> members, const TilePlan& plan)
-      : members_(members), plan_(plan), predecessors_ended_(plan.predecessors.size()) {
+  ChainOnCpu(std::span<const ChainMember> members, const TilePlan& plan, const OnTimed& on_timed)
+      : members_(members), plan_(plan), on_timed_(on_timed), predecessors_ended_(plan.predecessors.size()) {
     for (const ChainMember& member : members) {
       may_run_long |= runs_.emplace_back(member.work->on_cpu())->may_run_long;
       slabs_.push_back(member.cut->slabs());
@@ -48,6 +49,8 @@ class ChainOnCpu final : public runtime::CpuRun {
     }
   }
 
+  void learn(Duration one_core_time, bool /*was_weighed*/) override { on_timed_(one_core_time); }
+
   void finish() override {
     for (const auto& run : runs_) run->finish();
   }
@@ -55,6 +58,7 @@ class ChainOnCpu final : public runtime::CpuRun {
  private:
   const std::span<const ChainMember> members_;
   const TilePlan& plan_;
+  const OnTimed& on_timed_;
   std::vector<std::unique_ptr<runtime::CpuRun>> runs_;  // By member, as is the next.
   std::vector<std::uint64_t> slabs_;
   std::vector<std::atomic<std::uint32_t>> predecessors_ended_;  // By piece.
@@ -62,8 +66,8 @@ class ChainOnCpu final : public runtime::CpuRun {
 
 class TiledChain final : public runtime::Work {
  public:
-  TiledChain(std::vector<ChainMember> members, std::shared_ptr<const TilePlan> plan)
-      : members_(std::move(members)), plan_(std::move(plan)) {
+  TiledChain(std::vector<ChainMember> members, std::shared_ptr<const TilePlan> plan, OnTimed on_timed)
+      : members_(std::move(members)), plan_(std::move(plan)), on_timed_(std::move(on_timed)) {
     for (const ChainMember& member : members_) add_accesses(member.work->accesses());
     traits.may_run_long = true;
     traits.affinity = runtime::Affinity::compute;
@@ -75,11 +79,14 @@ class TiledChain final : public runtime::Work {
     for (const ChainMember& member : members_) sum += member.work->pace().value_or(Duration{});
     return sum;
   }
-  std::unique_ptr<runtime::CpuRun> on_cpu() const override { return std::make_unique<ChainOnCpu>(members_, *plan_); }
+  std::unique_ptr<runtime::CpuRun> on_cpu() const override {
+    return std::make_unique<ChainOnCpu>(members_, *plan_, on_timed_);
+  }
 
  private:
   const std::vector<ChainMember> members_;
   const std::shared_ptr<const TilePlan> plan_;
+  const OnTimed on_timed_;
 };
 
 }  // namespace
@@ -89,8 +96,8 @@ Range slabs_of_tile(std::uint64_t slabs, std::uint64_t tile, std::uint64_t tiles
   return {start_of(tile), start_of(tile + 1)};
 }
 
-runtime::WorkPtr tiled_chain(std::vector<ChainMember> members, std::shared_ptr<const TilePlan> plan) {
-  return make_ref<TiledChain>(std::move(members), std::move(plan));
+runtime::WorkPtr tiled_chain(std::vector<ChainMember> members, std::shared_ptr<const TilePlan> plan, OnTimed on_timed) {
+  return make_ref<TiledChain>(std::move(members), std::move(plan), std::move(on_timed));
 }
 
 }  // namespace heddle::commands

@@ -1,5 +1,6 @@
 #include "runtime/group/grouping.h"
 
+#include <algorithm>
 #include <cassert>
 #include <mutex>
 
@@ -77,10 +78,33 @@ Grouping::Window Grouping::window_from(Task& head) {
   return window;
 }
 
+Grouping::Window Grouping::look_from(Task& head) {
+  const std::scoped_lock lock(graph_lock_);
+  return window_from(head);
+}
+
+// The whole window is told, so that the last of a series keeps to the host with the rest.
+void Grouping::foresee_saving(Task& head) {
+  Job& job = head.job();
+  if (!has_other_nodes(job)) return;
+  if (!grouper_->may_join(*job.work)) {
+    job.saving_in_group = 0;
+    return;
+  }
+  const Window window = look_from(head);
+  SmallVector<const Job*, max_window_length> jobs;
+  for (Task* task : window.tasks) jobs.push_back(&task->job());
+  const double saving = grouper_->likely_saving({jobs.data(), jobs.size()}, job.cores.count);
+  for (Task* task : window.tasks)
+    if (grouper_->may_join(*task->job().work))
+      task->job().saving_in_group = std::max(task->job().saving_in_group, saving);
+}
+
 std::unique_ptr<Job> Grouping::begin(Task& head) {
   Job& job = head.job();
   job.has_been_grouped = true;
-  if (!prefers_host_(job, false)) return nullptr;
+  foresee_saving(head);
+  if (!grouper_->may_join(*job.work) || !prefers_host_(job, false)) return nullptr;
   const std::optional<Duration> pace = job.work->pace();
   const Duration on_each_core = pace.value_or(Duration{}) / job.cores.count;
   if ((pace && on_each_core < least_worth_waiting) || (has_other_nodes(job) && waiting_ != 0)) {
@@ -96,20 +120,16 @@ std::unique_ptr<Job> Grouping::begin(Task& head) {
 }
 
 void Grouping::form(Task& head, Duration patience) {
-  const auto look = [&] {
-    const std::scoped_lock lock(graph_lock_);
-    return window_from(head);
-  };
-  Window window = look();
+  Window window = look_from(head);
   for (Clock::time_point deadline = Clock::now() + patience; window.may_grow && Clock::now() < deadline;) {
     spin_until([&, next_look = Clock::now() + 2us] { return Clock::now() >= next_look; }, patience);
-    const Window latest = look();
+    const Window latest = look_from(head);
     if (latest.tasks.size() > window.tasks.size()) deadline = Clock::now() + patience;
     window = latest;
   }
 
   // If this fails, each task runs alone and meets its own errors.
-  std::optional<Grouper::Group> group;
+  Grouper::Group group;
   attempt([&] {
     SmallVector<const Job*, max_window_length> jobs;
     for (Task* task : window.tasks) {
@@ -118,14 +138,18 @@ void Grouping::form(Task& head, Duration patience) {
     }
     if (jobs.size() > 1) group = grouper_->group({jobs.data(), jobs.size()}, head.job().cores.count);
   });
-  if (!group) return;
+  assert(group.count <= window.tasks.size());
+  if (!group.work) {
+    for (std::size_t index = 1; index < group.count; ++index) window.tasks[index]->job().has_been_grouped = true;
+    return;
+  }
 
-  assert(group->count > 1 && group->count <= window.tasks.size());
+  assert(group.count > 1);
   head.job().cpu_run.reset();
   head.job().cut.reset();
-  head.job().work = std::move(group->work);
+  head.job().work = std::move(group.work);
   const std::scoped_lock lock(graph_lock_);
-  for (std::size_t index = 1; index < group->count; ++index) {
+  for (std::size_t index = 1; index < group.count; ++index) {
     Graph::take_ahead(*window.tasks[index]);
     window.tasks[index - 1]->job().next_in_group = &window.tasks[index]->job();
   }

@@ -37,9 +37,13 @@ class Grouping {
   // may have yet to be submitted, so this may instead return a job that looks for it on the CPU, in the task's place.
   std::unique_ptr<Job> begin(Task& head);
 
+  // For a task that may be grouped and is about to be placed: notes in its job what leaving the host would give up.
+  void foresee_saving(Task& head);
+
  private:
   class Wait;
 
+  Window look_from(Task& head);
   void form(Task& head, Duration patience);
 
   const std::unique_ptr<Grouper> grouper_;

@@ -101,6 +101,8 @@ OptionList Estimator::options(const Request& request, const Work& work) {
       option.run = *best_known * pessimism;
     else if (option.is_guess)
       option.run = (best_known ? *best_known / optimism : untimed_run) + latency(request, option);
+    else if (option.node == host_node && option.demand.bytes_to_move() == 0)
+      option.saving = std::chrono::duration_cast<Duration>(option.run * request.job.saving_in_group);
   }
   return list;
 }

@@ -33,12 +33,13 @@ struct Option {
   Duration way_back{};        // For its results, if it takes its data from the host.
   Duration on_shared_link{};  // The part of those two that is spent there: see Network.
   Duration run{};             // On `cores` cores.
+  Duration saving{};          // Of that, by running in a group, which it can only do whole on the host.
   std::uint32_t cores = 1;
   bool is_guess = false;  // Such work has not been timed there.
 
   // From now until it has run, if its data takes `moving` to come.
   Duration finish(Duration moving) const {
-    return std::max(wait.for_worker, moving == Duration{} ? moving : wait.for_link + moving) + run;
+    return std::max(wait.for_worker, moving == Duration{} ? moving : wait.for_link + moving) + run - saving;
   }
   // Its share of a move that later tasks are likely to gain from.
   Duration spread(Duration moving) const;

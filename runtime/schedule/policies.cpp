@@ -61,7 +61,7 @@ const Option& earliest_finish(Options options) {
   Duration best = greedy.finish_in_the_long_run();
   for (const Option& option : options) {
     const Duration in_the_long_run = option.finish_in_the_long_run();
-    const bool repays = option.run + option.spread(option.transfer + option.way_back) < greedy.run;
+    const bool repays = option.run + option.spread(option.transfer + option.way_back) < greedy.run - greedy.saving;
     if (repays && in_the_long_run < best) std::tie(chosen, best) = std::pair(&option, in_the_long_run);
   }
   return *chosen;

@@ -137,6 +137,20 @@ TEST_F(SchedulerTest, AJobOnAGpuIsLoadedGivenMemoryAndDataIssuedAndRetired) {
   EXPECT_THAT(answer_all(), ElementsAre("allocate 10", "move 0>1:10", "issue a", "retire a"));
 }
 
+TEST_F(SchedulerTest, AJobStaysOnTheHostIfAGroupThereWouldSaveMoreThanLeaving) {
+  start(1, 100);
+  const auto saving = [&](double share) -> Job& {
+    const Ref<FunctionWork> work = suiting_a_gpu({{whole(zeros(10)), Mode::update}});
+    work->expected = 2ms;
+    Job& made = job(work);
+    made.saving_in_group = share;
+    return made;
+  };
+  EXPECT_THAT(ready(saving(0.7)), ElementsAre("cpu a"));
+  answer_all();
+  EXPECT_THAT(ready(saving(0.3)), ElementsAre("load b"));
+}
+
 TEST_F(SchedulerTest, AGpuGoesOnWhileAJobsCodeIsMade) {
   start(1, 100);
   const Ref<FunctionWork> new_kernel = suiting_a_gpu({{whole(zeros(1)), Mode::update}});

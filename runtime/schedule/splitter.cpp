@@ -56,7 +56,7 @@ bool is_worth_a_trial(Options options, const Option& untimed) {
 bool hangs_on_what_follows(const Request& request, Options options) {
   const Option& host = options.front();
   if (request.job.chain_behind != 0 || !request.is_whole() || host.node != host_node) return false;
-  if (host.is_guess || host.run < least_delayed || host.finish(host.transfer) != host.run) return false;
+  if (host.is_guess || host.run < least_delayed || host.finish(host.transfer) != host.run - host.saving) return false;
   return std::ranges::any_of(options, [&](const Option& option) {
     return option.run < host.run / 2 && option.transfer + option.way_back > host.run / 2;
   });

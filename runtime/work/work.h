@@ -51,7 +51,7 @@ struct CutGoal {
   enum class Pieces { for_nodes, for_caches };
 
   Pieces pieces = Pieces::for_nodes;
-  // The time that it is about to take. Work that is slow to analyse may give no cut until these add up to more.
+  // The time that a cut might save. Work that is slow to analyse may give no cut until these add up to more.
   std::optional<Duration> at_stake;
 };
 
