@@ -46,10 +46,10 @@ void LaunchOnCpu::allow_for_fresh_pages() {
     if (!access.writes() || access.addresses.size() < least_fresh_bytes) continue;
     const std::span bytes(access.slice().start.host(), access.addresses.size());
     if (!runtime::lacks_pages(bytes)) continue;
-    if (launch_.expected_on(runtime::host_node))
-      is_disturbed_ = true;
-    else if (launch_.items() <= most_of_a_trial * count_items(launch_.header(), {.end = launch_.header().group_count}))
+    if (launch_.items() <= most_of_a_trial * count_items(launch_.header(), {.end = launch_.header().group_count}))
       runtime::fault_pages_in(bytes);
+    else
+      is_disturbed_ = launch_.expected_on(runtime::host_node).has_value();
   }
 }
 

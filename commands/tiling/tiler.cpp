@@ -27,11 +27,7 @@ constexpr int time_between_looks = 64;
 
 using Jobs = Tiler::Jobs;
 
-// An earlier process may have learned what this one has yet to.
-std::optional<Duration> time_of(const runtime::Work& work) {
-  const std::optional<Duration> pace = work.pace();
-  return pace ? pace : work.expected_on(runtime::host_node);
-}
+std::optional<Duration> time_of(const runtime::Work& work) { return work.expected_on(runtime::host_node); }
 
 Duration time_of(Jobs jobs, std::uint32_t cores) {
   Duration sum{};

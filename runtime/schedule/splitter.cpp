@@ -17,6 +17,9 @@ constexpr Duration least_piece = 25us;
 
 // A split must be expected to beat the whole, or the split before it, by this much.
 constexpr double least_gain = 1.05;
+// More if that gives up a group. Such work waits for memory, which nodes may share, and for halos, which are slow to
+// pass between busy hosts.
+constexpr double least_gain_over_a_group = 1.35;
 constexpr std::size_t remembered_splits = 16;
 constexpr std::uint64_t max_edge_slabs = 16;
 
@@ -62,6 +65,16 @@ bool hangs_on_what_follows(const Request& request, Options options) {
   });
 }
 
+// One trial may have been held up, as by the thread that is still submitting. Another is cheap beside a needless move.
+bool wants_second_trial(const Request& request, Options options) {
+  const Option& host = options.front();
+  if (request.is_whole() || request.slabs.begin > divide_up(request.cut->slabs(), Estimator::cpu_trial_fraction))
+    return false;
+  if (host.node != host_node || host.is_guess || host.demand.bytes_to_move() != 0) return false;
+  const Duration trial = host.run / static_cast<Duration::rep>(Estimator::cpu_trial_fraction);
+  return std::ranges::all_of(options.subspan(1), [&](const Option& option) { return option.transfer > 4 * trial; });
+}
+
 // The nodes that could take a piece. One that has plenty to do is better left to it: pieces move more data than whole
 // tasks.
 struct Candidates {
@@ -99,7 +112,7 @@ std::optional<Placement> Splitter::split(const Request& request, Options options
   }
   if (!policy_.weighs_times) return std::nullopt;
   if (whole.is_guess) return is_worth_a_trial(options, whole) ? start_with_a_few(request, whole.node) : std::nullopt;
-  if (hangs_on_what_follows(request, options))
+  if (hangs_on_what_follows(request, options) || wants_second_trial(request, options))
     if (std::optional<Placement> start = start_with_a_few(request, host_node)) return start;
   return split_if_it_pays(request, options, whole);
 }
@@ -127,7 +140,8 @@ std::optional<Placement> Splitter::split_if_it_pays(const Request& request, Opti
   if (candidates.by_speed.size() < 2) return std::nullopt;
   const auto balanced = [&](std::span<const Candidate> some) { return balance(some, request.slabs, candidates.least); };
   const Balance ideal = balanced(candidates.by_speed);
-  auto to_beat = whole.finish_in_the_long_run() / least_gain - split_overhead;
+  auto to_beat =
+      whole.finish_in_the_long_run() / (whole.saving > 0us ? least_gain_over_a_group : least_gain) - split_overhead;
   if (ideal.split.size() < 2 || ideal.finish > to_beat) return std::nullopt;
 
   std::vector<Split> splits;
