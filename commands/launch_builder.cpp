@@ -72,10 +72,23 @@ void LaunchBuilder::bind_members() {
   }
 }
 
+bool LaunchBuilder::is_unaliased() const {
+  const std::vector<compiler::ArgumentInfo>& arguments = info().arguments;
+  const auto is_aliased = [&](const Binding& own) {
+    return arguments[own.argument].writes && std::ranges::any_of(launch_->bindings(), [&](const Binding& other) {
+             return &other != &own && (arguments[other.argument].reads || arguments[other.argument].writes) &&
+                    overlap(own.slice.addresses(), other.slice.addresses());
+           });
+  };
+  return !has_plain_pointers_ && !info().follows_addresses && std::ranges::none_of(launch_->bindings(), is_aliased);
+}
+
 void LaunchBuilder::set_range(const LaunchHeader& range) {
   bind_members();
   store(0, range);
   store(offsetof(LaunchHeader, local_bytes), local_bytes_);
+  store(offsetof(LaunchHeader, cores), launch_->program().target.cores);
+  store(offsetof(LaunchHeader, is_unaliased), std::uint32_t{is_unaliased()});
   launch_->set_groups({.end = range.group_count});
 }
 

@@ -51,6 +51,7 @@ class LaunchBuilder {
   void bind_members();
   void start_ptx();
   bool expose_handles();
+  bool is_unaliased() const;
   bool wants_footprint() const;
   runtime::Affinity affinity(bool needs_host) const;
   bool may_copy_shared_bytes(std::span<const runtime::OperandAccess> accesses) const;

@@ -81,19 +81,11 @@ PtxVariant known_variant(const Launch& launch) {
 
 // A handle's copy on a GPU is aligned as a buffer is.
 PtxVariant ptx_variant(const Launch& launch) {
-  const auto& arguments = launch.kernel().info.arguments;
-  const auto is_plain = [&](const Binding& own) {
-    const auto aliases = [&](const Binding& other) {
-      return &other != &own && (arguments[other.argument].reads || arguments[other.argument].writes) &&
-             overlap(own.slice.addresses(), other.slice.addresses());
-    };
-    return own.pointer().offset() % compiler::plain_alignment == 0 &&
-           (!arguments[own.argument].writes || std::ranges::none_of(launch.bindings(), aliases));
-  };
+  const auto is_aligned = [](const Binding& own) { return own.pointer().offset() % compiler::plain_alignment == 0; };
   const compiler::LaunchHeader& header = launch.header();
-  return header.global_offset == compiler::Extent{} &&
+  return header.is_unaliased != 0 && header.global_offset == compiler::Extent{} &&
                  std::ranges::max(header.global_size) < compiler::plain_id_limit &&
-                 std::ranges::all_of(launch.bindings(), is_plain)
+                 std::ranges::all_of(launch.bindings(), is_aligned)
              ? PtxVariant::plain
              : PtxVariant::general;
 }

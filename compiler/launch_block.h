@@ -30,6 +30,9 @@ struct LaunchHeader {
   std::uint64_t local_bytes = 0;    // The kernel's own local variables, then its local arguments.
   std::uint64_t printf_buffer = 0;  // The address of the launch's printf buffer, if the kernel prints.
   std::uint64_t variables = 0;      // The address of the program's variables on a GPU, if the kernel uses any.
+  std::uint32_t cores = 8;          // That may share the launch, on a CPU.
+  // Not 0 if nothing that it writes through one argument is reached through another.
+  std::uint32_t is_unaliased = 0;
 };
 
 // What each kind of argument stores in the block:

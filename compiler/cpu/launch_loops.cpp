@@ -120,15 +120,33 @@ class PartLoops {
     });
   }
 
+  void set_ids(const Triple& origin, Triple item, Value* place_in_row) {
+    item[order_[0]] = place_in_row;
+    for (unsigned d = 0; d < 3; ++d) {
+      arguments_[local_id_parameters + d] = item[d];
+      arguments_[global_id_parameters + d] = add(origin[d], item[d]);
+    }
+  }
+
+  // Leaves out the packs at each end of a row that would do nothing.
+  void narrow_row(const Triple& origin, const Triple& item, Value*& begin, Value*& end) {
+    set_ids(origin, item, begin);
+    arguments_[frame_parameter] = function_->getArg(2);
+    arguments_[active_lanes_parameter] = builder_.getInt32(0);
+    std::vector<Value*> arguments = arguments_;
+    arguments.push_back(builder_.CreateSub(end, begin));
+    Value* range = builder_.CreateCall(kernel_.active_range, arguments);
+    Value* last = builder_.CreateExtractValue(range, 1);
+    Value* first = least(builder_.CreateExtractValue(range, 0), last);
+    end = least(end, add(begin, multiply(packs_for(last), number(kernel_.shape.lanes))));
+    begin = add(begin, builder_.CreateAnd(first, ~std::uint64_t{kernel_.shape.lanes - 1}));
+  }
+
   // Runs items [begin, end) of a row; `begin` is a whole number of packs. `first_frame` is null if all share one.
-  void run_row(const PackFunctions& packs, const Triple& origin, Triple item, Value* begin, Value* end,
+  void run_row(const PackFunctions& packs, const Triple& origin, const Triple& item, Value* begin, Value* end,
                Value* first_frame) {
     const auto call = [&](llvm::Function* pack, Value* first, Value* active) {
-      item[order_[0]] = first;
-      for (unsigned d = 0; d < 3; ++d) {
-        arguments_[local_id_parameters + d] = item[d];
-        arguments_[global_id_parameters + d] = add(origin[d], item[d]);
-      }
+      set_ids(origin, item, first);
       Value* frame =
           first_frame ? add(first_frame, builder_.CreateUDiv(first, number(kernel_.shape.lanes))) : number(0);
       arguments_[frame_parameter] =
@@ -176,8 +194,10 @@ class PartLoops {
         Triple item;
         item[order_[1]] = row;
         item[order_[2]] = band.layer;
-        run_row(packs, offset, item, multiply(begin, part_items), least(multiply(end, part_items), size[order_[0]]),
-                nullptr);
+        begin = multiply(begin, part_items);
+        end = least(multiply(end, part_items), size[order_[0]]);
+        if (kernel_.active_range && !has_bands) narrow_row(offset, item, begin, end);
+        run_row(packs, offset, item, begin, end, nullptr);
       };
       if (!has_bands) return run_parts(region.one_row, band.begin, band.end, band.row);
       count(band.begin, band.end, [&](Value* column) {

@@ -33,7 +33,8 @@ struct PackedKernel {
   std::vector<PackedRegion> regions;
   std::uint64_t carried_bytes = 0;
   Frame frame;
-  bool rows_share_data = false;  // Then packs run down a band of rows before moving along it.
+  llvm::Function* active_range = nullptr;  // See make_active_range.
+  bool rows_share_data = false;            // Then packs run down a band of rows before moving along it.
 };
 
 // A part is a work-group; or, if the specialisation is not by group, some packs of a row, whatever the local size.

@@ -3,7 +3,9 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include "compiler/cpu/active_range.h"
 #include "compiler/cpu/halves.h"
+#include "compiler/cpu/item_loops.h"
 #include "compiler/cpu/launch_loops.h"
 #include "compiler/cpu/lower_operations.h"
 #include "compiler/cpu/masked_stores.h"
@@ -11,6 +13,7 @@
 #include "compiler/cpu/prefetch.h"
 #include "compiler/cpu/private_memory.h"
 #include "compiler/cpu/regions.h"
+#include "compiler/cpu/retries.h"
 #include "compiler/cpu/rounding.h"
 #include "compiler/cpu/sub_groups.h"
 #include "compiler/cpu/ternary_logic.h"
@@ -22,6 +25,7 @@
 #include "compiler/ir/passes.h"
 #include "compiler/ir/scratch.h"
 #include "compiler/ir/uses.h"
+#include "compiler/kernel/argument_memory.h"
 #include "compiler/kernel/bound_work.h"
 #include "compiler/kernel/entry.h"
 #include "compiler/kernel/pad_arrays.h"
@@ -125,12 +129,15 @@ PreparedKernel prepare_kernel(const llvm::Module& alone, const KernelInfo& kerne
   run_pass("forget_volatile_ids", forget_volatile_ids, entry);
   run_pass("plan_sub_groups", plan_sub_groups, entry, kernel, configuration.simd, prepared);
   prepared.hints.work = run_pass("bound_work", bound_work, entry);
+  if (specialisation.is_unaliased) run_pass("set_arguments_apart", set_arguments_apart, entry, kernel);
   if (!specialisation.indices_wrap) prepared.hints.index_checks = run_pass("prove_indices", prove_indices, entry);
   llvm::Function& work_item = run_pass("make_work_item", make_work_item, entry, prepared.specialisation);
   target.adopt(module);
   const llvm::AttributeList declared = work_item.getAttributes();
   run_passes(module, work_item_passes, target.machine());
   work_item.setAttributes(declared);  // LLVM has inferred that the frame is unused, which is about to change.
+  run_pass("promote_accumulators", promote_accumulators, work_item, *target.machine());
+  if (configuration.simd != SimdLimit::none) run_pass("outline_retries", outline_retries, work_item);
   dump.after("work-item", module);
 
   if (prepared.hints.packs_sub_groups || configuration.simd != SimdLimit::none) {
@@ -168,6 +175,9 @@ LaunchModule build_launch(const PreparedKernel& prepared, const KernelInfo& kern
 
   PackedKernel packed{kernel, prepared.specialisation, {packing.lanes, packing.rows}, {}, split.carried_bytes, frame};
   packed.rows_share_data = rows_share_data(*split.regions.front().function, prepared.specialisation);
+  if (!prepared.specialisation.by_group)
+    packed.active_range =
+        run_pass("make_active_range", make_active_range, *split.regions.front().function, prepared.specialisation);
   for (const Region& region : split.regions)
     packed.regions.push_back(pack_region(region, packed, has_barriers, packing, target.simd()));
   launch.entry = &run_pass("build_launch_loops", build_launch_loops, module, packed);
@@ -177,6 +187,9 @@ LaunchModule build_launch(const PreparedKernel& prepared, const KernelInfo& kern
   llvm::for_each(module, verify);
 
   run_passes(module, "function(sroa,adce)", target.machine());
+  if (packing.lanes == 1 && prepared.to_widen)
+    for (const Region& region : split.regions)
+      run_pass("vectorise_loops", vectorise_loops, *region.function, *target.machine());
   for (const PackedRegion& region : packed.regions)
     for (llvm::Function* pack :
          {region.one_row.full_pack, region.one_row.tail, region.jammed.full_pack, region.jammed.tail})

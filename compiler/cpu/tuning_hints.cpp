@@ -39,8 +39,8 @@ bool is_influential(const Instruction& field, const llvm::LoopInfo& loops) {
 }  // namespace
 
 void transfer(Packer& packer, TuningHints& hints) {
-  auto& [shapes, packs_sub_groups, influential, instructions, index_checks, work] = hints;
-  packer(shapes, packs_sub_groups, influential, instructions, index_checks.steps, work.steps);
+  auto& [shapes, packs_sub_groups, loops, influential, instructions, index_checks, work] = hints;
+  packer(shapes, packs_sub_groups, loops, influential, instructions, index_checks.steps, work.steps);
 }
 
 void find_tuning_hints(llvm::Function& work_item, bool rounds_alike, TuningHints& hints) {

@@ -11,10 +11,14 @@
 
 namespace heddle::compiler {
 
+// With `vectorise`, the innermost loops walk the work-item's own data, and their turns can run in SIMD lanes.
+enum class Loops : std::uint8_t { none, some, vectorise };
+
 struct TuningHints {
   // The likeliest to be quickest first, then those to race against it, then some with no lanes.
   std::array<VectorShape, 6> shapes{VectorShape{1}};
   bool packs_sub_groups = false;  // Each pack must be one sub-group, whose size is the only shape.
+  Loops loops = Loops::none;
   // Integers of the launch block that would make the code quicker if they were constants; then empty fields.
   std::array<BlockField, 12> influential{};
   std::uint32_t instructions = 0;  // Roughly, in a pack.

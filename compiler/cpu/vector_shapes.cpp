@@ -1,5 +1,6 @@
 #include "compiler/cpu/vector_shapes.h"
 
+#include "compiler/cpu/item_loops.h"
 #include "compiler/cpu/private_memory.h"
 #include "compiler/cpu/work_item.h"
 #include "compiler/ir/passes.h"
@@ -18,6 +19,13 @@ bool has_narrow_groups(const Specialisation& specialisation, unsigned lanes) {
          specialisation.local_size->at(specialisation.lane_dimension) <= lanes;
 }
 
+Loops loops_of(const PreparedKernel& prepared) {
+  llvm::Function& work_item = *prepared.scalar->getFunction(work_item_name);
+  if (llvm::LoopInfo(llvm::DominatorTree(work_item)).empty()) return Loops::none;
+  canonicalise(work_item);
+  return classify_loops(work_item);
+}
+
 }  // namespace
 
 std::array<RowStep, 3> row_steps(const Specialisation& specialisation, std::uint64_t frame_bytes) {
@@ -34,6 +42,9 @@ void choose_vector_shapes(PreparedKernel& prepared, const SimdHardware& hardware
   Widths widths = choose_widths(item, hardware, always_vectorise);
   if (!always_vectorise) allow_for_vector_types(*prepared.scalar->getFunction(work_item_name), hardware, widths);
   prepared.width_reason = widths.reason;
+  if (!always_vectorise) prepared.hints.loops = loops_of(prepared);
+  if (prepared.hints.loops == Loops::vectorise && !llvm::is_contained(widths.lanes, 1U))
+    widths.lanes.insert(widths.lanes.begin() + 1, 1);
 
   llvm::SmallVector<VectorShape> shapes;
   for (const unsigned lanes : widths.lanes) shapes.push_back({lanes});

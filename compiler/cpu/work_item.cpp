@@ -150,18 +150,23 @@ llvm::Function& make_work_item(llvm::Function& entry, const Specialisation& spec
   return item;
 }
 
+std::optional<std::uint32_t> offset_in_block(const llvm::Value& value) {
+  const auto* load = llvm::dyn_cast<llvm::LoadInst>(&value);
+  if (!load) return std::nullopt;
+  const llvm::Argument* block = load->getFunction()->getArg(block_parameter);
+  const llvm::DataLayout& layout = load->getDataLayout();
+  const std::optional<std::int64_t> offset = load->getPointerOperand()->getPointerOffsetFrom(block, layout);
+  if (!offset || *offset < 0 ||
+      static_cast<std::uint64_t>(*offset) + layout.getTypeStoreSize(load->getType()) > block->getDereferenceableBytes())
+    return std::nullopt;
+  return static_cast<std::uint32_t>(*offset);
+}
+
 std::optional<BlockField> field_loaded_by(const llvm::Instruction& instruction) {
   const llvm::Type* type = instruction.getType();
-  if (!llvm::isa<llvm::LoadInst>(instruction) || !type->isIntegerTy() ||
-      !llvm::is_contained({8U, 16U, 32U, 64U}, type->getIntegerBitWidth()))
-    return std::nullopt;
-  const llvm::Argument* block = instruction.getFunction()->getArg(block_parameter);
-  const std::optional<std::int64_t> offset =
-      instruction.getOperand(0)->getPointerOffsetFrom(block, instruction.getDataLayout());
-  const std::uint32_t bytes = type->getIntegerBitWidth() / 8;
-  if (!offset || *offset < 0 || static_cast<std::uint64_t>(*offset) + bytes > block->getDereferenceableBytes())
-    return std::nullopt;
-  return BlockField{static_cast<std::uint32_t>(*offset), bytes};
+  if (!type->isIntegerTy() || !llvm::is_contained({8U, 16U, 32U, 64U}, type->getIntegerBitWidth())) return std::nullopt;
+  const std::optional<std::uint32_t> offset = offset_in_block(instruction);
+  return offset ? std::optional(BlockField{*offset, type->getIntegerBitWidth() / 8}) : std::nullopt;
 }
 
 void drop_single_item_facts(llvm::Function& work_item) {

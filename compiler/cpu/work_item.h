@@ -30,6 +30,8 @@ enum WorkItemParameter : unsigned {
 // remain.
 llvm::Function& make_work_item(llvm::Function& entry, const Specialisation& specialisation);
 
+// Where a value of the work-item is loaded from, if that is a fixed place in the launch block.
+std::optional<std::uint32_t> offset_in_block(const llvm::Value& value);
 // The integer of the launch block that an instruction of the work-item loads, if it does.
 std::optional<BlockField> field_loaded_by(const llvm::Instruction& instruction);
 

@@ -85,6 +85,7 @@ CacheKey Generator::key_of(const Specialisation& specialisation) const {
       .add(specialisation.has_flat_groups)
       .add(specialisation.lane_dimension)
       .add(specialisation.small_ids)
+      .add(specialisation.is_unaliased)
       .add(specialisation.indices_wrap);
 }
 

@@ -4,24 +4,16 @@
 
 #include "compiler/ir/address_space.h"
 #include "compiler/ir/uses.h"
+#include "compiler/kernel/argument_memory.h"
 #include "compiler/ptx/passes.h"
 
 namespace heddle::compiler::ptx {
 namespace {
 
-bool is_memory(const ArgumentInfo& argument) {
-  return argument.kind == ArgumentKind::global_pointer || argument.kind == ArgumentKind::constant_pointer ||
-         argument.kind == ArgumentKind::image;
-}
-
 class Buffers {
  public:
   Buffers(llvm::Function& entry, const KernelInfo& kernel, PtxVariant variant)
-      : entry_(entry), kernel_(kernel), is_plain_(variant == PtxVariant::plain), metadata_(entry.getContext()) {
-    llvm::MDNode* domain = metadata_.createAnonymousAliasScopeDomain();
-    for (const ArgumentInfo& argument : kernel.arguments)
-      if (is_memory(argument)) scopes_.emplace_back(&argument, metadata_.createAnonymousAliasScope(domain));
-  }
+      : entry_(entry), kernel_(kernel), is_plain_(variant == PtxVariant::plain), metadata_(entry.getContext()) {}
 
   void mark_if_read_only(llvm::LoadInst& load) const {
     const Arguments arguments = arguments_behind(load.getPointerOperand());
@@ -33,17 +25,6 @@ class Buffers {
     if (load.isSimple() && is_read_only) load.setMetadata(llvm::LLVMContext::MD_invariant_load, node({}));
   }
 
-  // Unlike noalias, a scope does not hide the memory from a barrier or a fence.
-  void set_apart(llvm::Instruction& access, const llvm::Value* pointer) const {
-    const Arguments arguments = arguments_behind(pointer);
-    if (arguments.empty()) return;
-    llvm::SmallVector<llvm::Metadata*> own, others;
-    for (const auto& [argument, scope] : scopes_)
-      (llvm::is_contained(arguments, argument) ? own : others).push_back(scope);
-    access.setMetadata(llvm::LLVMContext::MD_alias_scope, node(own));
-    access.setMetadata(llvm::LLVMContext::MD_noalias, node(others));
-  }
-
   // An image's rows start at multiples of a pixel's size.
   void align_if_pixel(llvm::Instruction& access, const llvm::Value* pointer) const {
     const Arguments arguments = arguments_behind(pointer);
@@ -53,7 +34,7 @@ class Buffers {
   }
 
   void align_if_address(llvm::LoadInst& load) {
-    const ArgumentInfo* argument = argument_loaded_by(&load);
+    const ArgumentInfo* argument = memory_loaded_by(load, entry_, kernel_);
     if (!argument || argument->kind == ArgumentKind::image) return;
     llvm::Constant* bytes = llvm::ConstantInt::get(llvm::Type::getInt64Ty(load.getContext()), plain_alignment);
     load.setMetadata(llvm::LLVMContext::MD_align, node(metadata_.createConstant(bytes)));
@@ -71,31 +52,12 @@ class Buffers {
   // Programs do that whatever `restrict`, `constant` and `read_only` promise.
   bool stays_unchanged(const ArgumentInfo& argument) const { return !argument.writes && is_plain_; }
 
-  // An image's argument starts with the address of its pixels.
-  const ArgumentInfo* argument_loaded_by(const llvm::Value* value) const {
-    const auto* load = llvm::dyn_cast<llvm::LoadInst>(value);
-    if (!load || !load->getType()->isPointerTy()) return nullptr;
-    const auto offset = load->getPointerOperand()->getPointerOffsetFrom(entry_.getArg(0), entry_.getDataLayout());
-    const auto found = std::ranges::find_if(kernel_.arguments, [&](const ArgumentInfo& argument) {
-      return is_memory(argument) && static_cast<std::int64_t>(argument.offset) == offset;
-    });
-    return found == kernel_.arguments.end() ? nullptr : &*found;
-  }
-
-  // Empty if the pointer may lead anywhere else.
-  Arguments arguments_behind(const llvm::Value* pointer) const {
-    llvm::SmallVector<const llvm::Value*> objects;
-    llvm::getUnderlyingObjects(pointer, objects);
-    Arguments arguments;
-    for (const llvm::Value* object : objects) arguments.push_back(argument_loaded_by(object));
-    return llvm::is_contained(arguments, nullptr) ? Arguments() : arguments;
-  }
+  Arguments arguments_behind(const llvm::Value* pointer) const { return memory_behind(*pointer, entry_, kernel_); }
 
   llvm::Function& entry_;
   const KernelInfo& kernel_;
   bool is_plain_;
   llvm::MDBuilder metadata_;
-  std::vector<std::pair<const ArgumentInfo*, llvm::MDNode*>> scopes_;
 };
 
 }  // namespace
@@ -113,11 +75,10 @@ void describe_buffers(llvm::Function& entry, const KernelInfo& kernel, PtxVarian
         continue;
       }
       if (load) buffers.align_if_address(*load);
-      if (const llvm::Value* pointer = llvm::getLoadStorePointerOperand(&instruction)) {
-        buffers.set_apart(instruction, pointer);
+      if (const llvm::Value* pointer = llvm::getLoadStorePointerOperand(&instruction))
         buffers.align_if_pixel(instruction, pointer);
-      }
     }
+  if (variant == PtxVariant::plain) set_arguments_apart(entry, kernel);
 }
 
 void mark_read_only_loads(llvm::Function& entry, const KernelInfo& kernel, PtxVariant variant) {

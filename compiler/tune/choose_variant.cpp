@@ -15,9 +15,13 @@ constexpr unsigned least_lanes = 4;
 // Groups with shorter rows than this are merged, if their work-items share nothing, though group ids then vary.
 constexpr std::uint64_t least_row_to_keep = 8;
 // A pack is one core's work, so a small launch that is dealt out in rows keeps its packs this narrow or less,
-// until it has this many.
+// until it has this many for each core.
 constexpr unsigned narrow_lanes = 16;
-constexpr std::uint64_t wanted_packs = 32;
+constexpr std::uint64_t wanted_packs_for_a_core = 2;
+// Rows that run at once leave some over at the end of each part.
+constexpr std::uint64_t least_jams = 32;
+// With no more work-items than this for each core, their loops must be long for the launch to matter.
+constexpr std::uint64_t few_items_for_a_core = 256;
 
 // The work-items that are cut into packs.
 const Extent& packed_extent(const Specialisation& specialisation, const LaunchHeader& launch) {
@@ -36,6 +40,8 @@ Specialisation specialise(const KernelInfo& kernel, const LaunchHeader& launch) 
   if (kernel.sees_groups && groups_are_alike) specialisation.local_size = launch.local_size;
   specialisation.by_group = kernel.sees_groups && (kernel.shares_in_groups || !groups_are_alike ||
                                                    launch.local_size[kernel.lane_dimension] >= least_row_to_keep);
+  // A kernel that talks to others may count on reading a flag afresh after any store.
+  specialisation.is_unaliased = launch.is_unaliased != 0 && !kernel.signals;
   specialisation.has_flat_groups = kernel.shares_in_groups && volume(launch.local_size) == launch.local_size[0];
   const Extent& extent = packed_extent(specialisation, launch);
   const auto* wide = std::ranges::find_if(extent, [](std::uint64_t size) { return size >= least_lanes; });
@@ -46,15 +52,20 @@ Specialisation specialise(const KernelInfo& kernel, const LaunchHeader& launch) 
   return specialisation;
 }
 
-Packing pack(const LaunchHeader& launch, const Specialisation& specialisation, VectorShape best) {
+Packing pack(const LaunchHeader& launch, const Specialisation& specialisation, const TuningHints& hints,
+             VectorShape best) {
   const Extent& extent = packed_extent(specialisation, launch);
   const std::uint64_t row = extent[specialisation.lane_dimension];
   const std::uint64_t height = extent[dimension_order(specialisation)[1]];
   auto [lanes, rows] = best;
   if (lanes < least_lanes || row < least_lanes) return {};
+  const std::uint64_t items_for_a_core = volume(launch.global_size) / launch.cores;
+  if (hints.loops == Loops::vectorise && items_for_a_core <= few_items_for_a_core) return {};
   if (!specialisation.by_group) {
-    if (height < rows * wanted_packs) rows = 1;
-    if (volume(extent) < lanes * wanted_packs || row < lanes) lanes = std::min(lanes, narrow_lanes);
+    if (height < rows * least_jams) rows = 1;
+    while (lanes > narrow_lanes && (items_for_a_core < lanes * wanted_packs_for_a_core || row < lanes)) lanes /= 2;
+    while (hints.loops != Loops::none && lanes > std::max<std::uint64_t>(items_for_a_core, 1)) lanes /= 2;
+    if (lanes < least_lanes) return {};
     return {lanes, rows, true, row % lanes != 0};
   }
   if (!specialisation.local_size) return {std::min(lanes, narrow_lanes), 1, true, true};

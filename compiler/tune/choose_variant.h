@@ -3,6 +3,7 @@
 
 #include <cstring>
 
+#include "compiler/cpu/tuning_hints.h"
 #include "compiler/cpu/variant.h"
 #include "compiler/kernel_info.h"
 
@@ -16,7 +17,8 @@ inline LaunchHeader header_of(const std::byte* block) {
 
 Specialisation specialise(const KernelInfo& kernel, const LaunchHeader& launch);
 
-Packing pack(const LaunchHeader& launch, const Specialisation& specialisation, VectorShape best);
+Packing pack(const LaunchHeader& launch, const Specialisation& specialisation, const TuningHints& hints,
+             VectorShape best);
 // The same where each pack must be a sub-group of that size.
 Packing pack_sub_groups(const LaunchHeader& launch, const Specialisation& specialisation, unsigned size);
 

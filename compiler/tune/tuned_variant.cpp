@@ -84,7 +84,7 @@ TunedVariant* TunedVariant::refinement_for(const std::byte* block) const {
 
 Packing TunedVariant::packing_for(const LaunchHeader& launch, VectorShape shape) const {
   return hints_.packs_sub_groups ? pack_sub_groups(launch, specialisation_, shape.lanes)
-                                 : pack(launch, specialisation_, shape);
+                                 : pack(launch, specialisation_, hints_, shape);
 }
 
 TunedVariant::Code* TunedVariant::find_code(const Packing& packing) const {

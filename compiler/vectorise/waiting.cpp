@@ -78,7 +78,9 @@ bool polls(const llvm::Instruction& access, const llvm::Loop& loop) {
 
 bool may_wait_for_other_items(const llvm::Function& work_item, const llvm::LoopInfo& loops) {
   for (const llvm::Function& function : *work_item.getParent())
-    if (&function != &work_item && llvm::any_of(llvm::instructions(function), may_take_a_lock)) return true;
+    if (&function != &work_item && !function.hasFnAttribute(lock_free_attribute) &&
+        llvm::any_of(llvm::instructions(function), may_take_a_lock))
+      return true;
   return llvm::any_of(llvm::instructions(work_item), [&](const llvm::Instruction& instruction) {
     const llvm::Loop* loop = loops.getLoopFor(instruction.getParent());
     return loop && (may_take_a_lock(instruction) ||

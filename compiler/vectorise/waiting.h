@@ -6,6 +6,9 @@
 
 namespace heddle::compiler {
 
+// Marks a function that ends whatever other work-items do, though it has atomics.
+inline constexpr llvm::StringLiteral lock_free_attribute = "heddle-lock-free";
+
 // Whether it, or another function of its module, has a loop that may take a lock or poll a flag.
 bool may_wait_for_other_items(const llvm::Function& work_item, const llvm::LoopInfo& loops);
 
