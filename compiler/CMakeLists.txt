@@ -14,7 +14,7 @@ add_library(heddle_back_end OBJECT
   ir/atomic_loop.cpp ir/reducible.cpp ir/units.cpp ir/uses.cpp
   service/fork.cpp service/service.cpp
   kernel/addresses.cpp kernel/argument_memory.cpp kernel/assembly.cpp kernel/bound_work.cpp kernel/bounded_conversions.cpp kernel/describe.cpp kernel/entry.cpp
-  kernel/harden.cpp kernel/inline.cpp kernel/interval_program.cpp kernel/intervals.cpp kernel/lane_dimension.cpp
+  kernel/formats.cpp kernel/harden.cpp kernel/inline.cpp kernel/interval_program.cpp kernel/intervals.cpp kernel/lane_dimension.cpp
   kernel/linked_program.cpp kernel/local_memory.cpp kernel/member_pointers.cpp
   kernel/pad_arrays.cpp kernel/prove_indices.cpp
   kernel/sub_groups.cpp kernel/unroll_hints.cpp
@@ -28,7 +28,8 @@ add_library(heddle_back_end OBJECT
   cpu/sub_groups.cpp cpu/target.cpp cpu/ternary_logic.cpp cpu/tuning_hints.cpp cpu/vector_shapes.cpp cpu/work_item.cpp
   cpu/halves.cpp cpu/turns.cpp cpu/x86.cpp
   jit/generator.cpp jit/host.cpp jit/library.cpp jit/variables.cpp
-  tune/choose_variant.cpp tune/program.cpp tune/race.cpp tune/tuned_variant.cpp)
+  tune/choose_variant.cpp tune/kernel_code.cpp tune/program.cpp tune/race.cpp tune/substitute.cpp
+  tune/tuned_variant.cpp tune/usage.cpp)
 target_include_directories(heddle_back_end SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS})
 target_precompile_headers(heddle_back_end PRIVATE llvm_headers.h)
 target_compile_options(heddle_back_end PUBLIC $<$<CONFIG:Release>:-O1>) # The time is spent inside LLVM.
@@ -77,8 +78,8 @@ if(HEDDLE_TESTS)
   heddle_test(compiler_test
     SOURCES background_test.cpp cache/disk_cache.cpp cache/disk_cache_test.cpp cpu/half_kernel_test.cpp
             cpu/kernel_test.cpp cpu/sub_groups_test.cpp
-            jit/variables_test.cpp kernel/describe_test.cpp kernel/intervals_test.cpp testing/runner.cpp
-            tune/tuning_test.cpp vectorise/equivalence_test.cpp
+            jit/variables_test.cpp kernel/describe_test.cpp kernel/formats_test.cpp kernel/intervals_test.cpp testing/runner.cpp
+            tune/early_start_test.cpp tune/tuning_test.cpp vectorise/equivalence_test.cpp
     LIBRARIES heddle_compiler_loader LLVMSupport)
   set_source_files_properties(cache/disk_cache_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   target_include_directories(compiler_test SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})

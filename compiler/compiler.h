@@ -96,6 +96,11 @@ class Executable {
   // The first call for a kernel analyses it. Valid while the Executable lives.
   virtual const Footprint& footprint(KernelId kernel) = 0;
 
+  // Signs that the program, or that kernel, will be launched on the CPU. The code that earlier runs used is then loaded
+  // in the background; if there were none, the likeliest code is made while a core is idle. They are cheap.
+  virtual void expect_launches() = 0;
+  virtual void expect_launches(KernelId kernel) = 0;
+
   // Code that suits the launch which `block` describes; its addresses need not be filled in yet. If there is none, the
   // caller makes it, even if it is queued. Better code is made in the background, as the kernel is used. Throws Error.
   virtual CpuCode cpu_code(KernelId kernel, std::span<const std::byte> block) = 0;
@@ -175,6 +180,9 @@ struct Configuration {
   // How many times its compile time a kernel runs for before each try at better code. At 0, cpu_code makes
   // that code itself, so that tests see each step at a known launch.
   double tuning_patience = 1;
+  // Whether code is guessed and recalled before any launch, and general code substitutes for a brief launch's own.
+  // Without that, which code a launch gets depends on the launches before it alone, as tests and dumps want.
+  bool starts_early = false;
   bool always_vectorise = false;  // Even where scalar code is expected to be quicker; for testing the vectoriser.
   bool reports_accesses = false;  // See Executable::watch_accesses.
   // Kernels run on the CPU, a work-item at a time. At a stray access or a divergent barrier, their code prints the bug

@@ -39,19 +39,21 @@ class LoadedProgram final : public Executable {
     return grain(kernels()[kernel.index()], launch);
   }
   void watch_accesses(AccessWatcher* watcher) const override { footprint::set_watcher(watcher); }
+  void expect_launches() override { cpu_.expect_launches(); }
+  void expect_launches(KernelId kernel) override { cpu_.expect_launches(kernel); }
   CpuCode cpu_code(KernelId kernel, std::span<const std::byte> block) override {
     const KernelInfo& info = kernels()[kernel.index()];
     if (info.has_assembly) throw Error("kernel '" + info.name + "' has inline assembly, which only a GPU can run");
-    const CpuCode code = cpu_.code(kernel, block);
+    const CpuCode code = cpu_[kernel].code(block);
     return info.bounds_offset ? monitor_.watch(info, code) : code;
   }
   bool has_cpu_code(KernelId kernel, std::span<const std::byte> block) const override {
-    return cpu_.has_code(kernel, block);
+    return cpu_[kernel].has_code(block);
   }
   bool start_cpu_code(KernelId kernel, std::span<const std::byte> block, std::function<void()> then) override {
     return jobs_.start(
         Priority::first_code,
-        [this, kernel, block = std::vector(block.begin(), block.end())] { cpu_.code(kernel, block); }, std::move(then));
+        [this, kernel, block = std::vector(block.begin(), block.end())] { cpu_[kernel].code(block); }, std::move(then));
   }
 
   void start_ptx(KernelId kernel, PtxVariant variant, std::span<const std::byte> block) override {

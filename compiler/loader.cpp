@@ -26,6 +26,7 @@ Compiler& compiler() {
     return open_compiler({.simd = settings().simd,
                           .dump_folder = settings().dump_folder,
                           .cache_folder = cache,
+                          .starts_early = settings().dump_folder.empty(),
                           .reports_accesses = settings().check == Check::footprints,
                           .checks_kernels = settings().check == Check::kernels})
         .release();

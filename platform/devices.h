@@ -40,6 +40,8 @@ struct Device {
   std::uint32_t cache_line_bytes = 0;
   GroupLimits group_limits = cpu_group_limits;
   std::optional<runtime::GpuFacts> gpu;  // Of its first on this host.
+
+  bool has_cpu() const { return workers.nodes[runtime::host_node.index()]; }
 };
 
 // Those that HEDDLE_DEVICES asks for; none if it asks for GPUs and there are none. They outlive the exit handlers.

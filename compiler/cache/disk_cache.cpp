@@ -99,6 +99,10 @@ std::optional<DiskCache::Fields> DiskCache::find(const CacheKey& key) const {
   return file ? decode(name, (*file)->getBuffer()) : std::nullopt;
 }
 
+bool DiskCache::may_have(const CacheKey& key) const {
+  return !folder_.empty() && fs::exists(folder_ + '/' + name_of(key));
+}
+
 void DiskCache::store(const CacheKey& key, const Fields& fields) const {
   if (folder_.empty()) return;
   const std::string name = name_of(key);

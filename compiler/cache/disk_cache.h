@@ -41,6 +41,7 @@ class DiskCache {
   DiskCache(std::string folder, std::uint64_t limit_bytes) : folder_(std::move(folder)), limit_bytes_(limit_bytes) {}
 
   std::optional<Fields> find(const CacheKey& key) const;
+  bool may_have(const CacheKey& key) const;  // Without reading it.
   void store(const CacheKey& key, const Fields& fields) const;
   // Writes a program's source where a debugger can read it, and gives the path. It is pruned like an entry.
   std::optional<std::string> keep_source(std::string_view source) const;

@@ -154,6 +154,11 @@ class PartLoops {
       arguments_[active_lanes_parameter] = builder_.CreateTrunc(active, builder_.getInt32Ty());
       builder_.CreateCall(pack, arguments_);
     };
+    if (!packs.full_pack && !kernel_.specialisation.local_size)
+      return loop(begin, end, [&](Value* first) {
+        call(packs.tail, first, least(builder_.CreateSub(end, first), number(kernel_.shape.lanes)));
+        return add(first, number(kernel_.shape.lanes));
+      });
     Value* full_end = builder_.CreateAnd(end, ~std::uint64_t{kernel_.shape.lanes - 1});
     if (packs.full_pack)
       loop(begin, full_end, [&](Value* first) {

@@ -123,7 +123,7 @@ PreparedKernel prepare_kernel(const llvm::Module& alone, const KernelInfo& kerne
   llvm::Module& module = *prepared.scalar;
   run_pass("decide_contraction", decide_contraction, module, target.simd());
   run_pass("forget_alignments", forget_alignments, module);
-  llvm::Function& entry = make_entry(module, kernel, dump, configuration.checks_kernels);
+  llvm::Function& entry = make_entry(module, kernel, dump, specialisation.formats, configuration.checks_kernels);
   const bool rounds_alike = run_pass("decide_rounding", decide_rounding, module);
   if (configuration.reports_accesses) run_pass("report_accesses", footprint::report_accesses, module);
   run_pass("forget_volatile_ids", forget_volatile_ids, entry);

@@ -39,11 +39,12 @@ bool is_influential(const Instruction& field, const llvm::LoopInfo& loops) {
 }  // namespace
 
 void transfer(Packer& packer, TuningHints& hints) {
-  auto& [shapes, packs_sub_groups, loops, influential, instructions, index_checks, work] = hints;
-  packer(shapes, packs_sub_groups, loops, influential, instructions, index_checks.steps, work.steps);
+  auto& [shapes, packs_sub_groups, loops, rounds_alike, influential, instructions, index_checks, work] = hints;
+  packer(shapes, packs_sub_groups, loops, rounds_alike, influential, instructions, index_checks.steps, work.steps);
 }
 
 void find_tuning_hints(llvm::Function& work_item, bool rounds_alike, TuningHints& hints) {
+  hints.rounds_alike = rounds_alike;
   for (const Instruction& instruction : llvm::instructions(work_item)) {
     const bool is_access = llvm::isa<llvm::LoadInst, llvm::StoreInst>(instruction);
     const llvm::Type* type = is_access ? llvm::getLoadStoreType(&instruction) : instruction.getType();

@@ -19,6 +19,7 @@ struct TuningHints {
   std::array<VectorShape, 6> shapes{VectorShape{1}};
   bool packs_sub_groups = false;  // Each pack must be one sub-group, whose size is the only shape.
   Loops loops = Loops::none;
+  bool rounds_alike = false;  // Every variant gives the same bits.
   // Integers of the launch block that would make the code quicker if they were constants; then empty fields.
   std::array<BlockField, 12> influential{};
   std::uint32_t instructions = 0;  // Roughly, in a pack.

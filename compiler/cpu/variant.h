@@ -26,6 +26,7 @@ struct Specialisation {
   // If not 0, each pack is one sub-group of this size. Only prepare_kernel can tell, and sets it in its own copy.
   std::uint32_t sub_group_size = 0;
   std::vector<KnownField> constants;
+  std::vector<KnownField> formats;  // See formats_in.
 
   bool operator==(const Specialisation&) const = default;
 };
@@ -57,7 +58,7 @@ struct Packing {
   unsigned lanes = 1;
   unsigned rows = 1;
   bool has_full_packs = true;
-  bool has_tail = false;  // A last pack with idle lanes.
+  bool has_tail = false;  // A last pack with idle lanes. With no full packs, its code runs them all.
 
   bool operator==(const Packing&) const = default;
 };

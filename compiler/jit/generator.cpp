@@ -22,6 +22,13 @@ DiskCache::Fields find_or_make(const CodeStore& store, const CacheKey& key,
 
 }  // namespace
 
+void transfer(Packer& packer, Specialisation& specialisation) {
+  auto& [local_size, by_group, lane_dimension, small_ids, indices_wrap, is_unaliased, has_flat_groups, sub_group_size,
+         constants, formats] = specialisation;
+  packer(local_size, by_group, lane_dimension, small_ids, indices_wrap, is_unaliased, has_flat_groups, sub_group_size,
+         constants, formats);
+}
+
 CodeStore::CodeStore(LinkedProgram& program, const Configuration& configuration)
     : program(program),
       configuration(configuration),
@@ -65,8 +72,7 @@ TuningHints Generator::hints(const Specialisation& specialisation) {
 }
 
 LoadedCode Generator::load(const Specialisation& specialisation, const Packing& packing) {
-  const CacheKey key =
-      key_of(specialisation).add(packing.lanes).add(packing.rows).add(packing.has_full_packs).add(packing.has_tail);
+  const CacheKey key = key_of(specialisation, packing);
   const std::string symbol = kernel_.name + "." + key.digest();
   const DiskCache::Fields entry =
       find_or_make(store_, key, [&](Host& host) { return generate(specialisation, packing, symbol, host); });
@@ -76,17 +82,14 @@ LoadedCode Generator::load(const Specialisation& specialisation, const Packing& 
           from_field<FrameNeeds>(entry.at(frames_field))};
 }
 
-CacheKey Generator::key_of(const Specialisation& specialisation) const {
-  CacheKey key = store_.key;
-  key.add(kernel_.name);
-  for (const KnownField& known : specialisation.constants) key.add(known);
-  return key.add(specialisation.local_size.value_or(Extent{}))
-      .add(specialisation.by_group)
-      .add(specialisation.has_flat_groups)
-      .add(specialisation.lane_dimension)
-      .add(specialisation.small_ids)
-      .add(specialisation.is_unaliased)
-      .add(specialisation.indices_wrap);
+CacheKey Generator::key_of(Specialisation specialisation) const {
+  Packer packer;
+  packer(specialisation);
+  return CacheKey(store_.key).add(kernel_.name).add(packer.packed);
+}
+
+CacheKey Generator::key_of(const Specialisation& specialisation, const Packing& packing) const {
+  return key_of(specialisation).add(packing.lanes).add(packing.rows).add(packing.has_full_packs).add(packing.has_tail);
 }
 
 const PreparedKernel& Generator::prepared(const Specialisation& specialisation, const Host& host) {

@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "compiler/cache/disk_cache.h"
+#include "compiler/cache/packer.h"
 #include "compiler/compiler.h"
 #include "compiler/cpu/pipeline.h"
 #include "compiler/ir/context.h"
@@ -24,6 +25,8 @@ struct LoadedCode {
   Entry entry = nullptr;
   FrameNeeds frames;
 };
+
+void transfer(Packer& packer, Specialisation& specialisation);
 
 // What the generators of a program's kernels share. For any number of threads.
 class CodeStore {
@@ -51,6 +54,13 @@ class Generator {
   Generator(CodeStore& store, const KernelInfo& kernel) : store_(store), kernel_(kernel) {}
 
   const Configuration& configuration() const { return store_.configuration; }
+  const KernelInfo& kernel() const { return kernel_; }
+  // Whether hints and load should find their results in the cache. Any thread may ask.
+  bool is_cached(const Specialisation& specialisation) const { return store_.cache.may_have(key_of(specialisation)); }
+  bool is_cached(const Specialisation& specialisation, const Packing& packing) const {
+    return store_.cache.may_have(key_of(specialisation, packing));
+  }
+
   TuningHints hints(const Specialisation& specialisation);
   LoadedCode load(const Specialisation& specialisation, const Packing& packing);
   // The processor time that the latest code not in the cache took to make, or zero. Any thread may ask.
@@ -66,7 +76,8 @@ class Generator {
     std::map<std::string, PreparedKernel> prepared;  // By their keys' digests.
   };
 
-  CacheKey key_of(const Specialisation& specialisation) const;
+  CacheKey key_of(Specialisation specialisation) const;
+  CacheKey key_of(const Specialisation& specialisation, const Packing& packing) const;
   const PreparedKernel& prepared(const Specialisation& specialisation, const Host& host);
   DiskCache::Fields generate(const Specialisation& specialisation, const Packing& packing, const std::string& symbol,
                              Host& host);

@@ -12,6 +12,7 @@
 #include "compiler/ir/passes.h"
 #include "compiler/ir/uses.h"
 #include "compiler/kernel/bounded_conversions.h"
+#include "compiler/kernel/formats.h"
 #include "compiler/kernel/harden.h"
 #include "compiler/kernel/inline.h"
 #include "compiler/kernel/launch_header.h"
@@ -154,9 +155,11 @@ void place_local_variables(llvm::Function& entry) {
 
 }  // namespace
 
-llvm::Function& make_entry(llvm::Module& module, const KernelInfo& kernel, Dump& dump, bool with_checks) {
+llvm::Function& make_entry(llvm::Module& module, const KernelInfo& kernel, Dump& dump,
+                           std::span<const KnownField> formats, bool with_checks) {
   run_pass("harden", harden, module);
   llvm::Function& function = *module.getFunction(kernel.name);
+  run_pass("fix_formats", fix_formats, function, kernel, formats);
   // The program's names must not hide ours, or those of the C library that generated code calls.
   for (llvm::GlobalValue& global : module.global_values())
     if (!global.isDeclaration()) global.setName("program_" + global.getName().str());

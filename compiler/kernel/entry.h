@@ -3,7 +3,10 @@
 
 #include <llvm/IR/Module.h>
 
+#include <span>
+
 #include "compiler/ir/dump.h"
+#include "compiler/kernel/known_field.h"
 #include "compiler/kernel_info.h"
 
 namespace heddle::compiler {
@@ -17,7 +20,9 @@ namespace heddle::compiler {
 //  - other functions are internal, use the C calling convention, and are there because they are rare or large;
 //  - it has the meaning that harden() describes;
 //  - variables are in registers where they can be, and the code is simplified but not optimised for any target.
+// It serves only launches with those `formats`; see formats_in.
 // Only code that will run `with_checks` gets them; see Configuration::checks_kernels.
-llvm::Function& make_entry(llvm::Module& module, const KernelInfo& kernel, Dump& dump, bool with_checks = false);
+llvm::Function& make_entry(llvm::Module& module, const KernelInfo& kernel, Dump& dump,
+                           std::span<const KnownField> formats = {}, bool with_checks = false);
 
 }  // namespace heddle::compiler

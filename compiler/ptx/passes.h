@@ -8,7 +8,6 @@
 #include <string>
 
 #include "compiler/compiler.h"
-#include "compiler/kernel/known_field.h"
 
 namespace heddle::compiler::ptx {
 
@@ -20,11 +19,6 @@ inline constexpr std::uint64_t max_block_threads = 1024;
 // Makes each product that the source lets fuse with a sum an fma, as the CPU does. It precedes make_entry: left open,
 // the choice would depend on which operands each target's optimisations find to be constant.
 void fuse_contractions(llvm::Module& module);
-
-// The fields of a launch that decide how its images are read and written. None, if there is no block.
-std::vector<KnownField> formats_in(const KernelInfo& kernel, std::span<const std::byte> block);
-// Makes them constants, so that only the code for those formats and samplers is left.
-void fix_formats(llvm::Function& entry, std::span<const KnownField> formats);
 
 // Gives inline PTX its operands as NVIDIA's platform would. Needs spir64 IR.
 void prepare_assembly(llvm::Module& module);

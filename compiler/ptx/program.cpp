@@ -3,6 +3,7 @@
 #include "compiler/ir/large_stack.h"
 #include "compiler/ir/passes.h"
 #include "compiler/kernel/entry.h"
+#include "compiler/kernel/formats.h"
 #include "compiler/kernel/prove_indices.h"
 #include "compiler/ptx/emit.h"
 #include "compiler/ptx/passes.h"
@@ -46,7 +47,7 @@ std::optional<PtxProgram::Ptx> PtxProgram::make(const KernelInfo& kernel, PtxVar
   if ((kernel.uses_program_variables && !program_.description().variables.can_move) || kernel.bounds_offset)
     return std::nullopt;
   std::vector<KnownField> formats;
-  if (variant == PtxVariant::plain) formats = ptx::formats_in(kernel, block);
+  if (variant == PtxVariant::plain) formats = formats_in(kernel, block);
   CacheKey key = CacheKey(program_.key()).add("ptx").add(kernel.name).add(variant);
   for (const KnownField& format : formats) key.add(format.value);
   IntervalProgram checks;
@@ -61,8 +62,7 @@ std::optional<PtxProgram::Ptx> PtxProgram::make(const KernelInfo& kernel, PtxVar
   Dump dump(dump_folder_, kernel.name + "-gpu");
   const GpuOptions options = gpu_options_of(*module->getFunction(kernel.name));
   run_pass("fuse_contractions", ptx::fuse_contractions, *module);
-  llvm::Function& entry = make_entry(*module, kernel, dump);
-  run_pass("fix_formats", ptx::fix_formats, entry, std::span<const KnownField>(formats));
+  llvm::Function& entry = make_entry(*module, kernel, dump, formats);
   run_pass("keep_in_lock_step", keep_in_lock_step, entry, kernel, std::nullopt);
   if (variant == PtxVariant::plain) checks = run_pass("prove_indices", prove_indices, entry);
   std::optional<PtxCode> code = emit_ptx(entry, kernel, variant, options, dump);

@@ -1,5 +1,5 @@
 target_sources(heddle_back_end PRIVATE ptx/approximations.cpp ptx/arguments.cpp ptx/assembly.cpp ptx/atomics.cpp ptx/buffers.cpp
-               ptx/classes.cpp ptx/conversions.cpp ptx/emit.cpp ptx/exact_loads.cpp ptx/formats.cpp
+               ptx/classes.cpp ptx/conversions.cpp ptx/emit.cpp ptx/exact_loads.cpp
                ptx/lower_primitives.cpp
                ptx/obstacles.cpp ptx/program.cpp ptx/registers.cpp ptx/retarget.cpp ptx/rounding.cpp ptx/sign_bits.cpp
                ptx/tables.cpp ptx/unroll.cpp ptx/warps.cpp ptx/wide_copies.cpp ptx/wide_products.cpp)

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <cassert>
+#include <chrono>
+#include <condition_variable>
 #include <list>
 #include <mutex>
 #include <optional>
@@ -16,6 +18,8 @@
 
 namespace heddle::compiler {
 namespace {
+
+constexpr std::chrono::milliseconds lull_before_a_guess{25};
 
 // Those of the first thread, since the caller may be a worker that is bound to one.
 std::optional<cpu_set_t> cores_of_process() {
@@ -34,8 +38,9 @@ class Service {
     job.push_back({priority, std::move(run)});
     const std::lock_guard lock(mutex_);
     if (threads_ == 0) most_threads_ = service_threads();
-    if (threads_ < most_threads_ && may_begin(priority) && start_on_large_stack([this] { serve(); })) ++threads_;
+    start_thread_for(priority);
     if (threads_ == 0) return false;
+    if (priority != Priority::guess) has_urgent_job_.notify_one();
     queue_.splice(std::ranges::upper_bound(queue_, priority, {}, &Job::priority), job);
     return true;
   }
@@ -47,22 +52,41 @@ class Service {
   };
 
   bool may_begin(Priority priority) const {
-    return priority != Priority::tuning || tuning_threads_ < std::max(most_threads_ - 1, 1U);
+    const unsigned spare_threads = std::max(most_threads_ - 1, 1U);
+    if (priority == Priority::guess) return !awaits_lull_ && busy_threads_ < spare_threads;
+    return priority != Priority::tuning || tuning_threads_ < spare_threads;
+  }
+
+  void start_thread_for(Priority priority) {
+    if (threads_ < most_threads_ && may_begin(priority) && start_on_large_stack([this] { serve(); })) ++threads_;
+  }
+
+  void await_lull(std::unique_lock<std::mutex>& lock) {
+    awaits_lull_ = true;
+    if (has_urgent_job_.wait_for(lock, lull_before_a_guess) == std::cv_status::no_timeout) note_kernel_running();
+    awaits_lull_ = false;
   }
 
   void serve() {
     if (const std::optional<cpu_set_t> cores = cores_of_process()) sched_setaffinity(0, sizeof *cores, &*cores);
     std::unique_lock lock(mutex_);
     while (!queue_.empty() && may_begin(queue_.front().priority)) {
+      if (queue_.front().priority == Priority::guess && has_kernel_run.exchange(false)) {
+        await_lull(lock);
+        continue;
+      }
       Job job = std::move(queue_.front());
       queue_.pop_front();
       const unsigned tuning = job.priority == Priority::tuning ? 1 : 0;
       tuning_threads_ += tuning;
+      ++busy_threads_;
+      if (job.priority == Priority::guess && !queue_.empty()) start_thread_for(Priority::guess);
       lock.unlock();
       std::exchange(job.run, {})();
       if (!is_of_this_process()) return;  // The job forked, and this is the child.
       lock.lock();
       tuning_threads_ -= tuning;
+      --busy_threads_;
     }
     --threads_;
     assert(queue_.empty() || threads_ != 0);
@@ -73,7 +97,10 @@ class Service {
   std::list<Job> queue_;  // By priority, and then by age.
   unsigned most_threads_ = 0;
   unsigned threads_ = 0;
+  unsigned busy_threads_ = 0;
   unsigned tuning_threads_ = 0;
+  bool awaits_lull_ = false;  // One thread does, for all the guesses.
+  std::condition_variable has_urgent_job_;
 };
 
 // It is never destroyed, as jobs run on while the process exits. A forked child leaves its parent's untouched.

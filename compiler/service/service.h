@@ -10,7 +10,15 @@
 
 namespace heddle::compiler {
 
-enum class Priority { first_code, ptx, tuning };  // The most urgent first.
+// The most urgent first. A guess is work that may never be needed: it begins only while no kernel runs, and only if
+// that leaves a core to the program.
+enum class Priority { first_code, ptx, tuning, guess };
+
+inline std::atomic<bool> has_kernel_run = false;  // Since the service last looked.
+
+inline void note_kernel_running() {
+  if (!has_kernel_run.load(std::memory_order_relaxed)) has_kernel_run.store(true, std::memory_order_relaxed);
+}
 
 // The most jobs that run at once: one for each core of the process. Tuning leaves one of them to the other jobs.
 unsigned service_threads();

@@ -52,6 +52,14 @@ Specialisation specialise(const KernelInfo& kernel, const LaunchHeader& launch) 
   return specialisation;
 }
 
+LaunchHeader typical_launch(const KernelInfo& kernel) {
+  LaunchHeader launch{.local_size = kernel.required_local_size.value_or(Extent{16, 16, 16}),
+                      .group_count = {1024, 1024, 1024}};
+  launch.is_unaliased = 1;
+  for (unsigned d = 0; d < 3; ++d) launch.global_size[d] = launch.local_size[d] * launch.group_count[d];
+  return launch;
+}
+
 Packing pack(const LaunchHeader& launch, const Specialisation& specialisation, const TuningHints& hints,
              VectorShape best) {
   const Extent& extent = packed_extent(specialisation, launch);

@@ -17,6 +17,9 @@ inline LaunchHeader header_of(const std::byte* block) {
 
 Specialisation specialise(const KernelInfo& kernel, const LaunchHeader& launch);
 
+// What is guessed of a first launch: that it is large, of round sizes, and has a buffer for each argument.
+LaunchHeader typical_launch(const KernelInfo& kernel);
+
 Packing pack(const LaunchHeader& launch, const Specialisation& specialisation, const TuningHints& hints,
              VectorShape best);
 // The same where each pack must be a sub-group of that size.

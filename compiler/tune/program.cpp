@@ -1,60 +1,31 @@
 #include "compiler/tune/program.h"
 
-#include "compiler/tune/choose_variant.h"
-
 namespace heddle::compiler {
 namespace {
 
-// After this many local sizes, a kernel's further launches share code that serves any size.
-constexpr std::size_t most_specialisations = 6;
+// A program with more is a library, of which little may be used.
+constexpr std::size_t most_kernels_to_guess = 8;
 
 }  // namespace
 
-CpuProgram::CpuProgram(CodeStore& store, Jobs& jobs) {
-  for (const KernelInfo& kernel : store.program.description().kernels) kernels_.emplace_back(store, kernel, jobs);
+CpuProgram::CpuProgram(CodeStore& store, Jobs& jobs) : configuration_(store.configuration), jobs_(jobs), usage_(store) {
+  for (std::uint32_t index = 0; index < store.program.description().kernels.size(); ++index)
+    kernels_.emplace_back(KernelId(index), store, jobs, usage_);
 }
 
-CpuCode CpuProgram::code(KernelId id, std::span<const std::byte> block) {
-  Kernel& kernel = kernels_[id.index()];
-  const LaunchHeader launch = header_of(block.data());
-  Specialisation specialisation = specialise(kernel.info, launch);
-  TunedVariant* variant = &kernel.find_or_make(specialisation);
-  if (!variant->serves(block)) {
-    specialisation.indices_wrap = true;
-    variant = &kernel.find_or_make(specialisation);
+void CpuProgram::expect_launches() {
+  if (!configuration_.starts_early) return;
+  if (!usage_.of_earlier_runs().empty()) {
+    jobs_.start(Priority::first_code, [this] {
+      for (const Usage& usage : usage_.of_earlier_runs()) (*this)[usage.kernel].recall();
+    });
+  } else if (kernels_.size() <= most_kernels_to_guess) {
+    for (KernelCode& kernel : kernels_) kernel.start_guess();
   }
-  CpuCode code = variant->code(launch, block);
-  code.most_instructions = static_cast<double>(variant->most_instructions(block));
-  return code;
 }
 
-bool CpuProgram::has_code(KernelId id, std::span<const std::byte> block) const {
-  const Kernel& kernel = kernels_[id.index()];
-  const LaunchHeader launch = header_of(block.data());
-  Specialisation specialisation = specialise(kernel.info, launch);
-  const TunedVariant* variant = kernel.find(specialisation);
-  if (variant && !variant->serves(block)) {
-    specialisation.indices_wrap = true;
-    variant = kernel.find(specialisation);
-  }
-  return variant && variant->has_code(launch, block);
-}
-
-TunedVariant& CpuProgram::Kernel::find_or_make(Specialisation& specialisation) {
-  if (TunedVariant* found = find(specialisation)) return *found;
-  const BuildLock lock(workshop.mutex);
-  TunedVariant* found = find(specialisation);
-  return found ? *found : variants.add(workshop, specialisation);
-}
-
-TunedVariant* CpuProgram::Kernel::find(Specialisation& specialisation) const {
-  const auto suits = [&](const TunedVariant& variant) { return variant.specialisation() == specialisation; };
-  if (TunedVariant* exact = variants.find(suits)) return exact;
-  if (variants.size() >= most_specialisations && specialisation.local_size) {
-    specialisation.local_size.reset();
-    specialisation.by_group = true;
-  }
-  return variants.find(suits);
+void CpuProgram::expect_launches(KernelId kernel) {
+  if (configuration_.starts_early) (*this)[kernel].start_guess();
 }
 
 }  // namespace heddle::compiler

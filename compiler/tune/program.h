@@ -1,35 +1,30 @@
-// A program's CPU code: the variants of each kernel, made as launches call for them.
+// A program's CPU code, and the start that is made on it before any launch.
 #pragma once
 
 #include <deque>
-#include <span>
 
-#include "compiler/tune/tuned_variant.h"
+#include "compiler/tune/kernel_code.h"
 
 namespace heddle::compiler {
 
-// Different threads can generate code for different kernels at once.
+// For any number of threads.
 class CpuProgram {
  public:
   // `store` and `jobs` outlive this object.
   CpuProgram(CodeStore& store, Jobs& jobs);
 
-  CpuCode code(KernelId kernel, std::span<const std::byte> block);
-  bool has_code(KernelId kernel, std::span<const std::byte> block) const;
+  KernelCode& operator[](KernelId kernel) { return kernels_[kernel.index()]; }
+  const KernelCode& operator[](KernelId kernel) const { return kernels_[kernel.index()]; }
+
+  // As those of Executable.
+  void expect_launches();
+  void expect_launches(KernelId kernel);
 
  private:
-  struct Kernel {
-    Kernel(CodeStore& store, const KernelInfo& info, Jobs& jobs) : info(info), workshop(store, info, jobs) {}
-    // If there is none, it leaves in `specialisation` that of the variant to make.
-    TunedVariant* find(Specialisation& specialisation) const;
-    TunedVariant& find_or_make(Specialisation& specialisation);
-
-    const KernelInfo& info;
-    TunedVariant::Workshop workshop;
-    Published<TunedVariant> variants;
-  };
-
-  std::deque<Kernel> kernels_;
+  const Configuration& configuration_;
+  Jobs& jobs_;
+  UsageRecord usage_;
+  std::deque<KernelCode> kernels_;
 };
 
 }  // namespace heddle::compiler

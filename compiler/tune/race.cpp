@@ -1,5 +1,7 @@
 #include "compiler/tune/race.h"
 
+#include "compiler/service/service.h"
+
 namespace heddle::compiler {
 namespace {
 
@@ -29,6 +31,7 @@ void Meter::add(Clock::time_point start, Clock::time_point end) {
 
 void MeteredRunner::run(const std::byte* block, std::byte* scratch, std::uint64_t first, std::uint64_t end,
                         std::uint64_t part_items) {
+  note_kernel_running();
   const bool is_timed = meter_.is_on.load(std::memory_order_relaxed);
   const Clock::time_point start = is_timed ? Clock::now() : Clock::time_point();
   code.entry(block, scratch, first, end, part_items);

@@ -13,26 +13,53 @@ constexpr std::uint32_t repeats_of_a_steady_value = 8;
 
 // The least that compiling is taken to cost, which is all that is known while code comes from the cache. These are from
 // a 2 GHz core.
-constexpr double build_nanoseconds = 15e6;
+constexpr double least_build_nanoseconds = 15e6;
 constexpr double build_nanoseconds_per_instruction = 0.1e6;
 
-// Frames grow with the lanes and the rows. Code that needs more than this serves only later launches.
+// An earlier run has had the likeliest gains, so a later one tunes only if it is far longer than a build.
+constexpr double patience_after_recall = 8;
+
+Specialisation refined(Specialisation specialisation, const std::vector<KnownField>& constants) {
+  specialisation.constants.insert(specialisation.constants.end(), constants.begin(), constants.end());
+  return specialisation;
+}
+
+Packing with_tail(Packing packing) {
+  packing.has_tail = packing.lanes > 1;
+  return packing;
+}
+
+}  // namespace
+
 std::uint64_t with_room_for_other_code(std::uint64_t frame_bytes) {
   constexpr std::uint64_t least_room = std::uint64_t{8} << 10;
   constexpr std::uint64_t most_room = std::uint64_t{1} << 20;
   return frame_bytes + std::clamp(7 * frame_bytes, least_room, most_room);
 }
 
-}  // namespace
+TunedVariant::Workshop::Workshop(CodeStore& store, KernelId kernel, Specialisation specialisation, Jobs& jobs,
+                                 UsageRecord& usage)
+    : kernel(kernel),
+      specialisation(std::move(specialisation)),
+      generator(store, store.program.description().kernels[kernel.index()]),
+      jobs(jobs),
+      usage(usage) {}
 
-TunedVariant::TunedVariant(Workshop& workshop, Specialisation specialisation)
+void TunedVariant::Workshop::record(Usage use) const {
+  use.kernel = kernel;
+  use.specialisation = specialisation;
+  usage.add(use);
+}
+
+TunedVariant::TunedVariant(Workshop& workshop, std::vector<KnownField> refinement)
     : workshop_(workshop),
-      specialisation_(std::move(specialisation)),
+      refinement_(std::move(refinement)),
+      specialisation_(refined(workshop.specialisation, refinement_)),
       hints_(workshop.generator.hints(specialisation_)),
+      general_packing_(choose_general_packing()),
       shape_(hints_.shapes.front()),
       challenger_shape_(hints_.shapes.front()) {
-  meter_.is_on =
-      hints_.shapes[1].lanes != 0 || (specialisation_.constants.empty() && hints_.influential.front().bytes != 0);
+  meter_.is_on = hints_.shapes[1].lanes != 0 || (refinement_.empty() && hints_.influential.front().bytes != 0);
   wait_before_next_try();
 }
 
@@ -49,8 +76,11 @@ CpuCode TunedVariant::code(const LaunchHeader& launch, std::span<const std::byte
   Code* code = best ? best : any_code(launch);
   if (!code) {
     const BuildLock lock(workshop_.mutex);
-    code = best = &find_or_make_code(packing_for(launch, shape_));
+    const Packing packing = packing_for(launch, shape_);
+    Code* cached = find_or_load_code(packing);
+    code = best = cached ? cached : &find_or_make_code(packing);
   }
+  if (!code->is_recorded.load(std::memory_order_relaxed)) record(*code, launch);
   TunedVariant& builder = refinement ? *refinement : *this;
   if (refinement || !best) builder.start_best_code(launch);
   return plan(launch, builder.claim_.is_taken() ? until_built(launch, *code, builder) : with_challenger(launch, *code));
@@ -59,6 +89,72 @@ CpuCode TunedVariant::code(const LaunchHeader& launch, std::span<const std::byte
 bool TunedVariant::has_code(const LaunchHeader& launch, std::span<const std::byte> block) const {
   const TunedVariant* refinement = refinement_for(block.data());
   return (refinement && refinement->any_code(launch)) || any_code(launch);
+}
+
+std::optional<CpuCode> TunedVariant::present_code(const LaunchHeader& launch, std::span<const std::byte> block) const {
+  Code* code = serves(block) ? any_code(launch) : nullptr;
+  return code ? std::optional(plan(launch, alone(launch, *code))) : std::nullopt;
+}
+
+void TunedVariant::make_code(const LaunchHeader& launch) {
+  const BuildLock lock(workshop_.mutex);
+  find_or_make_code(packing_for(launch, shape_));
+}
+
+Packing TunedVariant::choose_general_packing() const {
+  Packing packing = packing_for(typical_launch(workshop_.generator.kernel()), hints_.shapes.front());
+  if (!specialisation_.by_group) return with_tail(packing);
+  // Code for any local size serves only brief launches, so it is better made soon than made quick.
+  if (!specialisation_.local_size && packing.has_tail) packing.has_full_packs = false;
+  return packing;
+}
+
+std::optional<CpuCode> TunedVariant::general_code(const LaunchHeader& launch) const {
+  Code* code = find_code(general_packing_);
+  return code ? std::optional(plan(launch, alone(launch, *code))) : std::nullopt;
+}
+
+void TunedVariant::make_general_code() {
+  const BuildLock lock(workshop_.mutex);
+  find_or_make_code(general_packing_);
+}
+
+bool TunedVariant::load_general_code() {
+  if (find_code(general_packing_)) return true;
+  if (!workshop_.generator.is_cached(specialisation_, general_packing_)) return false;
+  make_general_code();
+  return true;
+}
+
+bool TunedVariant::recall(const Usage& usage) {
+  const BuildLock lock(workshop_.mutex);
+  if (usage.refinement.empty()) return take_up(usage);
+  if (!workshop_.generator.is_cached(refined(specialisation_, usage.refinement))) return false;
+  auto refinement = std::make_unique<TunedVariant>(workshop_, usage.refinement);
+  if (!refinement->take_up(usage)) return false;
+  refinements_.add(std::move(refinement));
+  return true;
+}
+
+bool TunedVariant::take_up(const Usage& usage) {
+  is_recalled_ = true;
+  wait_before_next_try();
+  shapes_tried_ = usage.shapes_tried;
+  const auto load_all = [&](VectorShape shape) {
+    const auto is_loaded = [&](const LaunchHeader& launch) {
+      Code* code = find_or_load_code(packing_for(launch, shape));
+      if (code) code->is_recorded = true;
+      return code != nullptr;
+    };
+    return std::ranges::count_if(usage.launches, is_loaded) == std::ssize(usage.launches);
+  };
+  if (usage.winner) challenger_shape_ = shape_ = *usage.winner;
+  // Some launches may have come only before the race.
+  return load_all(shape_) || load_all(hints_.shapes.front());
+}
+
+void TunedVariant::record(Code& code, const LaunchHeader& launch) const {
+  if (!code.is_recorded.exchange(true)) workshop_.record({.refinement = refinement_, .launches = {launch}});
 }
 
 void TunedVariant::Code::run(const std::byte* block, std::byte* scratch, std::uint64_t first, std::uint64_t end,
@@ -76,7 +172,7 @@ void TunedVariant::Code::run(const std::byte* block, std::byte* scratch, std::ui
 
 TunedVariant* TunedVariant::refinement_for(const std::byte* block) const {
   const auto* found = refinements_.find([&](const std::unique_ptr<TunedVariant>& refinement) {
-    return std::ranges::all_of(refinement->specialisation_.constants,
+    return std::ranges::all_of(refinement->refinement_,
                                [&](const KnownField& known) { return known.field.value_in(block) == known.value; });
   });
   return found ? found->get() : nullptr;
@@ -88,7 +184,8 @@ Packing TunedVariant::packing_for(const LaunchHeader& launch, VectorShape shape)
 }
 
 TunedVariant::Code* TunedVariant::find_code(const Packing& packing) const {
-  return codes_.find([&](const Code& code) { return code.packing == packing; });
+  if (Code* exact = codes_.find([&](const Code& code) { return code.packing == packing; })) return exact;
+  return packing == with_tail(packing) ? nullptr : find_code(with_tail(packing));
 }
 
 // The best, or else the likeliest to be quick.
@@ -104,6 +201,13 @@ TunedVariant::Code& TunedVariant::find_or_make_code(const Packing& packing) {
   Code& made = codes_.add(*this, packing, workshop_.generator.load(specialisation_, packing));
   wait_before_next_try();
   return made;
+}
+
+TunedVariant::Code* TunedVariant::find_or_load_code(const Packing& packing) {
+  if (Code* found = find_code(packing)) return found;
+  for (const Packing& serving : {packing, with_tail(packing)})
+    if (workshop_.generator.is_cached(specialisation_, serving)) return &find_or_make_code(serving);
+  return nullptr;
 }
 
 void TunedVariant::start_best_code(const LaunchHeader& launch) {
@@ -177,24 +281,24 @@ void TunedVariant::improve(const LaunchHeader& launch, std::span<const std::byte
   if (!build && champion) build = next_race(launch, *champion);
   if (build) return start_build(std::move(build));
   // A program that has kept to some values once may move on, and keep to others.
-  meter_.is_on = !champion || (refinements_.size() > 0 && refinements_.size() < most_refinements);
+  meter_.is_on = !champion || (refinements_.size() > 0 && refinements_made_ < most_refinements);
   wait_before_next_try();
   claim_.release();
 }
 
 TunedVariant::Build TunedVariant::next_refinement(const LaunchHeader& launch, std::span<const std::byte> block) {
-  if (!specialisation_.constants.empty() || refinements_.size() >= most_refinements || refinement_for(block.data()))
-    return {};
-  Specialisation refined = specialisation_;
+  if (!refinement_.empty() || refinements_made_ >= most_refinements || refinement_for(block.data())) return {};
+  std::vector<KnownField> constants;
   for (auto [field, history] : llvm::zip_equal(hints_.influential, histories_)) {
     const bool has_lasted = history.repeats > 1 && meter_.nanoseconds - history.since > time_worth_a_build();
     if (field.bytes != 0 && (history.repeats >= launches_ || has_lasted))
-      refined.constants.push_back({field, field.value_in(block.data())});
+      constants.push_back({field, field.value_in(block.data())});
   }
-  if (refined.constants.empty()) return {};
-  return [this, launch, refined = std::move(refined)] {
-    auto refinement = std::make_unique<TunedVariant>(workshop_, refined);
-    refinement->find_or_make_code(refinement->packing_for(launch, refinement->shape_));
+  if (constants.empty()) return {};
+  ++refinements_made_;
+  return [this, launch, constants = std::move(constants)] {
+    auto refinement = std::make_unique<TunedVariant>(workshop_, constants);
+    refinement->record(refinement->find_or_make_code(refinement->packing_for(launch, refinement->shape_)), launch);
     refinements_.add(std::move(refinement));
   };
 }
@@ -217,6 +321,7 @@ void TunedVariant::end_race() {
     shape_ = challenger_shape_.load();
   else
     challenger_shape_ = shape_.load();
+  workshop_.record({.refinement = refinement_, .winner = shape_.load(), .shapes_tried = shapes_tried_});
 }
 
 void TunedVariant::start_build(Build build) {
@@ -236,13 +341,27 @@ void TunedVariant::start_build(Build build) {
   if (!is_patient || !workshop_.jobs.start(Priority::tuning, job)) job();
 }
 
+double TunedVariant::build_nanoseconds() const {
+  return std::max(least_build_nanoseconds + build_nanoseconds_per_instruction * hints_.instructions,
+                  static_cast<double>(workshop_.generator.latest_build_time().count()));
+}
+
 std::int64_t TunedVariant::time_worth_a_build() const {
-  const Generator& generator = workshop_.generator;
-  const double build = std::max(build_nanoseconds + build_nanoseconds_per_instruction * hints_.instructions,
-                                static_cast<double>(generator.latest_build_time().count()));
-  return static_cast<std::int64_t>(generator.configuration().tuning_patience * build);
+  const double patience = workshop_.generator.configuration().tuning_patience;
+  return static_cast<std::int64_t>(patience * (is_recalled_ ? patience_after_recall : 1) * build_nanoseconds());
 }
 
 void TunedVariant::wait_before_next_try() { next_try_at_ = meter_.nanoseconds + time_worth_a_build(); }
+
+TunedVariant* LazyVariant::find_or_load() {
+  return find() || workshop.generator.is_cached(workshop.specialisation) ? &find_or_make() : nullptr;
+}
+
+TunedVariant& LazyVariant::find_or_make() {
+  if (TunedVariant* found = find()) return *found;
+  const BuildLock lock(workshop.mutex);
+  TunedVariant* found = find();
+  return found ? *found : variant_.add(workshop, std::vector<KnownField>());
+}
 
 }  // namespace heddle::compiler

@@ -86,8 +86,7 @@ void answer_for_spirv(cl_device_info name, const Answer& answer) {
 void answer_for_kernels(const platform::GroupLimits& group, cl_device_info name, const Answer& answer) {
   switch (name) {
     case CL_DEVICE_OPENCL_C_VERSION: return answer.text("OpenCL C 1.2 Heddle");  // The last that needs no feature test.
-    case CL_DEVICE_OPENCL_C_ALL_VERSIONS:
-      return answer.list<cl_name_version>(language_versions);
+    case CL_DEVICE_OPENCL_C_ALL_VERSIONS: return answer.list<cl_name_version>(language_versions);
     case CL_DEVICE_OPENCL_C_FEATURES: return answer.list<cl_name_version>(language_features());
     case CL_DEVICE_EXECUTION_CAPABILITIES:
       return answer.as<cl_device_exec_capabilities>(CL_EXEC_KERNEL | CL_EXEC_NATIVE_KERNEL);

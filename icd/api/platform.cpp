@@ -20,8 +20,7 @@ cl_int get_platform_info(cl_platform_id handle, cl_platform_info name, size_t ca
     const Answer answer{capacity, value, size};
     switch (name) {
       case CL_PLATFORM_PROFILE: return answer.text("FULL_PROFILE");
-      case CL_PLATFORM_VERSION:
-        return answer.text("OpenCL 3.1 Heddle " HEDDLE_VERSION);
+      case CL_PLATFORM_VERSION: return answer.text("OpenCL 3.1 Heddle " HEDDLE_VERSION);
       case CL_PLATFORM_NUMERIC_VERSION: return answer.as<cl_version>(CL_MAKE_VERSION(3, 1, 0));
       case CL_PLATFORM_NAME:
       case CL_PLATFORM_VENDOR: return answer.text("Heddle");

@@ -52,6 +52,7 @@ Kernel::Kernel(Program& program, std::string_view name) : ContextObject(program.
     if (found == kernels.end()) continue;
     const compiler::KernelId id(static_cast<std::uint32_t>(found - kernels.begin()));
     variants_.push_back({build.device, build.executable, id, &*found});
+    if (build.device->description().has_cpu()) build.executable->executable().expect_launches(id);
     require(std::ranges::equal(found->parameters(), info().parameters(), same_parameter), CL_INVALID_KERNEL_DEFINITION,
             "kernel '{}' has different parameters on different devices", name);
   }

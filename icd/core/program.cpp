@@ -37,6 +37,7 @@ class Loader {
         if (kernel.has_assembly)
           throw compiler::Error("kernel '" + kernel.name + "' has inline assembly, which only a GPU can run");
     build.executable = program_;
+    if (program_ && build.device->description().has_cpu()) program_->executable().expect_launches();
     return result_.outcome;
   }
 

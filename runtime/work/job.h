@@ -34,7 +34,7 @@ struct Job {
   std::unique_ptr<CpuRun> cpu_run;
   std::unique_ptr<DeviceRun> device_run;
   Job* next_in_group = nullptr;
-  double saving_in_group = 0;  // The share of its time on the host that a group is likely to save.
+  double saving_in_group = 0;      // The share of its time on the host that a group is likely to save.
   bool has_been_grouped = false;   // The grouping stage is done with it, whether or not it found it company.
   bool looks_for_group = false;    // It only does that for its parent.
   bool is_scheduled = false;       // The scheduler must hear that it has executed.

@@ -1,0 +1,39 @@
+// Runs brief launches with a kernel's general code, until they have earned code of their own.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <span>
+
+#include "compiler/tune/tuned_variant.h"
+
+namespace heddle::compiler {
+
+// For the launches of one specialisation. They change to their own code as soon as it is there, even partway through.
+class Substitute final : public CpuRunner {
+ public:
+  using MakeOwnCode = std::function<void(std::span<const std::byte> block)>;
+
+  // Whether the launch would lose less on the general code than by waiting for `own`. That code need not be made yet.
+  static bool suits(const TunedVariant& general, const Specialisation& own, std::span<const std::byte> block);
+
+  // `general` has its general code, and `make_own_code` is called in the background.
+  Substitute(const TunedVariant& general, LazyVariant& own, MakeOwnCode make_own_code)
+      : general_(general), own_(own), make_own_code_(std::move(make_own_code)) {}
+
+  CpuCode code(const LaunchHeader& launch);
+  void run(const std::byte* block, std::byte* scratch, std::uint64_t first, std::uint64_t end,
+           std::uint64_t part_items) override;
+
+ private:
+  CpuRunner* own_runner(const LaunchHeader& launch, std::span<const std::byte> block);
+  void start_own_code(const LaunchHeader& launch, std::span<const std::byte> block);
+
+  const TunedVariant& general_;
+  LazyVariant& own_;
+  const MakeOwnCode make_own_code_;
+  Meter meter_;
+  Claim claim_;  // To make the launches' own code. It is kept if that fails.
+};
+
+}  // namespace heddle::compiler
