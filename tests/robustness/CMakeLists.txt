@@ -33,6 +33,7 @@ file(MAKE_DIRECTORY ${spirv_seeds})
 foreach(level 0 2)
   add_custom_command(OUTPUT ${spirv_seeds}/O${level}.spv DEPENDS fuzz/spirv_seed.cl VERBATIM
     COMMAND ${CMAKE_C_COMPILER} --target=spirv64 -cl-std=CL2.0 -O${level} -c
+            -mllvm -spirv-ext=+SPV_EXT_relaxed_printf_string_address_space
             ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/spirv_seed.cl -o ${spirv_seeds}/O${level}.spv)
 endforeach()
 set(spirv_seed_files ${spirv_seeds}/O0.spv ${spirv_seeds}/O2.spv)
