@@ -203,7 +203,7 @@ TEST_F(Background, TuningKeepsTheResultsOfThreadsThatLaunchAtOnce) {
       Words got(size);
       run(*program, {{size, 1, 1}, {1, 1, 1}}, {&got, 2U});
       EXPECT_TRUE(got == expected) << size;
-      return dumps.count("work-item.ll") >= 2 && dumps.count("code.o") >= 4;
+      return dumps.count("work-item.ll") >= 2 && dumps.count("code.o") >= 3;  // With constants, and in a race.
     }));
   };
   const std::jthread other(launch_until_tuned, 4099);

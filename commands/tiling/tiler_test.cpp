@@ -145,7 +145,8 @@ TEST(TilingLedger, SpendsASmallShareOnChainsThatNeverComeAgain) {
     }
     ledger.note_lost(4ms);
   }
-  EXPECT_LT(spent, 4s / 25);
+  EXPECT_GT(spent, 0ms);
+  EXPECT_LT(spent, 4000ms / 25);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstring>
+#include <set>
 #include <thread>
 
 #include "support/arithmetic.h"
@@ -18,6 +19,14 @@ constexpr std::byte unwritten{0xA5};  // So that reading what was never written 
 std::uint64_t bits_of(std::uint32_t number) { return number; }
 std::uint64_t bits_of(std::span<std::uint32_t> buffer) { return reinterpret_cast<std::uintptr_t>(buffer.data()); }
 std::uint64_t bits_of(Words* buffer) { return bits_of(*buffer); }
+
+bool has_a_buffer_twice(const std::vector<Argument>& arguments) {
+  std::set<std::uint64_t> starts;
+  return std::ranges::any_of(arguments, [&](const Argument& argument) {
+    return !std::holds_alternative<std::uint32_t>(argument) &&
+           !starts.insert(std::visit([](auto buffer) { return bits_of(buffer); }, argument)).second;
+  });
+}
 
 }  // namespace
 
@@ -45,6 +54,7 @@ TestLaunch::TestLaunch(Executable& program, const Range& range, const std::vecto
                       .local_size = range.local,
                       .dimensions = 3,
                       .local_bytes = kernel.local_bytes};
+  header.is_unaliased = !has_a_buffer_twice(arguments);
   std::ranges::transform(range.global, range.local, header.group_count.begin(), divide_up);
   auto* block = reinterpret_cast<std::byte*>(block_.data());
   std::memcpy(block, &header, sizeof header);

@@ -25,7 +25,7 @@ struct Range {
 using Words = std::vector<std::uint32_t>;
 using Argument = std::variant<Words*, std::span<std::uint32_t>, std::uint32_t>;
 
-// Of the program's first kernel.
+// Of the program's first kernel. Two of its buffers are the same, or do not overlap.
 class TestLaunch {
  public:
   TestLaunch(Executable& program, const Range& range, const std::vector<Argument>& arguments);
