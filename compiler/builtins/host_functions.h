@@ -1,5 +1,5 @@
 // Maths functions that CPU kernels call in the host's libraries, in scalar and in vector form. They are pure, and
-// take and return only floats, doubles and ints, by value.
+// take and return only floats, doubles and ints, by value. Every form of a function gives the same bits.
 #pragma once
 
 #include <cstdint>

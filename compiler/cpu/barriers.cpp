@@ -65,7 +65,6 @@ void find_live_values(llvm::Function& work_item, ResumePoints& resume_points) {
 }  // namespace
 
 ResumePoints cut_at_barriers(llvm::Function& work_item) {
-  canonicalise(work_item);
   ResumePoints resume_points;
   for (llvm::CallInst* barrier : calls_in(work_item, primitive::barrier)) {
     resume_points[barrier->getParent()->splitBasicBlock(barrier, "resume")];

@@ -14,7 +14,7 @@ namespace heddle::compiler {
 // For each block that resumes after a barrier, the values that are live on entering it.
 using ResumePoints = llvm::MapVector<llvm::BasicBlock*, std::vector<llvm::Instruction*>>;
 
-// Removes the barriers, leaving each as the only edge into a resume block, and the function canonical.
+// Removes the barriers, leaving each as the only edge into a resume block. The function is canonical, and stays so.
 ResumePoints cut_at_barriers(llvm::Function& work_item);
 
 // The blocks that can run from `start` without passing a barrier.

@@ -17,19 +17,20 @@ llvm::Type* stored_type(llvm::Type* type) { return type->isIntOrIntVectorTy(1) ?
 
 }  // namespace
 
-Carrier::Carrier(llvm::Function& work_item, const ResumePoints& resume_points, unsigned lanes, Frame& frame) {
+Carrier::Carrier(llvm::Function& work_item, ResumePoints& resume_points, unsigned lanes, Frame& frame) {
   group_.reserve(sizeof(std::uint32_t), llvm::Align(sizeof(std::uint32_t)));
   if (resume_points.empty()) return;
   const Divergence in_group = group_divergence(work_item, Loads::may_differ);
   const Divergence at_barriers = group_divergence(work_item, Loads::agree);
   const Divergence in_pack(work_item);
   const llvm::DataLayout& data = work_item.getDataLayout();
+  for (auto& [resume, live] : resume_points) add_inputs(live, in_group);
   for (const auto& [resume, live] : resume_points) {
     if (!running_ && !at_barriers.schedule().step_of(*resume).lanes_of->isEntryBlock())
       running_ = Slot{Sharing::item, frame.reserve(lanes, llvm::Align(1)), 1, llvm::Align(1), std::nullopt};
 
     for (const llvm::Instruction* value : live) {
-      if (slots_.contains(value) || cost_to_recompute(value) <= recompute_limit) continue;
+      if (slots_.contains(value) || cost_to_recompute(value, in_group) <= recompute_limit) continue;
       llvm::Type* type = stored_type(value->getType());
       Slot slot{.bytes = data.getTypeAllocSize(type), .alignment = data.getABITypeAlign(type)};
       const Shape shape = in_pack.shape(value);
@@ -38,16 +39,66 @@ Carrier::Carrier(llvm::Function& work_item, const ResumePoints& resume_points, u
         slot.offset = group_.reserve(slot.bytes, slot.alignment);
       } else {
         slot.sharing = shape.is_uniform() ? Sharing::pack : Sharing::item;
-        const std::uint64_t bytes = slot.bytes * (shape.is_uniform() ? 1 : lanes);
-        slot.offset = frame.reserve(bytes, std::max(slot.alignment, llvm::commonAlignment(llvm::Align(64), bytes)));
         if (shape.is_strided()) slot.stride = shape.stride;
+        const std::uint64_t bytes = slot.bytes * (shape.is_uniform() ? 1 : lanes);
+        const Slot* free = free_slot_near(*value, slot, resume_points);
+        slot.offset =
+            free ? free->offset
+                 : frame.reserve(bytes, std::max(slot.alignment, llvm::commonAlignment(llvm::Align(64), bytes)));
       }
       slots_[value] = slot;
     }
   }
 }
 
-unsigned Carrier::cost_to_recompute(const llvm::Value* root) {
+void Carrier::add_inputs(std::vector<llvm::Instruction*>& live, const Divergence& in_group) {
+  llvm::SetVector<llvm::Instruction*> needed(llvm::from_range, live);
+  const std::size_t were_live = live.size();
+  for (std::size_t i = 0; i < needed.size(); ++i) {
+    if (cost_to_recompute(needed[i], in_group) > recompute_limit) {
+      if (i >= were_live) live.push_back(needed[i]);
+      continue;
+    }
+    for (llvm::Value* operand : needed[i]->operand_values())
+      if (auto* input = llvm::dyn_cast<llvm::Instruction>(operand)) needed.insert(input);
+  }
+}
+
+// That of a value which is joined to this one by phis, if no barrier needs it for both.
+const Carrier::Slot* Carrier::free_slot_near(const llvm::Instruction& value, const Slot& like,
+                                             const ResumePoints& resume_points) const {
+  constexpr std::size_t most_to_look_at = 16;
+  const auto is_free = [&](const Slot& slot) {
+    const auto has_it = [&](const llvm::Instruction* other) {
+      const auto own = slots_.find(other);
+      return own != slots_.end() && own->second.sharing == Sharing::item && own->second.offset == slot.offset;
+    };
+    return llvm::none_of(llvm::make_second_range(resume_points), [&](const auto& live) {
+      return llvm::is_contained(live, &value) && llvm::any_of(live, has_it);
+    });
+  };
+  llvm::SmallSetVector<const llvm::Value*, most_to_look_at> joined;
+  joined.insert(&value);
+  for (std::size_t i = 0; like.sharing == Sharing::item && i < std::min(joined.size(), most_to_look_at); ++i) {
+    const auto found = slots_.find(joined[i]);
+    if (found != slots_.end() && found->second.sharing == Sharing::item && is_free(found->second))
+      return &found->second;
+    if (!llvm::isa<llvm::Instruction>(joined[i])) continue;
+    if (const auto* phi = llvm::dyn_cast<llvm::PHINode>(joined[i])) joined.insert_range(phi->operand_values());
+    for (const llvm::User* user : joined[i]->users())
+      if (llvm::isa<llvm::PHINode>(user)) joined.insert(user);
+  }
+  return nullptr;
+}
+
+bool Carrier::share_a_slot(const llvm::Instruction& a, const llvm::Instruction& b) const {
+  const auto first = slots_.find(&a);
+  const auto second = slots_.find(&b);
+  return first != slots_.end() && second != slots_.end() && first->second.sharing == second->second.sharing &&
+         first->second.offset == second->second.offset;
+}
+
+unsigned Carrier::cost_to_recompute(const llvm::Value* root, const Divergence& in_group) {
   constexpr unsigned impossible = recompute_limit + 1;
   // Looks no deeper than the limit could pay for.
   const auto cost = [&](const auto& self, const llvm::Value* value, unsigned depth) -> unsigned {
@@ -60,10 +111,13 @@ unsigned Carrier::cost_to_recompute(const llvm::Value* root) {
     const bool is_cheap_and_pure =
         !llvm::isa<llvm::PHINode, llvm::FreezeInst>(instruction) && !instruction->mayReadOrWriteMemory() &&
         !instruction->getType()->isFPOrFPVectorTy() && llvm::isSafeToSpeculativelyExecute(instruction);
-    if (depth > recompute_limit || !(reads_launch_block || is_cheap_and_pure)) return impossible;
+    if (depth > recompute_limit || !(reads_launch_block || is_cheap_and_pure)) return costs_[value] = impossible;
     unsigned total = 1;
-    for (const llvm::Value* operand : instruction->operand_values())
-      total = std::min(impossible, total + self(self, operand, depth + 1));
+    for (const llvm::Value* operand : instruction->operand_values()) {
+      const unsigned own = self(self, operand, depth + 1);
+      const bool group_carries_it = own == impossible && in_group.shape(operand).is_uniform();
+      total = std::min(impossible, total + (group_carries_it ? 1 : own));
+    }
     return costs_[value] = total;
   };
   return cost(cost, root, 0);

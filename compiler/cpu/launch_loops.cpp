@@ -1,6 +1,7 @@
 #include "compiler/cpu/launch_loops.h"
 
 #include <llvm/IR/IRBuilder.h>
+#include <llvm/Support/SaveAndRestore.h>
 
 #include "compiler/cpu/work_item.h"
 #include "compiler/ir/address_space.h"
@@ -15,6 +16,14 @@ using llvm::Value;
 using Triple = std::array<Value*, 3>;
 
 constexpr std::uint64_t band_rows = 32;
+
+void forbid_hoisting(llvm::Instruction& latch) {
+  llvm::LLVMContext& context = latch.getContext();
+  llvm::MDNode* loop = llvm::MDNode::getDistinct(
+      context, {nullptr, llvm::MDNode::get(context, llvm::MDString::get(context, "llvm.licm.disable"))});
+  loop->replaceOperandWith(0, loop);
+  latch.setMetadata(llvm::LLVMContext::MD_loop, loop);
+}
 
 class PartLoops {
  public:
@@ -81,7 +90,8 @@ class PartLoops {
     Value* next = body(index);
     index->addIncoming(begin, before);
     index->addIncoming(next, builder_.GetInsertBlock());
-    builder_.CreateCondBr(builder_.CreateICmpULT(next, end), inside, after);
+    llvm::Instruction* latch = builder_.CreateCondBr(builder_.CreateICmpULT(next, end), inside, after);
+    if (!hoists_) forbid_hoisting(*latch);
     builder_.SetInsertPoint(after);
   }
 
@@ -254,6 +264,7 @@ class PartLoops {
   }
 
   void run_region(const PackedRegion& region, const Triple& origin, const Triple& size) {
+    const llvm::SaveAndRestore in_this_region(hoists_, region.hoists);
     Triple item;
     count(number(0), size[order_[2]], [&](Value* layer) {
       for_each_row(region, number(0), size[order_[1]], [&](const PackFunctions& packs, Value* row) {
@@ -270,6 +281,7 @@ class PartLoops {
   const std::array<unsigned, 3> order_;
   llvm::Function* function_;
   std::vector<Value*> arguments_;
+  bool hoists_ = true;
 };
 
 }  // namespace

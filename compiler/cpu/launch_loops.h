@@ -24,6 +24,7 @@ struct PackedRegion {  // It has the functions for one row at a time, for severa
   PackFunctions one_row;
   PackFunctions jammed;
   std::vector<unsigned> successors;
+  bool hoists = true;  // Whether what all its packs compute alike is moved out of the loops over them.
 };
 
 struct PackedKernel {

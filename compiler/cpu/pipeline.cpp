@@ -4,6 +4,7 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include "compiler/cpu/active_range.h"
+#include "compiler/cpu/branchless.h"
 #include "compiler/cpu/halves.h"
 #include "compiler/cpu/item_loops.h"
 #include "compiler/cpu/launch_loops.h"
@@ -13,6 +14,7 @@
 #include "compiler/cpu/prefetch.h"
 #include "compiler/cpu/private_memory.h"
 #include "compiler/cpu/regions.h"
+#include "compiler/cpu/register_order.h"
 #include "compiler/cpu/retries.h"
 #include "compiler/cpu/rounding.h"
 #include "compiler/cpu/sub_groups.h"
@@ -33,6 +35,7 @@
 #include "compiler/vectorise/guards.h"
 #include "compiler/vectorise/lane.h"
 #include "compiler/vectorise/memory_order.h"
+#include "compiler/vectorise/pack.h"
 #include "compiler/vectorise/row_walks.h"
 #include "compiler/vectorise/widen.h"
 #include "support/arithmetic.h"
@@ -75,6 +78,17 @@ bool rows_share_data(llvm::Function& work_item, const Specialisation& specialisa
   });
 }
 
+// LLVM would hoist them all out of the loops over packs, and then have to keep them on the stack.
+bool has_many_uniform_loads(llvm::Function& region, const SimdHardware& hardware) {
+  const Divergence divergence(region);
+  std::size_t count = 0;
+  for (const llvm::Instruction& load : llvm::instructions(region))
+    if (llvm::isa<llvm::LoadInst>(load) && llvm::getLoadStoreAddressSpace(&load) == local_space &&
+        divergence.shape(&load).is_uniform() && !divergence.schedule().loops().getLoopFor(load.getParent()))
+      count += component_types(load.getType()).size();
+  return count > hardware.registers;
+}
+
 PackFunctions make_packs(llvm::Function& scalar, const Packing& packing, const SimdHardware& hardware) {
   if (packing.lanes == 1) {
     for (llvm::CallInst* lane : calls_in(scalar, lane_marker)) replace_and_erase(*lane, lane->getArgOperand(0));
@@ -101,6 +115,7 @@ PackedRegion pack_region(const Region& region, const PackedKernel& kernel, bool 
   scalar.addFnAttr(llvm::Attribute::AlwaysInline);
   scalar.removeParamAttr(block_parameter, llvm::Attribute::NoAlias);  // The caller says so, at no cost in metadata.
   PackedRegion packed{.successors = region.successors};
+  packed.hoists = !has_barriers || !has_many_uniform_loads(scalar, hardware);
   const Specialisation& specialisation = kernel.specialisation;
   if (packing.rows > 1) {
     const std::uint64_t frames_in_a_row =
@@ -124,7 +139,7 @@ PreparedKernel prepare_kernel(const llvm::Module& alone, const KernelInfo& kerne
   run_pass("decide_contraction", decide_contraction, module, target.simd());
   run_pass("forget_alignments", forget_alignments, module);
   llvm::Function& entry = make_entry(module, kernel, dump, specialisation.formats, configuration.checks_kernels);
-  const bool rounds_alike = run_pass("decide_rounding", decide_rounding, module);
+  const bool rounds_alike = run_pass("decide_rounding", decide_rounding, module, target.simd());
   if (configuration.reports_accesses) run_pass("report_accesses", footprint::report_accesses, module);
   run_pass("forget_volatile_ids", forget_volatile_ids, entry);
   run_pass("plan_sub_groups", plan_sub_groups, entry, kernel, configuration.simd, prepared);
@@ -187,9 +202,12 @@ LaunchModule build_launch(const PreparedKernel& prepared, const KernelInfo& kern
   llvm::for_each(module, verify);
 
   run_passes(module, "function(sroa,adce)", target.machine());
-  if (packing.lanes == 1 && prepared.to_widen)
-    for (const Region& region : split.regions)
+  if (packing.lanes == 1 && prepared.to_widen) {
+    for (const Region& region : split.regions) {
       run_pass("vectorise_loops", vectorise_loops, *region.function, *target.machine());
+      run_pass("store_without_branches", store_without_branches, *region.function);
+    }
+  }
   for (const PackedRegion& region : packed.regions)
     for (llvm::Function* pack :
          {region.one_row.full_pack, region.one_row.tail, region.jammed.full_pack, region.jammed.tail})
@@ -204,6 +222,8 @@ LaunchModule build_launch(const PreparedKernel& prepared, const KernelInfo& kern
   if (target.simd().has_mask_registers)
     run_pass("hide_constant_store_masks", hide_constant_store_masks, *module.getFunction(parts_name));
   run_pass("join_bitwise_logic", join_bitwise_logic, *module.getFunction(parts_name), target.simd());
+  if (packing.lanes > 1)
+    run_pass("order_for_registers", order_for_registers, *module.getFunction(parts_name), target.simd());
   run_pass("pad_tables", pad_tables, module);
   dump.after("optimise", module);
   return launch;

@@ -6,11 +6,17 @@
 
 #include "compiler/cpu/barriers.h"
 #include "compiler/cpu/carry.h"
+#include "compiler/cpu/counters.h"
 #include "compiler/cpu/work_item.h"
 #include "compiler/ir/passes.h"
 
 namespace heddle::compiler {
 namespace {
+
+llvm::Value* only_source_of(llvm::Value* value) {
+  auto* phi = llvm::dyn_cast<llvm::PHINode>(value);
+  return phi && phi->getNumIncomingValues() == 1 ? only_source_of(phi->getIncomingValue(0)) : value;
+}
 
 class RegionBuilder {
  public:
@@ -41,8 +47,13 @@ class RegionBuilder {
     // In a loop round a barrier, a value that is restored here may also be computed anew.
     for (llvm::Instruction* value : live)
       if (blocks_.contains(value->getParent())) merge(*copy_of(value), restore_block, restored[value]);
-    for (const auto& [store, value] : saves_)
-      if (store->getValueOperand() == restored.lookup(value)) store->eraseFromParent();
+    for (const auto& [store, value] : saves_) {
+      const auto is_in_place = [&](const llvm::Instruction* earlier) {
+        return carrier_.share_a_slot(*earlier, *value) &&
+               restored.lookup(earlier) == only_source_of(store->getValueOperand());
+      };
+      if (llvm::any_of(live, is_in_place)) store->eraseFromParent();
+    }
 
     run_passes(*function_, "simplifycfg,early-cse,adce");
     canonicalise(*function_);
@@ -126,7 +137,9 @@ class RegionBuilder {
 }  // namespace
 
 Regions split_into_regions(llvm::Function& work_item, unsigned lanes, Frame& frame) {
-  const ResumePoints resume_points = cut_at_barriers(work_item);
+  canonicalise(work_item);
+  run_pass("share_counters", share_counters, work_item);
+  ResumePoints resume_points = cut_at_barriers(work_item);
   if (resume_points.empty()) {
     work_item.setLinkage(llvm::GlobalValue::InternalLinkage);
     return {{{&work_item, {}}}, sizeof(std::uint32_t)};

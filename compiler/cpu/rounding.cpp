@@ -5,7 +5,6 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/PatternMatch.h>
 
-#include "compiler/builtins/host_functions.h"
 #include "compiler/ir/uses.h"
 
 namespace heddle::compiler {
@@ -25,13 +24,12 @@ void choose_by_selects(llvm::CallInst& extreme, llvm::CmpInst::Predicate first_w
 }
 
 // Returns whether it rounds alike in every variant.
-bool decide_rounding_of(Instruction& instruction) {
+bool decide_rounding_of(Instruction& instruction, const SimdHardware& hardware) {
   auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
-  if (call && host_function_address(call->getCalledFunction()->getName())) return false;
   if (!llvm::isa<llvm::FPMathOperator>(instruction)) return true;
   if (instruction.getFastMathFlags().any()) return false;
   if (instruction.getOpcode() == Instruction::FDiv) {
-    if (llvm::cast<llvm::FPMathOperator>(instruction).getFPAccuracy() > 0 &&
+    if (hardware.estimate_rsqrt && llvm::cast<llvm::FPMathOperator>(instruction).getFPAccuracy() > 0 &&
         pattern::match(&instruction, pattern::m_FDiv(pattern::m_FPOne(), pattern::m_Sqrt(pattern::m_Value()))))
       return false;
     instruction.setMetadata(llvm::LLVMContext::MD_fpmath, nullptr);
@@ -61,11 +59,11 @@ void decide_contraction(llvm::Module& module, const SimdHardware& hardware) {
   }
 }
 
-bool decide_rounding(llvm::Module& module) {
+bool decide_rounding(llvm::Module& module, const SimdHardware& hardware) {
   bool rounds_alike = true;
   for (llvm::Function& function : module)
     for (Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function)))
-      rounds_alike &= decide_rounding_of(instruction);
+      rounds_alike &= decide_rounding_of(instruction, hardware);
   return rounds_alike;
 }
 

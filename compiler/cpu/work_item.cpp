@@ -176,7 +176,8 @@ void drop_single_item_facts(llvm::Function& work_item) {
         (intrinsic->isAssumeLikeIntrinsic() || intrinsic->getIntrinsicID() == llvm::Intrinsic::prefetch))
       instruction.eraseFromParent();
     else
-      instruction.dropUnknownNonDebugMetadata({llvm::LLVMContext::MD_fpmath, llvm::LLVMContext::MD_invariant_load});
+      instruction.dropUnknownNonDebugMetadata(
+          {llvm::LLVMContext::MD_fpmath, llvm::LLVMContext::MD_invariant_load, llvm::LLVMContext::MD_prof});
   }
 }
 

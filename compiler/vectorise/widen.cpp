@@ -1,5 +1,8 @@
 #include "compiler/vectorise/widen.h"
 
+#include <llvm/IR/MDBuilder.h>
+#include <llvm/IR/ProfDataUtils.h>
+
 #include <cassert>
 
 #include "compiler/kernel/sub_groups.h"
@@ -15,6 +18,17 @@ namespace heddle::compiler {
 namespace {
 
 using Step = Schedule::Step;
+
+// As behind __builtin_expect. Registers are then saved only on the way to the block's calls.
+bool is_rarely_run(const llvm::BasicBlock& block) {
+  constexpr std::uint64_t odds = 1000;
+  const llvm::BasicBlock* before = block.getSinglePredecessor();
+  std::uint64_t taken = 0;
+  std::uint64_t other = 0;
+  if (!before || !llvm::extractBranchWeights(*before->getTerminator(), taken, other)) return false;
+  if (before->getTerminator()->getSuccessor(0) != &block) std::swap(taken, other);
+  return taken * odds < other;
+}
 
 // Follows the schedule. What crosses an edge (the lanes that wait on it, and their values for the phis) goes through
 // stack variables, which SROA later turns into phis of the new control flow.
@@ -83,7 +97,9 @@ class ControlFlow {
     pack_.mask = masks_.at(step.lanes_of);
     if (step.if_empty) {
       llvm::BasicBlock* body = pack_.new_block("some");
-      builder_.CreateCondBr(pack_.any(pack_.mask), body, starts_[step.if_empty]);
+      builder_.CreateCondBr(
+          pack_.any(pack_.mask), body, starts_[step.if_empty],
+          is_rarely_run(*step.block) ? llvm::MDBuilder(builder_.getContext()).createUnlikelyBranchWeights() : nullptr);
       builder_.SetInsertPoint(body);
     }
     for (llvm::Instruction& instruction : *step.block)
