@@ -83,12 +83,20 @@ bool LaunchBuilder::is_unaliased() const {
   return !has_plain_pointers_ && !info().follows_addresses && std::ranges::none_of(launch_->bindings(), is_aliased);
 }
 
+bool LaunchBuilder::has_small_buffers() const {
+  return !has_plain_pointers_ && !info().follows_addresses &&
+         std::ranges::all_of(launch_->bindings(), [](const Binding& binding) {
+           return binding.slice.addresses().size() <= compiler::small_buffer_bytes;
+         });
+}
+
 void LaunchBuilder::set_range(const LaunchHeader& range) {
   bind_members();
   store(0, range);
   store(offsetof(LaunchHeader, local_bytes), local_bytes_);
   store(offsetof(LaunchHeader, cores), launch_->program().target.cores);
-  store(offsetof(LaunchHeader, is_unaliased), std::uint32_t{is_unaliased()});
+  store(offsetof(LaunchHeader, is_unaliased), std::uint16_t{is_unaliased()});
+  store(offsetof(LaunchHeader, has_small_buffers), std::uint16_t{has_small_buffers()});
   launch_->set_groups({.end = range.group_count});
 }
 

@@ -52,6 +52,7 @@ class LaunchBuilder {
   void start_ptx();
   bool expose_handles();
   bool is_unaliased() const;
+  bool has_small_buffers() const;
   bool wants_footprint() const;
   runtime::Affinity affinity(bool needs_host) const;
   bool may_copy_shared_bytes(std::span<const runtime::OperandAccess> accesses) const;

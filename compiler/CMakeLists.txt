@@ -22,11 +22,11 @@ add_library(heddle_back_end OBJECT
   vectorise/divergence.cpp vectorise/guards.cpp vectorise/memory.cpp vectorise/memory_order.cpp
   vectorise/operations.cpp vectorise/pack.cpp vectorise/per_lane.cpp vectorise/places.cpp vectorise/row_walks.cpp
   vectorise/schedule.cpp vectorise/shape.cpp vectorise/strides.cpp vectorise/waiting.cpp vectorise/widen.cpp
-  vectorise/width.cpp vectorise/window.cpp
+  vectorise/transpose.cpp vectorise/width.cpp vectorise/window.cpp
   cpu/active_range.cpp cpu/barriers.cpp cpu/carry.cpp cpu/item_loops.cpp cpu/jam.cpp cpu/launch_loops.cpp cpu/lower_operations.cpp cpu/masked_stores.cpp
   cpu/masks.cpp cpu/pipeline.cpp cpu/prefetch.cpp cpu/private_memory.cpp cpu/regions.cpp cpu/retries.cpp cpu/rounding.cpp
   cpu/sub_groups.cpp cpu/target.cpp cpu/ternary_logic.cpp cpu/tuning_hints.cpp cpu/vector_shapes.cpp cpu/work_item.cpp
-  cpu/branchless.cpp cpu/counters.cpp cpu/halves.cpp cpu/register_order.cpp cpu/turns.cpp cpu/x86.cpp
+  cpu/branchless.cpp cpu/counters.cpp cpu/halves.cpp cpu/rare_paths.cpp cpu/register_order.cpp cpu/turns.cpp cpu/x86.cpp
   jit/generator.cpp jit/host.cpp jit/library.cpp jit/variables.cpp
   tune/choose_variant.cpp tune/kernel_code.cpp tune/program.cpp tune/race.cpp tune/substitute.cpp
   tune/tuned_variant.cpp tune/usage.cpp)

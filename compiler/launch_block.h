@@ -16,6 +16,9 @@ inline constexpr std::size_t max_alignment = 128;
 // A call that prints one character takes 32 bytes.
 inline constexpr std::size_t printf_buffer_bytes = std::size_t{4} << 20;
 
+// An index of 32 bits that wraps round moves an address by more than this.
+inline constexpr std::uint64_t small_buffer_bytes = std::uint64_t{3} << 30;
+
 struct LaunchHeader {
   // Unused dimensions have offset 0 and sizes 1.
   Extent global_offset{};
@@ -32,7 +35,8 @@ struct LaunchHeader {
   std::uint64_t variables = 0;      // The address of the program's variables on a GPU, if the kernel uses any.
   std::uint32_t cores = 8;          // That may share the launch, on a CPU.
   // Not 0 if nothing that it writes through one argument is reached through another.
-  std::uint32_t is_unaliased = 0;
+  std::uint16_t is_unaliased = 0;
+  std::uint16_t has_small_buffers = 0;  // Not 0 if it can reach none of more than small_buffer_bytes.
 };
 
 // What each kind of argument stores in the block:

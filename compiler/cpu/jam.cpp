@@ -9,6 +9,7 @@
 #include "compiler/ir/loops.h"
 #include "compiler/ir/passes.h"
 #include "compiler/vectorise/divergence.h"
+#include "compiler/vectorise/memory.h"
 
 namespace heddle::compiler {
 namespace {
@@ -188,19 +189,23 @@ class Jam {
 
 }  // namespace
 
-bool rows_share_loads(llvm::Function& item, llvm::ArrayRef<RowStep> steps) {
+SharedLoads loads_shared_by_rows(llvm::Function& item, llvm::ArrayRef<RowStep> steps) {
   constexpr double fewest_loads = 8;
   const llvm::SetVector<Value*> per_row = done_per_row(item, steps);
   const Divergence divergence(item);
   double shared = 0;
+  double scattered = 0;
   double all = 0;
   for (Instruction& load : llvm::instructions(item)) {
     if (!llvm::isa<llvm::LoadInst>(load) || divergence.shape(&load).is_uniform()) continue;
     const double weight = assumed_runs(*load.getParent(), divergence.schedule().loops());
     all += weight;
-    shared += per_row.contains(&load) ? 0 : weight;
+    if (per_row.contains(&load)) continue;
+    shared += weight;
+    scattered += is_block_access(load, divergence.shape(load.getOperand(0))) ? 0 : weight;
   }
-  return shared >= fewest_loads && 3 * shared >= all;
+  if (shared < fewest_loads || 3 * shared < all) return SharedLoads::few;
+  return 2 * scattered > shared ? SharedLoads::scattered : SharedLoads::blocks;
 }
 
 bool waits_on_latency(llvm::Function& item) {

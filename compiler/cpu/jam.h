@@ -13,8 +13,10 @@ struct RowStep {  // What a parameter gains from one row to the next; bytes, for
   std::uint64_t step;
 };
 
-// Whether a good share of the loads that differ between lanes are the same in every row. `item` is canonical.
-bool rows_share_loads(llvm::Function& item, llvm::ArrayRef<RowStep> steps);
+enum class SharedLoads { few, blocks, scattered };
+
+// Of the loads that differ between lanes, those that are the same in every row. `item` is canonical.
+SharedLoads loads_shared_by_rows(llvm::Function& item, llvm::ArrayRef<RowStep> steps);
 
 // Whether it has a chain of floating-point operations that is too long for the processor to overlap with the next.
 bool waits_on_latency(llvm::Function& item);

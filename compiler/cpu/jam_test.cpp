@@ -44,8 +44,8 @@ TEST_F(Jamming, LoadsOnceWhatTheRowsShare) {
 TEST_F(Jamming, IsRefusedIfRowsLeaveALoopApart) { EXPECT_FALSE(jam_rows(product("%row", "%turn"), step, 4, true)); }
 
 TEST_F(Jamming, IsSuggestedOnlyIfRowsShareLoads) {
-  EXPECT_TRUE(rows_share_loads(product("%n", "%turn"), step));
-  EXPECT_FALSE(rows_share_loads(product("%n", "%row"), step));
+  EXPECT_EQ(loads_shared_by_rows(product("%n", "%turn"), step), SharedLoads::blocks);
+  EXPECT_EQ(loads_shared_by_rows(product("%n", "%row"), step), SharedLoads::few);
 }
 
 }  // namespace

@@ -299,7 +299,7 @@ llvm::Function& build_launch_loops(llvm::Module& module, const PackedKernel& ker
   Value* scratch = builder.CreatePtrAdd(entry->getArg(1), builder.getInt64(scratch_margin_bytes));
 
   Value* local_bytes = load_header_field(builder, block, offsetof(LaunchHeader, local_bytes), builder.getInt32(0));
-  Value* frames = builder.CreatePtrAdd(scratch, local_bytes);
+  Value* frames = builder.CreatePtrAdd(scratch, builder.CreateAdd(local_bytes, builder.getInt64(scratch_margin_bytes)));
   Value* padding =
       builder.CreateAnd(builder.CreateNeg(builder.CreatePtrToInt(frames, index)), kernel.frame.alignment().value() - 1);
   builder.CreateCall(&parts,

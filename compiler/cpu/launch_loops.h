@@ -39,7 +39,7 @@ struct PackedKernel {
 };
 
 // A part is a work-group; or, if the specialisation is not by group, some packs of a row, whatever the local size.
-// Between its margins, scratch memory holds the local memory, then the frames: one for each pack of a group if there
+// Scratch memory holds the local memory, then the frames, each between margins: one for each pack of a group if there
 // are barriers, or else one for each row that runs at once.
 llvm::Function& build_launch_loops(llvm::Module& module, const PackedKernel& kernel);
 

@@ -13,6 +13,7 @@
 #include "compiler/cpu/masks.h"
 #include "compiler/cpu/prefetch.h"
 #include "compiler/cpu/private_memory.h"
+#include "compiler/cpu/rare_paths.h"
 #include "compiler/cpu/regions.h"
 #include "compiler/cpu/register_order.h"
 #include "compiler/cpu/retries.h"
@@ -37,6 +38,7 @@
 #include "compiler/vectorise/memory_order.h"
 #include "compiler/vectorise/pack.h"
 #include "compiler/vectorise/row_walks.h"
+#include "compiler/vectorise/transpose.h"
 #include "compiler/vectorise/widen.h"
 #include "support/arithmetic.h"
 
@@ -121,13 +123,19 @@ PackedRegion pack_region(const Region& region, const PackedKernel& kernel, bool 
     const std::uint64_t frames_in_a_row =
         has_barriers ? divide_up(specialisation.local_size->at(specialisation.lane_dimension), packing.lanes) : 1;
     const auto steps = row_steps(specialisation, frames_in_a_row * kernel.frame.bytes());
-    if (!has_barriers || rows_share_loads(scalar, steps) || waits_on_latency(scalar))
+    if (!has_barriers || loads_shared_by_rows(scalar, steps) != SharedLoads::few || waits_on_latency(scalar))
       if (llvm::Function* jammed = run_pass("jam_rows", jam_rows, scalar, steps, packing.rows, !has_barriers))
         packed.jammed = make_packs(*jammed, packing, hardware);
   }
   // A group's rows are a whole number of jams; those of a band may not be.
   if (!packed.jammed || !specialisation.by_group) packed.one_row = make_packs(scalar, packing, hardware);
   return packed;
+}
+
+void choose_shuffles(llvm::Function& pack, unsigned lanes, const SimdHardware& hardware) {
+  run_pass("keep_memory_order", keep_memory_order, pack, lanes);
+  // Processors with mask registers can also pick freely from two registers, which LLVM makes good use of.
+  if (!hardware.has_mask_registers) run_pass("transpose_by_chunks", transpose_by_chunks, pack, lanes);
 }
 
 }  // namespace
@@ -180,7 +188,7 @@ LaunchModule build_launch(const PreparedKernel& prepared, const KernelInfo& kern
   Frame frame;
   run_pass("place_private_variables", place_private_variables, work_item_of(module), packing.lanes, frame);
   const Regions split = run_pass("split_into_regions", split_into_regions, work_item_of(module), packing.lanes, frame);
-  launch.frames.fixed_bytes = 2 * scratch_margin_bytes + frame.alignment().value();
+  launch.frames.fixed_bytes = 3 * scratch_margin_bytes + frame.alignment().value();
   const bool has_barriers = split.regions.size() > 1;
   if (has_barriers)
     launch.frames.bytes_per_pack = frame.bytes();
@@ -211,11 +219,12 @@ LaunchModule build_launch(const PreparedKernel& prepared, const KernelInfo& kern
   for (const PackedRegion& region : packed.regions)
     for (llvm::Function* pack :
          {region.one_row.full_pack, region.one_row.tail, region.jammed.full_pack, region.jammed.tail})
-      if (pack && packing.lanes > 1) run_pass("keep_memory_order", keep_memory_order, *pack, packing.lanes);
+      if (pack && packing.lanes > 1) choose_shuffles(*pack, packing.lanes, target.simd());
   run_passes(module, launch_passes, target.machine());
   for (llvm::Function& function : module)
     if (!function.isDeclaration())
       run_pass("compute_halves_as_floats", compute_halves_as_floats, function, target.simd());
+  run_pass("sink_into_rare_paths", sink_into_rare_paths, *module.getFunction(parts_name));
   run_on_each_function("prefetch_long_steps", prefetch_long_steps, module);
   if (packing.lanes > 1 && !target.simd().has_mask_registers)
     run_pass("keep_masks_wide", keep_masks_wide, *module.getFunction(parts_name));

@@ -18,11 +18,12 @@ struct Specialisation {
   std::optional<Extent> local_size;  // That of every group.
   // Whether work is dealt out in groups. If not, it is in rows of the whole range, and a pack may span groups.
   bool by_group = false;
-  unsigned lane_dimension = 0;   // The dimension along which a pack's work-items lie.
-  bool small_ids = true;         // Every global id is below small_id_limit, so `int i = get_global_id(0)` is exact.
-  bool indices_wrap = false;     // Or else the launch passes the checks of prove_indices.
-  bool is_unaliased = false;     // As in LaunchHeader.
-  bool has_flat_groups = false;  // The kernel shares in groups, and they have one row.
+  unsigned lane_dimension = 0;     // The dimension along which a pack's work-items lie.
+  bool small_ids = true;           // Every global id is below small_id_limit, so `int i = get_global_id(0)` is exact.
+  bool indices_wrap = false;       // Or else the launch passes the checks of prove_indices.
+  bool is_unaliased = false;       // As in LaunchHeader.
+  bool has_small_buffers = false;  // Likewise.
+  bool has_flat_groups = false;    // The kernel shares in groups, and they have one row.
   // If not 0, each pack is one sub-group of this size. Only prepare_kernel can tell, and sets it in its own copy.
   std::uint32_t sub_group_size = 0;
   std::vector<KnownField> constants;

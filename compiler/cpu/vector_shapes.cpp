@@ -54,9 +54,13 @@ void choose_vector_shapes(PreparedKernel& prepared, const SimdHardware& hardware
                        item.getInstructionCount() <= most_instructions_to_jam;
   const unsigned one_register = hardware.word_lanes();
   const unsigned packs = llvm::bit_floor(std::clamp(static_cast<unsigned>(widths.fitting), 1U, 16U));
+  const SharedLoads shared = may_jam ? loads_shared_by_rows(item, steps) : SharedLoads::few;
   // A row of a pack covers a cache line before there is a second row.
   const unsigned rows = std::min(std::max(packs * one_register / words_in_a_line, std::min(packs, 2U)), 4U);
-  if (may_jam && (always_vectorise || rows_share_loads(item, steps))) {
+  if (shared == SharedLoads::scattered && !always_vectorise) {
+    shapes.insert(shapes.begin(), {{one_register, 4}, {one_register, 8}});
+    prepared.width_reason = "its rows gather the same data";
+  } else if (may_jam && (always_vectorise || shared == SharedLoads::blocks)) {
     if (rows == 1 && !always_vectorise) {
       shapes.insert(shapes.begin() + 1, {one_register / 2, 2});
     } else {

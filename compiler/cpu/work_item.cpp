@@ -115,6 +115,7 @@ class Identity {
 
 llvm::Function& make_work_item(llvm::Function& entry, const Specialisation& specialisation) {
   llvm::Function& item = move_body(entry);
+  if (specialisation.has_small_buffers) item.addFnAttr(small_buffers_attribute);
   llvm::IRBuilder<> builder(item.getContext());
   const auto lower = [&](std::string_view name, llvm::function_ref<llvm::Value*(llvm::CallInst&)> value) {
     for (llvm::CallInst* call : calls_in(item, name)) {

@@ -7,6 +7,7 @@
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/ProfDataUtils.h>
 
 #include <algorithm>
 #include <cmath>
@@ -35,6 +36,17 @@ inline double assumed_runs(const llvm::BasicBlock& block, const llvm::LoopInfo& 
   constexpr double trip_count = 8;
   constexpr unsigned deepest = 4;
   return std::pow(trip_count, std::min(loops.getLoopDepth(&block), deepest));
+}
+
+// Whether it is on the unlikely side of a branch, as behind __builtin_expect.
+inline bool is_rarely_run(const llvm::BasicBlock& block) {
+  constexpr std::uint64_t odds = 1000;
+  const llvm::BasicBlock* before = block.getSinglePredecessor();
+  std::uint64_t taken = 0;
+  std::uint64_t other = 0;
+  if (!before || !llvm::extractBranchWeights(*before->getTerminator(), taken, other)) return false;
+  if (before->getTerminator()->getSuccessor(0) != &block) std::swap(taken, other);
+  return taken * odds < other;
 }
 
 }  // namespace heddle::compiler

@@ -5,7 +5,7 @@
 
 namespace heddle::compiler {
 
-// Unused bytes on each side of it. Idle lanes may read them, and write them back.
+// Unused bytes on each side of the local memory, and of the private. Idle lanes may read them, and write them back.
 inline constexpr std::uint64_t scratch_margin_bytes = 256;
 
 }  // namespace heddle::compiler

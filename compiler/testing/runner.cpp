@@ -54,6 +54,7 @@ TestLaunch::TestLaunch(Executable& program, const Range& range, const std::vecto
                       .local_size = range.local,
                       .dimensions = 3,
                       .local_bytes = kernel.local_bytes};
+  header.has_small_buffers = 1;
   header.is_unaliased = !has_a_buffer_twice(arguments);
   std::ranges::transform(range.global, range.local, header.group_count.begin(), divide_up);
   auto* block = reinterpret_cast<std::byte*>(block_.data());

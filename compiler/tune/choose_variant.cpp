@@ -42,6 +42,7 @@ Specialisation specialise(const KernelInfo& kernel, const LaunchHeader& launch) 
                                                    launch.local_size[kernel.lane_dimension] >= least_row_to_keep);
   // A kernel that talks to others may count on reading a flag afresh after any store.
   specialisation.is_unaliased = launch.is_unaliased != 0 && !kernel.signals;
+  specialisation.has_small_buffers = launch.has_small_buffers != 0;
   specialisation.has_flat_groups = kernel.shares_in_groups && volume(launch.local_size) == launch.local_size[0];
   const Extent& extent = packed_extent(specialisation, launch);
   const auto* wide = std::ranges::find_if(extent, [](std::uint64_t size) { return size >= least_lanes; });
@@ -55,7 +56,7 @@ Specialisation specialise(const KernelInfo& kernel, const LaunchHeader& launch) 
 LaunchHeader typical_launch(const KernelInfo& kernel) {
   LaunchHeader launch{.local_size = kernel.required_local_size.value_or(Extent{16, 16, 16}),
                       .group_count = {1024, 1024, 1024}};
-  launch.is_unaliased = 1;
+  launch.is_unaliased = launch.has_small_buffers = 1;
   for (unsigned d = 0; d < 3; ++d) launch.global_size[d] = launch.local_size[d] * launch.group_count[d];
   return launch;
 }

@@ -13,10 +13,7 @@ namespace {
 constexpr double longest_substitution = 1.0 / 8;
 constexpr double earns_own_code = 1.0 / 64;
 
-constexpr double nanoseconds_per_instruction = 0.05;  // Of one work-item, in a pack.
-// A higher bound on a work-item's instructions mostly means that a loop's length depends on data. Such a launch must
-// be able to leave the general code soon, and so must have many parts.
-constexpr std::int64_t longest_credible_work = std::int64_t{1} << 28;
+// A launch whose length is unknown must be able to leave the general code soon, and so must have many parts.
 constexpr double guessed_turns = 64;
 constexpr std::uint64_t least_parts_of_unknown_length = 16;
 

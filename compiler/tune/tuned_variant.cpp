@@ -9,6 +9,7 @@ namespace heddle::compiler {
 namespace {
 
 constexpr std::size_t most_refinements = 4;
+constexpr double share_of_a_build_that_earns_constants = 0.5;
 constexpr std::uint32_t repeats_of_a_steady_value = 8;
 
 // The least that compiling is taken to cost, which is all that is known while code comes from the cache. These are from
@@ -65,6 +66,7 @@ TunedVariant::TunedVariant(Workshop& workshop, std::vector<KnownField> refinemen
 
 CpuCode TunedVariant::code(const LaunchHeader& launch, std::span<const std::byte> block) {
   TunedVariant* refinement = refinement_for(block.data());
+  if (!refinement && codes_.size() == 0) refinement = refine_at_once(launch, block);
   if (!refinement && meter_.is_on.load(std::memory_order_relaxed)) {
     observe(block);
     improve(launch, block);
@@ -286,6 +288,31 @@ void TunedVariant::improve(const LaunchHeader& launch, std::span<const std::byte
   claim_.release();
 }
 
+// A long first launch may be the only one, so it does not wait to see which arguments stay the same.
+TunedVariant* TunedVariant::refine_at_once(const LaunchHeader& launch, std::span<const std::byte> block) {
+  if (!refinement_.empty() || hints_.influential.front().bytes == 0) return nullptr;
+  const std::int64_t instructions = most_instructions(block);
+  const double nanoseconds =
+      static_cast<double>(instructions) * static_cast<double>(volume(launch.global_size)) * nanoseconds_per_instruction;
+  if (instructions > longest_credible_work ||
+      nanoseconds < share_of_a_build_that_earns_constants * static_cast<double>(time_worth_a_build()))
+    return nullptr;
+  const BuildLock lock(workshop_.mutex);
+  if (refinements_.size() == 0) {
+    std::vector<KnownField> constants;
+    for (const BlockField& field : hints_.influential)
+      if (field.bytes != 0) constants.push_back({field, field.value_in(block.data())});
+    add_refinement(launch, constants);
+  }
+  return refinement_for(block.data());
+}
+
+void TunedVariant::add_refinement(const LaunchHeader& launch, const std::vector<KnownField>& constants) {
+  auto refinement = std::make_unique<TunedVariant>(workshop_, constants);
+  refinement->record(refinement->find_or_make_code(refinement->packing_for(launch, refinement->shape_)), launch);
+  refinements_.add(std::move(refinement));
+}
+
 TunedVariant::Build TunedVariant::next_refinement(const LaunchHeader& launch, std::span<const std::byte> block) {
   if (!refinement_.empty() || refinements_made_ >= most_refinements || refinement_for(block.data())) return {};
   std::vector<KnownField> constants;
@@ -296,11 +323,7 @@ TunedVariant::Build TunedVariant::next_refinement(const LaunchHeader& launch, st
   }
   if (constants.empty()) return {};
   ++refinements_made_;
-  return [this, launch, constants = std::move(constants)] {
-    auto refinement = std::make_unique<TunedVariant>(workshop_, constants);
-    refinement->record(refinement->find_or_make_code(refinement->packing_for(launch, refinement->shape_)), launch);
-    refinements_.add(std::move(refinement));
-  };
+  return [this, launch, constants = std::move(constants)] { add_refinement(launch, constants); };
 }
 
 TunedVariant::Build TunedVariant::next_race(const LaunchHeader& launch, Code& champion) {

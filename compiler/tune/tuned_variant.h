@@ -16,6 +16,10 @@
 
 namespace heddle::compiler {
 
+inline constexpr double nanoseconds_per_instruction = 0.05;  // Of one work-item, in a pack.
+// A higher bound on a work-item's instructions mostly means that a loop's length depends on data.
+inline constexpr std::int64_t longest_credible_work = std::int64_t{1} << 28;
+
 // Frames grow with the lanes and the rows. Code that needs more than this serves only later launches.
 std::uint64_t with_room_for_other_code(std::uint64_t frame_bytes);
 
@@ -107,6 +111,8 @@ class TunedVariant {
 
   void observe(std::span<const std::byte> block);
   void improve(const LaunchHeader& launch, std::span<const std::byte> block);
+  TunedVariant* refine_at_once(const LaunchHeader& launch, std::span<const std::byte> block);
+  void add_refinement(const LaunchHeader& launch, const std::vector<KnownField>& constants);  // With the mutex held.
   // These need the claim, and start_build passes it on.
   Build next_refinement(const LaunchHeader& launch, std::span<const std::byte> block);
   Build next_race(const LaunchHeader& launch, Code& champion);

@@ -33,7 +33,7 @@ void Divergence::find_speculated_values() {
   for (std::size_t i = 0; i < speculated_.size(); ++i) {
     const auto& instruction = *llvm::cast<llvm::Instruction>(speculated_[i]);
     llvm::for_each(instruction.operand_values(), add);
-    if (llvm::isa<llvm::SExtInst, llvm::ZExtInst>(instruction) &&
+    if (llvm::isa<llvm::SExtInst, llvm::ZExtInst>(instruction) && derivation(instruction).rule != StrideRule::index &&
         may_wrap_in_idle_lanes(instruction, shape(&instruction)))
       shapes_[&instruction].checked = true;
   }

@@ -18,6 +18,9 @@ inline constexpr llvm::StringLiteral all_lanes_marker = "__heddle_all_lanes";
 // Metadata on a load: the stride that its result probably has across a pack.
 inline constexpr llvm::StringLiteral stride_hint = "heddle.stride";
 
+// An attribute of a function: see LaunchHeader::has_small_buffers.
+inline constexpr llvm::StringLiteral small_buffers_attribute = "heddle-small-buffers";
+
 // The caller promises that the result is less than `limit`.
 inline llvm::Value* plus_lane(llvm::IRBuilder<>& builder, llvm::Value* first, std::uint64_t limit) {
   llvm::Type* type = builder.getInt64Ty();

@@ -10,6 +10,7 @@
 #include "compiler/vectorise/lane.h"
 #include "compiler/vectorise/per_lane.h"
 #include "compiler/vectorise/places.h"
+#include "compiler/vectorise/transpose.h"
 #include "compiler/vectorise/window.h"
 
 namespace heddle::compiler {
@@ -59,7 +60,9 @@ class MemoryAccess {
   Components build() {
     if (shape_.is_uniform()) return store_last_lane();
     const bool leaves_gaps = is_store_ && spacing_ > elements_.count;
-    if (!is_block_access(access_, shape_) || (leaves_gaps && !pack_.hardware.has_mask_registers))
+    // Without mask registers, a masked store takes some processors ten times as long as a blend.
+    const bool blends = !pack_.hardware.has_mask_registers && is_within_scratch();
+    if (!is_block_access(access_, shape_) || (leaves_gaps && !pack_.hardware.has_mask_registers && !blends))
       return nearby_or([&] { return elements_.count > 1 || has_known_places() ? lane_by_lane() : scattered(); });
 
     const auto rarely = [&] {
@@ -69,9 +72,9 @@ class MemoryAccess {
     const auto whole = [&] { return block(leaves_gaps ? Masking::instruction : Masking::none); };
     llvm::Value* holds = pack_.holds(address_);
     if (spacing_ == 0) return pack_.branch(holds, [&] { return broadcast(); }, rarely);
-    if (pack_.is_full()) return pack_.branch(holds, whole, rarely);
     const auto blended = [&] { return block(Masking::blended); };
-    if (!can_mask() && is_within_scratch()) return pack_.branch(holds, blended, rarely);
+    if (blends && (leaves_gaps || !pack_.is_full())) return pack_.branch(holds, blended, rarely);
+    if (pack_.is_full()) return pack_.branch(holds, whole, rarely);
     if (!can_mask() && !is_store_) return pack_.branch(builder_.CreateAnd(holds, lies_in_one_page()), blended, rarely);
     if (!can_mask()) return pack_.branch(builder_.CreateAnd(holds, pack_.all(pack_.mask)), whole, rarely);
     if (pack_.hardware.has_mask_registers || !is_store_ || leaves_gaps) return pack_.branch(holds, masked, rarely);
@@ -176,26 +179,69 @@ class MemoryAccess {
     const bool as_words = elements_.bytes < 4 && bytes % 4 == 0;
     llvm::Type* type = as_words ? builder_.getInt32Ty() : elements_.type;
     const unsigned count = as_words ? bytes / 4 : elements_.count;
-    const unsigned padded = llvm::bit_ceil(count);
     if (is_store_) {
-      const Components stored = as_words ? regroup(pack_, stored_, type) : stored_;
-      llvm::Value* all = llvm::concatenateVectors(builder_, stored.size() > 1 ? stored : Components(2, stored[0]));
-      for (auto [lane, place] : llvm::enumerate(lane_addresses()))
-        builder_.CreateAlignedStore(
-            builder_.CreateShuffleVector(all, llvm::createStrideMask(unsigned(lane), pack_.lanes, count)), place,
-            alignment_);
+      store_each_lane(as_words ? regroup(pack_, stored_, type) : stored_);
       return {};
     }
-    Components loaded;
-    for (llvm::Value* place : lane_addresses()) {
-      llvm::Value* own = builder_.CreateAlignedLoad(llvm::FixedVectorType::get(type, count), place, alignment_);
-      loaded.push_back(builder_.CreateShuffleVector(own, llvm::createSequentialMask(0, count, padded - count)));
+    const Components components = load_each_lane(type, count);
+    return as_words ? regroup(pack_, components, elements_.type) : components;
+  }
+
+  void store_each_lane(Components stored) {
+    const auto count = static_cast<unsigned>(stored.size());
+    const unsigned padded = llvm::bit_ceil(count);
+    stored.resize(std::max(padded, 2U), stored.front());
+    const bool by_chunks = transposes_by_chunks(stored.front()->getType(), padded);
+    const Components pieces = by_chunks ? chunks_from_components(builder_, stored) : Components();
+    llvm::Value* all = by_chunks ? nullptr : llvm::concatenateVectors(builder_, stored);
+    for (auto [index, place] : llvm::enumerate(lane_addresses())) {
+      const auto lane = static_cast<unsigned>(index);
+      llvm::Value* own = nullptr;
+      if (by_chunks) {
+        const unsigned length = length_of(pieces.front());
+        const auto chunks = llvm::ArrayRef(pieces).slice(lane * padded / length, std::max(padded / length, 1U));
+        own = builder_.CreateShuffleVector(
+            chunks.size() == 1 ? chunks.front() : llvm::concatenateVectors(builder_, chunks),
+            llvm::createSequentialMask(lane * padded % length, count, 0));
+      } else {
+        own = builder_.CreateShuffleVector(all, llvm::createStrideMask(lane, pack_.lanes, count));
+      }
+      builder_.CreateAlignedStore(own, place, alignment_);
     }
-    llvm::Value* all = llvm::concatenateVectors(builder_, loaded);
+  }
+
+  Components load_each_lane(llvm::Type* type, unsigned count) {
+    const unsigned padded = llvm::bit_ceil(count);
+    const bool by_chunks = transposes_by_chunks(type, padded);
+    const unsigned piece = by_chunks ? std::min(padded, 8 * chunk_bytes / type->getScalarSizeInBits()) : padded;
+    Components pieces;
+    for (llvm::Value* place : lane_addresses()) {
+      for (unsigned start = 0; start < padded; start += piece) {
+        const unsigned length = std::min(piece, count - std::min(start, count));
+        llvm::Value* own = llvm::PoisonValue::get(llvm::FixedVectorType::get(type, piece));
+        if (length != 0)
+          own = builder_.CreateShuffleVector(
+              builder_.CreateAlignedLoad(llvm::FixedVectorType::get(type, length),
+                                         builder_.CreateConstGEP1_32(type, place, start), alignment_),
+              llvm::createSequentialMask(0, length, piece - length));
+        pieces.push_back(own);
+      }
+    }
     Components components;
+    if (by_chunks) {
+      const unsigned in_a_chunk = 8 * chunk_bytes / type->getScalarSizeInBits() / piece;
+      Components chunks;
+      for (llvm::ArrayRef<llvm::Value*> rest = pieces; !rest.empty(); rest = rest.drop_front(in_a_chunk))
+        chunks.push_back(in_a_chunk == 1 ? rest.front()
+                                         : llvm::concatenateVectors(builder_, rest.take_front(in_a_chunk)));
+      components = components_from_chunks(builder_, chunks, padded);
+      components.truncate(count);
+      return components;
+    }
+    llvm::Value* all = llvm::concatenateVectors(builder_, pieces);
     for (unsigned index = 0; index < count; ++index)
       components.push_back(builder_.CreateShuffleVector(all, llvm::createStrideMask(index, padded, pack_.lanes)));
-    return as_words ? regroup(pack_, components, elements_.type) : components;
+    return components;
   }
 
   Components in_turn(const Places& places) {
@@ -246,7 +292,7 @@ class MemoryAccess {
 
   Components block(Masking masking) {
     assert(spacing_ >= elements_.count);
-    assert(!is_store_ || spacing_ == elements_.count || masking == Masking::instruction);  // Gaps are not ours.
+    assert(!is_store_ || spacing_ == elements_.count || masking != Masking::none);  // Gaps are not ours.
     const bool masked = masking == Masking::instruction;
     const unsigned lanes = pack_.lanes;
     const unsigned length = lanes * spacing_;

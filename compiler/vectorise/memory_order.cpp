@@ -7,7 +7,7 @@
 
 #include <map>
 
-#include "compiler/vectorise/pack.h"
+#include "compiler/vectorise/transpose.h"
 
 namespace heddle::compiler {
 namespace {
@@ -15,33 +15,6 @@ namespace {
 using llvm::Instruction;
 using llvm::ShuffleVectorInst;
 using llvm::Value;
-
-unsigned length_of(const Value* value) {
-  const auto* type = llvm::dyn_cast<llvm::FixedVectorType>(value->getType());
-  return type ? type->getNumElements() : 0;
-}
-
-// The components that `whole` interleaves; none if it does not.
-Components interleaved_by(ShuffleVectorInst& whole, unsigned lanes) {
-  const unsigned count = length_of(&whole) / lanes;
-  if (count < 2 || count * lanes != length_of(&whole)) return {};
-  Components components(count);
-  for (unsigned place = 0; place < count * lanes; ++place) {
-    Value* source = &whole;
-    unsigned index = place;
-    while (length_of(source) != lanes) {
-      const auto* shuffle = llvm::dyn_cast<ShuffleVectorInst>(source);
-      if (!shuffle || shuffle->getMaskValue(index) < 0) return {};
-      const auto taken = static_cast<unsigned>(shuffle->getMaskValue(index));
-      const unsigned length = length_of(shuffle->getOperand(0));
-      source = shuffle->getOperand(taken / length);
-      index = taken % length;
-    }
-    if (place < count) components[place] = source;
-    if (components[place % count] != source || index != place / count) return {};
-  }
-  return components;
-}
 
 // The vector that the components were dealt out from, if any.
 Value* dealt_from(const Components& components, unsigned lanes) {

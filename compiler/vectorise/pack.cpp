@@ -31,6 +31,11 @@ llvm::SmallVector<llvm::Type*, 4> component_types(llvm::Type* type) {
   return types;
 }
 
+unsigned length_of(const llvm::Value* vector) {
+  const auto* type = llvm::dyn_cast<llvm::FixedVectorType>(vector->getType());
+  return type ? type->getNumElements() : 0;
+}
+
 void take_apart(llvm::IRBuilder<>& builder, llvm::Value* value, Components& scalars) {
   llvm::Type* type = value->getType();
   if (is_scalar(type) && !type->isVoidTy()) scalars.push_back(value);

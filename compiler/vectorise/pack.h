@@ -16,6 +16,7 @@ namespace heddle::compiler {
 using Components = llvm::SmallVector<llvm::Value*, 4>;
 
 llvm::SmallVector<llvm::Type*, 4> component_types(llvm::Type* type);
+unsigned length_of(const llvm::Value* vector);  // 0 for a scalar.
 // The scalars of a value of any type, and the reverse, which consumes `scalars` from the front.
 void take_apart(llvm::IRBuilder<>& builder, llvm::Value* value, Components& scalars);
 llvm::Value* put_together(llvm::IRBuilder<>& builder, llvm::Type* type, llvm::ArrayRef<llvm::Value*>& scalars);
@@ -37,6 +38,12 @@ class Pack {
   llvm::Value* mask = nullptr;                      // The active lanes of the block being built; never none.
   llvm::Value* starting_mask = nullptr;             // Those that have a work-item.
   llvm::DenseSet<const llvm::Value*> window_loads;  // See choose_window_loads.
+  struct TakenApart {
+    llvm::Value* vector = nullptr;
+    llvm::Value* mask = nullptr;
+    llvm::BasicBlock* block = nullptr;
+    Components scalars;
+  } last_offsets;  // Gathers of a record's fields follow each other, and share these.
 
   // These take values of the scalar function.
   void define(const llvm::Value* original, PackValue value);

@@ -1,6 +1,7 @@
 #include "compiler/vectorise/places.h"
 
 #include <llvm/ADT/MapVector.h>
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/Support/KnownBits.h>
 
@@ -11,13 +12,31 @@ namespace {
 
 using llvm::Value;
 
+// An index that is a varying part plus a uniform one, such as a row's start and a loop's counter, in that order.
+std::optional<std::pair<Value*, Value*>> as_exact_sum(Pack& pack, Value* index) {
+  auto* sum = llvm::dyn_cast<llvm::BinaryOperator>(index);
+  if (!sum || sum->getOpcode() != llvm::Instruction::Add ||
+      !(sum->getType()->isIntegerTy(64) || sum->hasNoSignedWrap()))
+    return std::nullopt;
+  const unsigned uniform = pack.is_uniform(sum->getOperand(0)) ? 0 : 1;
+  if (!pack.is_uniform(sum->getOperand(uniform))) return std::nullopt;
+  return std::pair(sum->getOperand(1 - uniform), sum->getOperand(uniform));
+}
+
 // An unsigned index becomes a signed one that is 2^31 less, from a base that much further on.
 Places with_one_index(Pack& pack, Value* base, Value* index, std::uint64_t scale) {
   llvm::IRBuilder<>& builder = pack.builder;
   const llvm::DataLayout& data = builder.GetInsertBlock()->getDataLayout();
   const auto* extension = llvm::dyn_cast<llvm::ZExtInst>(index);
-  const bool is_signed = llvm::ComputeMaxSignificantBits(index, data) <= 32 ||
-                         (extension && extension->hasNonNeg() && extension->getSrcTy()->isIntegerTy(32));
+  const bool extends_a_word = (llvm::isa<llvm::SExtInst>(index) || (extension && extension->hasNonNeg())) &&
+                              llvm::cast<llvm::CastInst>(index)->getSrcTy()->isIntegerTy(32);
+  if (extends_a_word) return with_one_index(pack, base, llvm::cast<llvm::CastInst>(index)->getOperand(0), scale);
+  if (const auto sum = as_exact_sum(pack, index)) {
+    Value* shift =
+        builder.CreateMul(builder.CreateSExt(pack.first(sum->second), builder.getInt64Ty()), builder.getInt64(scale));
+    return with_one_index(pack, builder.CreatePtrAdd(base, shift), sum->first, scale);
+  }
+  const bool is_signed = llvm::ComputeMaxSignificantBits(index, data) <= 32;
   if (!is_signed && llvm::computeKnownBits(index, data).countMaxActiveBits() > 32)
     return {base, pack.components(index).front(), scale};
   Places places{base, builder.CreateTrunc(pack.components(index).front(), pack.vector_of(builder.getInt32Ty())), scale};
@@ -26,6 +45,26 @@ Places with_one_index(Pack& pack, Value* base, Value* index, std::uint64_t scale
   places.base = builder.CreatePtrAdd(base, builder.getInt64(bias * scale));
   places.offsets = builder.CreateXor(places.offsets, bias);
   return places;
+}
+
+// Offsets pass through memory, two at a time, which takes half as long as extracting them. They are stored 256 bits at
+// a time, since Skylake cannot forward the upper half of a wider store.
+Components scalars_of(Pack& pack, Value* offsets) {
+  llvm::IRBuilder<>& builder = pack.builder;
+  const auto slot = [&](unsigned lane) {
+    return builder.CreateConstGEP1_32(builder.getInt32Ty(), pack.spill_slot(0), lane);
+  };
+  const unsigned slice = std::min(pack.lanes, 8U);
+  for (unsigned lane = 0; lane < pack.lanes; lane += slice)
+    builder.CreateAlignedStore(builder.CreateShuffleVector(offsets, llvm::createSequentialMask(lane, slice, 0)),
+                               slot(lane), llvm::Align(16), /*isVolatile=*/true);
+  Components scalars;
+  for (unsigned lane = 0; lane < pack.lanes; lane += 2) {
+    Value* pair = builder.CreateAlignedLoad(builder.getInt64Ty(), slot(lane), llvm::Align(8), /*isVolatile=*/true);
+    scalars.push_back(builder.CreateTrunc(pair, builder.getInt32Ty()));
+    scalars.push_back(builder.CreateAShr(pair, 32));
+  }
+  return scalars;
 }
 
 }  // namespace
@@ -41,25 +80,12 @@ Value* Places::loadable_offsets(Pack& pack) const {
   return builder.CreateSelect(pack.mask, offsets, pack.splat(builder.CreateExtractElement(offsets, active)));
 }
 
-// Offsets pass through memory, two at a time, which takes half as long as extracting them. They are stored 256 bits at
-// a time, since Skylake cannot forward the upper half of a wider store.
 Components Places::of_each_lane(Pack& pack) const {
   llvm::IRBuilder<>& builder = pack.builder;
-  Value* safe = loadable_offsets(pack);
-  const auto slot = [&](unsigned lane) {
-    return builder.CreateConstGEP1_32(builder.getInt32Ty(), pack.spill_slot(0), lane);
-  };
-  const unsigned slice = std::min(pack.lanes, 8U);
-  for (unsigned lane = 0; lane < pack.lanes; lane += slice)
-    builder.CreateAlignedStore(builder.CreateShuffleVector(safe, llvm::createSequentialMask(lane, slice, 0)),
-                               slot(lane), llvm::Align(16), /*isVolatile=*/true);
-  Components addresses;
-  for (unsigned lane = 0; lane < pack.lanes; lane += 2) {
-    Value* pair = builder.CreateAlignedLoad(builder.getInt64Ty(), slot(lane), llvm::Align(8), /*isVolatile=*/true);
-    addresses.push_back(at(builder, builder.CreateTrunc(pair, builder.getInt32Ty())));
-    addresses.push_back(at(builder, builder.CreateAShr(pair, 32)));
-  }
-  return addresses;
+  Pack::TakenApart& last = pack.last_offsets;
+  if (last.vector != offsets || last.mask != pack.mask || last.block != builder.GetInsertBlock())
+    last = {offsets, pack.mask, builder.GetInsertBlock(), scalars_of(pack, loadable_offsets(pack))};
+  return llvm::map_to_vector<4>(last.scalars, [&](Value* offset) { return at(builder, offset); });
 }
 
 std::optional<Places> places_of(Pack& pack, Value* address) {

@@ -155,7 +155,7 @@ class Rehearsal {
     auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
     if (call && !call->getIntrinsicID()) return answer_to(*call);
     if (!llvm::isa<llvm::BinaryOperator, llvm::ICmpInst, llvm::SelectInst, llvm::TruncInst, llvm::ZExtInst,
-                   llvm::SExtInst, llvm::MinMaxIntrinsic>(instruction))
+                   llvm::SExtInst, llvm::IntrinsicInst>(instruction))
       return nullptr;
     llvm::SmallVector<llvm::Constant*, 4> operands;
     for (llvm::Value* operand : instruction.operand_values()) {

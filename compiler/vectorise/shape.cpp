@@ -58,7 +58,34 @@ Derivation derive_address(const llvm::GetElementPtrInst& address, ShapeOf shape_
   return strided(stride, *address.getType(), checked, true);
 }
 
-Derivation derive_cast(const llvm::CastInst& cast, const Shape& source) {
+bool always_follows(const llvm::BasicBlock* later, const llvm::BasicBlock* block) {
+  return later == block || later == block->getSingleSuccessor();
+}
+
+// Whether every lane that computes the value goes on to access memory at that offset from a uniform address.
+bool is_offset_of_access(const Instruction& value, const llvm::BasicBlock* block, ShapeOf shape_of) {
+  return llvm::any_of(value.users(), [&](const llvm::User* user) {
+    const auto& next = *llvm::cast<Instruction>(user);
+    if (!always_follows(next.getParent(), block)) return false;
+    if (llvm::getLoadStorePointerOperand(&next) == &value) return true;
+    const auto is_uniform_or_it = [&](const llvm::Value* operand) {
+      return operand == &value || shape_of(operand).is_uniform();
+    };
+    return llvm::isa<llvm::GetElementPtrInst>(next) && llvm::all_of(next.operand_values(), is_uniform_or_it) &&
+           is_offset_of_access(next, block, shape_of);
+  });
+}
+
+bool is_index_into_small_buffer(const llvm::CastInst& extension, const Shape& source, ShapeOf shape_of) {
+  constexpr std::int64_t longest_stride = 1 << 20;  // So that a pack spans far less than what a small buffer lacks.
+  return extension.getSrcTy()->isIntegerTy(32) && extension.getType()->isIntegerTy(64) &&
+         std::abs(source.stride) <= longest_stride &&
+         extension.getFunction()->hasFnAttribute(small_buffers_attribute) &&
+         is_offset_of_access(extension, extension.getParent(), shape_of);
+}
+
+Derivation derive_cast(const llvm::CastInst& cast, ShapeOf shape_of) {
+  const Shape source = shape_of(cast.getOperand(0));
   const llvm::Type& type = *cast.getType();
   switch (cast.getOpcode()) {
     case Instruction::Trunc:
@@ -66,6 +93,8 @@ Derivation derive_cast(const llvm::CastInst& cast, const Shape& source) {
     case Instruction::SExt:
     case Instruction::ZExt: {
       const bool is_signed = cast.getOpcode() == Instruction::SExt || cast.hasNonNeg();
+      if (source.stride != 0 && is_index_into_small_buffer(cast, source, shape_of))
+        return with_rule(strided(stride_of(source), type, source.checked, false), StrideRule::index, 0, is_signed);
       const bool needs_test = source.stride != 0 && (source.may_wrap || !is_signed);
       return with_rule(strided(stride_of(source), type, source.checked || needs_test, false), StrideRule::extension, 0,
                        is_signed);
@@ -229,8 +258,7 @@ Derivation derive_shape(const Instruction& instruction, ShapeOf shape_of) {
 
   if (const auto* address = llvm::dyn_cast<llvm::GetElementPtrInst>(&instruction))
     return derive_address(*address, shape_of);
-  if (const auto* cast = llvm::dyn_cast<llvm::CastInst>(&instruction))
-    return derive_cast(*cast, shape_of(cast->getOperand(0)));
+  if (const auto* cast = llvm::dyn_cast<llvm::CastInst>(&instruction)) return derive_cast(*cast, shape_of);
   if (llvm::isa<llvm::FreezeInst>(instruction)) {
     Shape shape = shape_of(instruction.getOperand(0));
     shape.may_wrap = true;

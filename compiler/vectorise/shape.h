@@ -31,6 +31,7 @@ Shape either(const Shape& a, const Shape& b);
 enum class StrideRule {
   linear,      // It holds whenever the operands' strides do.
   extension,   // It holds unless the operand wraps.
+  index,       // An extension for an access by all its lanes, which would leave its buffer if the operand wrapped.
   monotone,    // It holds if the operand does not wrap, and the first and last lanes agree with it.
   set_bits,    // It holds if the bits that differ between lanes are all set in the other operand...
   clear_bits,  // ...or all clear.

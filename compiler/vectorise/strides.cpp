@@ -1,5 +1,7 @@
 #include "compiler/vectorise/strides.h"
 
+#include <llvm/IR/PatternMatch.h>
+
 #include <cassert>
 
 #include "compiler/ir/uses.h"
@@ -35,7 +37,7 @@ llvm::Value* evaluate(Pack& pack, const llvm::Instruction& instruction, const ll
 }
 
 // Only active lanes promise not to overflow, so one of those is extended, and lane 0 is found from it.
-llvm::Value* extend_from_active_lane(Pack& pack, const llvm::Instruction& extension) {
+llvm::Value* extend_from_active_lane(Pack& pack, const llvm::Instruction& extension, bool is_signed) {
   llvm::IRBuilder<>& builder = pack.builder;
   llvm::Value* source = extension.getOperand(0);
   llvm::Value* lane =
@@ -44,7 +46,7 @@ llvm::Value* extend_from_active_lane(Pack& pack, const llvm::Instruction& extens
       builder.CreateMul(builder.CreateZExtOrTrunc(lane, extension.getType()),
                         llvm::ConstantInt::getSigned(extension.getType(), pack.divergence.shape(source).stride));
   llvm::Value* own = builder.CreateAdd(pack.first(source), builder.CreateTrunc(gain, source->getType()));
-  return builder.CreateSub(builder.CreateSExt(own, extension.getType()), gain);
+  return builder.CreateSub(builder.CreateIntCast(own, extension.getType(), is_signed), gain);
 }
 
 llvm::Value* does_not_wrap(Pack& pack, llvm::Instruction& instruction, const Derivation& derivation) {
@@ -106,7 +108,50 @@ void observe(Pack& pack, std::int64_t stride, PackValue& value) {
   value.holds = builder.CreateNot(pack.any(builder.CreateAnd(pack.mask, builder.CreateICmpNE(lanes, expected))));
 }
 
+// A comparison of what rises evenly with a uniform bound is decided by the two ends of the pack. Null for any other.
+llvm::Value* ends_give(Pack& pack, const llvm::ICmpInst& test, bool outcome) {
+  llvm::IRBuilder<>& builder = pack.builder;
+  const unsigned side = pack.is_uniform(test.getOperand(0)) ? 1 : 0;
+  llvm::Value* moving = test.getOperand(side);
+  const Shape shape = pack.divergence.shape(moving);
+  if (!shape.is_strided() || shape.stride == 0 || !moving->getType()->isIntegerTy() ||
+      !pack.is_uniform(test.getOperand(1 - side)) || test.isEquality())
+    return nullptr;
+  llvm::CmpInst::Predicate predicate = outcome ? test.getPredicate() : test.getInversePredicate();
+  if (side == 1) predicate = llvm::CmpInst::getSwappedPredicate(predicate);
+  llvm::Value* lowest = builder.CreateFreeze(pack.first(moving));
+  llvm::Value* highest = builder.CreateAdd(lowest, span(pack, moving));
+  if (shape.stride < 0) std::swap(lowest, highest);
+  const bool bounds_above = llvm::ICmpInst::isLT(predicate) || llvm::ICmpInst::isLE(predicate);
+  llvm::Value* are_in_order =
+      builder.CreateICmp(test.isSigned() ? llvm::CmpInst::ICMP_SLT : llvm::CmpInst::ICMP_ULT, lowest, highest);
+  llvm::Value* bound = builder.CreateFreeze(pack.first(test.getOperand(1 - side)));
+  return builder.CreateAnd(builder.CreateAnd(pack.holds(moving), are_in_order),
+                           builder.CreateICmp(predicate, bounds_above ? highest : lowest, bound));
+}
+
+llvm::Value* all_give(Pack& pack, llvm::Value* condition, bool outcome) {
+  using namespace llvm::PatternMatch;
+  llvm::IRBuilder<>& builder = pack.builder;
+  if (pack.is_uniform(condition))
+    return builder.CreateICmpEQ(builder.CreateFreeze(pack.first(condition)), builder.getInt1(outcome));
+  llvm::Value* left = nullptr;
+  llvm::Value* right = nullptr;
+  if (match(condition, m_Not(m_Value(left)))) return all_give(pack, left, !outcome);
+  if (outcome ? match(condition, m_LogicalAnd(m_Value(left), m_Value(right)))
+              : match(condition, m_LogicalOr(m_Value(left), m_Value(right)))) {
+    llvm::Value* first = all_give(pack, left, outcome);
+    return builder.CreateAnd(first, all_give(pack, right, outcome));
+  }
+  if (const auto* test = llvm::dyn_cast<llvm::ICmpInst>(condition))
+    if (llvm::Value* decided = ends_give(pack, *test, outcome)) return decided;
+  llvm::Value* lanes = builder.CreateFreeze(pack.components(condition).front());
+  return builder.CreateNot(pack.any(builder.CreateAnd(pack.mask, outcome ? builder.CreateNot(lanes) : lanes)));
+}
+
 }  // namespace
+
+llvm::Value* holds_in_all_lanes(Pack& pack, llvm::Value* condition) { return all_give(pack, condition, true); }
 
 void follow_stride(Pack& pack, llvm::Instruction& instruction, PackValue& value) {
   assert(pack.divergence.shape(&instruction).is_strided() && value.components.size() == 1);
@@ -116,14 +161,16 @@ void follow_stride(Pack& pack, llvm::Instruction& instruction, PackValue& value)
   if (derivation.rule == StrideRule::choice)
     return follow_choice(pack, llvm::cast<llvm::SelectInst>(instruction), derivation.operand, value);
 
-  const bool is_promised = derivation.rule == StrideRule::extension && derivation.is_signed &&
+  const bool is_index = derivation.rule == StrideRule::index;
+  const bool is_promised = (is_index || derivation.rule == StrideRule::extension) && derivation.is_signed &&
                            !pack.divergence.shape(instruction.getOperand(0)).may_wrap;
-  const bool needs_active_lane = is_promised && may_wrap_in_idle_lanes(instruction, derivation.shape);
-  const bool extends_exactly = is_promised && !(needs_active_lane && pack.divergence.is_speculated(&instruction));
+  const bool needs_active_lane = is_promised ? may_wrap_in_idle_lanes(instruction, derivation.shape) : is_index;
+  const bool extends_exactly =
+      is_index || (is_promised && !(needs_active_lane && pack.divergence.is_speculated(&instruction)));
   if (is_call_of(instruction, lane_marker))
     value.first = pack.first(instruction.getOperand(0));
   else if (extends_exactly && needs_active_lane && !pack.has_first_lane())
-    value.first = extend_from_active_lane(pack, instruction);
+    value.first = extend_from_active_lane(pack, instruction, derivation.is_signed);
   else
     value.first = evaluate(pack, instruction);
   if (!pack.divergence.shape(&instruction).checked) return;

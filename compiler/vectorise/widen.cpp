@@ -1,10 +1,10 @@
 #include "compiler/vectorise/widen.h"
 
 #include <llvm/IR/MDBuilder.h>
-#include <llvm/IR/ProfDataUtils.h>
 
 #include <cassert>
 
+#include "compiler/ir/loops.h"
 #include "compiler/kernel/sub_groups.h"
 #include "compiler/vectorise/across_lanes.h"
 #include "compiler/vectorise/lane.h"
@@ -18,17 +18,6 @@ namespace heddle::compiler {
 namespace {
 
 using Step = Schedule::Step;
-
-// As behind __builtin_expect. Registers are then saved only on the way to the block's calls.
-bool is_rarely_run(const llvm::BasicBlock& block) {
-  constexpr std::uint64_t odds = 1000;
-  const llvm::BasicBlock* before = block.getSinglePredecessor();
-  std::uint64_t taken = 0;
-  std::uint64_t other = 0;
-  if (!before || !llvm::extractBranchWeights(*before->getTerminator(), taken, other)) return false;
-  if (before->getTerminator()->getSuccessor(0) != &block) std::swap(taken, other);
-  return taken * odds < other;
-}
 
 // Follows the schedule. What crosses an edge (the lanes that wait on it, and their values for the phis) goes through
 // stack variables, which SROA later turns into phis of the new control flow.
@@ -118,8 +107,7 @@ class ControlFlow {
     } else if (auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction); load && pack_.is_uniform(load)) {
       value.first = load_uniform(pack_, *load);
     } else if (is_call_of(instruction, all_lanes_marker)) {
-      llvm::Value* condition = builder_.CreateFreeze(pack_.components(instruction.getOperand(0)).front());
-      value.first = pack_.all(builder_.CreateOr(condition, builder_.CreateNot(pack_.mask)));
+      value.first = holds_in_all_lanes(pack_, instruction.getOperand(0));
     } else if (joins_sub_group(instruction)) {
       value = widen_across_lanes(pack_, llvm::cast<llvm::CallInst>(instruction));
     } else if (pack_.is_uniform(&instruction)) {

@@ -112,6 +112,29 @@ double register_pressure(const llvm::Loop& loop, const Divergence& divergence) {
   return steady + peak;
 }
 
+// Whether the code is mostly one long chain, which the processor can overlap only with that of other work-items.
+bool is_a_long_chain(const Divergence& divergence, unsigned depth) {
+  constexpr unsigned long_chain = 64;  // In cycles.
+  constexpr unsigned operations_in_a_cycle = 3;
+  llvm::DenseMap<const llvm::Value*, unsigned> ready_at;
+  unsigned longest = 0;
+  unsigned operations = 0;
+  for (const Schedule::Step& step : divergence.schedule().steps()) {
+    if (step.ends_loop || divergence.schedule().loops().getLoopDepth(step.block) != depth) continue;
+    for (const llvm::Instruction& instruction : *step.block) {
+      if (!divergence.shape(&instruction).is_varying()) continue;
+      unsigned start = 0;
+      for (const llvm::Value* operand : instruction.operand_values()) start = std::max(start, ready_at.lookup(operand));
+      const bool is_free =
+          llvm::isa<llvm::PHINode, llvm::BitCastInst, llvm::FreezeInst, llvm::ExtractElementInst>(instruction);
+      const bool is_slow = instruction.getType()->isFloatingPointTy() && !llvm::isa<llvm::SelectInst>(instruction);
+      operations += is_free ? 0 : 1;
+      longest = std::max(longest, ready_at[&instruction] = start + (is_free ? 0 : is_slow ? 4 : 1));
+    }
+  }
+  return longest >= long_chain && longest * operations_in_a_cycle >= operations * 3 / 2;
+}
+
 }  // namespace
 
 Widths choose_widths(llvm::Function& function, const SimdHardware& hardware, bool always_vectorise) {
@@ -139,8 +162,14 @@ Widths choose_widths(llvm::Function& function, const SimdHardware& hardware, boo
   } else if (!is_close && function.getInstructionCount() <= most_instructions_for_wide_packs) {
     // Each turn of a loop waits for the one before, so more work-items in flight hide that latency.
     const unsigned fitting = llvm::bit_floor(std::clamp(static_cast<unsigned>(hardware.registers / pressure), 1U, 4U));
-    widths = loops.empty() ? Widths{{one_register, one_register * 2}, "the kernel has no loop"}
-                           : Widths{{one_register * fitting}, "as many as the registers hold"};
+    if (fitting < 2 && pressure <= hardware.registers && is_a_long_chain(divergence, deepest))
+      widths = {{one_register * 2}, "it is one long chain"};
+    else if (!loops.empty())
+      widths = {{one_register * fitting}, "as many as the registers hold"};
+    else if (is_a_long_chain(divergence, 0))
+      widths = {{one_register * 2, one_register}, "it is one long chain"};
+    else
+      widths = {{one_register, one_register * 2}, "the kernel has no loop"};
   }
   widths.fitting = hardware.registers / pressure;
   const unsigned first = widths.lanes.front();

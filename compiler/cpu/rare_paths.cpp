@@ -1,0 +1,65 @@
+#include "compiler/cpu/rare_paths.h"
+
+#include <llvm/ADT/MapVector.h>
+#include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/IR/IntrinsicInst.h>
+
+#include "compiler/ir/loops.h"
+
+namespace heddle::compiler {
+namespace {
+
+using llvm::BasicBlock;
+using llvm::Instruction;
+
+constexpr std::size_t most_rare_users = 4;
+
+// For each block that is reached only by an unlikely edge, the one that such an edge leads to.
+llvm::DenseMap<const BasicBlock*, BasicBlock*> starts_of_rare_paths(llvm::Function& function) {
+  const llvm::DominatorTree dominators(function);
+  llvm::DenseMap<const BasicBlock*, BasicBlock*> starts;
+  for (BasicBlock* block : llvm::ReversePostOrderTraversal(&function)) {
+    const auto* above = dominators.getNode(block)->getIDom();
+    if (BasicBlock* start = above ? starts.lookup(above->getBlock()) : nullptr)
+      starts[block] = start;
+    else if (is_rarely_run(*block))
+      starts[block] = block;
+  }
+  return starts;
+}
+
+bool is_plain_vector_arithmetic(const Instruction& instruction) {
+  return instruction.getType()->isVectorTy() && !instruction.getType()->isFPOrFPVectorTy() &&
+         llvm::isa<llvm::BinaryOperator, llvm::CastInst, llvm::GetElementPtrInst, llvm::ShuffleVectorInst,
+                   llvm::InsertElementInst, llvm::SelectInst, llvm::ICmpInst, llvm::MinMaxIntrinsic>(instruction);
+}
+
+}  // namespace
+
+void sink_into_rare_paths(llvm::Function& function) {
+  const auto starts = starts_of_rare_paths(function);
+  if (starts.empty()) return;
+  for (BasicBlock* block : llvm::post_order(&function)) {
+    if (starts.contains(block)) continue;
+    for (Instruction& instruction : llvm::make_early_inc_range(llvm::reverse(*block))) {
+      if (!is_plain_vector_arithmetic(instruction)) continue;
+      llvm::SmallMapVector<BasicBlock*, llvm::SmallVector<llvm::Use*>, 4> uses;
+      for (llvm::Use& use : instruction.uses()) {
+        const auto* phi = llvm::dyn_cast<llvm::PHINode>(use.getUser());
+        const BasicBlock* place =
+            phi ? phi->getIncomingBlock(use) : llvm::cast<Instruction>(use.getUser())->getParent();
+        uses[starts.lookup(place)].push_back(&use);
+      }
+      if (uses.contains(nullptr) || uses.size() > most_rare_users) continue;
+      for (const auto& [start, own] : uses) {
+        Instruction* copy = instruction.clone();
+        copy->insertBefore(start->getFirstInsertionPt());
+        for (llvm::Use* use : own) use->set(copy);
+      }
+      instruction.eraseFromParent();
+    }
+  }
+}
+
+}  // namespace heddle::compiler

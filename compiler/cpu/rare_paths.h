@@ -1,0 +1,11 @@
+// Work that only the unlikely side of a test needs, such as every lane's address where a stride does not hold.
+#pragma once
+
+#include <llvm/IR/Function.h>
+
+namespace heddle::compiler {
+
+// Computes such vectors in each of the blocks that use them. LLVM moves an instruction only if there is one such block.
+void sink_into_rare_paths(llvm::Function& function);
+
+}  // namespace heddle::compiler
