@@ -77,6 +77,12 @@ enum class PtxVariant { general, plain };
 inline constexpr std::uint64_t plain_id_limit = std::uint64_t{1} << 31;
 inline constexpr std::uint64_t plain_alignment = 16;
 
+// A program-scope variable, as the host may use it.
+struct HostVariable {
+  std::size_t offset = 0;  // In Executable::program_variables.
+  std::size_t bytes = 0;
+};
+
 // A linked program. Machine code is made for a kernel when it is first asked for, and kept. It may be released at any
 // time and on any thread: that cancels what it has queued for the background, and does not wait for what is running.
 class Executable {
@@ -89,6 +95,9 @@ class Executable {
   // max_alignment, and stays where it is while the Executable lives. It is zero until the first code that uses any of
   // them is made, which copies in the first values, once.
   virtual std::span<std::byte> program_variables() = 0;
+  // By the name that SPIR-V gives it for the host, or else by its exported one. The first values are in place
+  // afterwards. Throws Error.
+  virtual std::optional<HostVariable> host_variable(std::string_view name) = 0;
   // Whether a GPU can work on a copy of that block: no first value is an address, or has one of theirs.
   virtual bool variables_can_move() const = 0;
   virtual std::string digest() const = 0;  // Of its code.

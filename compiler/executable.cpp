@@ -31,6 +31,12 @@ class LoadedProgram final : public Executable {
     return bytes;
   }
   std::span<std::byte> program_variables() override { return store_.variables.bytes(); }
+  std::optional<HostVariable> host_variable(std::string_view name) override {
+    const VariableLayout::Variable* found = program_.description().variables.find(name);
+    if (!found) return std::nullopt;
+    run_on_large_stack([&] { store_.load_variables(); });
+    return HostVariable{found->offset, found->bytes};
+  }
   bool variables_can_move() const override { return program_.description().variables.can_move; }
   std::string digest() const override { return program_.key().digest(); }
   const Footprint& footprint(KernelId kernel) override { return footprints_.of(kernel); }

@@ -126,6 +126,67 @@ TEST_F(Spirv, AProgramGivesBackItsModuleAndItsBinaryRuns) {
   EXPECT_THAT(results(built(loaded), {{5, 4}}), ElementsAre(9));
 }
 
+// SYCL's device_global is such a variable. The assembler has no name for the decoration.
+class SpirvVariables : public Spirv {
+ public:
+  void SetUp() override {
+    Spirv::SetUp();
+    SKIP_WITHOUT("cl_intel_global_variable_access");
+  }
+
+  Program program() const {
+    return program_of(on_pairs({.annotations = R"(OpDecorate %first LinkageAttributes "exported" Export
+                                                  !0x00050047 %second !6188 !3 "abc"
+                                                  !0x00050047 %idle !6147 !2 "old")",
+                                .declarations = R"(%first = OpVariable %to_int CrossWorkgroup %i4
+                                                   %second = OpVariable %to_int CrossWorkgroup %i8
+                                                   %idle = OpVariable %to_int CrossWorkgroup %i2)",
+                                .body = R"(%r = OpLoad %int %first
+                                           OpStore %second %x)",
+                                .entry = R"(OpEntryPoint Kernel %k "k" %ids %first %second)"}));
+  }
+
+  cl_int copy(const char* call, cl_program from, const char* name, size_t size, size_t offset, void* data) const {
+    using Call = cl_int (*)(cl_command_queue, cl_program, const char*, cl_bool, size_t, size_t, void*, cl_uint,
+                            const cl_event*, cl_event*);
+    return reinterpret_cast<Call>(clGetExtensionFunctionAddressForPlatform(platform(), call))(
+        queue, from, name, CL_TRUE, size, offset, data, 0, nullptr, nullptr);
+  }
+  cl_int try_read(cl_program from, const char* name, size_t size, size_t offset, void* to) const {
+    return copy("clEnqueueReadGlobalVariableINTEL", from, name, size, offset, to);
+  }
+  int value_of(cl_program from, const char* name) const {
+    int value = 0;
+    check(try_read(from, name, sizeof value, 0, &value));
+    return value;
+  }
+};
+
+TEST_F(SpirvVariables, AreReadAndWrittenByTheHostAndByKernelsInTurn) {
+  const Program variables = program();
+  const Kernel k = built(variables);
+  EXPECT_EQ(value_of(variables, "abc"), 8);
+  EXPECT_EQ(value_of(variables, "old"), 2);
+  cl_uchar second_byte = 1;
+  check(copy("clEnqueueWriteGlobalVariableINTEL", variables, "exported", 1, 1, &second_byte));
+  EXPECT_THAT(results(k, {{77, 0}}), ElementsAre(256 + 4));
+  EXPECT_EQ(value_of(variables, "abc"), 77);
+}
+
+TEST_F(SpirvVariables, RefuseWhatIsNotThere) {
+  const Program variables = program();
+  int value = 0;
+  EXPECT_EQ(try_read(variables, "abc", 4, 0, &value), CL_INVALID_PROGRAM_EXECUTABLE);
+  built(variables);
+  EXPECT_EQ(try_read(nullptr, "abc", 4, 0, &value), CL_INVALID_PROGRAM);
+  EXPECT_EQ(try_read(variables, "other", 4, 0, &value), CL_INVALID_ARG_VALUE);
+  EXPECT_EQ(try_read(variables, "", 4, 0, &value), CL_INVALID_ARG_VALUE);
+  EXPECT_EQ(try_read(variables, nullptr, 4, 0, &value), CL_INVALID_VALUE);
+  EXPECT_EQ(try_read(variables, "abc", 4, 0, nullptr), CL_INVALID_VALUE);
+  EXPECT_EQ(try_read(variables, "abc", 4, 1, &value), CL_INVALID_VALUE);
+  EXPECT_EQ(try_read(variables, "abc", 2, SIZE_MAX, &value), CL_INVALID_VALUE);
+}
+
 TEST_F(Spirv, TheExtensionsEntryPointTakesAModuleOfEitherByteOrder) {
   EXPECT_THAT(info_text(clGetDeviceInfo, device(), CL_DEVICE_IL_VERSION), HasSubstr("SPIR-V_1.4"));
   const auto create = reinterpret_cast<decltype(&clCreateProgramWithIL)>(

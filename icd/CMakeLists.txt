@@ -5,7 +5,7 @@ add_library(heddle_icd OBJECT
   api/context.cpp api/device.cpp api/device_info.cpp
   api/dispatch.cpp api/event.cpp api/guarded.cpp api/image.cpp api/image_commands.cpp api/kernel.cpp api/launch.cpp
   api/memory.cpp api/memory_flags.cpp api/platform.cpp api/program.cpp api/queue.cpp api/sampler.cpp api/svm.cpp
-  api/usm.cpp
+  api/usm.cpp api/variables.cpp
   core/allocation_pacer.cpp
   core/binary.cpp core/command.cpp core/device.cpp core/error.cpp core/event.cpp core/handle_table.cpp core/image.cpp
   core/image_format.cpp core/kernel.cpp core/memory.cpp core/nd_range.cpp core/program.cpp core/region.cpp

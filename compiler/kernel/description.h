@@ -1,6 +1,8 @@
 // What is known of a program without its IR, and how the cache keeps that.
 #pragma once
 
+#include <algorithm>
+
 #include "compiler/builtins/printf.h"
 #include "compiler/cache/packer.h"
 #include "compiler/kernel_info.h"
@@ -14,7 +16,15 @@ struct VariableLayout {
     std::size_t offset = 0;
     std::size_t bytes = 0;
     bool is_zero_at_first = false;
+    std::string host_name;  // Empty if it has none, as is the next.
+    std::string exported_name;
   };
+
+  const Variable* find(std::string_view name) const {
+    auto found = std::ranges::find(variables, name, &Variable::host_name);
+    if (found == variables.end()) found = std::ranges::find(variables, name, &Variable::exported_name);
+    return name.empty() || found == variables.end() ? nullptr : &*found;
+  }
 
   std::vector<Variable> variables;
   std::size_t bytes = 0;
@@ -48,8 +58,8 @@ inline void transfer(Packer& packer, KernelInfo& kernel) {
 }
 
 inline void transfer(Packer& packer, VariableLayout::Variable& variable) {
-  auto& [symbol, offset, bytes, is_zero_at_first] = variable;
-  packer(symbol, offset, bytes, is_zero_at_first);
+  auto& [symbol, offset, bytes, is_zero_at_first, host_name, exported_name] = variable;
+  packer(symbol, offset, bytes, is_zero_at_first, host_name, exported_name);
 }
 
 inline void transfer(Packer& packer, Description& description) {

@@ -10,6 +10,7 @@
 #include "compiler/check/instrument.h"
 #include "compiler/ir/address_space.h"
 #include "compiler/ir/dump.h"
+#include "compiler/ir/host_name.h"
 #include "compiler/ir/passes.h"
 #include "compiler/ir/units.h"
 #include "compiler/ir/uses.h"
@@ -60,12 +61,14 @@ VariableLayout lay_out_program_variables(llvm::Module& module) {
   VariableLayout layout;
   for (llvm::GlobalVariable& variable : module.globals()) {
     if (!defines_program_variable(variable)) continue;
+    std::string exported_name = variable.hasLocalLinkage() ? "" : variable.getName().str();
     variable.setName("variable." + variable.getName().str());
     variable.setLinkage(llvm::GlobalValue::ExternalLinkage);
     const llvm::Align alignment = data.getPreferredAlign(&variable);
     const std::size_t offset = llvm::alignTo(layout.bytes, alignment);
     const std::size_t bytes = data.getTypeAllocSize(variable.getValueType());
-    layout.variables.push_back({variable.getName().str(), offset, bytes, variable.getInitializer()->isNullValue()});
+    layout.variables.push_back({variable.getName().str(), offset, bytes, variable.getInitializer()->isNullValue(),
+                                host_name_of(variable).str(), std::move(exported_name)});
     layout.bytes = offset + std::max<std::size_t>(bytes, 1);  // An empty structure has an address too.
     layout.alignment = std::max<std::size_t>(layout.alignment, alignment.value());
     layout.can_move &=

@@ -4,6 +4,7 @@
 #include <llvm/IR/ValueHandle.h>
 
 #include "compiler/ir/address_space.h"
+#include "compiler/ir/host_name.h"
 #include "compiler/spirv/limits.h"
 #include "compiler/spirv/operation.h"
 #include "compiler/spirv/symbols.h"
@@ -86,11 +87,20 @@ Constant* first_value(const Operation& op, llvm::Type* held, unsigned space) {
   return value;
 }
 
+// It is kept even if no kernel uses it, so it needs a name that is the same in each unit.
+void give_to_host(llvm::GlobalVariable& variable, llvm::StringRef name) {
+  variable.addAttribute(host_name_attribute, name);
+  if (!variable.hasLocalLinkage()) return;
+  variable.setName("host." + name);
+  variable.setLinkage(llvm::GlobalValue::WeakODRLinkage);
+}
+
 Constant* module_variable(const Operation& op) {
   llvm::Type* held = op.definitions.pointee(op.definitions.type(op.type)).ir;
   const unsigned space = op.result_type()->getPointerAddressSpace();
   const Decorations& decorations = op.decorations();
-  const bool is_constant = space == constant_space || (decorations.is_constant && space != local_space);
+  const bool is_constant =
+      space == constant_space || (decorations.is_constant && space != local_space && !decorations.host_name);
   auto* variable =
       new llvm::GlobalVariable(op.definitions.module(), held, is_constant, llvm::GlobalValue::ExternalLinkage, nullptr,
                                "", nullptr, llvm::GlobalValue::NotThreadLocal, space);
@@ -102,6 +112,7 @@ Constant* module_variable(const Operation& op) {
   variable->setAlignment(std::max(op.definitions.module().getDataLayout().getABITypeAlign(held),
                                   llvm::assumeAligned(decorations.alignment)));
   name_global(*variable, op.result, decorations);
+  if (decorations.host_name && space == global_space) give_to_host(*variable, *decorations.host_name);
   return variable;
 }
 

@@ -6,12 +6,20 @@
 namespace heddle::compiler::spirv {
 namespace {
 
+// HostAccessINTEL, which Debian's headers lack. Its draft had another number.
+constexpr Word host_access = 6188;
+constexpr Word draft_host_access = 6147;
+
 bool is_for_debuggers(std::string_view set) {
   return set.starts_with("NonSemantic.") || set == "OpenCL.DebugInfo.100" || set == "DebugInfo" || set == "SPIRV.debug";
 }
 
 void add_decoration(const Instruction& decoration, Decorations& to) {
   using spv::Decoration;
+  if (decoration.word(1) == host_access || decoration.word(1) == draft_host_access) {
+    to.host_name = decoration.text(3);
+    return;
+  }
   switch (decoration.as<Decoration>(1)) {
     case Decoration::Alignment:
       to.alignment = decoration.word(2);

@@ -21,7 +21,8 @@ struct Decorations {
   std::optional<spv::BuiltIn> built_in;
   std::optional<spv::FPRoundingMode> rounding;
   std::optional<SpecialisationId> specialisation;
-  Word alignment = 0;  // A power of two, if it has one.
+  std::optional<std::string_view> host_name;  // Of a variable.
+  Word alignment = 0;                         // A power of two, if it has one.
   bool is_by_value = false;
   bool is_constant = false;
   bool is_packed = false;

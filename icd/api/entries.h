@@ -38,5 +38,6 @@ struct Extension {
 
 std::span<const Extension> command_buffer_functions();
 std::span<const Extension> usm_functions();
+std::span<const Extension> variable_functions();
 
 }  // namespace heddle::icd

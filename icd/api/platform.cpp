@@ -40,7 +40,8 @@ void* get_extension_function_address(const char* name) {
   if (wanted == "clGetKernelSuggestedLocalWorkSizeKHR")
     return reinterpret_cast<void*>(get_kernel_suggested_local_work_size);
   if (wanted == "clCreateProgramWithILKHR") return reinterpret_cast<void*>(dispatch_table().clCreateProgramWithIL);
-  for (const std::span functions : {command_buffer_functions(), usm_functions()})
+  if (wanted == "clGetKernelSubGroupInfoKHR") return reinterpret_cast<void*>(dispatch_table().clGetKernelSubGroupInfo);
+  for (const std::span functions : {command_buffer_functions(), usm_functions(), variable_functions()})
     for (const Extension& extension : functions)
       if (extension.name == wanted) return extension.function;
   return nullptr;

@@ -139,6 +139,7 @@ std::vector<cl_name_version> extensions(const Device* device) {
   for (cl_name_version& extension : all)  // Its second version added the queries of acceleration.
     if (std::string_view(extension.name) == "cl_khr_integer_dot_product") extension.version = CL_MAKE_VERSION(2, 0, 0);
   all.push_back({command_buffer_revision, CL_KHR_COMMAND_BUFFER_EXTENSION_NAME});
+  all.push_back({CL_MAKE_VERSION(0, 9, 0), "cl_intel_global_variable_access"});
   all.push_back({CL_MAKE_VERSION(1, 2, 0), "cl_intel_unified_shared_memory"});
   return all;
 }
