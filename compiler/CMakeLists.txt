@@ -42,8 +42,8 @@ add_library(heddle_compiler MODULE
   library.cpp
   frontend/allocation_meter.cpp frontend/assembly_operands.cpp frontend/budget.cpp
   frontend/builtin_lookup.cpp frontend/clang.cpp frontend/compile.cpp
-  frontend/empty_assembly.cpp frontend/files_seen.cpp frontend/hidden_header.cpp frontend/module_limits.cpp
-  frontend/option_words.cpp frontend/options.cpp frontend/source_limits.cpp)
+  frontend/empty_assembly.cpp frontend/files_seen.cpp frontend/hidden_header.cpp frontend/intel_functions.cpp
+  frontend/module_limits.cpp frontend/option_words.cpp frontend/options.cpp frontend/source_limits.cpp)
 set_target_properties(heddle_compiler PROPERTIES OUTPUT_NAME heddle-compiler)
 set_source_files_properties(frontend/hidden_header.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_DEFINITIONS
   HEDDLE_OPENCL_BASE_HEADER="${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}/include/opencl-c-base.h")

@@ -10,6 +10,10 @@ namespace heddle::compiler {
 inline constexpr auto language_extensions = std::to_array<std::string_view>({
     "cl_ext_float_atomics",
     "cl_intel_required_subgroup_size",
+    "cl_intel_subgroups",
+    "cl_intel_subgroups_char",
+    "cl_intel_subgroups_long",
+    "cl_intel_subgroups_short",
     "cl_khr_3d_image_writes",
     "cl_khr_byte_addressable_store",
     "cl_khr_depth_images",

@@ -26,7 +26,7 @@ endfunction()
 
 set(builtins_common ${builtins_source}/library/group_scratch.ll)
 foreach(family async_copy atomic c11_atomic conversion half_data image_query image_read image_write integer printf
-        sub_group sub_group_non_uniform synchronization vector_data work_group work_item)
+        sub_group sub_group_intel sub_group_non_uniform synchronization vector_data work_group work_item)
   heddle_builtins_family(builtins_common ${family} FLAGS ${builtins_exact})
 endforeach()
 foreach(family half_conversion half_geometric half_image half_maths half_relational second_results)

@@ -4,6 +4,8 @@
 #include <clang/Sema/Lookup.h>
 #include <clang/Sema/Sema.h>
 
+#include "compiler/frontend/intel_functions.h"
+
 namespace heddle::compiler {
 namespace {
 
@@ -60,7 +62,7 @@ const BuiltinLookup::Overloads& BuiltinLookup::overloads_of(clang::IdentifierInf
   if (clang_builtin != 0) name.setBuiltinID(clang_builtin);
   language.OpenCLVersion = version;
   language.DeclareOpenCLBuiltins = false;
-  Overloads& overloads = overloads_[&name];
+  Overloads& overloads = overloads_[&name] = declare_intel_overloads(sema_.getASTContext(), name, place);
   for (clang::NamedDecl* overload : found) overloads.push_back(llvm::cast<clang::FunctionDecl>(overload));
   return overloads;
 }

@@ -8,8 +8,10 @@
 
 #include "compiler/ir/access.h"
 #include "compiler/ir/address_space.h"
+#include "compiler/ir/uses.h"
 #include "compiler/kernel/member_pointers.h"
 #include "compiler/launch_block.h"
+#include "compiler/primitives.h"
 
 namespace heddle::compiler {
 namespace {
@@ -79,6 +81,8 @@ bool keeps_address(const llvm::Use& use) {
   namespace is = llvm::PatternMatch;
   constexpr std::uint64_t page_bytes = 4096;
   const llvm::User* user = use.getUser();
+  if (const auto* call = llvm::dyn_cast<llvm::CallInst>(user))
+    return use.getOperandNo() == 0 && is_call_of(*call, primitive::shuffle_long);
   if (const llvm::APInt* mask = nullptr; is::match(user, is::m_And(is::m_Value(), is::m_APInt(mask))))
     return mask->uge(page_bytes);
   if (is::match(user, is::m_Sub(is::m_Value(), is::m_Value())))

@@ -32,7 +32,6 @@ BUILTIN uint4 get_sub_group_le_mask(void) { return as_ballot(earlier_lanes() | o
 BUILTIN uint4 get_sub_group_ge_mask(void) { return as_ballot(lanes_below(WIDTH) & ~earlier_lanes()); }
 BUILTIN uint4 get_sub_group_gt_mask(void) { return as_ballot(lanes_below(WIDTH) & ~(earlier_lanes() | own_lane())); }
 
-// Intel's two, which only SPIR-V has, shift along two sub-groups' worth of values.
 #define FUNCTIONS(T)                                                                                    \
   EACH_WIDTH(BROADCAST, T)                                                                              \
   BUILTIN T sub_group_shuffle(T value, uint lane) { return from_lane(value, lane, BY_SOME); }           \
@@ -46,14 +45,6 @@ BUILTIN uint4 get_sub_group_gt_mask(void) { return as_ballot(lanes_below(WIDTH) 
   BUILTIN T sub_group_broadcast_first(T value) { return sub_group_shuffle(value, lowest(callers())); }  \
   BUILTIN int sub_group_non_uniform_all_equal(T value) {                                                \
     return sub_group_non_uniform_all(value == sub_group_broadcast_first(value));                        \
-  }                                                                                                     \
-  BUILTIN T intel_sub_group_shuffle_up(T previous, T current, uint by) {                                \
-    const T far = sub_group_shuffle_up(previous, by), near = sub_group_shuffle_up(current, by);         \
-    return by <= LANE ? near : far;                                                                     \
-  }                                                                                                     \
-  BUILTIN T intel_sub_group_shuffle_down(T current, T next, uint by) {                                  \
-    const T near = sub_group_shuffle_down(current, by), far = sub_group_shuffle_down(next, by);         \
-    return LANE + by < WIDTH ? near : far;                                                              \
   }
 #define BROADCAST(N, T) \
   BUILTIN T##N sub_group_non_uniform_broadcast(T##N value, uint lane) { return from_lane(value, lane, BY_SOME); }
