@@ -14,7 +14,7 @@ add_library(heddle_back_end OBJECT
   ir/atomic_loop.cpp ir/reducible.cpp ir/units.cpp ir/uses.cpp
   service/fork.cpp service/service.cpp
   kernel/addresses.cpp kernel/argument_memory.cpp kernel/assembly.cpp kernel/bound_work.cpp kernel/bounded_conversions.cpp kernel/describe.cpp kernel/entry.cpp
-  kernel/formats.cpp kernel/harden.cpp kernel/inline.cpp kernel/interval_program.cpp kernel/intervals.cpp kernel/lane_dimension.cpp
+  kernel/formats.cpp kernel/harden.cpp kernel/inline.cpp kernel/interval_program.cpp kernel/intervals.cpp kernel/known_spaces.cpp kernel/lane_dimension.cpp
   kernel/linked_program.cpp kernel/local_memory.cpp kernel/member_pointers.cpp
   kernel/pad_arrays.cpp kernel/prove_indices.cpp
   kernel/sub_groups.cpp kernel/unroll_hints.cpp
@@ -91,7 +91,7 @@ endif()
 if(HEDDLE_TESTS AND LLVM_NATIVE_ARCH STREQUAL X86)
   add_executable(passes_test
     cpu/jam_test.cpp cpu/masks_test.cpp cpu/prefetch_test.cpp cpu/regions_test.cpp cpu/ternary_logic_test.cpp
-    cpu/halves_test.cpp
+    cpu/halves_test.cpp kernel/known_spaces_test.cpp
     ir/passes_test.cpp service/service_test.cpp testing/ir_fixture.cpp vectorise/divergence_test.cpp
     vectorise/guards_test.cpp vectorise/memory_order_test.cpp vectorise/memory_test.cpp vectorise/row_walks_test.cpp
     vectorise/across_lanes_test.cpp vectorise/schedule_test.cpp vectorise/widen_test.cpp vectorise/width_test.cpp)

@@ -15,6 +15,7 @@
 #include "compiler/kernel/formats.h"
 #include "compiler/kernel/harden.h"
 #include "compiler/kernel/inline.h"
+#include "compiler/kernel/known_spaces.h"
 #include "compiler/kernel/launch_header.h"
 #include "compiler/kernel/local_memory.h"
 #include "compiler/kernel/unroll_hints.h"
@@ -170,6 +171,7 @@ llvm::Function& make_entry(llvm::Module& module, const KernelInfo& kernel, Dump&
   dump.after("inline", module);
   if (with_checks) run_pass("instrument", checking::instrument, entry, kernel);
   run_pass("drop_unwanted_lines", checking::drop_unwanted_lines, module);
+  run_pass("resolve_known_spaces", resolve_known_spaces, entry);
   run_pass("lower_launch_queries", lower_launch_queries, entry, kernel);
   run_pass("place_local_variables", place_local_variables, entry);
   run_pass("harden_variables", harden_variables, entry);
