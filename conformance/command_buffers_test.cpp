@@ -76,6 +76,27 @@ TEST_F(CommandBuffers, ReplayInOrderWithTheArgumentsAndPatternsOfTheirRecording)
   EXPECT_THAT(read<cl_int>(values), ElementsAre(1212, 712));
 }
 
+TEST_F(CommandBuffers, MayBePendingOnTwoQueuesAtOnce) {
+  SKIP_WITHOUT("cl_heddle_worker_query");
+  EXPECT_TRUE(device_info<cl_bitfield>(CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR) &
+              CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR);
+  const std::array<cl_properties, 3> properties{CL_COMMAND_BUFFER_FLAGS_KHR, CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR, 0};
+  check(call("clReleaseCommandBufferKHR", std::exchange(commands, nullptr)));
+  commands = call<cl_command_buffer_khr>("clCreateCommandBufferKHR", 1U, queue.list(), properties.data(),
+                                         static_cast<cl_int*>(Checked()));
+  const Memory values = zeros<cl_int>(2);
+  check(record_step(values, 1));
+  finalise();
+  const Queue other = new_queue();
+  const Event gate = user_event();
+  check(replay(other, {gate}));
+  check(replay(queue));
+  EXPECT_THAT(read<cl_int>(values), ElementsAre(1, 1));
+  complete(gate);
+  check(clFinish(other));
+  EXPECT_THAT(read<cl_int>(values), ElementsAre(11, 11));
+}
+
 TEST_F(CommandBuffers, AreOneCommandOnAnotherQueue) {
   const Memory values = zeros<cl_int>(2);
   for (const cl_int digit : {1, 2, 3}) check(record_step(values, digit));

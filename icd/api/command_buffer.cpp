@@ -14,11 +14,11 @@ cl_command_buffer_khr create_command_buffer(cl_uint count, const cl_command_queu
   return guarded("clCreateCommandBufferKHR", or_default(nullptr), status, [&](Platform&) {
     require(count == 1 && queues, CL_INVALID_VALUE, "a command-buffer has one queue");
     Queue& queue = checked(queues[0]);
-    // The flags are those of extensions that build on this one.
+    // Any may be in simultaneous use, which SYCL's graphs ask for. The other flags are those of further extensions.
     auto copy = read_properties(properties, CL_INVALID_VALUE, [](auto name, auto flags) {
-      require(name != CL_COMMAND_BUFFER_FLAGS_KHR || flags == 0 || flags > 7, CL_INVALID_PROPERTY,
-              "the flags {:#x} are not supported", flags);
-      return name == CL_COMMAND_BUFFER_FLAGS_KHR && flags == 0;
+      require(name != CL_COMMAND_BUFFER_FLAGS_KHR || flags <= CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR || flags > 7,
+              CL_INVALID_PROPERTY, "the flags {:#x} are not supported", flags);
+      return name == CL_COMMAND_BUFFER_FLAGS_KHR && flags <= CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR;
     });
     return create<CommandBuffer>(queue, std::move(copy));
   });

@@ -211,7 +211,8 @@ void answer_for_device(const Device& device, cl_device_info name, const Answer& 
     case CL_DEVICE_PREFERRED_INTEROP_USER_SYNC: return answer.as<cl_bool>(CL_TRUE);
     case CL_DEVICE_ERROR_CORRECTION_SUPPORT: return answer.as<cl_bool>(CL_FALSE);
     case CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR:
-      return answer.as<cl_bitfield>(CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR);
+      return answer.as<cl_bitfield>(CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR |
+                                    CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR);
     case CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR: return answer.as<cl_command_queue_properties>(0);
     case command_buffer_queue_properties_query:
     case CL_DEVICE_QUEUE_ON_HOST_PROPERTIES: return answer.as<cl_command_queue_properties>(Queue::supported_flags);
