@@ -1,5 +1,5 @@
 // The OpenCL C extensions and optional features that kernels may use. The front end enables exactly these, and the
-// device reports them.
+// device reports them, but for one that icd/core/device.cpp names.
 #pragma once
 
 #include <array>

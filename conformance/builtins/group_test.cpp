@@ -59,7 +59,7 @@ TEST_F(GroupFunctions, CollectivesWorkInGroupsOfEverySize) {
 }
 
 TEST_F(GroupFunctions, CollectivesMultiplyAndCombineBits) {
-  SKIP_WITHOUT("cl_khr_work_group_uniform_arithmetic");
+  SKIP_WITHOUT("cl_heddle_worker_query");  // Heddle has cl_khr_work_group_uniform_arithmetic, but does not list it.
   constexpr size_t items = 70;
   const auto in = tabulate<cl_ulong>(items, [](size_t i) { return i == 40 ? 0 : (i * 0x9e3779b97f4a7c15) | 1; });
   const Memory out = zeros<cl_ulong>(4 * items);

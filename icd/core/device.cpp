@@ -129,6 +129,8 @@ std::vector<cl_name_version> extensions(const Device* device) {
   std::vector<std::string_view> names = {"cl_khr_device_uuid", "cl_khr_icd", "cl_khr_priority_hints",
                                          "cl_khr_suggested_local_work_size", CL_HEDDLE_WORKER_QUERY_EXTENSION_NAME};
   names.insert(names.end(), compiler::language_extensions.begin(), compiler::language_extensions.end());
+  // Kernels have this one, but the Khronos tests fail a device that lists it: they do not know its name.
+  std::erase(names, "cl_khr_work_group_uniform_arithmetic");
   names.insert(names.end(), {"cl_khr_expect_assume", "cl_khr_il_program", "cl_khr_spirv_linkonce_odr",
                              "cl_khr_spirv_no_integer_wrap_decoration", "cl_khr_spirv_queries"});
   const auto has_gpu = [](const Ref<Device>& root) { return root->description().gpu.has_value(); };
