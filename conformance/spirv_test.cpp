@@ -126,6 +126,21 @@ TEST_F(Spirv, AProgramGivesBackItsModuleAndItsBinaryRuns) {
   EXPECT_THAT(results(built(loaded), {{5, 4}}), ElementsAre(9));
 }
 
+// As Clang writes an array of pointers.
+TEST_F(Spirv, AVariableWithTheTypeOfItsFirstMemberHasTheSizeOfItsLifetime) {
+  SKIP_WITHOUT("cl_heddle_worker_query");
+  const Assembly assembly{.declarations = R"(%own = OpTypePointer Function %to_int
+                                             %own_int = OpTypePointer Function %int)",
+                          .body = R"(%variable = OpVariable %own Function
+                                     %ints = OpBitcast %own_int %variable
+                                     OpLifetimeStart %ints 400
+                                     %last = OpPtrAccessChain %own_int %ints %i8
+                                     OpStore %last %y
+                                     %chosen = OpPtrAccessChain %own_int %ints %x
+                                     %r = OpLoad %int %chosen)"};
+  EXPECT_THAT(results(assembly, {{8, 5}, {8, 6}, {8, 7}}), ElementsAre(5, 6, 7));
+}
+
 // SYCL's device_global is such a variable. The assembler has no name for the decoration.
 class SpirvVariables : public Spirv {
  public:
@@ -474,6 +489,60 @@ TEST_F(HeddleSpirv, IntrinsicsAndMangledBuiltInFunctionsMayBeImported) {
                        .body = "%left = OpFunctionCall %int %subtract %x %y\n%r = OpFunctionCall %int %count %left"},
                       {{3, 4}, {9, 1}}),
               ElementsAre(32, 28));
+}
+
+TEST_F(HeddleSpirv, TheTranslatorsFaultyTestForOverflowIsReplaced) {
+  const Assembly assembly{
+      .annotations = R"(OpDecorate %times LinkageAttributes "spirv.llvm_umul_with_overflow_i32" Export)",
+      .declarations = R"(%pair = OpTypeStruct %int %bool
+                                             %of_times = OpTypeFunction %pair %int %int
+                                             %times = OpFunction %pair None %of_times
+                                             %a = OpFunctionParameter %int
+                                             %b = OpFunctionParameter %int
+                                             %begin = OpLabel
+                                             %product = OpIMul %int %a %b
+                                             %quotient = OpUDiv %int %product %a
+                                             %differs = OpINotEqual %bool %a %quotient
+                                             %made = OpCompositeConstruct %pair %product %differs
+                                             OpReturnValue %made
+                                             OpFunctionEnd)",
+      .body = R"(%both = OpFunctionCall %pair %times %x %y
+                                     %overflows = OpCompositeExtract %bool %both 1
+                                     %r = OpSelect %int %overflows %i1 %i0)"};
+  EXPECT_THAT(results(assembly, {{3, 5}, {1 << 16, 1 << 16}}), ElementsAre(0, 1));
+}
+
+// DPC++ imports these for C++'s own maths functions, under its default options.
+TEST_F(HeddleSpirv, IntrinsicsOfMathsAreTheBuiltInFunctions) {
+  const Assembly assembly{.annotations = R"(OpDecorate %angle LinkageAttributes "llvm.atan2.f32" Import
+                                            OpDecorate %split LinkageAttributes "llvm.frexp.f32.i32" Import
+                                            OpDecorate %is LinkageAttributes "llvm.is.fpclass.f32" Import)",
+                          .declarations = R"(%pair = OpTypeStruct %float %int
+                                             %thousand = OpConstant %float 1000
+                                             %of_angle = OpTypeFunction %float %float %float
+                                             %of_split = OpTypeFunction %pair %float
+                                             %of_is = OpTypeFunction %bool %float %int
+                                             %angle = OpFunction %float None %of_angle
+                                             %p1 = OpFunctionParameter %float
+                                             %p2 = OpFunctionParameter %float
+                                             OpFunctionEnd
+                                             %split = OpFunction %pair None %of_split
+                                             %p3 = OpFunctionParameter %float
+                                             OpFunctionEnd
+                                             %is = OpFunction %bool None %of_is
+                                             %p4 = OpFunctionParameter %float
+                                             %p5 = OpFunctionParameter %int
+                                             OpFunctionEnd)",
+                          .body = R"(%a = OpConvertSToF %float %x
+                                     %b = OpConvertSToF %float %y
+                                     %radians = OpFunctionCall %float %angle %a %b
+                                     %scaled = OpFMul %float %radians %thousand
+                                     %whole = OpConvertFToS %int %scaled
+                                     %parts = OpFunctionCall %pair %split %b
+                                     %exponent = OpCompositeExtract %int %parts 1
+                                     %is_negative = OpFunctionCall %bool %is %a %i8
+                                     %r = OpSelect %int %is_negative %exponent %whole)"};
+  EXPECT_THAT(results(assembly, {{1, 1}, {1, -1}, {-1, 1024}}), ElementsAre(785, 2356, 11));
 }
 
 TEST_F(HeddleSpirv, AProductIsFusedOnlyWhereBothInstructionsAllowIt) {

@@ -9,6 +9,7 @@
 #include "compiler/frontend/limits.h"
 #include "compiler/ir/address_space.h"
 #include "compiler/spirv/builtin_calls.h"
+#include "compiler/spirv/intrinsics.h"
 #include "compiler/spirv/limits.h"
 #include "compiler/spirv/operation.h"
 #include "compiler/spirv/symbols.h"
@@ -44,10 +45,10 @@ void declare_function(const FunctionText& text, Definitions& definitions) {
   require(text.body.empty() == (decorations.linkage == spv::LinkageType::Import),
           "a function has a body unless it is imported");
   auto* signature = llvm::cast<llvm::FunctionType>(type.ir);
-  llvm::Function* function = nullptr;
-  if (text.body.empty()) {
-    function = &import_function(definitions.module(), decorations.symbol, signature);
-  } else {
+  llvm::Function* function = text.body.empty()
+                                 ? &import_function(definitions.module(), decorations.symbol, signature)
+                                 : emulated_intrinsic(definitions.module(), decorations.symbol, signature);
+  if (!function) {
     function = llvm::Function::Create(signature, llvm::GlobalValue::InternalLinkage, "", definitions.module());
     name_global(*function, text.head->result, decorations);
     function->setCallingConv(llvm::CallingConv::SPIR_FUNC);
@@ -269,10 +270,11 @@ void read_functions(Definitions& definitions) {
     for (const FunctionText& text : functions)
       if (text.body.empty() == are_imported) within(*text.head, [&] { declare_function(text, definitions); });
   for (const FunctionText& text : functions) {
-    if (text.body.empty()) continue;
+    auto& function = *llvm::cast<llvm::Function>(definitions.function(text.head->result).ir);
+    if (text.body.empty() || function.isIntrinsic()) continue;
     within(*text.head, [&] {
       BodyReader(text, definitions).read();
-      require(!llvm::verifyFunction(*llvm::cast<llvm::Function>(definitions.function(text.head->result).ir)),
+      require(!llvm::verifyFunction(function),
               "the function is not valid: it may use a value on a path that does not define it");
     });
   }

@@ -1,4 +1,6 @@
 // Variables in functions, addresses, loads, stores and copies.
+#include <llvm/Analysis/ValueTracking.h>
+
 #include <bit>
 
 #include "compiler/ir/address_space.h"
@@ -58,16 +60,21 @@ Value* load(const Operation& op) {
 void store_operand(const Operation& op, std::size_t index, const MemoryAccess& to) {
   const TypedValue stored = op.operand(index);
   auto* constant = llvm::dyn_cast<llvm::Constant>(stored.ir);
+  // Compilers write a memset so. Stored singly, its bytes would have LLVM take the whole variable for a vector of
+  // bytes.
+  if (constant && constant->getType()->isAggregateType() &&
+      (constant->isNullValue() || stored.type->scalars <= most_scalars_stored_singly)) {
+    if (Value* byte = llvm::isBytewiseValue(constant, op.definitions.module().getDataLayout())) {
+      op.builder.CreateMemSet(to.address, byte, op.definitions.bytes_in(*stored.type), to.alignment, to.is_volatile);
+      return;
+    }
+  }
   if (!constant || stored.type->scalars <= most_scalars_stored_singly || op.definitions.has_own_address(*constant)) {
     Value* value = op.builder.CreateZExt(op.value(index), stored_type(op, stored.type->ir));
     op.builder.CreateAlignedStore(value, to.address, to.alignment, to.is_volatile);
     return;
   }
   const std::uint64_t bytes = op.definitions.bytes_in(*stored.type);
-  if (constant->isNullValue()) {
-    op.builder.CreateMemSet(to.address, op.builder.getInt8(0), bytes, to.alignment, to.is_volatile);
-    return;
-  }
   auto* source = new llvm::GlobalVariable(op.definitions.module(), constant->getType(), /*isConstant=*/true,
                                           llvm::GlobalValue::InternalLinkage, constant, "stored.constant", nullptr,
                                           llvm::GlobalValue::NotThreadLocal, constant_space);
@@ -91,6 +98,17 @@ Value* function_variable(const Operation& op) {
     store_operand(op, 1, {variable, variable->getAlign()});
   }
   return variable;
+}
+
+// Clang may give a variable the type of its first member alone. Its lifetime, and a copy to it, have its true size.
+void make_room(const Operation& op, Value* pointer, std::uint64_t bytes) {
+  auto* variable = llvm::dyn_cast<llvm::AllocaInst>(pointer);
+  if (!variable) return;
+  llvm::Type* held = variable->getAllocatedType();
+  const std::uint64_t room = op.definitions.module().getDataLayout().getTypeAllocSize(held);
+  if (!held->isPointerTy() || bytes <= room) return;
+  require(bytes <= most_type_bytes, "it is too large");
+  variable->setAllocatedType(llvm::ArrayType::get(held, llvm::divideCeil(bytes, room)));
 }
 
 // A second set of memory operands is the source's.
@@ -154,7 +172,14 @@ void add_memory(Translators& table) {
   table[Op::OpStore] = store;
   table[Op::OpCopyMemory] = copy_object;
   table[Op::OpCopyMemorySized] = [](const Operation& op) {
-    return copy_memory(op, op.integer(2, 64), op.builder.getInt8Ty(), 3);
+    Value* bytes = op.integer(2, 64);
+    if (const auto* known = llvm::dyn_cast<llvm::ConstantInt>(bytes))
+      make_room(op, op.pointer(0), known->getZExtValue());
+    return copy_memory(op, bytes, op.builder.getInt8Ty(), 3);
+  };
+  table[Op::OpLifetimeStart] = [](const Operation& op) {
+    make_room(op, op.pointer(0), op.word(1));
+    return nullptr;
   };
   for (const Op opcode : {Op::OpAccessChain, Op::OpInBoundsAccessChain}) table[opcode] = access_chain(false);
   for (const Op opcode : {Op::OpPtrAccessChain, Op::OpInBoundsPtrAccessChain}) table[opcode] = access_chain(true);

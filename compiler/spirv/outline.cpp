@@ -130,7 +130,6 @@ bool Outline::is_hint(const Instruction& instruction) const {
     case Op::OpDecorateString:
     case Op::OpDecorationGroup:
     case Op::OpGroupMemberDecorate:
-    case Op::OpLifetimeStart:
     case Op::OpLifetimeStop:
     case Op::OpLoopControlINTEL:
     case Op::OpMemberDecorate:

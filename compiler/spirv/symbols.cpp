@@ -1,68 +1,14 @@
 #include "compiler/spirv/symbols.h"
 
 #include <llvm/Bitcode/BitcodeReader.h>
-#include <llvm/IR/Intrinsics.h>
 
 #include "compiler/builtins/archive.h"
+#include "compiler/spirv/intrinsics.h"
 
 namespace heddle::compiler::spirv {
 namespace {
 
 constexpr std::size_t longest_internal_name = 256;
-
-bool is_portable(llvm::Intrinsic::ID id) {
-  namespace ir = llvm::Intrinsic;
-  return llvm::is_contained({ir::bitreverse,
-                             ir::bswap,
-                             ir::ctpop,
-                             ir::fshl,
-                             ir::fshr,
-                             ir::sadd_sat,
-                             ir::ssub_sat,
-                             ir::uadd_sat,
-                             ir::usub_sat,
-                             ir::scmp,
-                             ir::ucmp,
-                             ir::smax,
-                             ir::smin,
-                             ir::umax,
-                             ir::umin,
-                             ir::sadd_with_overflow,
-                             ir::ssub_with_overflow,
-                             ir::smul_with_overflow,
-                             ir::uadd_with_overflow,
-                             ir::usub_with_overflow,
-                             ir::umul_with_overflow,
-                             ir::fptosi_sat,
-                             ir::fptoui_sat,
-                             ir::fmuladd,
-                             ir::maximum,
-                             ir::minimum,
-                             ir::vector_reduce_add,
-                             ir::vector_reduce_mul,
-                             ir::vector_reduce_and,
-                             ir::vector_reduce_or,
-                             ir::vector_reduce_xor,
-                             ir::vector_reduce_smax,
-                             ir::vector_reduce_smin,
-                             ir::vector_reduce_umax,
-                             ir::vector_reduce_umin},
-                            id);
-}
-
-// LLVM matches an intrinsic's signature without looking at its operands' kinds, so its own name has to agree too.
-llvm::Function& import_intrinsic(llvm::Module& module, std::string_view symbol, llvm::FunctionType* type) {
-  const llvm::Intrinsic::ID id = llvm::Intrinsic::lookupIntrinsicID(symbol);
-  require(is_portable(id), "'{}' is not a function that every device has", symbol);
-  const auto is_of_numbers = [](const llvm::Type* part) {
-    return part->isIntOrIntVectorTy() || part->isFPOrFPVectorTy();
-  };
-  llvm::SmallVector<llvm::Type*> overloads;
-  require(llvm::all_of(type->params(), is_of_numbers) && llvm::Intrinsic::getIntrinsicSignature(id, type, overloads) &&
-              llvm::all_of(overloads, is_of_numbers) && llvm::Intrinsic::getName(id, overloads, &module) == symbol,
-          "'{}' is imported with the wrong type", symbol);
-  return *llvm::Intrinsic::getOrInsertDeclaration(&module, id, overloads);
-}
 
 void check_against_library(llvm::LLVMContext& context, std::string_view symbol, const llvm::FunctionType* type) {
   const std::optional<std::string_view> bitcode = piece_defining(symbol, Target::cpu);

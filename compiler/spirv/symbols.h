@@ -15,7 +15,7 @@ void check_symbol(std::string_view symbol);
 // For one that has just been made, as its decorations say. It is internal unless it has a linkage.
 void name_global(llvm::GlobalValue& global, Id id, const Decorations& decorations);
 
-// It may be a built-in function, or one of the intrinsics of LLVM that every target has.
+// It may be a built-in function, or one of the intrinsics of LLVM.
 llvm::Function& import_function(llvm::Module& module, std::string_view symbol, llvm::FunctionType* type);
 
 }  // namespace heddle::compiler::spirv
