@@ -8,6 +8,7 @@ using Kernels = Fixture;
 using testing::ElementsAre;
 
 TEST_F(Kernels, ArgumentInfoGivesTheDeclaration) {
+  SKIP_BY_WAY_OF_SPIRV("a module does not have its source's types");
   const Kernel k = kernel(
       "typedef struct { int a; } pair;"
       "kernel void k(global const float4* restrict in, local volatile unsigned int* scratch, constant pair* table, "

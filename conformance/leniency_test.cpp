@@ -110,6 +110,7 @@ TEST_F(Leniency, OtherVendorsHarmlessOptionsAreTakenToCompileAndToLink) {
 }
 
 TEST_F(Leniency, OptionsThatChangeResultsAreHonouredOrRefused) {
+  SKIP_BY_WAY_OF_SPIRV("the options are for source");
   // (1 + 2^-12)^2 is 1 + 2^-11 + 2^-24, and a product that is rounded by itself loses the last term.
   const Kernel k = kernel("kernel void k(global float* v) { *v = v[0] * v[0] + v[1]; }", "--fmad=false");
   const Memory values = buffer<cl_float>({1 + 0x1p-12F, -1 - 0x1p-11F});

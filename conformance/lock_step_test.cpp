@@ -61,6 +61,7 @@ TEST_F(LockStep, ALaterLanePassesAValueToEarlierOnes) {
 }
 
 TEST_F(LockStep, AWarpVotesThroughOneWord) {
+  SKIP_BY_WAY_OF_SPIRV("Clang copies the accesses into branches that the lanes do not take together");
   const auto expected = tabulate<cl_uint>(items, [](size_t t) {
     cl_uint seen = 0;
     for (size_t other = t / 32 * 32; other <= (t | 31); ++other) seen |= input(other) < 9 ? 1U << input(other) : 0;

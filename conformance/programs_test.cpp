@@ -90,6 +90,7 @@ TEST_F(Programs, OptionsTakeDefinitionsAndQuotedFolders) {
 }
 
 TEST_F(Programs, ARebuildReplacesTheKernelsAndCallsItsCallback) {
+  SKIP_BY_WAY_OF_SPIRV("the options are for source");
   const Program program = build("kernel void k(global int* v) { *v = N; } kernel void other() {}", "-D N=1");
   const Event built = user_event();
   const auto notify = [](cl_program, void* event) { complete(static_cast<cl_event>(event)); };

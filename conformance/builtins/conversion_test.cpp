@@ -72,6 +72,7 @@ TEST_F(Conversions, FloatsRoundAndSaturateToIntegersAndNanBecomesZero) {
 }
 
 TEST_F(Conversions, IntegersSaturate) {
+  SKIP_BY_WAY_OF_SPIRV("Clang converts from a signed integer as from an unsigned one");
   expect_exact<int64_t, uint8_t>();
   expect_exact<uint64_t, int64_t>();
   expect_exact<int32_t, int16_t>();
@@ -138,6 +139,7 @@ TEST_F(Conversions, HalfsAreLoadedExactly) {
 }
 
 TEST_F(Conversions, AlignedVectorsOfThreeHalfsTakeTheRoomOfFour) {
+  SKIP_BY_WAY_OF_SPIRV("Clang turns vloada_half3 into vload_half3");
   const Memory halfs = buffer(tabulate<uint16_t>(16, [](size_t i) { return i; }));
   run(kernel(R"(kernel void k(global half* h) {
                   vstorea_half3(vload_half3(1, h), 2, h);

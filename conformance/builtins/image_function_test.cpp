@@ -216,6 +216,7 @@ TEST_F(ImageFunctions, EverySamplerAddressesAndFiltersInThreeDimensions) {
 }
 
 TEST_F(ImageFunctions, ArraysPickTheNearestLayerAndFilterOnlyWithinIt) {
+  SKIP_BY_WAY_OF_SPIRV("Clang gives SPIR-V's number for a channel's type");
   const auto pixels = tabulate<float>(12, [](size_t i) { return i; });
   const Memory rows = image(
       {CL_R, CL_FLOAT}, {.image_type = CL_MEM_OBJECT_IMAGE1D_ARRAY, .image_width = 4, .image_array_size = 3}, pixels);

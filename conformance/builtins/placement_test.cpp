@@ -65,6 +65,7 @@ TEST_F(SameBits, AProductIsFusedWithinAnExpressionAndNowhereElse) {
   expect_in_both_precisions("r = x * y + x", [](auto x, auto y) { return std::fma(x, y, x); });
   expect_in_both_precisions("r = x * x - y * y", [](auto x, auto y) { return std::fma(x, x, -(y * y)); });
   expect_in_both_precisions("r = x * y; r += x", [](auto x, auto y) { return rounded_alone(x * y) + x; });
+  SKIP_BY_WAY_OF_SPIRV("Clang rounds a product of constants by itself");
   // Factors that only an optimisation finds to be constant.
   expect_in_both_precisions("T c = 0.1f; c /= 3; r = c * c + x", [](auto x, auto) {
     const auto c = decltype(x){0.1F} / 3;

@@ -23,6 +23,10 @@
 #define SKIP_WITHOUT(name) \
   if (!::heddle::conformance::supports(name)) GTEST_SKIP() << "the device lacks " << (name)
 
+// Ends a test that cannot pass when its programs go through SPIRV_COMPILER, on any platform.
+#define SKIP_BY_WAY_OF_SPIRV(reason) \
+  if (std::getenv("SPIRV_COMPILER")) GTEST_SKIP() << (reason)
+
 namespace heddle::conformance {
 
 // The first platform, and its first device.
