@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "runtime/memory/pages.h"
+#include "support/arithmetic.h"
 
 namespace heddle::commands {
 namespace {
@@ -34,8 +35,13 @@ runtime::CpuPlan LaunchOnCpu::plan() {
   if (launch_.program().target.nodes > 1) allow_for_fresh_pages();
   // Its groups may wait for each other, so it gets every core however quick it has been.
   const bool needs_all_cores = kernel.signals && may_run_long;
-  return {piece_ ? piece_->count() : code_.parts, code_.scratch_bytes, needs_all_cores ? std::nullopt : launch_.pace(),
-          code_.most_instructions * launch_.items() < tiny_instructions};
+  const bool has_rows = !piece_ && code_.row_dimension;
+  return {.parts = piece_ ? piece_->count() : code_.parts,
+          .scratch_bytes = code_.scratch_bytes,
+          .expected = needs_all_cores ? std::nullopt : launch_.pace(),
+          .is_surely_tiny = code_.most_instructions * launch_.items() < tiny_instructions,
+          .row_parts =
+              has_rows ? divide_up(launch_.header().global_size[*code_.row_dimension], code_.entry.part_items) : 1};
 }
 
 // A first launch is often timed with the page faults of its results. Its successors would then seem worth moving to

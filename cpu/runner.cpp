@@ -1,6 +1,7 @@
 #include "cpu/runner.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "cpu/thread_state.h"
 #include "cpu/tuning.h"
@@ -26,6 +27,15 @@ std::uint32_t useful_width(const CpuPlan& plan, std::uint32_t cores) {
 std::uint64_t min_chunk_parts(const CpuPlan& plan) {
   if (!plan.expected) return 1;
   return plan.parts / static_cast<std::uint64_t>(*plan.expected / tuning::min_chunk);
+}
+
+// Several whole rows, as long as each thread has enough such grains to finish with the others.
+std::uint64_t grain_of(const CpuPlan& plan, std::uint32_t width) {
+  constexpr std::uint64_t most_rows = 8;
+  constexpr std::uint64_t least_grains = 12;
+  if (plan.row_parts <= 1) return 1;
+  const std::uint64_t rows = std::bit_floor(std::min(plan.parts / plan.row_parts / width / least_grains, most_rows));
+  return std::max<std::uint64_t>(rows * plan.row_parts, 1);
 }
 
 }  // namespace
@@ -77,7 +87,12 @@ CpuJobs Runner::run_alone(const CpuJob& job, std::optional<SlotId> slot, std::by
     run_parts(job.first_part, sample);
     if (!error && busy > tuning::worth_waking && rest > 1 && job.job->cores.count > 1) {
       const Duration expected = busy * static_cast<Duration::rep>(rest / sample);
-      return {{job.job, {rest, job.plan.scratch_bytes, expected}, job.first_part + sample}};
+      return {{job.job,
+               {.parts = rest,
+                .scratch_bytes = job.plan.scratch_bytes,
+                .expected = expected,
+                .row_parts = job.plan.row_parts},
+               job.first_part + sample}};
     }
     if (!error && rest != 0) run_parts(job.first_part + sample, rest);
   }
@@ -94,7 +109,7 @@ CpuJobs Runner::lead(const CpuJob& job, SlotId slot, std::uint32_t width) {
   team.job = job;
   team.cores = job.job->cores;
   team.leader = slot;
-  team.shares.reset(job.first_part, job.plan.parts, width, min_chunk_parts(job.plan));
+  team.shares.reset(job.first_part, job.plan.parts, width, min_chunk_parts(job.plan), grain_of(job.plan, width));
   team.is_open.store(true, std::memory_order_relaxed);
   team.members.begin();
   const bool is_full = announce(team, width, repays_waking(job.plan, began), lock) && width == team.cores.count;

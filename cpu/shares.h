@@ -19,15 +19,19 @@ class Shares {
  public:
   explicit Shares(std::uint32_t max_count) : shares_(max_count), is_drained_(divide_up(max_count, block)) {}
 
-  // No thread takes fewer than `min_chunk` parts at once, but at the end of a share.
-  void reset(std::uint64_t first, std::uint64_t parts, std::uint32_t count, std::uint64_t min_chunk) {
+  // No thread takes fewer than `min_chunk` parts at once, but at the end of a share. Chunks meet at multiples of
+  // `grain`.
+  void reset(std::uint64_t first, std::uint64_t parts, std::uint32_t count, std::uint64_t min_chunk,
+             std::uint64_t grain = 1) {
     count_ = count;
+    grain_ = grain;
     min_chunk_.store(std::max<std::uint64_t>(min_chunk, 1), std::memory_order_relaxed);
     std::uint64_t next = first;
+    std::uint64_t even_end = first;
     for (std::uint32_t index = 0; index < count; ++index) {
       shares_[index].next.store(next, std::memory_order_relaxed);
-      next += parts / count + (index < parts % count ? 1 : 0);
-      shares_[index].end = next;
+      even_end += parts / count + (index < parts % count ? 1 : 0);
+      shares_[index].end = next = std::min(end_of_grain(even_end), first + parts);
     }
     for (std::uint32_t index = 0; has_blocks() && index < count; index += block)
       is_drained_[index / block].store(false, std::memory_order_relaxed);
@@ -58,6 +62,7 @@ class Shares {
   };
 
   bool has_blocks() const { return count_ > block; }
+  std::uint64_t end_of_grain(std::uint64_t end) const { return grain_ == 1 ? end : divide_up(end, grain_) * grain_; }
 
   template <class Run>
   std::uint32_t take_between(std::uint32_t first, std::uint32_t end, Run& run) {
@@ -82,7 +87,7 @@ class Shares {
       // Chunks shrink towards the end, so that the threads finish together even if parts differ in cost.
       const std::uint64_t left = share.end - first;
       const std::uint64_t chunk = std::max(left / chunks_ahead, min_chunk_.load(std::memory_order_relaxed));
-      const std::uint64_t end = first + std::min(left, chunk);
+      const std::uint64_t end = std::min(end_of_grain(first + std::min(left, chunk)), share.end);
       if (!share.next.compare_exchange_weak(first, end, std::memory_order_relaxed)) continue;
       run(first, end);
       first = end;
@@ -92,6 +97,7 @@ class Shares {
   std::vector<Share> shares_;
   std::vector<std::atomic<bool>> is_drained_;  // By block.
   std::uint32_t count_ = 0;
+  std::uint64_t grain_ = 1;
   std::atomic<std::uint64_t> min_chunk_ = 1;
 };
 

@@ -7,6 +7,14 @@
 namespace heddle::platform {
 namespace {
 
+std::uint32_t vector_bytes(SimdLimit limit) {
+#ifdef __x86_64__
+  if (limit >= SimdLimit::widest && __builtin_cpu_supports("avx512bw")) return 64;
+  if (limit >= SimdLimit::avx2 && __builtin_cpu_supports("avx2")) return 32;
+#endif
+  return limit == SimdLimit::none ? 0 : 16;
+}
+
 Device cpu_device(const cpu::Topology& cpu) {
   return {.name = cpu.model,
           .workers = {runtime::NodeSet().set(runtime::host_node.index()), {0, cpu.cores}},
@@ -15,7 +23,8 @@ Device cpu_device(const cpu::Topology& cpu) {
           .memory_bytes = cpu.memory_bytes,
           .max_allocation_bytes = cpu.memory_bytes / 2,
           .cache_bytes = cpu.cache_bytes,
-          .cache_line_bytes = cpu.cache_line_bytes};
+          .cache_line_bytes = cpu.cache_line_bytes,
+          .vector_bytes = vector_bytes(settings().simd)};
 }
 
 // Every handle has a copy on this host, so that limits the size of one.
@@ -45,7 +54,7 @@ Device accelerator_device(const Hardware& hardware, runtime::NodeId node) {
 // Every handle has a copy on the host, so one host's memories do not add up. Programs size their data by the answer, so
 // it is the largest GPU's if there is one. The CPU still takes what fits none.
 Device joined(const std::vector<Device>& parts) {
-  Device whole{.workers = parts.front().workers};
+  Device whole{.workers = parts.front().workers, .vector_bytes = parts.front().vector_bytes};
   std::uint64_t gpu_bytes = 0;
   for (auto part = parts.begin(); part != parts.end(); ++part) {
     if (std::find_if(parts.begin(), part, [&](const Device& other) { return other.name == part->name; }) == part) {

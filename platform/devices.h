@@ -38,6 +38,7 @@ struct Device {
   std::uint64_t max_allocation_bytes = 0;
   std::uint64_t cache_bytes = 0;  // The last level.
   std::uint32_t cache_line_bytes = 0;
+  std::uint32_t vector_bytes = 0;  // In a SIMD register of this host.
   GroupLimits group_limits = cpu_group_limits;
   std::optional<runtime::GpuFacts> gpu;  // Of its first on this host.
 

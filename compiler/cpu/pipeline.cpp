@@ -225,6 +225,8 @@ LaunchModule build_launch(const PreparedKernel& prepared, const KernelInfo& kern
     if (!function.isDeclaration())
       run_pass("compute_halves_as_floats", compute_halves_as_floats, function, target.simd());
   run_pass("sink_into_rare_paths", sink_into_rare_paths, *module.getFunction(parts_name));
+  if (target.simd().register_bits == 256)
+    run_pass("spare_registers_in_rare_calls", spare_registers_in_rare_calls, *module.getFunction(parts_name));
   run_on_each_function("prefetch_long_steps", prefetch_long_steps, module);
   if (packing.lanes > 1 && !target.simd().has_mask_registers)
     run_pass("keep_masks_wide", keep_masks_wide, *module.getFunction(parts_name));

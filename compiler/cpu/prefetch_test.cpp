@@ -31,7 +31,7 @@ TEST_F(Prefetching, AsksForEachLineFourTurnsAhead) {
 }
 
 TEST_F(Prefetching, LeavesStepsWithinAPageToTheProcessor) {
-  EXPECT_EQ(count_of("llvm.prefetch", loop_that_steps_by(2048)), 0U);
+  EXPECT_EQ(count_of("llvm.prefetch", loop_that_steps_by(1024)), 0U);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include "compiler/builtins/host_functions.h"
 #include "compiler/ir/loops.h"
 
 namespace heddle::compiler {
@@ -35,7 +36,32 @@ bool is_plain_vector_arithmetic(const Instruction& instruction) {
                    llvm::InsertElementInst, llvm::SelectInst, llvm::ICmpInst, llvm::MinMaxIntrinsic>(instruction);
 }
 
+llvm::Function& wrap(llvm::Function& callee, llvm::Function& caller) {
+  auto* wrapper = llvm::Function::Create(callee.getFunctionType(), llvm::GlobalValue::InternalLinkage,
+                                         callee.getName() + ".sparing", caller.getParent());
+  wrapper->addFnAttrs({caller.getContext(), caller.getAttributes().getFnAttrs()});
+  wrapper->setCallingConv(llvm::CallingConv::PreserveAll);
+  llvm::IRBuilder<> builder(BasicBlock::Create(caller.getContext(), "", wrapper));
+  builder.CreateRet(
+      builder.CreateCall(&callee, llvm::SmallVector<llvm::Value*>(llvm::make_pointer_range(wrapper->args()))));
+  return *wrapper;
+}
+
 }  // namespace
+
+void spare_registers_in_rare_calls(llvm::Function& function) {
+  llvm::DenseMap<const llvm::Function*, llvm::Function*> wrappers;
+  const auto starts = starts_of_rare_paths(function);
+  for (Instruction& instruction : llvm::instructions(function)) {
+    auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+    llvm::Function* callee = call ? call->getCalledFunction() : nullptr;
+    if (!callee || !host_function_address(callee->getName()) || !starts.contains(call->getParent())) continue;
+    llvm::Function*& wrapper = wrappers[callee];
+    if (!wrapper) wrapper = &wrap(*callee, function);
+    call->setCalledFunction(wrapper);
+    call->setCallingConv(wrapper->getCallingConv());
+  }
+}
 
 void sink_into_rare_paths(llvm::Function& function) {
   const auto starts = starts_of_rare_paths(function);

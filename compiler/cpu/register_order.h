@@ -7,7 +7,7 @@
 
 namespace heddle::compiler {
 
-// Finishes one result before it starts on the next, in blocks where that needs far fewer registers.
+// Finishes a few results before it starts on the next, in blocks where that needs far fewer registers.
 void order_for_registers(llvm::Function& function, const SimdHardware& hardware);
 
 }  // namespace heddle::compiler

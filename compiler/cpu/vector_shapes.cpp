@@ -39,7 +39,7 @@ void choose_vector_shapes(PreparedKernel& prepared, const SimdHardware& hardware
   Frame frame;
   run_pass("place_private_variables", place_private_variables, item, hardware.word_lanes(), frame);
   run_pass("canonicalise", canonicalise, item);
-  Widths widths = choose_widths(item, hardware, always_vectorise);
+  Widths widths = choose_widths(item, hardware, always_vectorise, !prepared.specialisation.constants.empty());
   if (!always_vectorise) allow_for_vector_types(*prepared.scalar->getFunction(work_item_name), hardware, widths);
   prepared.width_reason = widths.reason;
   if (!always_vectorise) prepared.hints.loops = loops_of(prepared);

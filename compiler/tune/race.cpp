@@ -53,6 +53,11 @@ void Race::run(const std::byte* block, std::byte* scratch, std::uint64_t first, 
   };
   const double early = pace(challenger_leads_off, first, middle);
   const double late = pace(!challenger_leads_off, middle, end);
+  // Parts that have next to nothing to do, as past the guard of a range, say nothing of the rest.
+  const double both = early + late;
+  const double slowest = std::max(both, slowest_pace_.load(std::memory_order_relaxed) * 0.9);
+  slowest_pace_.store(slowest, std::memory_order_relaxed);
+  if (both * 4 < slowest) return;
   challenger_lead_ += (early < late) == challenger_leads_off ? 1 : -1;
 }
 

@@ -49,6 +49,7 @@ class Race final : public CpuRunner {
 
  private:
   std::atomic<unsigned> calls_ = 0;
+  std::atomic<double> slowest_pace_ = 0;  // Of late.
   std::atomic<int> challenger_lead_ = 0;
 };
 

@@ -304,8 +304,9 @@ class MemoryAccess {
       llvm::Value* all = elements_.count == 1 ? stored_.front() : llvm::concatenateVectors(builder_, stored_);
       llvm::Value* data =
           spread(all, llvm::PoisonMaskElem, [&](unsigned lane, unsigned index) { return index * lanes + lane; });
-      if (masking == Masking::blended)
-        data = builder_.CreateSelect(mask, data, builder_.CreateAlignedLoad(data->getType(), start, alignment_));
+      if (masking == Masking::blended)  // The load is volatile, or LLVM would make a masked store of this.
+        data = builder_.CreateSelect(
+            mask, data, builder_.CreateAlignedLoad(data->getType(), start, alignment_, /*isVolatile=*/true));
       if (masked)
         builder_.CreateMaskedStore(data, start, alignment_, mask);
       else

@@ -115,17 +115,21 @@ llvm::Value* ends_give(Pack& pack, const llvm::ICmpInst& test, bool outcome) {
   llvm::Value* moving = test.getOperand(side);
   const Shape shape = pack.divergence.shape(moving);
   if (!shape.is_strided() || shape.stride == 0 || !moving->getType()->isIntegerTy() ||
-      !pack.is_uniform(test.getOperand(1 - side)) || test.isEquality())
+      !pack.is_uniform(test.getOperand(1 - side)))
     return nullptr;
   llvm::CmpInst::Predicate predicate = outcome ? test.getPredicate() : test.getInversePredicate();
   if (side == 1) predicate = llvm::CmpInst::getSwappedPredicate(predicate);
+  if (predicate == llvm::CmpInst::ICMP_EQ) return nullptr;
   llvm::Value* lowest = builder.CreateFreeze(pack.first(moving));
   llvm::Value* highest = builder.CreateAdd(lowest, span(pack, moving));
   if (shape.stride < 0) std::swap(lowest, highest);
+  llvm::Value* bound = builder.CreateFreeze(pack.first(test.getOperand(1 - side)));
+  if (predicate == llvm::CmpInst::ICMP_NE)
+    return builder.CreateAnd(pack.holds(moving), builder.CreateICmpUGT(builder.CreateSub(bound, lowest),
+                                                                       builder.CreateSub(highest, lowest)));
   const bool bounds_above = llvm::ICmpInst::isLT(predicate) || llvm::ICmpInst::isLE(predicate);
   llvm::Value* are_in_order =
       builder.CreateICmp(test.isSigned() ? llvm::CmpInst::ICMP_SLT : llvm::CmpInst::ICMP_ULT, lowest, highest);
-  llvm::Value* bound = builder.CreateFreeze(pack.first(test.getOperand(1 - side)));
   return builder.CreateAnd(builder.CreateAnd(pack.holds(moving), are_in_order),
                            builder.CreateICmp(predicate, bounds_above ? highest : lowest, bound));
 }

@@ -19,6 +19,8 @@ namespace {
 constexpr double clear_gain = 3;
 // Code of several registers a value takes that much longer to compile; so much code has parallel work enough.
 constexpr unsigned most_instructions_for_wide_packs = 1500;
+// Wider packs leave too many lanes idle at the ends of rows.
+constexpr unsigned most_lanes_at_first = 32;
 
 struct Cost {  // Roughly in cycles, for one register's worth of work-items.
   double scalar = 0;
@@ -114,7 +116,7 @@ double register_pressure(const llvm::Loop& loop, const Divergence& divergence) {
 
 // Whether the code is mostly one long chain, which the processor can overlap only with that of other work-items.
 bool is_a_long_chain(const Divergence& divergence, unsigned depth) {
-  constexpr unsigned long_chain = 64;  // In cycles.
+  constexpr unsigned long_chain = 48;  // In cycles.
   constexpr unsigned operations_in_a_cycle = 3;
   llvm::DenseMap<const llvm::Value*, unsigned> ready_at;
   unsigned longest = 0;
@@ -135,9 +137,21 @@ bool is_a_long_chain(const Divergence& divergence, unsigned depth) {
   return longest >= long_chain && longest * operations_in_a_cycle >= operations * 3 / 2;
 }
 
+// Then a narrow pack would spend much of its time on its ids and tests, and a wide one is quick to compile.
+bool is_brief_and_dense(const llvm::Function& function, const Divergence& divergence) {
+  constexpr unsigned most_instructions = 100;
+  return function.getInstructionCount() <= most_instructions &&
+         llvm::all_of(llvm::instructions(function), [&](const llvm::Instruction& instruction) {
+           const llvm::Value* address = llvm::getLoadStorePointerOperand(&instruction);
+           if (!address || divergence.shape(address).is_uniform()) return !instruction.mayHaveSideEffects() || address;
+           const Shape shape = divergence.shape(address);
+           return is_block_access(instruction, shape) && !shape.checked && std::abs(shape.stride) <= 8;
+         });
+}
+
 }  // namespace
 
-Widths choose_widths(llvm::Function& function, const SimdHardware& hardware, bool always_vectorise) {
+Widths choose_widths(llvm::Function& function, const SimdHardware& hardware, bool always_vectorise, bool is_hot) {
   const Divergence divergence(function);
   const llvm::LoopInfo& loops = divergence.schedule().loops();
   // A lane that spins until another acts would wait for ever, since that one is masked off in the same pack.
@@ -162,12 +176,15 @@ Widths choose_widths(llvm::Function& function, const SimdHardware& hardware, boo
   } else if (!is_close && function.getInstructionCount() <= most_instructions_for_wide_packs) {
     // Each turn of a loop waits for the one before, so more work-items in flight hide that latency.
     const unsigned fitting = llvm::bit_floor(std::clamp(static_cast<unsigned>(hardware.registers / pressure), 1U, 4U));
-    if (fitting < 2 && pressure <= hardware.registers && is_a_long_chain(divergence, deepest))
-      widths = {{one_register * 2}, "it is one long chain"};
+    const unsigned for_a_chain = std::min(one_register * (is_hot ? 4 : 2), most_lanes_at_first);
+    if (one_register * fitting < for_a_chain && pressure <= hardware.registers && is_a_long_chain(divergence, deepest))
+      widths = {{for_a_chain}, "it is one long chain"};
     else if (!loops.empty())
       widths = {{one_register * fitting}, "as many as the registers hold"};
     else if (is_a_long_chain(divergence, 0))
-      widths = {{one_register * 2, one_register}, "it is one long chain"};
+      widths = {{for_a_chain, for_a_chain / 2}, "it is one long chain"};
+    else if (is_brief_and_dense(function, divergence))
+      widths = {{std::min(one_register * 4, most_lanes_at_first), one_register}, "the kernel is brief"};
     else
       widths = {{one_register, one_register * 2}, "the kernel has no loop"};
   }

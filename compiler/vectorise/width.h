@@ -15,8 +15,10 @@ struct Widths {
   double fitting = 1;                    // How many packs of one register's width the registers hold in its loops.
 };
 
-// `function` is canonical, and has its vector types split and no variables in memory.
-Widths choose_widths(llvm::Function& function, const SimdHardware& hardware, bool always_vectorise);
+// `function` is canonical, and has its vector types split and no variables in memory. If it `is_hot`, code that
+// takes longer to compile is worth having.
+Widths choose_widths(llvm::Function& function, const SimdHardware& hardware, bool always_vectorise,
+                     bool is_hot = false);
 
 // A work-item that computes with vector types has SIMD work of its own. `original` still has those types.
 void allow_for_vector_types(const llvm::Function& original, const SimdHardware& hardware, Widths& widths);

@@ -106,7 +106,8 @@ void answer_for_kernels(const platform::GroupLimits& group, cl_device_info name,
     case CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE:
     case CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE: return answer.as<size_t>(when(has_program_variables, 1 << 20));
 
-    // SIMD lanes hold work-items, so a program gains nothing from vector types.
+    // SIMD lanes hold work-items, so a program gains nothing from vector types. Programs choose their vectors of
+    // integers by the native widths too.
     case CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR:
     case CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT:
     case CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT:
@@ -115,12 +116,10 @@ void answer_for_kernels(const platform::GroupLimits& group, cl_device_info name,
     case CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR:
     case CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT:
     case CL_DEVICE_NATIVE_VECTOR_WIDTH_INT:
-    case CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG:
-    case CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT: return answer.as<cl_uint>(1);
+    case CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG: return answer.as<cl_uint>(1);
     case CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF:
     case CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF: return answer.as<cl_uint>(when(has_halves, 1));
-    case CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE:
-    case CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE: return answer.as<cl_uint>(when(has_doubles, 1));
+    case CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE: return answer.as<cl_uint>(when(has_doubles, 1));
     case CL_DEVICE_HALF_FP_CONFIG: return answer.as<cl_device_fp_config>(when(has_halves, ieee_754));
     case CL_DEVICE_SINGLE_FP_CONFIG:
       return answer.as<cl_device_fp_config>(ieee_754 | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT);
@@ -180,6 +179,10 @@ bool answer_for_gpu(const runtime::GpuFacts& gpu, cl_device_info name, const Ans
     default: return false;
   }
   return true;
+}
+
+cl_uint simd_lanes(const platform::Device& device, cl_uint element_bytes) {
+  return device.has_gpu ? 1 : std::max(device.vector_bytes / element_bytes, 1U);
 }
 
 void answer_for_device(const Device& device, cl_device_info name, const Answer& answer) {
@@ -252,6 +255,9 @@ void answer_for_device(const Device& device, cl_device_info name, const Answer& 
     case CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL: return answer.as<cl_bitfield>(concurrent_usm_access);
 
     case CL_DEVICE_REFERENCE_COUNT: return answer.as<cl_uint>(device.reported_references());
+    case CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT: return answer.as<cl_uint>(simd_lanes(hardware, sizeof(cl_float)));
+    case CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE:
+      return answer.as<cl_uint>(has_doubles ? simd_lanes(hardware, sizeof(cl_double)) : 0);
     case CL_DEVICE_PARENT_DEVICE: return answer.as<cl_device_id>(handle_or_null(device.parent()));
     case CL_DEVICE_PARTITION_MAX_SUB_DEVICES: return answer.as<cl_uint>(device.max_sub_devices());
     case CL_DEVICE_PARTITION_AFFINITY_DOMAIN: return answer.as<cl_device_affinity_domain>(0);

@@ -17,6 +17,7 @@ struct CpuPlan {
   std::optional<Duration> expected;  // On one core, if known.
   bool is_surely_tiny = false;       // Whatever its data, it would not repay waking a core.
   bool needs_core = false;           // Its one part must be told which core it has to itself.
+  std::uint64_t row_parts = 1;       // Its parts form rows of this many, which are quicker when several run together.
 };
 
 struct Core {
