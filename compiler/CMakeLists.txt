@@ -22,7 +22,7 @@ add_library(heddle_back_end OBJECT
   vectorise/divergence.cpp vectorise/guards.cpp vectorise/memory.cpp vectorise/memory_order.cpp
   vectorise/operations.cpp vectorise/pack.cpp vectorise/per_lane.cpp vectorise/places.cpp vectorise/row_walks.cpp
   vectorise/schedule.cpp vectorise/shape.cpp vectorise/strides.cpp vectorise/waiting.cpp vectorise/widen.cpp
-  vectorise/transpose.cpp vectorise/width.cpp vectorise/window.cpp
+  vectorise/lane_bits.cpp vectorise/transpose.cpp vectorise/width.cpp vectorise/window.cpp
   cpu/active_range.cpp cpu/barriers.cpp cpu/carry.cpp cpu/item_loops.cpp cpu/jam.cpp cpu/launch_loops.cpp cpu/lower_operations.cpp cpu/masked_stores.cpp
   cpu/masks.cpp cpu/pipeline.cpp cpu/prefetch.cpp cpu/private_memory.cpp cpu/regions.cpp cpu/retries.cpp cpu/rounding.cpp
   cpu/sub_groups.cpp cpu/target.cpp cpu/ternary_logic.cpp cpu/tuning_hints.cpp cpu/vector_shapes.cpp cpu/work_item.cpp

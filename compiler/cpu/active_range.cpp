@@ -130,7 +130,8 @@ class ActiveRange {
     if (llvm::isa<llvm::ExtractElementInst>(instruction) && offset_in_block(*instruction.getOperand(0)) &&
         llvm::isa<llvm::ConstantInt>(instruction.getOperand(1)))
       return Motion::none;
-    if (is_call_of(instruction, lane_marker) || llvm::isa<llvm::TruncInst>(instruction)) return operand(0);
+    if (is_call_of(instruction, lane_marker)) return operand(0) == Motion::rises ? Motion::rises : Motion::unknown;
+    if (llvm::isa<llvm::TruncInst>(instruction)) return operand(0);
     if (!llvm::isa<llvm::BinaryOperator, llvm::CastInst, llvm::ICmpInst, llvm::SelectInst, llvm::MinMaxIntrinsic>(
             instruction) ||
         instruction.isIntDivRem() ||

@@ -185,6 +185,8 @@ LaunchModule build_launch(const PreparedKernel& prepared, const KernelInfo& kern
                           const CpuTarget& target, Dump& dump) {
   LaunchModule launch{llvm::CloneModule(packing.lanes == 1 ? *prepared.scalar : *prepared.to_widen)};
   llvm::Module& module = *launch.module;
+  if (packing.lanes > 1)
+    run_pass("simplify_ids", simplify_ids, work_item_of(module), prepared.specialisation, packing.lanes);
   Frame frame;
   run_pass("place_private_variables", place_private_variables, work_item_of(module), packing.lanes, frame);
   const Regions split = run_pass("split_into_regions", split_into_regions, work_item_of(module), packing.lanes, frame);

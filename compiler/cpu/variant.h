@@ -20,6 +20,7 @@ struct Specialisation {
   bool by_group = false;
   unsigned lane_dimension = 0;     // The dimension along which a pack's work-items lie.
   bool small_ids = true;           // Every global id is below small_id_limit, so `int i = get_global_id(0)` is exact.
+  bool has_round_offset = false;   // The global offset is a multiple of any pack's width.
   bool indices_wrap = false;       // Or else the launch passes the checks of prove_indices.
   bool is_unaliased = false;       // As in LaunchHeader.
   bool has_small_buffers = false;  // Likewise.

@@ -19,6 +19,18 @@ bool has_narrow_groups(const Specialisation& specialisation, unsigned lanes) {
          specialisation.local_size->at(specialisation.lane_dimension) <= lanes;
 }
 
+unsigned narrowest_pack(const Specialisation& specialisation, const SimdHardware& hardware) {
+  constexpr std::uint64_t least_lanes = 4;
+  if (!has_narrow_groups(specialisation, hardware.word_lanes())) return hardware.word_lanes();
+  return static_cast<unsigned>(
+      llvm::bit_ceil(std::max(specialisation.local_size->at(specialisation.lane_dimension), least_lanes)));
+}
+
+unsigned simplified_ids(const PreparedKernel& prepared, unsigned lanes) {
+  const std::unique_ptr<llvm::Module> trial = llvm::CloneModule(*prepared.to_widen);
+  return simplify_ids(*trial->getFunction(work_item_name), prepared.specialisation, lanes);
+}
+
 Loops loops_of(const PreparedKernel& prepared) {
   llvm::Function& work_item = *prepared.scalar->getFunction(work_item_name);
   if (llvm::LoopInfo(llvm::DominatorTree(work_item)).empty()) return Loops::none;
@@ -36,11 +48,19 @@ std::array<RowStep, 3> row_steps(const Specialisation& specialisation, std::uint
 void choose_vector_shapes(PreparedKernel& prepared, const SimdHardware& hardware, bool always_vectorise) {
   const std::unique_ptr<llvm::Module> trial = llvm::CloneModule(*prepared.to_widen);
   llvm::Function& item = *trial->getFunction(work_item_name);
+  const unsigned narrowest = narrowest_pack(prepared.specialisation, hardware);
+  const unsigned simplified = run_pass("simplify_ids", simplify_ids, item, prepared.specialisation, narrowest);
   Frame frame;
   run_pass("place_private_variables", place_private_variables, item, hardware.word_lanes(), frame);
   run_pass("canonicalise", canonicalise, item);
   Widths widths = choose_widths(item, hardware, always_vectorise, !prepared.specialisation.constants.empty());
   if (!always_vectorise) allow_for_vector_types(*prepared.scalar->getFunction(work_item_name), hardware, widths);
+  if (simplified != 0 && widths.lanes.front() > narrowest &&
+      simplified_ids(prepared, widths.lanes.front()) < simplified) {
+    llvm::erase(widths.lanes, hardware.word_lanes());
+    widths.lanes.insert(widths.lanes.begin(), hardware.word_lanes());
+    widths.reason = "wider packs would span the fields of its ids";
+  }
   prepared.width_reason = widths.reason;
   if (!always_vectorise) prepared.hints.loops = loops_of(prepared);
   if (prepared.hints.loops == Loops::vectorise && !llvm::is_contained(widths.lanes, 1U))

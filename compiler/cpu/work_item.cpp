@@ -8,6 +8,8 @@
 #include "compiler/kernel/launch_header.h"
 #include "compiler/primitives.h"
 #include "compiler/vectorise/lane.h"
+#include "compiler/vectorise/lane_bits.h"
+#include "compiler/vectorise/schedule.h"
 
 namespace heddle::compiler {
 namespace {
@@ -149,6 +151,16 @@ llvm::Function& make_work_item(llvm::Function& entry, const Specialisation& spec
       replace_and_erase(instruction, llvm::ConstantInt::get(instruction.getType(), known->value));
   }
   return item;
+}
+
+unsigned simplify_ids(llvm::Function& work_item, const Specialisation& specialisation, unsigned lanes) {
+  const unsigned along = specialisation.lane_dimension;
+  const std::optional<Extent>& size = specialisation.local_size;
+  llvm::SmallVector<const llvm::Value*, 2> aligned{work_item.getArg(local_id_parameters + along)};
+  if (specialisation.has_round_offset && (!specialisation.by_group || (size && (*size)[along] % lanes == 0)))
+    aligned.push_back(work_item.getArg(global_id_parameters + along));
+  canonicalise(work_item);
+  return separate_lane_bits(work_item, aligned, lanes);
 }
 
 std::optional<std::uint32_t> offset_in_block(const llvm::Value& value) {

@@ -30,6 +30,9 @@ enum WorkItemParameter : unsigned {
 // remain.
 llvm::Function& make_work_item(llvm::Function& entry, const Specialisation& specialisation);
 
+// See separate_lane_bits, of which this is the pass for a work-item.
+unsigned simplify_ids(llvm::Function& work_item, const Specialisation& specialisation, unsigned lanes);
+
 // Where a value of the work-item is loaded from, if that is a fixed place in the launch block.
 std::optional<std::uint32_t> offset_in_block(const llvm::Value& value);
 // The integer of the launch block that an instruction of the work-item loads, if it does.

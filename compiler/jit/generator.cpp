@@ -23,10 +23,10 @@ DiskCache::Fields find_or_make(const CodeStore& store, const CacheKey& key,
 }  // namespace
 
 void transfer(Packer& packer, Specialisation& specialisation) {
-  auto& [local_size, by_group, lane_dimension, small_ids, indices_wrap, is_unaliased, has_small_buffers,
-         has_flat_groups, sub_group_size, constants, formats] = specialisation;
-  packer(local_size, by_group, lane_dimension, small_ids, indices_wrap, is_unaliased, has_small_buffers,
-         has_flat_groups, sub_group_size, constants, formats);
+  auto& [local_size, by_group, lane_dimension, small_ids, has_round_offset, indices_wrap, is_unaliased,
+         has_small_buffers, has_flat_groups, sub_group_size, constants, formats] = specialisation;
+  packer(local_size, by_group, lane_dimension, small_ids, has_round_offset, indices_wrap, is_unaliased,
+         has_small_buffers, has_flat_groups, sub_group_size, constants, formats);
 }
 
 CodeStore::CodeStore(LinkedProgram& program, const Configuration& configuration)

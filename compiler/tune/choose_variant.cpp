@@ -50,6 +50,8 @@ Specialisation specialise(const KernelInfo& kernel, const LaunchHeader& launch) 
     specialisation.lane_dimension = kernel.lane_dimension;
   else if (wide != extent.end())
     specialisation.lane_dimension = static_cast<unsigned>(wide - extent.begin());
+  specialisation.has_round_offset =
+      std::ranges::all_of(launch.global_offset, [](std::uint64_t offset) { return offset % max_lanes == 0; });
   return specialisation;
 }
 

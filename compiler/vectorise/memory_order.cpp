@@ -84,6 +84,20 @@ struct Exit {
   llvm::SmallVector<std::pair<llvm::Use*, unsigned>> uses;  // Each with its component's index.
 };
 
+// Where its components are dealt out again: as late as can be, since that may be after a loop.
+Instruction& place_of(const Exit& exit) {
+  Instruction& last = last_of(exit.components);
+  auto* first = llvm::cast<Instruction>(exit.uses.front().first->getUser());
+  for (const auto& [use, index] : exit.uses) {
+    auto* user = llvm::cast<Instruction>(use->getUser());
+    if (llvm::isa<llvm::PHINode>(user) || user->getParent() != first->getParent() ||
+        user->getParent() == last.getParent())
+      return last;
+    if (user->comesBefore(first)) first = user;
+  }
+  return *first;
+}
+
 std::vector<Components> dealt_vectors(llvm::Function& pack, unsigned lanes) {
   std::vector<Components> dealt;
   for (Instruction& whole : llvm::instructions(pack)) {
@@ -144,7 +158,7 @@ class Reordering {
   // Adds all that an exit's components are computed from. Returns whether they can be dealt out in time for their uses.
   bool add(const Exit& exit) {
     const Instruction& last = last_of(exit.components);
-    saved_ -= weight(last, exit.components);
+    saved_ -= weight(place_of(exit), exit.components);
     dealt_again_.insert_range(exit.components);
     explore(exit.components, last);
     return wholes_.contains(exit.components) &&
@@ -270,9 +284,11 @@ void keep_order_up_to_exits(llvm::Function& pack, unsigned lanes) {
   if (exits.empty()) return;
   Reordering reordering(pack, lanes);
   if (!llvm::all_of(exits, [&](const Exit& exit) { return reordering.add(exit); }) || !reordering.pays()) return;
-  for (const auto& [components, uses] : exits) {
+  for (const Exit& exit : exits) {
+    const auto& [components, uses] = exit;
     auto* whole = llvm::cast<Instruction>(reordering.build(components, *llvm::cast<Instruction>(components.front())));
     llvm::IRBuilder<> builder(whole->getParent(), *whole->getInsertionPointAfterDef());
+    if (Instruction& place = place_of(exit); place.getParent() != whole->getParent()) builder.SetInsertPoint(&place);
     const auto count = static_cast<unsigned>(components.size());
     for (const auto& [use, index] : uses)
       use->set(builder.CreateShuffleVector(whole, llvm::createStrideMask(index, count, lanes)));

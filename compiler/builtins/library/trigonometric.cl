@@ -17,7 +17,7 @@ BUILTIN __attribute__((const)) real __heddle_sin_of_large(real);
 BUILTIN __attribute__((const)) real __heddle_cos_of_large(real);
 BUILTIN __attribute__((const)) real __heddle_tan_of_large(real);
 #define IF_LARGE(result, name, x) \
-  if (is_large(x)) result = __heddle_##name##_of_large(x)
+  if (__builtin_expect(is_large(x), false)) result = __heddle_##name##_of_large(x)
 #endif
 
 typedef struct {
