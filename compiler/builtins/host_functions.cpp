@@ -5,8 +5,7 @@
 
 // SLEEF's functions that library/cpu.cl calls, with their accuracy class. Its header hides the wide ones from a file
 // that is not compiled for their instruction set, and only their addresses are wanted here.
-#define SLEEF_FUNCTIONS(X) \
-  X(atan2, u35) X(cbrt, u10) X(cos, u35) X(erf, u10) X(erfc, u15) X(lgamma, u10) X(sin, u35) X(tan, u35)
+#define SLEEF_FUNCTIONS(X) X(atan2, u35) X(cbrt, u10) X(cos, u35) X(lgamma, u10) X(sin, u35) X(tan, u35)
 
 // SLEEF promises that all the forms of one family give the same bits. Those of `finz` need FMA, and `cinz` do not.
 #if defined(__x86_64__)

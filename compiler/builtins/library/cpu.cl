@@ -17,8 +17,6 @@ FROM_SLEEF(double, __heddle_sin_of_large, sin_u35)
 FROM_SLEEF(double, __heddle_cos_of_large, cos_u35)
 FROM_SLEEF(double, __heddle_tan_of_large, tan_u35)
 FROM_SLEEF(double, cbrt, cbrt_u10)
-FROM_SLEEF(double, erf, erf_u10)
-FROM_SLEEF(double, erfc, erfc_u15)
 FROM_SLEEF(double, lgamma, lgamma_u10)
 
 HOST_FUNCTION double Sleef_atan2_u35(double, double);

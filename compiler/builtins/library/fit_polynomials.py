@@ -74,5 +74,10 @@ emit("erf", "erf(a) = a P(x) / Q(x), x = a^2", of_square(lambda a: erf(a) / a), 
      0, 15.4, float=(6, 5))
 emit("erfc", "erfc(x) = exp(-x^2) P(x) / Q(x)", lambda x: erfc(x) * exp(x * x), lambda x: exp(-x * x) / erfc(x),
      0, 10.1, float=(5, 5))
+emit("erf_near_zero", "erf(a) = a P(x), x = a^2", of_square(lambda a: erf(a) / a), of_square(lambda a: a / erf(a)),
+     0, 0.5625, double=11)
+with mp.workdps(160):  # So long a quotient is ill-conditioned.
+    emit("erfc", "erfc(x) = exp(-x^2) P(x) / Q(x)", lambda x: erfc(x) * exp(x * x), lambda x: exp(-x * x) / erfc(x),
+         0, 27.3, double=(10, 10))
 emit("reciprocal_gamma_tail", "1 / tgamma(1 + x) = 1 + x P(x)", lambda x: (rgamma(1 + x) - 1) / x,
      lambda x: x / rgamma(1 + x), -0.5, 0.5, double=15)

@@ -172,6 +172,51 @@ HELPER float erfc_denominator(float x) {
   return p;
 }
 
+// erf(a) = a P(x), x = a^2, for x in [0, 0.562]. Error 2^-60.2.
+HELPER double erf_near_zero(double x) {
+  double p = 0x1.89e5a7894d86dp-27;
+  p = mad(p, x, -0x1.56421e4e9a714p-23);
+  p = mad(p, x, 0x1.b90ccd649819dp-20);
+  p = mad(p, x, -0x1.f4c5b43282810p-17);
+  p = mad(p, x, 0x1.f9a2ad802e791p-14);
+  p = mad(p, x, -0x1.c02db11101c2ap-11);
+  p = mad(p, x, 0x1.565bcd0312b65p-8);
+  p = mad(p, x, -0x1.b82ce3125572dp-6);
+  p = mad(p, x, 0x1.ce2f21a042471p-4);
+  p = mad(p, x, -0x1.812746b0379e0p-2);
+  p = mad(p, x, 0x1.20dd750429b6dp+0);
+  return p;
+}
+
+// erfc(x) = exp(-x^2) P(x) / Q(x), for x in [0, 27.3]. Error 2^-54.1.
+HELPER double erfc_numerator(double x) {
+  double p = 0x1.0667ea5cf9f31p-14;
+  p = mad(p, x, 0x1.37e4eb5937556p-10);
+  p = mad(p, x, 0x1.6b052d720a39bp-7);
+  p = mad(p, x, 0x1.0ba0bc2f94b30p-4);
+  p = mad(p, x, 0x1.115cf0f926f0ep-2);
+  p = mad(p, x, 0x1.8fd197da23194p-1);
+  p = mad(p, x, 0x1.a2b74102fafb1p+0);
+  p = mad(p, x, 0x1.3002efc5e073dp+1);
+  p = mad(p, x, 0x1.187738e18496fp+1);
+  p = mad(p, x, 0x1.fffffffffffffp-1);
+  return p;
+}
+HELPER double erfc_denominator(double x) {
+  double p = 0x1.d11a35c8021cep-14;
+  p = mad(p, x, 0x1.1468b7a582f91p-9);
+  p = mad(p, x, 0x1.42a06f75e2e0dp-6);
+  p = mad(p, x, 0x1.dead4c17e55fap-4);
+  p = mad(p, x, 0x1.ee8533a512ebcp-2);
+  p = mad(p, x, 0x1.70e24497706edp+0);
+  p = mad(p, x, 0x1.901f017a44bf6p+1);
+  p = mad(p, x, 0x1.362d2d96609a4p+2);
+  p = mad(p, x, 0x1.47ba992885bccp+2);
+  p = mad(p, x, 0x1.a8e5f36399705p+1);
+  p = mad(p, x, 0x1.0000000000000p+0);
+  return p;
+}
+
 // 1 / tgamma(1 + x) = 1 + x P(x), for x in [-0.5, 0.5]. Error 2^-58.2.
 HELPER double reciprocal_gamma_tail(double x) {
   double p = 0x1.2bd04bd3429a9p-28;

@@ -23,9 +23,19 @@ REPLACEABLE float lgamma(float x) { return (float)lgamma((double)x); }
 
 #else
 
-// libclc's loses the sign of a zero.
-BUILTIN __attribute__((const)) double libclc_erf(double);
-REPLACEABLE double erf(double x) { return copysign(libclc_erf(x), x); }
+HELPER double erfc_of_magnitude(double x) {
+  const double a = at_most(fabs(x), 27.3);
+  return exp_of_sum(exact_product(-a, a)) * (erfc_numerator(a) / erfc_denominator(a));
+}
+
+BUILTIN double erf(double x) {
+  return fabs(x) < 0.75 ? x * erf_near_zero(x * x) : copysign(1 - erfc_of_magnitude(x), x);
+}
+
+BUILTIN double erfc(double x) {
+  const double tail = erfc_of_magnitude(x);
+  return x == 0 ? 1 : x < 0 ? 2 - tail : tail;
+}
 
 // With x = n + t, walks from tgamma(1 + t) to tgamma(x). Each factor on the way is exact, and their product is kept to
 // twice the precision, so factorials come out correctly rounded.
