@@ -47,10 +47,11 @@ struct KernelInfo {
   std::vector<ArgumentInfo> arguments;  // Its parameters, and then the members.
   std::optional<Extent> required_local_size;
   std::optional<std::uint32_t> required_sub_group_size;
-  std::size_t block_bytes = 0;    // The size of its launch block.
-  std::size_t local_bytes = 0;    // Its own local variables, which come first in local memory.
-  std::size_t private_bytes = 0;  // A work-item's variables that live in memory.
-  unsigned lane_dimension = 0;    // The one along which its accesses lie side by side.
+  std::uint32_t default_sub_group_size = warp_lanes;  // If none is required.
+  std::size_t block_bytes = 0;                        // The size of its launch block.
+  std::size_t local_bytes = 0;                        // Its own local variables, which come first in local memory.
+  std::size_t private_bytes = 0;                      // A work-item's variables that live in memory.
+  unsigned lane_dimension = 0;                        // The one along which its accesses lie side by side.
   bool needs_uniform_groups = true;
   // Whether it can tell how the range is cut into work-groups: by ids, sizes, barriers or local memory.
   bool sees_groups = false;
@@ -73,7 +74,7 @@ struct KernelInfo {
     while (count != 0 && arguments[count - 1].is_member) --count;
     return {arguments.data(), count};
   }
-  std::uint32_t sub_group_size() const { return required_sub_group_size.value_or(warp_lanes); }
+  std::uint32_t sub_group_size() const { return required_sub_group_size.value_or(default_sub_group_size); }
 };
 
 // How many bytes a kernel may use before a pointer, and from it on.

@@ -68,6 +68,14 @@ std::optional<std::uint32_t> required_sub_group_size(const llvm::Function& kerne
                           kernel.getName().str(), size, fmt::join(sub_group_sizes, ", ")));
 }
 
+// Code that is written for Intel's devices, such as OpenCV's matrix product, takes a short row to be one sub-group.
+std::uint32_t default_sub_group_size(const std::optional<Extent>& local_size, const GlobalSet& used) {
+  const auto is_intels = [](const llvm::GlobalValue* global) { return global->getName().contains("intel_sub_group_"); };
+  const bool is_a_row =
+      local_size && llvm::is_contained(sub_group_sizes, local_size->front()) && llvm::any_of(used, is_intels);
+  return is_a_row ? static_cast<std::uint32_t>(local_size->front()) : warp_lanes;
+}
+
 // Places the argument after the `block_bytes` taken so far.
 ArgumentInfo describe_argument(const llvm::Argument& argument, std::size_t& block_bytes) {
   const llvm::Function& kernel = *argument.getParent();
@@ -163,6 +171,7 @@ KernelInfo describe(const llvm::Function& kernel, const GlobalSet& used) {
   const bool sees_sub_groups = calls(primitive::sub_group_id) || calls(primitive::sub_group_lane);
   info.required_sub_group_size = required_sub_group_size(
       kernel, sees_sub_groups || calls(primitive::sub_group_size) || llvm::any_of(primitive::of_sub_groups, calls));
+  info.default_sub_group_size = default_sub_group_size(info.required_local_size, used);
   info.sees_groups = info.shares_in_groups || sees_sub_groups || calls(primitive::local_id) ||
                      calls(primitive::local_size) || calls(primitive::group_id);
   info.counts_groups = calls(primitive::group_count) || calls(primitive::enqueued_local_size);

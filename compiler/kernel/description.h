@@ -49,12 +49,12 @@ inline void transfer(Packer& packer, ArgumentInfo& argument) {
 }
 
 inline void transfer(Packer& packer, KernelInfo& kernel) {
-  auto& [name, attributes, arguments, required_size, sub_group_size, block_bytes, local_bytes, private_bytes,
-         lane_dimension, uniform, sees_groups, shares, counts_groups, prints, uses_variables, has_assembly, stores,
-         follows, sees_addresses, signals, bounds_offset] = kernel;
-  packer(name, attributes, arguments, required_size, sub_group_size, block_bytes, local_bytes, private_bytes,
-         lane_dimension, uniform, sees_groups, shares, counts_groups, prints, uses_variables, has_assembly, stores,
-         follows, sees_addresses, signals, bounds_offset);
+  auto& [name, attributes, arguments, required_size, sub_group_size, default_size, block_bytes, local_bytes,
+         private_bytes, lane_dimension, uniform, sees_groups, shares, counts_groups, prints, uses_variables,
+         has_assembly, stores, follows, sees_addresses, signals, bounds_offset] = kernel;
+  packer(name, attributes, arguments, required_size, sub_group_size, default_size, block_bytes, local_bytes,
+         private_bytes, lane_dimension, uniform, sees_groups, shares, counts_groups, prints, uses_variables,
+         has_assembly, stores, follows, sees_addresses, signals, bounds_offset);
 }
 
 inline void transfer(Packer& packer, VariableLayout::Variable& variable) {

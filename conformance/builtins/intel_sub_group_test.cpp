@@ -48,6 +48,17 @@ TEST_F(IntelSubGroups, ShuffleVectorsAndShiftAlongTwoValues) {
             }));
 }
 
+TEST_F(IntelSubGroups, AreTheRowsOfAGroupThatRequiresShortOnes) {
+  SKIP_WITHOUT("cl_heddle_worker_query");
+  const Memory out = zeros<cl_int>(32);
+  run(kernel(R"(__attribute__((reqd_work_group_size(8, 4, 1))) kernel void k(global int* out) {
+                  const int i = get_global_id(1) * 8 + get_global_id(0);
+                  out[i] = intel_sub_group_shuffle(i, 3);
+                })"),
+      Range({8, 4, 1}, {8, 4, 1}), out);
+  EXPECT_EQ(read<cl_int>(out), tabulate<cl_int>(32, [](size_t i) { return i / 8 * 8 + 3; }));
+}
+
 TEST_F(IntelSubGroups, ABlockHasAComponentOfEachLaneInTurn) {
   const Memory out = zeros<cl_ulong>(32);
   run(of_eight("global const ushort* in, global ulong* out", R"(
