@@ -5,6 +5,7 @@
 #include <llvm/IR/IRBuilder.h>
 
 #include "compiler/ir/address_space.h"
+#include "compiler/ir/passes.h"
 
 namespace heddle::compiler {
 namespace {
@@ -56,7 +57,6 @@ void run_always(llvm::BranchInst& branch, unsigned side) {
     address.set(chosen);
     llvm::setLoadStoreAlignment(&instruction, llvm::Align(1));
   }
-  branch.setMetadata(llvm::LLVMContext::MD_unpredictable, llvm::MDNode::get(branch.getContext(), {}));
 }
 
 }  // namespace
@@ -64,6 +64,7 @@ void run_always(llvm::BranchInst& branch, unsigned side) {
 void store_without_branches(llvm::Function& function) {
   const llvm::DominatorTree dominators(function);
   const llvm::LoopInfo loops(dominators);
+  bool has_changed = false;
   for (llvm::BasicBlock& block : function) {
     auto* branch = llvm::dyn_cast<llvm::BranchInst>(block.getTerminator());
     const llvm::Loop* loop = loops.getLoopFor(&block);
@@ -71,10 +72,13 @@ void store_without_branches(llvm::Function& function) {
     for (const unsigned side : {0U, 1U}) {
       const llvm::BasicBlock& guarded = *branch->getSuccessor(side);
       if (guarded.getSinglePredecessor() && guarded.getSingleSuccessor() == branch->getSuccessor(1 - side) &&
-          can_always_run(guarded))
+          can_always_run(guarded)) {
         run_always(*branch, side);
+        has_changed = true;
+      }
     }
   }
+  if (has_changed) run_passes(function, "simplifycfg");
 }
 
 }  // namespace heddle::compiler

@@ -212,12 +212,9 @@ LaunchModule build_launch(const PreparedKernel& prepared, const KernelInfo& kern
   llvm::for_each(module, verify);
 
   run_passes(module, "function(sroa,adce)", target.machine());
-  if (packing.lanes == 1 && prepared.to_widen) {
-    for (const Region& region : split.regions) {
+  if (packing.lanes == 1 && prepared.to_widen)
+    for (const Region& region : split.regions)
       run_pass("vectorise_loops", vectorise_loops, *region.function, *target.machine());
-      run_pass("store_without_branches", store_without_branches, *region.function);
-    }
-  }
   for (const PackedRegion& region : packed.regions)
     for (llvm::Function* pack :
          {region.one_row.full_pack, region.one_row.tail, region.jammed.full_pack, region.jammed.tail})
@@ -226,6 +223,7 @@ LaunchModule build_launch(const PreparedKernel& prepared, const KernelInfo& kern
   for (llvm::Function& function : module)
     if (!function.isDeclaration())
       run_pass("compute_halves_as_floats", compute_halves_as_floats, function, target.simd());
+  if (packing.lanes == 1) run_pass("store_without_branches", store_without_branches, *module.getFunction(parts_name));
   run_pass("sink_into_rare_paths", sink_into_rare_paths, *module.getFunction(parts_name));
   if (target.simd().register_bits == 256)
     run_pass("spare_registers_in_rare_calls", spare_registers_in_rare_calls, *module.getFunction(parts_name));

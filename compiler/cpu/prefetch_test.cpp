@@ -30,8 +30,12 @@ TEST_F(Prefetching, AsksForEachLineFourTurnsAhead) {
   EXPECT_EQ(count_of("%from, i64 (40000|40064)$", text), 2U) << text;
 }
 
-TEST_F(Prefetching, LeavesStepsWithinAPageToTheProcessor) {
-  EXPECT_EQ(count_of("llvm.prefetch", loop_that_steps_by(1024)), 0U);
+TEST_F(Prefetching, LooksAPageAheadIfShortStepsSkipLines) {
+  EXPECT_EQ(count_of("%from, i64 (4096|4160)$", loop_that_steps_by(256)), 2U);
+}
+
+TEST_F(Prefetching, LeavesDenseLoadsToTheProcessor) {
+  EXPECT_EQ(count_of("llvm.prefetch", loop_that_steps_by(128)), 0U);
 }
 
 }  // namespace

@@ -56,5 +56,28 @@ TEST_F(BarrierRegions, InALoopFollowThemselvesAndCarryTheCounterOnceForTheGroup)
   EXPECT_EQ(regions.carried_bytes, 16U);  // The next region's number, and the counter.
 }
 
+TEST_F(BarrierRegions, KeepASumInOnePlaceAndStepAPointerOnceForTheGroup) {
+  const Regions regions = split(R"(%first = getelementptr i32, ptr addrspace(1) @data, i64 %id
+                                   br label %loop
+                                 loop:
+                                   %at = phi ptr addrspace(1) [%first, %entry], [%onward, %loop]
+                                   %sum = phi i32 [0, %entry], [%more, %loop]
+                                   call void @__heddle_barrier()
+                                   %word = load i32, ptr addrspace(1) %at
+                                   %more = add i32 %sum, %word
+                                   %onward = getelementptr i32, ptr addrspace(1) %at, i64 64
+                                   call void @__heddle_barrier()
+                                   %flag = load i32, ptr addrspace(1) @data
+                                   %again = icmp ne i32 %flag, 0
+                                   br i1 %again, label %loop, label %end
+                                 end:
+                                   store i32 %more, ptr addrspace(1) %first
+                                   ret void)");
+  ASSERT_EQ(regions.regions.size(), 3U);
+  EXPECT_EQ(frame.bytes(), lanes * sizeof(std::uint32_t));
+  const std::string round_again = text_of(*regions.regions[2].function);
+  EXPECT_EQ(count_of("store i32 %more.*, ptr %", round_again), 0U) << round_again;
+}
+
 }  // namespace
 }  // namespace heddle::compiler

@@ -54,7 +54,10 @@ TestLaunch::TestLaunch(Executable& program, const Range& range, const std::vecto
                       .local_size = range.local,
                       .dimensions = 3,
                       .local_bytes = kernel.local_bytes};
-  header.has_small_buffers = 1;
+  header.has_small_buffers = std::ranges::none_of(arguments, [](const Argument& argument) {
+    const auto* buffer = std::get_if<std::span<std::uint32_t>>(&argument);
+    return buffer && buffer->size_bytes() > small_buffer_bytes;
+  });
   header.is_unaliased = !has_a_buffer_twice(arguments);
   std::ranges::transform(range.global, range.local, header.group_count.begin(), divide_up);
   auto* block = reinterpret_cast<std::byte*>(block_.data());

@@ -289,7 +289,7 @@ void TunedVariant::improve(const LaunchHeader& launch, std::span<const std::byte
 }
 
 // A long first launch may be the only one, so it does not wait to see which arguments stay the same.
-TunedVariant* TunedVariant::refine_at_once(const LaunchHeader& launch, std::span<const std::byte> block) {
+TunedVariant* TunedVariant::refine_at_once(const LaunchHeader& launch, std::span<const std::byte> block) try {
   if (!refinement_.empty() || hints_.influential.front().bytes == 0) return nullptr;
   const std::int64_t instructions = most_instructions(block);
   const double nanoseconds =
@@ -305,6 +305,8 @@ TunedVariant* TunedVariant::refine_at_once(const LaunchHeader& launch, std::span
     add_refinement(launch, constants);
   }
   return refinement_for(block.data());
+} catch (const Error&) {
+  return nullptr;  // As with any tuning, the launch can do without.
 }
 
 void TunedVariant::add_refinement(const LaunchHeader& launch, const std::vector<KnownField>& constants) {

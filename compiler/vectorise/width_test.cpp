@@ -6,14 +6,27 @@ namespace {
 
 using PackWidth = IrFixture;
 
-TEST_F(PackWidth, IsOneRegisterForCodeWithNoLoop) {
+TEST_F(PackWidth, IsSeveralRegistersForBriefCodeWithNoLoop) {
   llvm::Function& function = item(R"(%to = getelementptr float, ptr addrspace(1) %out, i64 %id
                                      %x = load float, ptr addrspace(1) %to
                                      %square = fmul float %x, %x
                                      store float %square, ptr addrspace(1) %to
                                      ret void)");
-  EXPECT_EQ(choose_widths(function, with_avx512().simd(), false).lanes.front(), 16U);
-  EXPECT_EQ(choose_widths(function, with_avx2().simd(), false).lanes.front(), 8U);
+  EXPECT_EQ(choose_widths(function, with_avx512().simd(), false).lanes.front(), 32U);
+  EXPECT_EQ(choose_widths(function, with_avx2().simd(), false).lanes.front(), 32U);
+}
+
+TEST_F(PackWidth, IsOneRegisterForLongerCodeUnlessThatIsOneChain) {
+  const auto first_width = [&](bool is_chain, bool is_hot) {
+    std::string body =
+        "%to = getelementptr float, ptr addrspace(1) %out, i64 %id\n%x0 = load float, ptr addrspace(1) %to\n";
+    for (int step = 1; step <= 120; ++step)
+      body += fmt::format("%x{} = fmul float %x{}, %x0\n", step, is_chain ? step - 1 : 0);
+    return choose_widths(item(body + "ret void"), with_avx2().simd(), false, is_hot).lanes.front();
+  };
+  EXPECT_EQ(first_width(false, true), 8U);
+  EXPECT_EQ(first_width(true, false), 16U);
+  EXPECT_EQ(first_width(true, true), 32U);
 }
 
 TEST_F(PackWidth, IsSeveralRegistersForALoopThatNeedsFew) {

@@ -26,6 +26,11 @@ const std::vector<Rules> simple_statements = {
      6,
      {"records[$count % 3].field$B[$count & 1] = $value; ", "records[$count % 3] = records[$count % 3]; ",
       "{ Record copy = records[$count % 3]; copy.field$B[1] = $value; ++copy.tag; records[$count % 3] = copy; } "}},
+    {"statement",
+     arrays | scalar | has_input,
+     3,
+     {"for (int j = 0; j < u * 3; ++j) if (((global const uchar*)in$B)[((global const uchar*)in$B)[i + j]] > 128) "
+      "$TABLE[j % $Z] = j; "}},
     {"statement", helpers | effects, 4, {"$procedure(ARGUMENTS, &$V); "}},
     // Each work-item walks a row of its own; rows share a column; the items stride over a long array.
     {"statement",

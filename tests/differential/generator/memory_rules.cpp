@@ -35,6 +35,17 @@ const std::vector<Rules> indices = {
      {"((int)wild + i) & 255", "(i * 1103515245 + 12345 >> 24) + 128", "((int)wild + i) % 100 + 100",
       "((long)((int)wild + i) >> 31 & 1) + i", "(int)wild + i - (int)wild", "(uint)abs((int)wild - i) % n",
       "clamp((int)wild + i, 0, n)", "(int)get_global_id(0) - (int)get_global_offset(0)"}},
+    // The fields of an id.
+    {"near",
+     0,
+     5,
+     {"i & 7", "(i >> 3) + (i & 7) * 4", "(id & 15) + (id >> 4 | 1) * 8",
+      "(get_global_id(0) & 7) + (get_global_id(0) >> 3 & 31)", "((int)get_global_id(0) * 4 + 64 >> 2 ^ 32) & 127"}},
+    {"near",
+     groups,
+     5,
+     {"(lid & 3) * 8 + (lid >> 2)", "(get_local_id(0) + 8 * get_local_id(1)) % 8 + (lid >> 3 | 1)",
+      "(get_local_id(0) >> 2 & 30) + (get_local_id(0) < 16 ? 100 : get_local_id(0) & 15)"}},
     {"near", groups, 3, {"lid", "group", "size - 1 - lid"}},
     {"near", deep, 6, {"$uint % n", "$uchar", "$int & 255", "($condition ? $near : $near)"}},
     // Below m - 16.
@@ -94,6 +105,7 @@ const std::vector<Rules> stores = {
     {"write", groups, 6, {"if ($lanes) $OUT[$place] = $value; "}},
     {"write", groups | from_input | converts, 10, {"if ($lanes) $OUT[$place] = $otherload; "}},
     {"write", integer, 2, {"$OUT[$place] ^= $value; "}},
+    {"write", owns_one, 2, {"for (int j = 0; j < u * 5; ++j) $OUT[$HOME] = $OUT[$HOME] / 2 + j; "}},
     {"write", real, 2, {"$OUT[$place] += $value; "}},
     {"write", 0, 1, {"if ($condition) $OUT[$place] = $value; else $OUT[$place] = $value; "}},
     {"write",
@@ -171,6 +183,14 @@ const std::vector<Rules> sharing = {
      1,
      {"{ global uint* mine = counters + 256 + n + get_global_linear_id(); *mine = $uint; "
       "barrier(CLK_GLOBAL_MEM_FENCE); $V = get_local_id(0) ? mine[-1] : 0; barrier(CLK_GLOBAL_MEM_FENCE); } "}},
+    // Sums and counters that are carried round a loop with barriers.
+    {"share",
+     0,
+     3,
+     {"{ int at = lid; global uint* p = counters + 200 + (lid & 1); uint sum = $uint; "
+      "for (int s = 0; s < 3; ++s) { $sync sum = sum * 3 + *p + at; p += 2; at += u; $sync } $V = sum; } ",
+      "{ uint a = $uint, b = lid, at = wild + lid; for (int s = 0; s <= u % 3; ++s) { "
+      "uint was = a; $sync a = b + at; at += s + 1; if (s != 1) { $sync } b = was; } $V = a ^ b; } "}},
     {"sync", 0, 1, {"barrier(CLK_LOCAL_MEM_FENCE); "}},
 };
 
