@@ -163,7 +163,7 @@ PreparedKernel prepare_kernel(const llvm::Module& alone, const KernelInfo& kerne
   if (configuration.simd != SimdLimit::none) run_pass("outline_retries", outline_retries, work_item);
   dump.after("work-item", module);
 
-  if (prepared.hints.packs_sub_groups || configuration.simd != SimdLimit::none) {
+  if (prepared.hints.packs_sub_groups || (configuration.simd != SimdLimit::none && !specialisation.is_brief)) {
     prepared.to_widen = llvm::CloneModule(module);
     llvm::Function& to_widen = work_item_of(*prepared.to_widen);
     run_pass("unroll_row_walks", unroll_row_walks, to_widen, *target.machine());

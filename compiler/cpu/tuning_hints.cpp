@@ -39,8 +39,10 @@ bool is_influential(const Instruction& field, const llvm::LoopInfo& loops) {
 }  // namespace
 
 void transfer(Packer& packer, TuningHints& hints) {
-  auto& [shapes, packs_sub_groups, loops, rounds_alike, influential, instructions, index_checks, work] = hints;
-  packer(shapes, packs_sub_groups, loops, rounds_alike, influential, instructions, index_checks.steps, work.steps);
+  auto& [shapes, packs_sub_groups, may_need_lock_step, loops, rounds_alike, influential, instructions, index_checks,
+         work] = hints;
+  packer(shapes, packs_sub_groups, may_need_lock_step, loops, rounds_alike, influential, instructions,
+         index_checks.steps, work.steps);
 }
 
 void find_tuning_hints(llvm::Function& work_item, bool rounds_alike, TuningHints& hints) {

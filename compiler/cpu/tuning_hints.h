@@ -17,7 +17,8 @@ enum class Loops : std::uint8_t { none, some, vectorise };
 struct TuningHints {
   // The likeliest to be quickest first, then those to race against it, then some with no lanes.
   std::array<VectorShape, 6> shapes{VectorShape{1}};
-  bool packs_sub_groups = false;  // Each pack must be one sub-group, whose size is the only shape.
+  bool packs_sub_groups = false;    // Each pack must be one sub-group, whose size is the only shape.
+  bool may_need_lock_step = false;  // With another local size, it may be found to.
   Loops loops = Loops::none;
   bool rounds_alike = false;  // Every variant gives the same bits.
   // Integers of the launch block that would make the code quicker if they were constants; then empty fields.

@@ -27,6 +27,7 @@ struct Specialisation {
   bool has_flat_groups = false;    // The kernel shares in groups, and they have one row.
   // If not 0, each pack is one sub-group of this size. Only prepare_kernel can tell, and sets it in its own copy.
   std::uint32_t sub_group_size = 0;
+  bool is_brief = false;  // It serves only brief launches, so it is better made soon than made quick.
   std::vector<KnownField> constants;
   std::vector<KnownField> formats;  // See formats_in.
 

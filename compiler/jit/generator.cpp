@@ -20,13 +20,23 @@ DiskCache::Fields find_or_make(const CodeStore& store, const CacheKey& key,
   return made;
 }
 
+// The code generator then selects instructions in one pass, and leaves out its optimisations.
+void ask_for_hasty_code(llvm::Module& module) {
+  for (llvm::Function& function : module) {
+    if (function.isDeclaration()) continue;
+    function.removeFnAttr(llvm::Attribute::AlwaysInline);
+    function.addFnAttr(llvm::Attribute::NoInline);
+    function.addFnAttr(llvm::Attribute::OptimizeNone);
+  }
+}
+
 }  // namespace
 
 void transfer(Packer& packer, Specialisation& specialisation) {
   auto& [local_size, by_group, lane_dimension, small_ids, has_round_offset, indices_wrap, is_unaliased,
-         has_small_buffers, has_flat_groups, sub_group_size, constants, formats] = specialisation;
+         has_small_buffers, has_flat_groups, sub_group_size, is_brief, constants, formats] = specialisation;
   packer(local_size, by_group, lane_dimension, small_ids, has_round_offset, indices_wrap, is_unaliased,
-         has_small_buffers, has_flat_groups, sub_group_size, constants, formats);
+         has_small_buffers, has_flat_groups, sub_group_size, is_brief, constants, formats);
 }
 
 CodeStore::CodeStore(LinkedProgram& program, const Configuration& configuration)
@@ -110,6 +120,7 @@ DiskCache::Fields Generator::generate(const Specialisation& specialisation, cons
   const LaunchModule launch = build_launch(work_item, kernel_, packing, host.target(), dump);
   launch.entry->setName(symbol);
   run_pass("describe_new_functions", checking::describe_new_functions, *launch.module, kernel_.name);
+  if (specialisation.is_brief) ask_for_hasty_code(*launch.module);
   const std::string object = host.emit_object(*launch.module);
   ir_->context.throw_if_failed();
   dump.text("code.o", object);

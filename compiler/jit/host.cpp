@@ -1,6 +1,7 @@
 #include "compiler/jit/host.h"
 
 #include <llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
 
 #include <map>
@@ -20,6 +21,13 @@ std::unique_ptr<llvm::TargetMachine> create_host_machine(SimdLimit limit) {
   return checked(builder.createTargetMachine());
 }
 
+// This copy of LLVM is ours alone. Processors that run out of order gain nothing from a second scheduling, and the
+// first takes quadratic time in a block with many accesses.
+void set_code_generator_options() {
+  for (const auto& [name, value] : {std::pair("disable-post-ra", "true"), std::pair("dag-maps-huge-region", "64")})
+    if (llvm::cl::Option* option = llvm::cl::getRegisteredOptions().lookup(name)) option->addOccurrence(0, name, value);
+}
+
 }  // namespace
 
 void initialise_native_target() {
@@ -27,6 +35,7 @@ void initialise_native_target() {
   std::call_once(done, [] {
     llvm::InitializeNativeTarget();
     llvm::InitializeNativeTargetAsmPrinter();
+    set_code_generator_options();
   });
 }
 

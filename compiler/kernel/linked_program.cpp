@@ -115,6 +115,7 @@ LinkedProgram::LinkedProgram(Unit unit, const Configuration& configuration)
   const DiskCache cache = cache_of(configuration);
   if (const auto entry = cache.find(key_)) {
     Packer(entry->at(0))(description_);
+    was_built_before_ = true;
     return;
   }
   description_ = link_for_cpu();

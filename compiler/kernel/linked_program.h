@@ -19,6 +19,7 @@ class LinkedProgram {
 
   const CacheKey& key() const { return key_; }
   const Description& description() const { return description_; }
+  bool was_built_before() const { return was_built_before_; }  // As far as the cache knows.
 
   // For the CPU: a kernel with all that it uses but the program's variables, which it only declares.
   Unit kernel(const KernelInfo& kernel);
@@ -43,6 +44,7 @@ class LinkedProgram {
   const std::string dump_folder_;
   const CacheKey key_;
   Description description_;
+  bool was_built_before_ = false;
   std::mutex mutex_;  // Guards ir_.
   std::unique_ptr<Ir> ir_;
 };

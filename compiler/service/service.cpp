@@ -19,7 +19,11 @@
 namespace heddle::compiler {
 namespace {
 
-constexpr std::chrono::milliseconds lull_before_a_guess{25};
+using Clock = std::chrono::steady_clock;
+
+constexpr std::chrono::milliseconds lull{25};
+
+bool is_speculative(Priority priority) { return priority > Priority::tuning; }
 
 // Those of the first thread, since the caller may be a worker that is bound to one.
 std::optional<cpu_set_t> cores_of_process() {
@@ -38,9 +42,10 @@ class Service {
     job.push_back({priority, std::move(run)});
     const std::lock_guard lock(mutex_);
     if (threads_ == 0) most_threads_ = service_threads();
+    last_job_ = Clock::now();
     start_thread_for(priority);
     if (threads_ == 0) return false;
-    if (priority != Priority::guess) has_urgent_job_.notify_one();
+    has_new_job_.notify_one();
     queue_.splice(std::ranges::upper_bound(queue_, priority, {}, &Job::priority), job);
     return true;
   }
@@ -53,40 +58,50 @@ class Service {
 
   bool may_begin(Priority priority) const {
     const unsigned spare_threads = std::max(most_threads_ - 1, 1U);
-    if (priority == Priority::guess) return !awaits_lull_ && busy_threads_ < spare_threads;
+    if (priority >= Priority::guess) return !awaits_lull_ && busy_threads_ < spare_threads;
+    if (priority == Priority::next_code) return busy_threads_ < most_threads_;
     return priority != Priority::tuning || tuning_threads_ < spare_threads;
   }
 
   void start_thread_for(Priority priority) {
-    if (threads_ < most_threads_ && may_begin(priority) && start_on_large_stack([this] { serve(); })) ++threads_;
+    const unsigned limit = most_threads_ + (is_speculative(priority) ? 0 : speculating_threads_);
+    if (threads_ < limit && may_begin(priority) && start_on_large_stack([this] { serve(); })) ++threads_;
   }
 
-  void await_lull(std::unique_lock<std::mutex>& lock) {
+  // Returns false if a job of that priority need not wait. It may return early.
+  bool await_lull(Priority priority, std::unique_lock<std::mutex>& lock) {
+    if (priority < Priority::guess) return false;
+    if (has_kernel_run.exchange(false)) last_kernel_ = Clock::now();
+    const Clock::time_point until =
+        lull + (priority == Priority::idle ? std::max(last_kernel_, last_job_) : last_kernel_);
+    if (Clock::now() >= until) return false;
     awaits_lull_ = true;
-    if (has_urgent_job_.wait_for(lock, lull_before_a_guess) == std::cv_status::no_timeout) note_kernel_running();
+    has_new_job_.wait_until(lock, until);
     awaits_lull_ = false;
+    return true;
   }
 
   void serve() {
     if (const std::optional<cpu_set_t> cores = cores_of_process()) sched_setaffinity(0, sizeof *cores, &*cores);
     std::unique_lock lock(mutex_);
     while (!queue_.empty() && may_begin(queue_.front().priority)) {
-      if (queue_.front().priority == Priority::guess && has_kernel_run.exchange(false)) {
-        await_lull(lock);
-        continue;
-      }
+      if (await_lull(queue_.front().priority, lock)) continue;
       Job job = std::move(queue_.front());
       queue_.pop_front();
       const unsigned tuning = job.priority == Priority::tuning ? 1 : 0;
+      const unsigned speculating = is_speculative(job.priority) ? 1 : 0;
       tuning_threads_ += tuning;
+      speculating_threads_ += speculating;
       ++busy_threads_;
-      if (job.priority == Priority::guess && !queue_.empty()) start_thread_for(Priority::guess);
+      if (speculating != 0 && !queue_.empty()) start_thread_for(queue_.front().priority);
       lock.unlock();
       std::exchange(job.run, {})();
       if (!is_of_this_process()) return;  // The job forked, and this is the child.
       lock.lock();
       tuning_threads_ -= tuning;
+      speculating_threads_ -= speculating;
       --busy_threads_;
+      if (job.priority != Priority::idle) last_job_ = Clock::now();
     }
     --threads_;
     assert(queue_.empty() || threads_ != 0);
@@ -99,8 +114,11 @@ class Service {
   unsigned threads_ = 0;
   unsigned busy_threads_ = 0;
   unsigned tuning_threads_ = 0;
+  unsigned speculating_threads_ = 0;
   bool awaits_lull_ = false;  // One thread does, for all the guesses.
-  std::condition_variable has_urgent_job_;
+  std::condition_variable has_new_job_;
+  Clock::time_point last_kernel_;  // When one was last seen to have run.
+  Clock::time_point last_job_;     // When one was last added, or ended.
 };
 
 // It is never destroyed, as jobs run on while the process exits. A forked child leaves its parent's untouched.

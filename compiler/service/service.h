@@ -10,9 +10,15 @@
 
 namespace heddle::compiler {
 
-// The most urgent first. A guess is work that may never be needed: it begins only while no kernel runs, and only if
-// that leaves a core to the program.
-enum class Priority { first_code, ptx, tuning, guess };
+// The most urgent first. The last three are for code that may never be needed, so first code never waits for them.
+enum class Priority {
+  first_code,
+  ptx,
+  tuning,
+  next_code,  // Likely to be needed soon: it takes any core that no other job has.
+  guess,      // It begins only while no kernel runs, and leaves a core to the program.
+  idle,       // As a guess, but only once the program has neither built nor run anything for a while.
+};
 
 inline std::atomic<bool> has_kernel_run = false;  // Since the service last looked.
 

@@ -14,12 +14,14 @@ constexpr std::size_t most_variants_for_sizes = 6;
 constexpr std::size_t most_variants_for_formats = 16;
 constexpr std::size_t most_slots = 64;  // With those that have only a substitute.
 
-// A larger launch would earn code of its own at once, so general code is not made for its sake.
-constexpr std::uint64_t most_items_for_general_code = 1 << 16;
+// A larger launch would soon earn code of its own, so general code is not made for its sake: at a kernel's first local
+// size, and once a second has shown that more may come.
+constexpr std::uint64_t most_items_at_first_size = 1 << 12;
+constexpr std::uint64_t most_items_at_later_sizes = 1 << 16;
 
 constexpr std::uint32_t most_instructions_to_guess = 20'000;
 // The processor time that the process may yet spend on guesses. A kernel that is then launched earns back double.
-std::atomic<std::int64_t> guessing_nanoseconds = 3'000'000'000;
+std::atomic<std::int64_t> guessing_nanoseconds = 1'000'000'000;
 
 bool has_images(const KernelInfo& kernel) {
   return std::ranges::count(kernel.arguments, ArgumentKind::image, &ArgumentInfo::kind) != 0;
@@ -33,14 +35,20 @@ Specialisation generalised(const KernelInfo& kernel, Specialisation specialisati
   specialisation.local_size.reset();
   specialisation.by_group = true;
   specialisation.has_flat_groups = false;
+  specialisation.is_brief = true;
   specialisation.lane_dimension = kernel.lane_dimension;
   return specialisation;
 }
 
 }  // namespace
 
-KernelCode::KernelCode(KernelId id, CodeStore& store, Jobs& jobs, UsageRecord& usage)
-    : id_(id), info_(store.program.description().kernels[id.index()]), store_(store), jobs_(jobs), usage_(usage) {}
+KernelCode::KernelCode(KernelId id, CodeStore& store, Jobs& jobs, UsageRecord& usage, BeforeBuild before_build)
+    : id_(id),
+      info_(store.program.description().kernels[id.index()]),
+      store_(store),
+      jobs_(jobs),
+      usage_(usage),
+      before_build_(std::move(before_build)) {}
 
 CpuCode KernelCode::code(std::span<const std::byte> block) {
   const LaunchHeader launch = header_of(block.data());
@@ -48,9 +56,10 @@ CpuCode KernelCode::code(std::span<const std::byte> block) {
   const Slot* slot = slot_with_code(specialisation, block);
   TunedVariant* variant = slot && slot->is_admitted ? slot->variant.find() : nullptr;
   if (!variant) {
-    note_launch(launch);
+    note_launch();
     recall();
     if (const std::optional<CpuCode> code = substitute(specialisation, block)) return *code;
+    before_build_(launch);
     variant = &own_variant(specialisation, block);
   }
   CpuCode code = variant->code(launch, block);
@@ -111,29 +120,40 @@ TunedVariant& KernelCode::own_variant(Specialisation specialisation, std::span<c
   return admit(find_or_add(specialisation));
 }
 
+bool KernelCode::needs_own_code(const Specialisation& own) const {
+  const Slot* slot = find(own);
+  return slot && (slot->is_admitted || slot->was_used_before ||
+                  slot->substitute.find([](const Substitute& substitute) { return substitute.is_used_up(); }));
+}
+
 // If its general code is there, and should serve the launch.
 const TunedVariant* KernelCode::general_for(const Specialisation& own, std::span<const std::byte> block) const {
   const Slot* slot = find(generalised(info_, own));
   const TunedVariant* general = slot ? slot->variant.find() : nullptr;
-  return general && general->general_code(header_of(block.data())) && Substitute::suits(*general, own, block) ? general
-                                                                                                              : nullptr;
+  if (!general || !general->general_code(header_of(block.data())) || needs_own_code(own) ||
+      !Substitute::suits(*general, own, block))
+    return nullptr;
+  if (!general->hints().may_need_lock_step) return general;
+  const Slot* own_slot = find(own);
+  const TunedVariant* variant = own_slot ? own_slot->variant.find() : nullptr;
+  return variant && !variant->hints().packs_sub_groups ? general : nullptr;
 }
 
-// A second local size is taken as a sign of more to come. The first waits for general code only if that is on its way.
 void KernelCode::get_general_code(const Specialisation& own, std::span<const std::byte> block) {
-  if (const Slot* slot = find(own); !has_many_sizes(info_) || (slot && slot->is_admitted)) return;
+  if (!has_many_sizes(info_) || needs_own_code(own)) return;
   const Slot* other = slots_.find([&](const Slot& slot) {
-    return slot.is_admitted && slot.variant.workshop.specialisation.local_size != own.local_size;
+    return (slot.is_admitted || slot.substitute.size() != 0) &&
+           slot.variant.workshop.specialisation.local_size != own.local_size;
   });
   const TunedVariant* known = other ? other->variant.find() : nullptr;
-  if (known && !known->hints().rounds_alike) return;
+  if (known && (!known->hints().rounds_alike || known->hints().packs_sub_groups)) return;
   const bool is_worth_making =
-      volume(header_of(block.data()).global_size) <= most_items_for_general_code && (other || is_guessing_);
+      volume(header_of(block.data()).global_size) <= (other ? most_items_at_later_sizes : most_items_at_first_size);
   LazyVariant& general = find_or_add(generalised(info_, own)).variant;
   TunedVariant* variant = is_worth_making ? &general.find_or_make() : general.find_or_load();
-  if (variant && Substitute::suits(*variant, own, block) && !variant->load_general_code() && is_worth_making)
-    variant->make_general_code();
-  if (variant && !variant->general_code(header_of(block.data()))) is_guess_wanted_ = false;
+  if (!variant || !Substitute::suits(*variant, own, block)) return;
+  if (variant->hints().may_need_lock_step && find_or_add(own).variant.find_or_make().hints().packs_sub_groups) return;
+  if (!variant->load_general_code() && is_worth_making) variant->make_general_code();
 }
 
 std::optional<CpuCode> KernelCode::substitute(const Specialisation& own, std::span<const std::byte> block) {
@@ -152,9 +172,7 @@ std::optional<CpuCode> KernelCode::substitute(const Specialisation& own, std::sp
         own_variant(own, earned).make_code(header_of(earned.data()));
       });
   }
-  CpuCode code = slot.substitute.find([](const Substitute&) { return true; })->code(header_of(block.data()));
-  code.most_instructions = static_cast<double>(general->most_instructions(block));
-  return code;
+  return slot.substitute.find([](const Substitute&) { return true; })->code(block);
 }
 
 void KernelCode::recall() {
@@ -170,41 +188,55 @@ void KernelCode::recall() {
 }
 
 void KernelCode::recall(const Usage& usage) {
-  is_guess_wanted_ = false;
   Slot& slot = find_or_add(usage.specialisation);
+  slot.was_used_before = true;
   TunedVariant* variant = slot.variant.find_or_load();
   if ((variant && variant->recall(usage)) || !usage.refinement.empty()) return;
-  jobs_.start(Priority::guess, [&slot, &usage] {
+  jobs_.start(Priority::next_code, [&slot, &usage] {
     for (const LaunchHeader& launch : usage.launches) slot.variant.find_or_make().make_code(launch);
   });
 }
 
 void KernelCode::start_guess() {
   if (has_images(info_) || info_.has_assembly || has_started_guess_.exchange(true)) return;
-  jobs_.start(Priority::guess, [this] { guess(); });
+  const LaunchHeader launch = typical_launch(info_);
+  const Specialisation specialisation = specialise(info_, launch);
+  if (!has_many_sizes(info_)) {
+    start_guess(Priority::guess, specialisation, [launch](TunedVariant& variant) {
+      // A long first launch would have code made for its own arguments, and should not wait for this.
+      if (variant.hints().loops == Loops::none || variant.hints().influential.front().bytes == 0)
+        variant.make_code(launch);
+    });
+  }
+  start_guess(Priority::idle, generalised(info_, specialisation), [](TunedVariant& variant) {
+    if (!variant.specialisation().is_brief || (variant.hints().rounds_alike && !variant.hints().packs_sub_groups))
+      variant.make_general_code();
+  });
 }
 
-void KernelCode::guess() {
-  recall();
-  if (!is_guess_wanted_) return;
-  LazyVariant& general = find_or_add(generalised(info_, specialise(info_, typical_launch(info_)))).variant;
-  if (TunedVariant* cached = general.find_or_load(); cached && cached->load_general_code()) return;
-  // If the program has run before, it did without this kernel.
-  if (!usage_.of_earlier_runs().empty() || guessing_nanoseconds <= 0) return;
-
-  is_guessing_ = true;
-  const auto start = processor_time(pthread_self());
-  TunedVariant& variant = general.find_or_make();
-  const TuningHints& hints = variant.hints();
-  if (is_guess_wanted_ && hints.instructions <= most_instructions_to_guess &&
-      (hints.rounds_alike || !has_many_sizes(info_)))
-    variant.make_general_code();
-  guess_nanoseconds_ = (processor_time(pthread_self()) - start).count();
-  guessing_nanoseconds -= guess_nanoseconds_;
+void KernelCode::start_guess_like(const LaunchHeader& launch) {
+  if (!has_started_guess_ || has_had_launch_ || has_started_guess_like_.exchange(true)) return;
+  if (info_.required_local_size.value_or(launch.local_size) != launch.local_size) return;
+  start_guess(Priority::next_code, specialise(info_, launch),
+              [launch](TunedVariant& variant) { variant.make_code(launch); });
 }
 
-void KernelCode::note_launch(const LaunchHeader& launch) {
-  if (!has_many_sizes(info_) || volume(launch.global_size) > most_items_for_general_code) is_guess_wanted_ = false;
+void KernelCode::start_guess(Priority priority, Specialisation specialisation,
+                             std::function<void(TunedVariant&)> make) {
+  jobs_.start(priority, [this, specialisation = std::move(specialisation), make = std::move(make)] {
+    if (has_had_launch_ || guessing_nanoseconds <= 0) return;
+    const auto start = processor_time(pthread_self());
+    TunedVariant& variant = find_or_add(specialisation).variant.find_or_make();
+    if (!has_had_launch_ && variant.hints().instructions <= most_instructions_to_guess) make(variant);
+    if (has_had_launch_) return;
+    const std::int64_t spent = (processor_time(pthread_self()) - start).count();
+    guess_nanoseconds_ += spent;
+    guessing_nanoseconds -= spent;
+  });
+}
+
+void KernelCode::note_launch() {
+  has_had_launch_ = true;
   if (guess_nanoseconds_ != 0) guessing_nanoseconds += 2 * guess_nanoseconds_.exchange(0);
 }
 

@@ -8,24 +8,33 @@ constexpr std::size_t most_kernels_to_guess = 8;
 
 }  // namespace
 
-CpuProgram::CpuProgram(CodeStore& store, Jobs& jobs) : configuration_(store.configuration), jobs_(jobs), usage_(store) {
+CpuProgram::CpuProgram(CodeStore& store, Jobs& jobs)
+    : recalls_(store.configuration.starts_early && store.program.was_built_before()),
+      guesses_(store.configuration.starts_early && !store.program.was_built_before()),
+      jobs_(jobs),
+      usage_(store) {
   for (std::uint32_t index = 0; index < store.program.description().kernels.size(); ++index)
-    kernels_.emplace_back(KernelId(index), store, jobs, usage_);
+    kernels_.emplace_back(KernelId(index), store, jobs, usage_,
+                          [this](const LaunchHeader& launch) { expect_launches_like(launch); });
 }
 
 void CpuProgram::expect_launches() {
-  if (!configuration_.starts_early) return;
-  if (!usage_.of_earlier_runs().empty()) {
+  if (recalls_ && !usage_.of_earlier_runs().empty()) {
     jobs_.start(Priority::first_code, [this] {
       for (const Usage& usage : usage_.of_earlier_runs()) (*this)[usage.kernel].recall();
     });
-  } else if (kernels_.size() <= most_kernels_to_guess) {
+  } else if (guesses_ && kernels_.size() <= most_kernels_to_guess) {
     for (KernelCode& kernel : kernels_) kernel.start_guess();
   }
 }
 
 void CpuProgram::expect_launches(KernelId kernel) {
-  if (configuration_.starts_early) (*this)[kernel].start_guess();
+  if (guesses_) (*this)[kernel].start_guess();
+}
+
+// The kernels of one program are mostly launched over like ranges.
+void CpuProgram::expect_launches_like(const LaunchHeader& launch) {
+  for (KernelCode& kernel : kernels_) kernel.start_guess_like(launch);
 }
 
 }  // namespace heddle::compiler

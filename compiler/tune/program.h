@@ -21,7 +21,10 @@ class CpuProgram {
   void expect_launches(KernelId kernel);
 
  private:
-  const Configuration& configuration_;
+  void expect_launches_like(const LaunchHeader& launch);
+
+  const bool recalls_;
+  const bool guesses_;  // A program that was built before has shown which code it uses.
   Jobs& jobs_;
   UsageRecord usage_;
   std::deque<KernelCode> kernels_;

@@ -66,7 +66,7 @@ TunedVariant::TunedVariant(Workshop& workshop, std::vector<KnownField> refinemen
 
 CpuCode TunedVariant::code(const LaunchHeader& launch, std::span<const std::byte> block) {
   TunedVariant* refinement = refinement_for(block.data());
-  if (!refinement && codes_.size() == 0) refinement = refine_at_once(launch, block);
+  if (!refinement && launches_ == 0 && !is_recalled_) refinement = refine_at_once(launch, block);
   if (!refinement && meter_.is_on.load(std::memory_order_relaxed)) {
     observe(block);
     improve(launch, block);
@@ -105,10 +105,7 @@ void TunedVariant::make_code(const LaunchHeader& launch) {
 
 Packing TunedVariant::choose_general_packing() const {
   Packing packing = packing_for(typical_launch(workshop_.generator.kernel()), hints_.shapes.front());
-  if (!specialisation_.by_group) return with_tail(packing);
-  // Code for any local size serves only brief launches, so it is better made soon than made quick.
-  if (!specialisation_.local_size && packing.has_tail) packing.has_full_packs = false;
-  return packing;
+  return specialisation_.by_group ? packing : with_tail(packing);
 }
 
 std::optional<CpuCode> TunedVariant::general_code(const LaunchHeader& launch) const {

@@ -28,12 +28,15 @@ std::string packed(std::vector<Usage>& usages) {
 void merge(const Usage& usage, Usage& into) {
   for (const LaunchHeader& launch : usage.launches) {
     const auto is_same = [&](const LaunchHeader& other) {
-      return other.global_size == launch.global_size && other.local_size == launch.local_size;
+      return other.global_size == launch.global_size && other.local_size == launch.local_size &&
+             other.cores == launch.cores;
     };
     if (std::ranges::any_of(into.launches, is_same)) continue;
     if (into.launches.size() == most_launches_of_a_usage) into.launches.erase(into.launches.begin());
-    into.launches.push_back(
-        {.global_size = launch.global_size, .local_size = launch.local_size, .group_count = launch.group_count});
+    into.launches.push_back({.global_size = launch.global_size,
+                             .local_size = launch.local_size,
+                             .group_count = launch.group_count,
+                             .cores = launch.cores});
   }
   if (usage.winner) std::tie(into.winner, into.shapes_tried) = std::tie(usage.winner, usage.shapes_tried);
 }

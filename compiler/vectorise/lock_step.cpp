@@ -54,7 +54,23 @@ bool loads_after_volatile_store(const llvm::Function& entry) {
   return false;
 }
 
-// Whether any code that no barrier divides both reads and writes local memory. Most kernels need no rehearsal.
+// The barriers at the ends keep the optimiser from moving an access into other blocks, or copying it there.
+void separate_accesses(llvm::BasicBlock& block) {
+  const auto meet_before = [](Instruction& instruction) {
+    llvm::IRBuilder<> builder(&instruction);
+    meet_in_sub_group(builder);
+  };
+  Instruction* last = nullptr;
+  for (Instruction& access : block) {
+    if (space_accessed_by(access) != local_space && !is_shared_and_volatile(access)) continue;
+    if (!last || !llvm::isa<llvm::LoadInst>(last) || !llvm::isa<llvm::LoadInst>(access)) meet_before(access);
+    last = &access;
+  }
+  if (last) meet_before(*last->getNextNode());
+}
+
+}  // namespace
+
 bool mixes_local_reads_and_writes(const llvm::Function& entry) {
   llvm::EquivalenceClasses<const Instruction*> stretches;  // A stretch begins a block, or follows a barrier.
   std::vector<const Instruction*> reading;
@@ -75,23 +91,6 @@ bool mixes_local_reads_and_writes(const llvm::Function& entry) {
   return llvm::any_of(reading,
                       [&](const Instruction* start) { return written.contains(stretches.getLeaderValue(start)); });
 }
-
-// The barriers at the ends keep the optimiser from moving an access into other blocks, or copying it there.
-void separate_accesses(llvm::BasicBlock& block) {
-  const auto meet_before = [](Instruction& instruction) {
-    llvm::IRBuilder<> builder(&instruction);
-    meet_in_sub_group(builder);
-  };
-  Instruction* last = nullptr;
-  for (Instruction& access : block) {
-    if (space_accessed_by(access) != local_space && !is_shared_and_volatile(access)) continue;
-    if (!last || !llvm::isa<llvm::LoadInst>(last) || !llvm::isa<llvm::LoadInst>(access)) meet_before(access);
-    last = &access;
-  }
-  if (last) meet_before(*last->getNextNode());
-}
-
-}  // namespace
 
 bool keep_in_lock_step(llvm::Function& entry, const KernelInfo& kernel, std::optional<Extent> local_size) {
   const bool relies_on_it = loads_after_volatile_store(entry) || (mixes_local_reads_and_writes(entry) &&
