@@ -27,6 +27,7 @@ add_library(heddle_back_end OBJECT
   cpu/masks.cpp cpu/pipeline.cpp cpu/prefetch.cpp cpu/private_memory.cpp cpu/regions.cpp cpu/retries.cpp cpu/rounding.cpp
   cpu/sub_groups.cpp cpu/target.cpp cpu/ternary_logic.cpp cpu/tuning_hints.cpp cpu/vector_shapes.cpp cpu/work_item.cpp
   cpu/branchless.cpp cpu/counters.cpp cpu/halves.cpp cpu/rare_paths.cpp cpu/register_order.cpp cpu/turns.cpp cpu/x86.cpp
+  cpu/float_sums.cpp
   jit/generator.cpp jit/host.cpp jit/library.cpp jit/variables.cpp
   tune/choose_variant.cpp tune/kernel_code.cpp tune/program.cpp tune/race.cpp tune/substitute.cpp
   tune/tuned_variant.cpp tune/usage.cpp)

@@ -5,6 +5,7 @@
 
 #include "compiler/cpu/active_range.h"
 #include "compiler/cpu/branchless.h"
+#include "compiler/cpu/float_sums.h"
 #include "compiler/cpu/halves.h"
 #include "compiler/cpu/item_loops.h"
 #include "compiler/cpu/launch_loops.h"
@@ -147,6 +148,7 @@ PreparedKernel prepare_kernel(const llvm::Module& alone, const KernelInfo& kerne
   run_pass("decide_contraction", decide_contraction, module, target.simd());
   run_pass("forget_alignments", forget_alignments, module);
   llvm::Function& entry = make_entry(module, kernel, dump, specialisation.formats, configuration.checks_kernels);
+  run_pass("fuse_float_sums", fuse_float_sums, entry);
   const bool rounds_alike = run_pass("decide_rounding", decide_rounding, module, target.simd());
   if (configuration.reports_accesses) run_pass("report_accesses", footprint::report_accesses, module);
   run_pass("forget_volatile_ids", forget_volatile_ids, entry);
