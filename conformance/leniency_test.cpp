@@ -244,9 +244,18 @@ TEST_F(Leniency, ACpuHas256KibOfLocalMemory) {
   EXPECT_THAT(read<cl_int>(out), Each(1));
 }
 
+TEST_F(Leniency, AKernelWithABarrierAdvisesAGpusGroupAndTakesTheDevicesLargest) {
+  const Kernel k = kernel("kernel void k(global int* v) { barrier(1); v[get_global_id(0)] = get_local_size(0); }");
+  EXPECT_EQ(info<size_t>(clGetKernelWorkGroupInfo, k, device(), CL_KERNEL_WORK_GROUP_SIZE), 256U);
+  const auto most = device_info<size_t>(CL_DEVICE_MAX_WORK_GROUP_SIZE);
+  const Memory out = zeros<cl_int>(most);
+  run(k, Range({most}, {most}), out);
+  EXPECT_THAT(read<cl_int>(out), Each(static_cast<cl_int>(most)));
+}
+
 TEST_F(Leniency, AKernelsLargestGroupIsOneWhosePrivateMemoryFits) {
-  const Kernel k = kernel("kernel void k(global int* v) { int a[1 << 20]; a[*v] = 1; barrier(1); *v = a[v[1]]; }");
-  EXPECT_EQ(info<size_t>(clGetKernelWorkGroupInfo, k, device(), CL_KERNEL_WORK_GROUP_SIZE), (1U << 30) / (4U << 20));
+  const Kernel k = kernel("kernel void k(global int* v) { int a[1 << 21]; a[*v] = 1; barrier(1); *v = a[v[1]]; }");
+  EXPECT_EQ(info<size_t>(clGetKernelWorkGroupInfo, k, device(), CL_KERNEL_WORK_GROUP_SIZE), (1U << 30) / (4U << 21));
 }
 
 }  // namespace

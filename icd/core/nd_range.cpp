@@ -11,6 +11,9 @@ namespace {
 
 // Work-items that wait for each other all have their private variables at once.
 constexpr std::uint64_t group_private_bytes = std::uint64_t{1} << 30;
+// Programs take a kernel's largest group, and round their ranges up to it. Beyond this size that only adds idle
+// work-items, and a group's data leaves the core's cache. It is also what GPUs' drivers mostly give.
+constexpr std::uint64_t most_sharing_items = 256;
 
 // A local size that we choose suits every worker.
 constexpr const platform::GroupLimits& chosen_limits = platform::gpu_group_limits;
@@ -75,8 +78,10 @@ void check_local_size(const compiler::Extent& local, const compiler::Extent& glo
 
 std::size_t most_items_in_group(const compiler::KernelInfo& kernel, const platform::Device& device) {
   const std::size_t most = device.group_limits.items;
-  if (!kernel.shares_in_groups || kernel.private_bytes == 0) return most;
-  return std::min(most, std::bit_floor(group_private_bytes / kernel.private_bytes));
+  if (!kernel.shares_in_groups) return most;
+  const auto [x, y, z] = kernel.required_local_size.value_or(compiler::Extent{});
+  return std::min({most, std::max(x * y * z, most_sharing_items),
+                   std::bit_floor(group_private_bytes / std::max<std::size_t>(kernel.private_bytes, 1))});
 }
 
 std::optional<compiler::LaunchHeader> checked_range(const NdRange& range, const compiler::KernelInfo& kernel,

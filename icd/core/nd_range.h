@@ -18,7 +18,7 @@ struct NdRange {
   const std::size_t* local;
 };
 
-// The largest group that the kernel can have on the device.
+// The largest group that suits the kernel on the device. A launch may have any that the device allows.
 std::size_t most_items_in_group(const compiler::KernelInfo& kernel, const platform::Device& device);
 
 // The header with its sizes and offsets filled in, or nothing for a valid range that has no work-items.
