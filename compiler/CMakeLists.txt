@@ -92,7 +92,7 @@ endif()
 if(HEDDLE_TESTS AND LLVM_NATIVE_ARCH STREQUAL X86)
   add_executable(passes_test
     cpu/jam_test.cpp cpu/masks_test.cpp cpu/prefetch_test.cpp cpu/regions_test.cpp cpu/ternary_logic_test.cpp
-    cpu/halves_test.cpp cpu/rare_paths_test.cpp cpu/register_order_test.cpp kernel/known_spaces_test.cpp
+    cpu/float_sums_test.cpp cpu/halves_test.cpp cpu/rare_paths_test.cpp cpu/register_order_test.cpp kernel/known_spaces_test.cpp
     ir/passes_test.cpp service/service_test.cpp testing/ir_fixture.cpp vectorise/divergence_test.cpp
     vectorise/guards_test.cpp vectorise/memory_order_test.cpp vectorise/memory_test.cpp vectorise/row_walks_test.cpp
     vectorise/across_lanes_test.cpp vectorise/schedule_test.cpp vectorise/widen_test.cpp vectorise/width_test.cpp)

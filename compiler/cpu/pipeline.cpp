@@ -59,6 +59,9 @@ constexpr llvm::StringLiteral launch_passes =
     "simplifycfg,loop-mssa(licm),loop(indvars),early-cse<memssa>,instcombine<no-verify-fixpoint>,adce,sink,"
     "simplifycfg)";
 
+// Only sub-groups give a larger kernel packs of over two registers.
+constexpr unsigned most_instructions_to_write_out = 1500;
+
 llvm::Function& work_item_of(llvm::Module& module) { return *module.getFunction(work_item_name); }
 
 // This regroups sums, which loses the promise that they do not overflow. So it waits until accesses have been joined.
@@ -189,6 +192,9 @@ LaunchModule build_launch(const PreparedKernel& prepared, const KernelInfo& kern
   llvm::Module& module = *launch.module;
   if (packing.lanes > 1)
     run_pass("simplify_ids", simplify_ids, work_item_of(module), prepared.specialisation, packing.lanes);
+  if (packing.lanes > 2 * target.simd().word_lanes() &&
+      work_item_of(module).getInstructionCount() > most_instructions_to_write_out)
+    work_item_of(module).addFnAttr(compact_attribute);
   Frame frame;
   run_pass("place_private_variables", place_private_variables, work_item_of(module), packing.lanes, frame);
   const Regions split = run_pass("split_into_regions", split_into_regions, work_item_of(module), packing.lanes, frame);

@@ -66,6 +66,16 @@ TEST_F(CompileService, KeepsAThreadFromTuningForFirstCode) {
   signals->begun.acquire();
 }
 
+TEST_F(CompileService, NeverKeepsFirstCodeWaitingForCodeThatMayNotBeNeeded) {
+  for (unsigned thread = 0; thread < service_threads(); ++thread) {
+    start_a_job_that_waits(Priority::next_code);
+    signals->begun.acquire();
+  }
+  start(Priority::first_code, [] {});
+  signals->ended.acquire();
+  signals->may_end.release(service_threads());
+}
+
 TEST_F(CompileService, RunsAJobWithSignalsBlockedAndGoesOnIfItThrows) {
   sigset_t blocked{};
   start(Priority::ptx, [&] {

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
+#include <cstring>
 #include <filesystem>
 
 #include "compiler/testing/runner.h"
@@ -54,7 +55,7 @@ class EarlyStart : public testing::Test {
 TEST_F(EarlyStart, GuessesCodeThatServesLaunchesOfAnySize) {
   const auto program = start(increment);
   program->expect_launches();
-  ASSERT_TRUE(eventually([&] { return has_code(*program, groups_of(1, 1 << 24)); }));
+  ASSERT_TRUE(eventually([&] { return has_code(*program, groups_of(1, (1 << 24) + 1)); }));
   for (const std::uint64_t items : {1U, 37U, 1024U, 100'001U}) {
     EXPECT_TRUE(has_code(*program, groups_of(1, items)));
     Words got(items + 1);
@@ -70,17 +71,48 @@ TEST_F(EarlyStart, GuessesOnlyTheKernelsOfALibraryThatAreAskedFor) {
   program->expect_launches();
   program->expect_launches(KernelId(20));
   program->expect_launches(KernelId(0));
-  ASSERT_TRUE(eventually([&] { return has_code(*program, groups_of(64)) && objects() >= 2; }));
-  EXPECT_EQ(objects(), 2U);
+  const auto has_code_of = [&](KernelId kernel) {
+    Words unused;
+    return program->has_cpu_code(kernel, TestLaunch(*program, groups_of(64, 1024), {&unused, 2U}).block());
+  };
+  ASSERT_TRUE(eventually([&] { return has_code_of(KernelId(0)) && has_code_of(KernelId(20)); }));
+  EXPECT_FALSE(has_code_of(KernelId(1)));
+}
+
+TEST_F(EarlyStart, MakesOtherKernelsCodeForTheLocalSizeOfALaunch) {
+  std::string twin = mirror;
+  const auto program = start(mirror + twin.replace(twin.find("k("), 1, "twin"));
+  program->expect_launches();
+  const Range range = groups_of(128, 1024);
+  check_mirror(*program, range);
+  Words unused;
+  const TestLaunch long_launch(*program, range, {&unused, long_loop});
+  EXPECT_TRUE(eventually([&] { return program->has_cpu_code(KernelId(1), long_launch.block()); }));
+}
+
+// Only in groups of 32 or fewer does a work-item read what another of its own sub-group has written.
+TEST_F(EarlyStart, NeverSubstitutesForCodeThatRunsInLockStep) {
+  const auto program = start(R"(kernel void k(global uint* p, uint n) {
+                                  local uint shared[1024];
+                                  uint me = get_local_id(0);
+                                  shared[me] = me + 1;
+                                  p[get_global_id(0)] = shared[(me + get_local_size(0) / 2) % get_local_size(0)];
+                                })");
+  for (const std::uint32_t size : {32U, 16U, 8U}) {
+    Words got(size);
+    run(*program, groups_of(size, 1), {&got, 0U});
+    for (std::uint32_t me = 0; me < size; ++me) ASSERT_EQ(got[me], (me + size / 2) % size + 1) << size;
+  }
 }
 
 TEST_F(EarlyStart, MakesNoCodeForEachLocalSizeOfBriefLaunches) {
   const auto program = start(mirror);
-  for (const std::uint64_t size : {64U, 16U}) check_mirror(*program, groups_of(size));
+  check_mirror(*program, groups_of(64));
   for (const std::uint64_t size : {1U, 5U, 24U, 100U, 256U}) {
     EXPECT_TRUE(has_code(*program, groups_of(size)));
     check_mirror(*program, groups_of(size));
   }
+  EXPECT_EQ(objects(), 1U);
   EXPECT_FALSE(has_code(*program, groups_of(128), long_loop)) << "a long launch should wait for its own code";
 }
 
@@ -140,6 +172,25 @@ TEST_F(EarlyStart, LoadsWhatTheLastRunUsedBeforeAnyLaunch) {
   EXPECT_TRUE(eventually([&] { return has_code(*program, range, long_loop); }));
   check_mirror(*program, range);
   EXPECT_EQ(objects(), made);
+}
+
+TEST_F(EarlyStart, RecallsTheCodeThatSuitedTheNumberOfCores) {
+  const char* source =
+      "kernel void k(global uint* p, uint n) { for (uint j = 0; j < p[0]; ++j) p[get_global_id(0) + 1] *= j; }";
+  Words words(64);
+  const auto block_for_one_core = [&](Executable& program) {
+    const TestLaunch launch(program, groups_of(1, 32), {&words, 0U});
+    std::vector block(launch.block().begin(), launch.block().end());
+    const std::uint32_t cores = 1;
+    std::memcpy(&block[offsetof(LaunchHeader, cores)], &cores, sizeof cores);
+    return block;
+  };
+  const auto first = start(source);
+  first->cpu_code({}, block_for_one_core(*first));
+  const auto later = start(source);
+  later->expect_launches();
+  EXPECT_TRUE(eventually([&] { return later->has_cpu_code({}, block_for_one_core(*later)); }));
+  EXPECT_EQ(objects(), 1U);
 }
 
 TEST_F(EarlyStart, BeginsALaterRunWithTheTunedCode) {

@@ -299,7 +299,10 @@ TunedVariant* TunedVariant::refine_at_once(const LaunchHeader& launch, std::span
     std::vector<KnownField> constants;
     for (const BlockField& field : hints_.influential)
       if (field.bytes != 0) constants.push_back({field, field.value_in(block.data())});
-    add_refinement(launch, constants);
+    try {
+      add_refinement(launch, constants);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): code for any arguments may yet serve.
+    }
   }
   return refinement_for(block.data());
 } catch (const Error&) {

@@ -20,6 +20,8 @@ inline constexpr llvm::StringLiteral stride_hint = "heddle.stride";
 
 // An attribute of a function: see LaunchHeader::has_small_buffers.
 inline constexpr llvm::StringLiteral small_buffers_attribute = "heddle-small-buffers";
+// Of a function whose packs would take too long to compile if scattered accesses were written out for each lane.
+inline constexpr llvm::StringLiteral compact_attribute = "heddle-compact";
 
 // The caller promises that the result is less than `limit`.
 inline llvm::Value* plus_lane(llvm::IRBuilder<>& builder, llvm::Value* first, std::uint64_t limit) {

@@ -62,12 +62,14 @@ class MemoryAccess {
     const bool leaves_gaps = is_store_ && spacing_ > elements_.count;
     // Without mask registers, a masked store takes some processors ten times as long as a blend.
     const bool blends = !pack_.hardware.has_mask_registers && is_within_scratch();
-    if (!is_block_access(access_, shape_) || (leaves_gaps && !pack_.hardware.has_mask_registers && !blends))
-      return nearby_or([&] { return elements_.count > 1 || has_known_places() ? lane_by_lane() : scattered(); });
-
     const auto rarely = [&] {
       return nearby_or([&] { return has_scattered_instruction() ? scattered() : per_lane(); });
     };
+    if (!is_block_access(access_, shape_) || (leaves_gaps && !pack_.hardware.has_mask_registers && !blends)) {
+      if (access_.getFunction()->hasFnAttribute(compact_attribute)) return rarely();
+      return nearby_or([&] { return elements_.count > 1 || has_known_places() ? lane_by_lane() : scattered(); });
+    }
+
     const auto masked = [&] { return block(Masking::instruction); };
     const auto whole = [&] { return block(leaves_gaps ? Masking::instruction : Masking::none); };
     llvm::Value* holds = pack_.holds(address_);

@@ -182,7 +182,7 @@ llvm::Function& widen(llvm::Function& scalar, const Divergence& divergence, cons
   wide->copyAttributesFrom(&scalar);
   wide->setDSOLocal(true);
   Pack pack(*wide, divergence, hardware, lanes);
-  pack.window_loads = choose_window_loads(scalar, divergence, hardware);
+  if (!scalar.hasFnAttribute(compact_attribute)) pack.window_loads = choose_window_loads(scalar, divergence, hardware);
   for (auto [original, argument] : llvm::zip_equal(scalar.args(), wide->args()))
     pack.define(&original, {.first = &argument});
   llvm::Value* mask = pack.splat(pack.builder.getTrue());
