@@ -25,6 +25,13 @@ void forbid_hoisting(llvm::Instruction& latch) {
   latch.setMetadata(llvm::LLVMContext::MD_loop, loop);
 }
 
+// With its margin.
+Value* room_for_local_memory(llvm::IRBuilder<>& builder, Value* block) {
+  Value* bytes = load_header_field(builder, block, offsetof(LaunchHeader, local_bytes), builder.getInt32(0));
+  return builder.CreateAnd(builder.CreateAdd(bytes, builder.getInt64(scratch_margin_bytes + max_alignment - 1)),
+                           ~(max_alignment - 1));
+}
+
 class PartLoops {
  public:
   PartLoops(llvm::Module& module, const PackedKernel& kernel)
@@ -47,11 +54,12 @@ class PartLoops {
     arguments_[block_parameter] = function_->getArg(0);
     arguments_[local_memory_parameter] = function_->getArg(1);
     for (const unsigned parameter : {carried_in_parameter, carried_out_parameter}) {
-      llvm::AllocaInst* carried =
-          builder_.CreateAlloca(llvm::ArrayType::get(builder_.getInt8Ty(), kernel_.carried_bytes));
+      llvm::AllocaInst* carried = builder_.CreateAlloca(llvm::ArrayType::get(
+          builder_.getInt8Ty(), (groups_at_once() - 1) * carried_stride() + kernel_.carried_bytes));
       carried->setAlignment(llvm::Align(max_alignment));
       arguments_[parameter] = carried;
     }
+    due_ = builder_.CreateAlloca(llvm::ArrayType::get(builder_.getInt32Ty(), groups_at_once()));
     if (kernel_.specialisation.by_group)
       run_groups();
     else
@@ -70,6 +78,19 @@ class PartLoops {
   }
   llvm::BasicBlock* new_block(const char* name) {
     return llvm::BasicBlock::Create(builder_.getContext(), name, function_);
+  }
+
+  std::uint64_t groups_at_once() const { return kernel_.specialisation.groups_at_once; }
+  std::uint64_t carried_stride() const { return llvm::alignTo(kernel_.carried_bytes, max_alignment); }
+
+  void when(Value* condition, llvm::function_ref<void()> body) {
+    llvm::BasicBlock* inside = new_block("when");
+    llvm::BasicBlock* after = new_block("after");
+    builder_.CreateCondBr(condition, inside, after);
+    builder_.SetInsertPoint(inside);
+    body();
+    builder_.CreateBr(after);
+    builder_.SetInsertPoint(after);
   }
 
   Triple header(std::size_t offset) {
@@ -162,7 +183,12 @@ class PartLoops {
       arguments_[frame_parameter] =
           builder_.CreatePtrAdd(function_->getArg(2), multiply(frame, number(kernel_.frame.bytes())));
       arguments_[active_lanes_parameter] = builder_.CreateTrunc(active, builder_.getInt32Ty());
-      builder_.CreateCall(pack, arguments_);
+      for_each_due_group([&](Value* index) {
+        if (index) offset_argument(global_id_parameters, multiply(index, arguments_[local_size_parameters]));
+        if (index && first_frame)
+          offset_argument(frame_parameter, multiply(multiply(index, turn_->frames), number(kernel_.frame.bytes())));
+        builder_.CreateCall(pack, arguments_);
+      });
     };
     if (!packs.full_pack && !kernel_.specialisation.local_size)
       return loop(begin, end, [&](Value* first) {
@@ -226,11 +252,16 @@ class PartLoops {
   void run_groups() {
     const Triple groups = header(offsetof(LaunchHeader, group_count));
     for_each_band(groups[0], groups[1], 1, [&](const Band& band) {
-      count(band.begin, band.end, [&](Value* column) { run_group({column, band.row, band.layer}); });
+      loop(band.begin, band.end, [&](Value* column) {
+        Value* together = least(builder_.CreateSub(band.end, column), number(groups_at_once()));
+        run_group({column, band.row, band.layer}, together);
+        return add(column, number(groups_at_once()));
+      });
     });
   }
 
-  void run_group(const Triple& group) {
+  // And those after it in its row, up to `together` in all.
+  void run_group(const Triple& group, Value* together) {
     const std::optional<Extent>& fixed = kernel_.specialisation.local_size;
     const Triple global_size = header(offsetof(LaunchHeader, global_size));
     Triple size = header(offsetof(LaunchHeader, local_size));
@@ -245,22 +276,88 @@ class PartLoops {
     }
     if (packs_span_rows(kernel_.specialisation))
       size = {multiply(multiply(size[0], size[1]), size[2]), number(1), number(1)};
+    if (groups_at_once() > 1)
+      run_in_turns(origin, size, together);
+    else
+      run_alone(origin, size);
+  }
 
+  // Notes that no work-item has come to the next barrier, and hands on what the group brought from the last.
+  void begin_region() {
+    Value* carried = arguments_[carried_out_parameter];
+    builder_.CreateStore(builder_.getInt32(0), carried);
+    builder_.CreateMemCpy(arguments_[carried_in_parameter], llvm::MaybeAlign(), carried, llvm::MaybeAlign(),
+                          kernel_.carried_bytes);
+  }
+
+  Value* next_region() { return builder_.CreateLoad(builder_.getInt32Ty(), arguments_[carried_out_parameter]); }
+
+  void run_alone(const Triple& origin, const Triple& size) {
     std::vector<llvm::BasicBlock*> starts(kernel_.regions.size());
     for (llvm::BasicBlock*& start : starts) start = new_block("region");
     llvm::BasicBlock* done = new_block("group_done");
     builder_.CreateBr(starts.front());
-    Value* carried = arguments_[carried_out_parameter];
     for (auto [region, start] : llvm::zip_equal(kernel_.regions, starts)) {
       builder_.SetInsertPoint(start);
-      builder_.CreateStore(builder_.getInt32(0), carried);
-      builder_.CreateMemCpy(arguments_[carried_in_parameter], llvm::MaybeAlign(), carried, llvm::MaybeAlign(),
-                            kernel_.carried_bytes);
+      begin_region();
       run_region(region, origin, size);
-      llvm::SwitchInst* next = builder_.CreateSwitch(builder_.CreateLoad(builder_.getInt32Ty(), carried), done);
+      llvm::SwitchInst* next = builder_.CreateSwitch(next_region(), done);
       for (const unsigned successor : region.successors) next->addCase(builder_.getInt32(successor), starts[successor]);
     }
     builder_.SetInsertPoint(done);
+  }
+
+  // The groups may take different paths, so each region in turn is run for those that are due there.
+  void run_in_turns(const Triple& origin, const Triple& size, Value* together) {
+    Value* ended = builder_.getInt32(~0U);
+    const auto any_group = [&](llvm::CmpInst::Predicate is, Value* region) {
+      Value* all = builder_.CreateAlignedLoad(
+          llvm::FixedVectorType::get(builder_.getInt32Ty(), unsigned(groups_at_once())), due_, llvm::Align(4));
+      return builder_.CreateOrReduce(
+          builder_.CreateICmp(is, all, builder_.CreateVectorSplat(unsigned(groups_at_once()), region)));
+    };
+    count(number(0), number(groups_at_once()), [&](Value* index) {
+      builder_.CreateStore(builder_.CreateSelect(builder_.CreateICmpULT(index, together), builder_.getInt32(0), ended),
+                           due_at(index));
+    });
+    Value* frames = multiply(packs_for(size[order_[0]]), multiply(size[order_[1]], size[order_[2]]));
+    loop(number(0), number(1), [&](Value*) {
+      for (auto [index, region] : llvm::enumerate(kernel_.regions)) {
+        turn_ = {builder_.getInt32(static_cast<std::uint32_t>(index)), frames};
+        when(any_group(llvm::CmpInst::ICMP_EQ, turn_->region), [&] {
+          for_each_due_group([&](Value*) { begin_region(); });
+          run_region(region, origin, size);
+          for_each_due_group([&](Value* group) {
+            Value* next = next_region();
+            builder_.CreateStore(builder_.CreateSelect(builder_.CreateIsNull(next), ended, next), due_at(group));
+          });
+        });
+      }
+      return builder_.CreateZExt(builder_.CreateNot(any_group(llvm::CmpInst::ICMP_NE, ended)), builder_.getInt64Ty());
+    });
+  }
+
+  Value* due_at(Value* group) { return builder_.CreateGEP(builder_.getInt32Ty(), due_, group); }
+
+  void offset_argument(unsigned parameter, Value* offset) {
+    Value*& argument = arguments_[parameter];
+    argument = argument->getType()->isPointerTy() ? builder_.CreatePtrAdd(argument, offset) : add(argument, offset);
+  }
+
+  // Runs the body with each group's arguments and index; or just once, with null, if groups do not take turns.
+  void for_each_due_group(llvm::function_ref<void(Value*)> body) {
+    if (!turn_) return body(nullptr);
+    const std::vector<Value*> first = arguments_;
+    count(number(0), number(groups_at_once()), [&](Value* index) {
+      when(builder_.CreateICmpEQ(builder_.CreateLoad(builder_.getInt32Ty(), due_at(index)), turn_->region), [&] {
+        offset_argument(group_id_parameters, index);
+        offset_argument(local_memory_parameter, multiply(index, room_for_local_memory(builder_, function_->getArg(0))));
+        for (const unsigned carried : {carried_in_parameter, carried_out_parameter})
+          offset_argument(carried, multiply(index, number(carried_stride())));
+        body(index);
+      });
+    });
+    arguments_ = first;
   }
 
   void run_region(const PackedRegion& region, const Triple& origin, const Triple& size) {
@@ -282,6 +379,13 @@ class PartLoops {
   llvm::Function* function_;
   std::vector<Value*> arguments_;
   bool hoists_ = true;
+
+  struct Turn {
+    Value* region;
+    Value* frames;  // Of one group.
+  };
+  std::optional<Turn> turn_;
+  Value* due_ = nullptr;  // For each group that takes turns, its next region.
 };
 
 }  // namespace
@@ -298,8 +402,9 @@ llvm::Function& build_launch_loops(llvm::Module& module, const PackedKernel& ker
   static_assert(scratch_margin_bytes % max_alignment == 0);
   Value* scratch = builder.CreatePtrAdd(entry->getArg(1), builder.getInt64(scratch_margin_bytes));
 
-  Value* local_bytes = load_header_field(builder, block, offsetof(LaunchHeader, local_bytes), builder.getInt32(0));
-  Value* frames = builder.CreatePtrAdd(scratch, builder.CreateAdd(local_bytes, builder.getInt64(scratch_margin_bytes)));
+  Value* frames = builder.CreatePtrAdd(
+      scratch,
+      builder.CreateMul(room_for_local_memory(builder, block), builder.getInt64(kernel.specialisation.groups_at_once)));
   Value* padding =
       builder.CreateAnd(builder.CreateNeg(builder.CreatePtrToInt(frames, index)), kernel.frame.alignment().value() - 1);
   builder.CreateCall(&parts,

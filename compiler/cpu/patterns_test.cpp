@@ -174,6 +174,32 @@ TEST_F(Pattern, MaskedStoresToLocalMemoryAreBlends) {
   EXPECT_THAT(code(), ContainsRegex("load volatile <[0-9]+ x i32>, ptr addrspace.3."));
 }
 
+TEST_F(Pattern, GroupsThatAreColumnsTakeTurnsOnTheirOwnPaths) {
+  constexpr std::uint32_t width = 74, height = 128;
+  const auto program = kernel(R"(local uint column[64][2];
+                                 const int x = get_local_id(0), y = get_local_id(1), at = get_global_id(1) * n + i;
+                                 uint mine = in[at];
+                                 if (get_group_id(0) == 5) return;
+                                 for (int turn = 0; turn < get_group_id(0) % 3; ++turn) {
+                                   column[y][x] = mine;
+                                   barrier(CLK_LOCAL_MEM_FENCE);
+                                   mine += column[63 - y][x] * (turn + 2);
+                                   barrier(CLK_LOCAL_MEM_FENCE);
+                                 }
+                                 out[at] = mine;)");
+  Words in = random_words(std::size_t{width} * height);
+  for (const std::uint32_t group : {1U, 2U}) {
+    Words out(in.size());
+    run(*program, {{width, height, 1}, {group, 64, 1}}, {&out, &in, width});
+    EXPECT_EQ(out, each_of(width * height, [&](std::uint32_t at) {
+                const std::uint32_t own = in[at], other = in[(at / width ^ 63) * width + at % width];
+                const std::uint32_t column = at % width / group;
+                return column == 5 ? 0 : std::array{own, own + 2 * other, 7 * own + 5 * other}[column % 3];
+              }));
+  }
+  EXPECT_THAT(dumps.text("widen.ll"), HasSubstr("alloca [16 x i32]"));
+}
+
 TEST_F(Pattern, ALongFirstLaunchHasItsArgumentsAsConstants) {
   const auto program = kernel("uint sum = 0; for (int j = 0; j < n; ++j) sum = sum * 3 + in[i]; out[i] = sum;", 1e-3);
   Words in = random_words(1024);

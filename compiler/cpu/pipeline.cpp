@@ -198,7 +198,7 @@ LaunchModule build_launch(const PreparedKernel& prepared, const KernelInfo& kern
   Frame frame;
   run_pass("place_private_variables", place_private_variables, work_item_of(module), packing.lanes, frame);
   const Regions split = run_pass("split_into_regions", split_into_regions, work_item_of(module), packing.lanes, frame);
-  launch.frames.fixed_bytes = 3 * scratch_margin_bytes + frame.alignment().value();
+  launch.frames.fixed_bytes = 3 * scratch_margin_bytes + max_alignment + frame.alignment().value();
   const bool has_barriers = split.regions.size() > 1;
   if (has_barriers)
     launch.frames.bytes_per_pack = frame.bytes();

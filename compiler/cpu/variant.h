@@ -25,6 +25,8 @@ struct Specialisation {
   bool is_unaliased = false;       // As in LaunchHeader.
   bool has_small_buffers = false;  // Likewise.
   bool has_flat_groups = false;    // The kernel shares in groups, and they have one row.
+  // Narrow and tall groups share their cache lines with those beside them, so this many take turns at each pack.
+  std::uint32_t groups_at_once = 1;
   // If not 0, each pack is one sub-group of this size. Only prepare_kernel can tell, and sets it in its own copy.
   std::uint32_t sub_group_size = 0;
   bool is_brief = false;  // It serves only brief launches, so it is better made soon than made quick.

@@ -34,9 +34,10 @@ void ask_for_hasty_code(llvm::Module& module) {
 
 void transfer(Packer& packer, Specialisation& specialisation) {
   auto& [local_size, by_group, lane_dimension, small_ids, has_round_offset, indices_wrap, is_unaliased,
-         has_small_buffers, has_flat_groups, sub_group_size, is_brief, constants, formats] = specialisation;
+         has_small_buffers, has_flat_groups, groups_at_once, sub_group_size, is_brief, constants, formats] =
+      specialisation;
   packer(local_size, by_group, lane_dimension, small_ids, has_round_offset, indices_wrap, is_unaliased,
-         has_small_buffers, has_flat_groups, sub_group_size, is_brief, constants, formats);
+         has_small_buffers, has_flat_groups, groups_at_once, sub_group_size, is_brief, constants, formats);
 }
 
 CodeStore::CodeStore(LinkedProgram& program, const Configuration& configuration)

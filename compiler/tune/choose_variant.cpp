@@ -28,6 +28,18 @@ const Extent& packed_extent(const Specialisation& specialisation, const LaunchHe
   return specialisation.by_group ? launch.local_size : launch.global_size;
 }
 
+// Groups that signal or print must keep their order, and a check follows one group at a time.
+std::uint32_t groups_at_once(const KernelInfo& kernel, const LaunchHeader& launch) {
+  constexpr std::uint64_t words_in_a_line = 16;
+  constexpr std::uint64_t most_bytes_of_a_group = 32 << 10;
+  const auto [width, height, depth] = launch.local_size;
+  const bool are_columns = kernel.lane_dimension == 0 && width <= least_lanes && height >= 4 * words_in_a_line &&
+                           launch.global_size[0] >= 2 * words_in_a_line;
+  const bool are_small = launch.local_bytes + kernel.private_bytes * width * height * depth <= most_bytes_of_a_group;
+  const bool may_interleave = !kernel.signals && !kernel.prints && !kernel.bounds_offset;
+  return are_columns && are_small && may_interleave ? static_cast<std::uint32_t>(words_in_a_line / width) : 1;
+}
+
 }  // namespace
 
 Specialisation specialise(const KernelInfo& kernel, const LaunchHeader& launch) {
@@ -44,6 +56,8 @@ Specialisation specialise(const KernelInfo& kernel, const LaunchHeader& launch) 
   specialisation.is_unaliased = launch.is_unaliased != 0 && !kernel.signals;
   specialisation.has_small_buffers = launch.has_small_buffers != 0;
   specialisation.has_flat_groups = kernel.shares_in_groups && volume(launch.local_size) == launch.local_size[0];
+  if (specialisation.by_group && specialisation.local_size)
+    specialisation.groups_at_once = groups_at_once(kernel, launch);
   const Extent& extent = packed_extent(specialisation, launch);
   const auto* wide = std::ranges::find_if(extent, [](std::uint64_t size) { return size >= least_lanes; });
   if (extent[kernel.lane_dimension] >= std::clamp<std::uint64_t>(extent[0], least_lanes, least_row_to_keep))

@@ -33,6 +33,7 @@ bool has_many_sizes(const KernelInfo& kernel) { return kernel.sees_groups && !ke
 Specialisation generalised(const KernelInfo& kernel, Specialisation specialisation) {
   if (!has_many_sizes(kernel)) return specialisation;
   specialisation.local_size.reset();
+  specialisation.groups_at_once = 1;
   specialisation.by_group = true;
   specialisation.has_flat_groups = false;
   specialisation.is_brief = true;
@@ -82,6 +83,7 @@ Specialisation KernelCode::specialisation_for(std::span<const std::byte> block) 
   };
   if (specialisation.local_size && is_past(most_variants_for_sizes)) {
     specialisation.local_size.reset();
+    specialisation.groups_at_once = 1;
     specialisation.by_group = true;
   }
   if (!specialisation.formats.empty() && is_past(most_variants_for_formats)) specialisation.formats.clear();

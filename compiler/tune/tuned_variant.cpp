@@ -246,7 +246,7 @@ CpuCode TunedVariant::plan(const LaunchHeader& launch, const Choice& choice) con
   return {.entry = {choice.runner, choice.part_items},
           .parts = specialisation_.by_group ? volume(launch.group_count)
                                             : count_packs(launch, specialisation_, choice.part_items),
-          .scratch_bytes = launch.local_bytes + choice.frame_bytes,
+          .scratch_bytes = specialisation_.groups_at_once * (launch.local_bytes + choice.frame_bytes),
           .row_dimension = specialisation_.by_group ? std::nullopt : std::optional(specialisation_.lane_dimension)};
 }
 

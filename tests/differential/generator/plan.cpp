@@ -24,11 +24,13 @@ Traits draw_traits(const Mode& mode, Random& random) {
 void draw_range(Setup& setup, const Mode& mode, Random& random) {
   const unsigned dimensions = random.one_of({1U, 1U, 1U, 2U, 2U, 3U});
   const bool is_tall = dimensions == 2 && random.one_in(3);  // Enough for rows to run together.
+  const bool are_columns = is_tall && random.one_in(3);
   Extent groups{1, 1, 1};
   do {
     for (unsigned d = 0; d < dimensions; ++d) {
       setup.local[d] = d == 0 ? random.one_of({1U, 3U, 4U, 8U, 8U, 16U, 16U, 16U, 19U, 32U, 48U, 64U, 67U, 128U, 256U})
                               : random.one_of({1U, 1U, 2U, 3U, 4U, 8U, 16U});
+      if (are_columns) setup.local[d] = d == 0 ? random.one_of({1U, 2U, 4U}) : 64;
       const unsigned most = dimensions == 1 ? 700 : is_tall && d == 1 ? 300 : dimensions == 2 ? 40 : 12;
       groups[d] = 1 + random.below(most) / setup.local[d];
       setup.global[d] = groups[d] * setup.local[d];
