@@ -34,10 +34,10 @@ Cost cost_of(const llvm::Instruction& instruction, const Divergence& divergence,
     return {};
   if (divergence.shape(&instruction).is_uniform()) return {lanes / 3, 1.0 / 3};
   const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
-  // One thread runs the group, so alone it is a plain update.
+  // One thread runs the group, so alone it is a plain update. A pack spills its lanes, and loops over them.
   if (const auto* update = llvm::dyn_cast<llvm::AtomicRMWInst>(&instruction);
       update && update->getPointerAddressSpace() == local_space && update->isFloatingPointOperation())
-    return {lanes, lanes * 4};
+    return {lanes, lanes * 7};
   if (acts_once_per_lane(instruction) || (call && !has_vector_form(*call, hardware))) return {lanes * 2, lanes * 3};
   if (call && !call->getIntrinsicID()) return {lanes * 10, 20};
   const llvm::Value* address = llvm::getLoadStorePointerOperand(&instruction);
