@@ -18,7 +18,7 @@ add_library(heddle_back_end OBJECT
   kernel/linked_program.cpp kernel/local_memory.cpp kernel/member_pointers.cpp
   kernel/pad_arrays.cpp kernel/prove_indices.cpp
   kernel/sub_groups.cpp kernel/unroll_hints.cpp
-  vectorise/across_lanes.cpp vectorise/lock_step.cpp vectorise/rehearsal.cpp
+  vectorise/across_lanes.cpp vectorise/array_views.cpp vectorise/lock_step.cpp vectorise/rehearsal.cpp
   vectorise/divergence.cpp vectorise/guards.cpp vectorise/memory.cpp vectorise/memory_order.cpp
   vectorise/operations.cpp vectorise/pack.cpp vectorise/per_lane.cpp vectorise/places.cpp vectorise/row_walks.cpp
   vectorise/schedule.cpp vectorise/shape.cpp vectorise/strides.cpp vectorise/waiting.cpp vectorise/widen.cpp
@@ -92,7 +92,8 @@ endif()
 if(HEDDLE_TESTS AND LLVM_NATIVE_ARCH STREQUAL X86)
   add_executable(passes_test
     cpu/jam_test.cpp cpu/masks_test.cpp cpu/prefetch_test.cpp cpu/regions_test.cpp cpu/ternary_logic_test.cpp
-    cpu/float_sums_test.cpp cpu/halves_test.cpp cpu/rare_paths_test.cpp cpu/register_order_test.cpp kernel/known_spaces_test.cpp
+    cpu/float_sums_test.cpp cpu/halves_test.cpp cpu/lower_operations_test.cpp cpu/rare_paths_test.cpp
+    cpu/register_order_test.cpp kernel/known_spaces_test.cpp
     ir/passes_test.cpp service/service_test.cpp testing/ir_fixture.cpp vectorise/divergence_test.cpp
     vectorise/guards_test.cpp vectorise/memory_order_test.cpp vectorise/memory_test.cpp vectorise/row_walks_test.cpp
     vectorise/across_lanes_test.cpp vectorise/schedule_test.cpp vectorise/widen_test.cpp vectorise/width_test.cpp)

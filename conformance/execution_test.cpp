@@ -150,6 +150,53 @@ TEST_F(Execution, AnAccessThatAGuardExcludesIsNotMade) {
   EXPECT_THAT(read<cl_int>(values), ElementsAre(2, 4, 6));
 }
 
+// Runs of 64 have like sizes, so that a whole pack has numbers that a double holds, or has not.
+TEST_F(Execution, LongsOfEverySizeDivideExactly) {
+  constexpr size_t run_length = 64, items = run_length * 63 * 3;
+  std::vector<cl_long> dividends, divisors, expected;
+  for (size_t i = 0; i < items; ++i) {
+    const size_t bits = 1 + i / run_length % 63, kind = i / run_length / 63;
+    const auto top = static_cast<cl_long>((cl_ulong{1} << bits) - 1);
+    const cl_long divisor = 1 + static_cast<cl_long>((i * 0x9e3779b97f4a7c15 >> 1) >> (63 - bits) >> i % bits) / 2;
+    const cl_long dividend = kind == 0 ? top : top / divisor * divisor - static_cast<cl_long>(i % 2);
+    dividends.push_back(kind == 2 && i % 7 == 0 ? -dividend : dividend);
+    divisors.push_back(divisor);
+    expected.insert(expected.end(),
+                    {dividends[i] / divisor, dividends[i] % divisor,
+                     static_cast<cl_long>(static_cast<cl_ulong>(dividends[i]) / static_cast<cl_ulong>(divisor))});
+  }
+  const Memory out = zeros<cl_long>(3 * items);
+  run(kernel(R"(kernel void k(global const long* x, global const long* y, global long* out) {
+                  const size_t i = get_global_id(0);
+                  vstore3((long3)(x[i] / y[i], x[i] % y[i], (ulong)x[i] / (ulong)y[i]), i, out);
+                })"),
+      {items}, buffer(dividends), buffer(divisors), out);
+  EXPECT_EQ(read<cl_long>(out), expected);
+}
+
+TEST_F(Execution, AnArrayMayHaveAnyStridesThatAreData) {
+  SKIP_WITHOUT("cl_khr_fp64");
+  constexpr cl_long rows = 5, columns = 83;
+  const Kernel k = kernel(R"(kernel void k(global const short* in, global double* out, constant long* s) {
+                               const long i = get_global_id(0), row = i / s[0], column = i % s[0];
+                               if (i != 200) out[row * s[1] + column * s[2]] = in[s[3] + row * s[4] + column * s[5]];
+                             })");
+  const Memory in = buffer(tabulate<cl_short>(2 * rows * columns, std::identity()));
+  for (const std::vector<cl_long>& s : {std::vector<cl_long>{columns, columns, 1, 3, columns, 1},
+                                        {columns, columns, 1, 3, 1, 0},
+                                        {columns, 1, rows, columns, columns, -1},
+                                        {columns, columns, 1, 0, 2 * columns, 2}}) {
+    std::vector<double> expected(rows * columns);
+    for (cl_long i = 0; i < rows * columns; ++i)
+      if (const cl_long row = i / columns, column = i % columns; i != 200)
+        expected[static_cast<size_t>(row * s[1] + column * s[2])] =
+            static_cast<double>(s[3] + row * s[4] + column * s[5]);
+    const Memory out = zeros<double>(expected.size());
+    run(k, {expected.size()}, in, out, buffer(s));
+    EXPECT_EQ(read<double>(out), expected) << testing::PrintToString(s);
+  }
+}
+
 TEST_F(Execution, DivisionByZeroOrWithOverflowHarmsNoOtherWorkItem) {
   const Memory a = buffer<cl_int>({7, 7, CL_INT_MIN, -9}), b = buffer<cl_int>({2, 0, -1, 4});
   run(kernel("kernel void k(global int* a, global int* b) { size_t i = get_global_id(0); a[i] = a[i] / b[i] * 10 + "

@@ -1,7 +1,9 @@
 #include "compiler/cpu/lower_operations.h"
 
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/PatternMatch.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/LowerAtomic.h>
 
 #include "compiler/ir/address_space.h"
@@ -19,6 +21,10 @@ bool is_signed(const Instruction& division) {
   return division.getOpcode() == Instruction::SDiv || division.getOpcode() == Instruction::SRem;
 }
 
+bool is_remainder(const Instruction& division) {
+  return division.getOpcode() == Instruction::SRem || division.getOpcode() == Instruction::URem;
+}
+
 // SIMD units do not divide integers, but a double holds the quotient of 32-bit ones closely enough to truncate.
 void divide_as_doubles(Instruction& division) {
   llvm::IRBuilder<> builder(&division);
@@ -30,17 +36,56 @@ void divide_as_doubles(Instruction& division) {
   };
   Value* result = builder.CreateCast(is_signed(division) ? Instruction::FPToSI : Instruction::FPToUI,
                                      builder.CreateFDiv(convert(0), convert(1)), type);
-  if (division.getOpcode() == Instruction::SRem || division.getOpcode() == Instruction::URem)
+  if (is_remainder(division))
     result = builder.CreateSub(division.getOperand(0), builder.CreateMul(result, division.getOperand(1)));
   replace_and_erase(division, result);
+}
+
+// For unsigned numbers below 2^52. Those are the low bits of a double that is 2^52 more, which needs no conversion.
+Value* divide_small_longs(llvm::IRBuilder<>& builder, Value* dividend, Value* divisor) {
+  llvm::Type* type = dividend->getType();
+  llvm::Constant* offset = llvm::ConstantFP::get(type->getWithNewType(builder.getDoubleTy()), 0x1p52);
+  Value* offset_bits = builder.CreateBitCast(offset, type);
+  const auto convert = [&](Value* x) {
+    return builder.CreateFSub(builder.CreateBitCast(builder.CreateAdd(x, offset_bits), offset->getType()), offset);
+  };
+  Value* quotient = builder.CreateFDiv(convert(dividend), convert(divisor));
+  Value* nearest = builder.CreateFAdd(quotient, offset);
+  Value* went_up = builder.CreateFCmpOGT(builder.CreateFSub(nearest, offset), quotient);
+  return builder.CreateAdd(builder.CreateSub(builder.CreateBitCast(nearest, type), offset_bits),
+                           builder.CreateSExt(went_up, type));
+}
+
+// Most 64-bit numbers are sizes and indices. The division stays, for the vectors that have a larger or a negative one.
+void add_path_for_small_longs(Instruction& division) {
+  constexpr unsigned exact_bits = 52;
+  llvm::IRBuilder<> builder(&division);
+  llvm::Type* type = division.getType();
+  Value* dividend = builder.CreateFreeze(division.getOperand(0));
+  Value* divisor = builder.CreateFreeze(division.getOperand(1));
+  Value* bits = builder.CreateOr(dividend, builder.CreateSub(divisor, llvm::ConstantInt::get(type, 1)));
+  Value* are_small = builder.CreateIsNull(builder.CreateOrReduce(builder.CreateLShr(bits, exact_bits)));
+  Instruction* quick_end = nullptr;
+  Instruction* slow_end = nullptr;
+  llvm::SplitBlockAndInsertIfThenElse(are_small, division.getIterator(), &quick_end, &slow_end,
+                                      llvm::MDBuilder(builder.getContext()).createLikelyBranchWeights());
+  llvm::PHINode* result = llvm::PHINode::Create(type, 2, "", division.getIterator());
+  division.replaceAllUsesWith(result);
+  division.moveBefore(slow_end->getIterator());
+  builder.SetInsertPoint(quick_end);
+  Value* quick = divide_small_longs(builder, dividend, divisor);
+  if (is_remainder(division)) quick = builder.CreateSub(dividend, builder.CreateMul(quick, divisor));
+  result->addIncoming(quick, quick_end->getParent());
+  result->addIncoming(&division, slow_end->getParent());
 }
 
 void guard_division(Instruction& division) {
   const llvm::APInt* known = nullptr;
   if (pattern::match(division.getOperand(1), pattern::m_APInt(known)) && !known->isZero() && !known->isAllOnes())
     return;
-  llvm::IRBuilder<> builder(&division);
   llvm::Type* type = division.getType();
+  if (length_of(&division) >= 4 && type->getScalarSizeInBits() == 64) add_path_for_small_longs(division);
+  llvm::IRBuilder<> builder(&division);
   Value* dividend = builder.CreateFreeze(division.getOperand(0));
   Value* divisor = builder.CreateFreeze(division.getOperand(1));
   Value* traps = builder.CreateIsNull(divisor);
@@ -130,9 +175,10 @@ void forget_alignments(llvm::Module& module) {
 
 void lower_operations(llvm::Module& module, const SimdHardware& hardware) {
   for (llvm::Function& function : module) {
+    std::vector<Instruction*> divisions;  // Which may split their blocks.
     for (Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
       if (instruction.isIntDivRem())
-        guard_division(instruction);
+        divisions.push_back(&instruction);
       else if (pattern::match(&instruction, pattern::m_Intrinsic<llvm::Intrinsic::fptosi_sat>()))
         saturate_by_selects(instruction, true);
       else if (pattern::match(&instruction, pattern::m_Intrinsic<llvm::Intrinsic::fptoui_sat>()))
@@ -142,6 +188,7 @@ void lower_operations(llvm::Module& module, const SimdHardware& hardware) {
       else if (instruction.getOpcode() == Instruction::FDiv && hardware.estimate_rsqrt)
         estimate_reciprocal_root(instruction, hardware);
     }
+    for (Instruction* division : divisions) guard_division(*division);
   }
 }
 

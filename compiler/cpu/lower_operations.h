@@ -12,7 +12,8 @@ namespace heddle::compiler {
 void forget_alignments(llvm::Module& module);
 
 // After widening:
-//  - Integer division cannot trap, whatever a work-item or an idle lane divides by.
+//  - Integer division cannot trap, whatever a work-item or an idle lane divides by. Vectors divide as doubles
+//    where that is exact.
 //  - Floats become integers by plain conversions and selects.
 //  - Atomics on local memory are plain accesses, since one thread runs the whole group.
 //  - Reciprocal square roots use the processor's estimate, where the accuracy asked for allows it.

@@ -7,6 +7,7 @@
 
 #include "compiler/ir/address_space.h"
 #include "compiler/ir/scratch.h"
+#include "compiler/vectorise/array_views.h"
 #include "compiler/vectorise/lane.h"
 #include "compiler/vectorise/per_lane.h"
 #include "compiler/vectorise/places.h"
@@ -67,7 +68,10 @@ class MemoryAccess {
     };
     if (!is_block_access(access_, shape_) || (leaves_gaps && !pack_.hardware.has_mask_registers && !blends)) {
       if (access_.getFunction()->hasFnAttribute(compact_attribute)) return rarely();
-      return nearby_or([&] { return elements_.count > 1 || has_known_places() ? lane_by_lane() : scattered(); });
+      const auto apart = [&] {
+        return nearby_or([&] { return elements_.count > 1 || has_known_places() ? lane_by_lane() : scattered(); });
+      };
+      return is_through_view(access_, pack_.divergence) ? access_view(pack_, access_, apart) : apart();
     }
 
     const auto masked = [&] { return block(Masking::instruction); };

@@ -29,6 +29,13 @@ TEST_F(PackAccesses, SideBySideAreOneLoadAndOneStore) {
   EXPECT_EQ(count_of("masked|br ", pack), 0U) << pack;
 }
 
+TEST_F(PackAccesses, WithAStrideThatIsDataTestForOneLoadOrABroadcast) {
+  const std::string pack = copy_from("%index = mul i64 %id, %n", with_avx512());
+  EXPECT_EQ(count_of("load <16 x i32>", pack), 1U) << pack;
+  EXPECT_EQ(count_of("load i32", pack), 1U) << pack;
+  EXPECT_EQ(count_of("call .*masked.gather", pack), 1U) << pack;
+}
+
 TEST_F(PackAccesses, ThatFallAreOneLoadReversed) {
   const std::string pack = copy_from("%index = sub nsw i64 %n, %id", with_sse());
   EXPECT_EQ(count_of("load <4 x i32>", pack), 1U) << pack;
