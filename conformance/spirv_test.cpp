@@ -512,6 +512,29 @@ TEST_F(HeddleSpirv, TheTranslatorsFaultyTestForOverflowIsReplaced) {
   EXPECT_THAT(results(assembly, {{3, 5}, {1 << 16, 1 << 16}}), ElementsAre(0, 1));
 }
 
+// oneDPL's algorithms have it.
+TEST_F(HeddleSpirv, BytesMayBeMovedOntoThemselves) {
+  const Assembly assembly{.annotations = R"(OpDecorate %move LinkageAttributes "llvm.memmove.p1.p1.i64" Import)",
+                          .declarations = R"(%no = OpConstantFalse %bool
+                                             %of_move = OpTypeFunction %void %to_int %to_int %long %bool
+                                             %move = OpFunction %void None %of_move
+                                             %p1 = OpFunctionParameter %to_int
+                                             %p2 = OpFunctionParameter %to_int
+                                             %p3 = OpFunctionParameter %long
+                                             %p4 = OpFunctionParameter %bool
+                                             OpFunctionEnd)",
+                          .body = R"(%wide = OpUConvert %long %i4
+                                     %offset = OpIMul %long %id %wide
+                                     %from = OpPtrAccessChain %to_int %data %offset
+                                     %to = OpPtrAccessChain %to_int %from %i1
+                                     %count = OpLoad %int %from
+                                     %bytes = OpUConvert %long %count
+                                     %moved = OpFunctionCall %void %move %to %from %bytes %no)"};
+  const Memory data = buffer<cl_int>({12, 1, 2, 3, 0, 4, 5, 6, 8, 7, 9, 10});
+  run(built(program_of(assembly)), {3}, data);
+  EXPECT_THAT(read<cl_int>(data), ElementsAre(12, 12, 1, 2, 0, 4, 5, 6, 8, 8, 7, 10));
+}
+
 // DPC++ imports these for C++'s own maths functions, under its default options.
 TEST_F(HeddleSpirv, IntrinsicsOfMathsAreTheBuiltInFunctions) {
   const Assembly assembly{.annotations = R"(OpDecorate %angle LinkageAttributes "llvm.atan2.f32" Import

@@ -36,6 +36,9 @@ bool is_portable(llvm::Intrinsic::ID id) {
                              ir::fptoui_sat,
                              ir::fmuladd,
                              ir::is_fpclass,
+                             ir::memcpy,
+                             ir::memmove,
+                             ir::memset,
                              ir::maximum,
                              ir::minimum,
                              ir::vector_reduce_add,
@@ -89,13 +92,15 @@ llvm::Function& wrap_builtin(llvm::Module& module, llvm::StringRef name, llvm::F
 // LLVM matches an intrinsic's signature without looking at its operands' kinds, so its own name has to agree too.
 std::optional<llvm::SmallVector<llvm::Type*>> overloads_of(llvm::Intrinsic::ID id, llvm::Module& module,
                                                            std::string_view symbol, llvm::FunctionType* type) {
-  const auto is_of_numbers = [](const llvm::Type* part) {
-    return part->isIntOrIntVectorTy() || part->isFPOrFPVectorTy();
+  const bool takes_memory =
+      llvm::is_contained({llvm::Intrinsic::memcpy, llvm::Intrinsic::memmove, llvm::Intrinsic::memset}, id);
+  const auto is_allowed = [&](const llvm::Type* part) {
+    return part->isIntOrIntVectorTy() || part->isFPOrFPVectorTy() || (takes_memory && part->isPointerTy());
   };
   llvm::SmallVector<llvm::Type*> overloads;
-  const bool fits =
-      llvm::all_of(type->params(), is_of_numbers) && llvm::Intrinsic::getIntrinsicSignature(id, type, overloads) &&
-      llvm::all_of(overloads, is_of_numbers) && llvm::Intrinsic::getName(id, overloads, &module) == symbol;
+  const bool fits = llvm::all_of(type->params(), is_allowed) &&
+                    llvm::Intrinsic::getIntrinsicSignature(id, type, overloads) &&
+                    llvm::all_of(overloads, is_allowed) && llvm::Intrinsic::getName(id, overloads, &module) == symbol;
   return fits ? std::optional(overloads) : std::nullopt;
 }
 
