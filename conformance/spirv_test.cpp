@@ -126,6 +126,17 @@ TEST_F(Spirv, AProgramGivesBackItsModuleAndItsBinaryRuns) {
   EXPECT_THAT(results(built(loaded), {{5, 4}}), ElementsAre(9));
 }
 
+TEST_F(Spirv, ClangsNegativeAlignmentOfALong16IsTaken) {
+  SKIP_WITHOUT("cl_heddle_worker_query");
+  EXPECT_THAT(results({.annotations = "OpDecorate %variable Alignment 4294967168",
+                       .declarations = "%own = OpTypePointer Function %int",
+                       .body = R"(%variable = OpVariable %own Function
+                                  %address = OpConvertPtrToU %int %variable
+                                  %r = OpUMod %int %address %x)"},
+                      {{128, 0}}),
+              ElementsAre(0));
+}
+
 // As Clang writes an array of pointers.
 TEST_F(Spirv, AVariableWithTheTypeOfItsFirstMemberHasTheSizeOfItsLifetime) {
   SKIP_WITHOUT("cl_heddle_worker_query");

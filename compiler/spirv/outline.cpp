@@ -22,7 +22,8 @@ void add_decoration(const Instruction& decoration, Decorations& to) {
   }
   switch (decoration.as<Decoration>(1)) {
     case Decoration::Alignment:
-      to.alignment = decoration.word(2);
+      // Clang extends the sign of 128 as if it were a char.
+      to.alignment = decoration.word(2) == static_cast<Word>(-128) ? 128 : decoration.word(2);
       return require(std::has_single_bit(to.alignment), "the alignment {} is not a power of two", to.alignment);
     case Decoration::LinkageAttributes:
       to.symbol = decoration.text(2);
