@@ -1,6 +1,9 @@
 #include "compiler/cpu/carry.h"
 
+#include <llvm/ADT/BitVector.h>
 #include <llvm/Analysis/ValueTracking.h>
+
+#include <map>
 
 #include "compiler/cpu/work_item.h"
 #include "compiler/ir/uses.h"
@@ -15,6 +18,20 @@ constexpr unsigned recompute_limit = 40;
 // A vector of i1 is packed by the bit in memory, so truth values are kept as bytes.
 llvm::Type* stored_type(llvm::Type* type) { return type->isIntOrIntVectorTy(1) ? type->getWithNewBitWidth(8) : type; }
 
+constexpr std::size_t most_to_look_at = 32;
+
+auto joined_by_phis(const llvm::Value& value) {
+  llvm::SmallSetVector<const llvm::Value*, 8> joined;
+  joined.insert(&value);
+  for (std::size_t i = 0; i < std::min(joined.size(), most_to_look_at); ++i) {
+    if (!llvm::isa<llvm::Instruction>(joined[i])) continue;
+    if (const auto* phi = llvm::dyn_cast<llvm::PHINode>(joined[i])) joined.insert_range(phi->operand_values());
+    for (const llvm::User* user : joined[i]->users())
+      if (llvm::isa<llvm::PHINode>(user)) joined.insert(user);
+  }
+  return joined;
+}
+
 }  // namespace
 
 Carrier::Carrier(llvm::Function& work_item, ResumePoints& resume_points, unsigned lanes, Frame& frame) {
@@ -24,6 +41,7 @@ Carrier::Carrier(llvm::Function& work_item, ResumePoints& resume_points, unsigne
   const Divergence at_barriers = group_divergence(work_item, Loads::agree);
   const Divergence in_pack(work_item);
   const llvm::DataLayout& data = work_item.getDataLayout();
+  std::vector<const llvm::Instruction*> of_items;
   for (auto& [resume, live] : resume_points) add_inputs(live, in_group);
   for (const auto& [resume, live] : resume_points) {
     if (!running_ && !at_barriers.schedule().step_of(*resume).lanes_of->isEntryBlock())
@@ -40,15 +58,15 @@ Carrier::Carrier(llvm::Function& work_item, ResumePoints& resume_points, unsigne
       } else {
         slot.sharing = shape.is_uniform() ? Sharing::pack : Sharing::item;
         if (shape.is_strided()) slot.stride = shape.stride;
-        const std::uint64_t bytes = slot.bytes * (shape.is_uniform() ? 1 : lanes);
-        const Slot* free = free_slot_near(*value, slot, resume_points);
-        slot.offset =
-            free ? free->offset
-                 : frame.reserve(bytes, std::max(slot.alignment, llvm::commonAlignment(llvm::Align(64), bytes)));
+        if (shape.is_uniform())
+          slot.offset = frame.reserve(slot.bytes, slot.alignment);
+        else
+          of_items.push_back(value);
       }
       slots_[value] = slot;
     }
   }
+  place_item_slots(of_items, resume_points, lanes, frame);
 }
 
 void Carrier::add_inputs(std::vector<llvm::Instruction*>& live, const Divergence& in_group) {
@@ -64,31 +82,47 @@ void Carrier::add_inputs(std::vector<llvm::Instruction*>& live, const Divergence
   }
 }
 
-// That of a value which is joined to this one by phis, if no barrier needs it for both.
-const Carrier::Slot* Carrier::free_slot_near(const llvm::Instruction& value, const Slot& like,
-                                             const ResumePoints& resume_points) const {
-  constexpr std::size_t most_to_look_at = 16;
-  const auto is_free = [&](const Slot& slot) {
-    const auto has_it = [&](const llvm::Instruction* other) {
-      const auto own = slots_.find(other);
-      return own != slots_.end() && own->second.sharing == Sharing::item && own->second.offset == slot.offset;
-    };
-    return llvm::none_of(llvm::make_second_range(resume_points), [&](const auto& live) {
-      return llvm::is_contained(live, &value) && llvm::any_of(live, has_it);
-    });
+// Values that no barrier needs together can have one place. Those that phis join are first in line for that.
+void Carrier::place_item_slots(const std::vector<const llvm::Instruction*>& values, const ResumePoints& resume_points,
+                               unsigned lanes, Frame& frame) {
+  struct Tenants {
+    llvm::SmallVector<const llvm::Instruction*, 2> values;
+    llvm::BitVector barriers;
+
+    bool take_in(Tenants& other) {
+      if (&other == this || values.empty() || barriers.anyCommon(other.barriers)) return false;
+      values.append(std::exchange(other.values, {}));
+      barriers |= other.barriers;
+      return true;
+    }
   };
-  llvm::SmallSetVector<const llvm::Value*, most_to_look_at> joined;
-  joined.insert(&value);
-  for (std::size_t i = 0; like.sharing == Sharing::item && i < std::min(joined.size(), most_to_look_at); ++i) {
-    const auto found = slots_.find(joined[i]);
-    if (found != slots_.end() && found->second.sharing == Sharing::item && is_free(found->second))
-      return &found->second;
-    if (!llvm::isa<llvm::Instruction>(joined[i])) continue;
-    if (const auto* phi = llvm::dyn_cast<llvm::PHINode>(joined[i])) joined.insert_range(phi->operand_values());
-    for (const llvm::User* user : joined[i]->users())
-      if (llvm::isa<llvm::PHINode>(user)) joined.insert(user);
+  llvm::MapVector<const llvm::Value*, Tenants> tenants;
+  for (const llvm::Instruction* value : values)
+    tenants[value] = {{value}, llvm::BitVector(static_cast<unsigned>(resume_points.size()))};
+  for (const auto& [index, point] : llvm::enumerate(resume_points))
+    for (const llvm::Instruction* value : point.second)
+      if (auto* own = tenants.find(value); own != tenants.end()) own->second.barriers.set(static_cast<unsigned>(index));
+
+  for (auto& [value, own] : tenants)
+    for (const llvm::Value* other : joined_by_phis(*value))
+      if (auto* found = tenants.find(other); found != tenants.end() && !found->second.values.empty())
+        own.take_in(found->second);
+
+  std::map<std::uint64_t, std::vector<Tenants*>> by_size;
+  for (auto& [value, own] : tenants) {
+    if (own.values.empty()) continue;
+    std::vector<Tenants*>& places = by_size[slots_.at(value).bytes];
+    const auto latest = llvm::ArrayRef(places).take_back(most_to_look_at);
+    if (llvm::none_of(latest, [&](Tenants* place) { return place->take_in(own); })) places.push_back(&own);
   }
-  return nullptr;
+  for (const auto& [bytes, places] : llvm::reverse(by_size)) {
+    for (const Tenants* place : places) {
+      llvm::Align alignment = llvm::commonAlignment(llvm::Align(64), bytes * lanes);
+      for (const llvm::Instruction* value : place->values) alignment = std::max(alignment, slots_.at(value).alignment);
+      const std::uint64_t offset = frame.reserve(bytes * lanes, alignment);
+      for (const llvm::Instruction* value : place->values) slots_[value].offset = offset;
+    }
+  }
 }
 
 bool Carrier::share_a_slot(const llvm::Instruction& a, const llvm::Instruction& b) const {

@@ -44,7 +44,8 @@ class Carrier {
 
   unsigned cost_to_recompute(const llvm::Value* value, const Divergence& in_group);
   void add_inputs(std::vector<llvm::Instruction*>& live, const Divergence& in_group);
-  const Slot* free_slot_near(const llvm::Instruction& value, const Slot& like, const ResumePoints& resume_points) const;
+  void place_item_slots(const std::vector<const llvm::Instruction*>& values, const ResumePoints& resume_points,
+                        unsigned lanes, Frame& frame);
   llvm::Value* address(llvm::IRBuilder<>& builder, const Slot& slot, bool to_save) const;
 
   llvm::DenseMap<const llvm::Value*, unsigned> costs_;

@@ -18,7 +18,13 @@ class Frame {
     return offset;
   }
 
-  std::uint64_t bytes() const { return llvm::alignTo(end_, alignment_); }
+  // Frames lie one after another. If they had a round size, the same place in each would fall in a few sets of the
+  // cache.
+  std::uint64_t bytes() const {
+    constexpr std::uint64_t line_bytes = 64;
+    const std::uint64_t bytes = llvm::alignTo(end_, alignment_);
+    return bytes != 0 && bytes % (4 * line_bytes) == 0 ? llvm::alignTo(bytes + line_bytes, alignment_) : bytes;
+  }
   llvm::Align alignment() const { return alignment_; }
 
  private:

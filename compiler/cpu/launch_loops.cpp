@@ -173,6 +173,14 @@ class PartLoops {
     begin = add(begin, builder_.CreateAnd(first, ~std::uint64_t{kernel_.shape.lanes - 1}));
   }
 
+  // The steps of a scan or a tree sum are little longer than the loop's own test. A row of known length starts at 0.
+  unsigned packs_in_a_turn(const PackFunctions& packs, const Value* end) const {
+    constexpr unsigned unrolled = 4;
+    const auto* length = llvm::dyn_cast<llvm::ConstantInt>(end);
+    const bool divides = length && length->getZExtValue() % (std::uint64_t{unrolled} * kernel_.shape.lanes) == 0;
+    return packs.is_tiny && divides && !turn_ ? unrolled : 1;
+  }
+
   // Runs items [begin, end) of a row; `begin` is a whole number of packs. `first_frame` is null if all share one.
   void run_row(const PackFunctions& packs, const Triple& origin, const Triple& item, Value* begin, Value* end,
                Value* first_frame) {
@@ -198,8 +206,11 @@ class PartLoops {
     Value* full_end = builder_.CreateAnd(end, ~std::uint64_t{kernel_.shape.lanes - 1});
     if (packs.full_pack)
       loop(begin, full_end, [&](Value* first) {
-        call(packs.full_pack, first, number(kernel_.shape.lanes));
-        return add(first, number(kernel_.shape.lanes));
+        for (unsigned pack = 0; pack < packs_in_a_turn(packs, end); ++pack) {
+          call(packs.full_pack, first, number(kernel_.shape.lanes));
+          first = add(first, number(kernel_.shape.lanes));
+        }
+        return first;
       });
     if (packs.tail)
       loop(full_end, end, [&](Value* first) {

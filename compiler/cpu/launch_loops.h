@@ -16,6 +16,7 @@ inline constexpr llvm::StringLiteral parts_name = "parts";  // The function that
 struct PackFunctions {
   llvm::Function* full_pack = nullptr;  // Null where the packing has none.
   llvm::Function* tail = nullptr;
+  bool is_tiny = false;
 
   explicit operator bool() const { return full_pack || tail; }
 };

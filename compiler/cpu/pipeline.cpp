@@ -100,7 +100,8 @@ PackFunctions make_packs(llvm::Function& scalar, const Packing& packing, const S
     for (llvm::CallInst* lane : calls_in(scalar, lane_marker)) replace_and_erase(*lane, lane->getArgOperand(0));
     return {&scalar};
   }
-  PackFunctions packs;
+  constexpr unsigned most_tiny_instructions = 32;
+  PackFunctions packs{.is_tiny = scalar.size() == 1 && scalar.getInstructionCount() <= most_tiny_instructions};
   const Divergence divergence(scalar);
   if (llvm::Function* guarded =
           packing.has_full_packs ? run_pass("with_path_for_whole_packs", with_path_for_whole_packs, scalar) : nullptr) {

@@ -62,7 +62,7 @@ void prefetch_long_steps(llvm::Function& function) {
         for (std::uint64_t offset = 0; offset < bytes && count < most_in_a_loop; offset += line_bytes, ++count)
           builder.CreateIntrinsic(llvm::Intrinsic::prefetch, {address->getType()},
                                   {builder.CreatePtrAdd(address, builder.CreateAdd(ahead, builder.getInt64(offset))),
-                                   /*read*/ builder.getInt32(0), /*keep in every cache*/ builder.getInt32(3),
+                                   /*read*/ builder.getInt32(0), /*into the second level*/ builder.getInt32(2),
                                    /*data*/ builder.getInt32(1)});
       }
     }
