@@ -56,7 +56,7 @@ constexpr llvm::StringLiteral work_item_passes =
 
 constexpr llvm::StringLiteral launch_passes =
     "function(adce),always-inline,globaldce,function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,"
-    "simplifycfg,loop-mssa(licm),loop(indvars),early-cse<memssa>,instcombine<no-verify-fixpoint>,adce,sink,"
+    "simplifycfg,loop-mssa(licm),loop(indvars),early-cse<memssa>,instcombine<no-verify-fixpoint>,adce,"
     "simplifycfg)";
 
 // Only sub-groups give a larger kernel packs of over two registers.
@@ -233,6 +233,7 @@ LaunchModule build_launch(const PreparedKernel& prepared, const KernelInfo& kern
     if (!function.isDeclaration())
       run_pass("compute_halves_as_floats", compute_halves_as_floats, function, target.simd());
   if (packing.lanes == 1) run_pass("store_without_branches", store_without_branches, *module.getFunction(parts_name));
+  run_pass("sink_into_branches", sink_into_branches, *module.getFunction(parts_name));
   run_pass("sink_into_rare_paths", sink_into_rare_paths, *module.getFunction(parts_name));
   if (target.simd().register_bits == 256)
     run_pass("spare_registers_in_rare_calls", spare_registers_in_rare_calls, *module.getFunction(parts_name));

@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/Analysis/PostDominators.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/IntrinsicInst.h>
 
@@ -30,8 +31,14 @@ llvm::DenseMap<const BasicBlock*, BasicBlock*> starts_of_rare_paths(llvm::Functi
   return starts;
 }
 
+BasicBlock& place_of(const llvm::Use& use) {
+  const auto* phi = llvm::dyn_cast<llvm::PHINode>(use.getUser());
+  return *(phi ? phi->getIncomingBlock(use) : llvm::cast<Instruction>(use.getUser())->getParent());
+}
+
 bool is_plain_vector_arithmetic(const Instruction& instruction) {
-  return instruction.getType()->isVectorTy() && !instruction.getType()->isFPOrFPVectorTy() &&
+  return instruction.getType()->isVectorTy() &&
+         (!instruction.getType()->isFPOrFPVectorTy() || llvm::isa<llvm::SelectInst>(instruction)) &&
          llvm::isa<llvm::BinaryOperator, llvm::CastInst, llvm::GetElementPtrInst, llvm::ShuffleVectorInst,
                    llvm::InsertElementInst, llvm::SelectInst, llvm::ICmpInst, llvm::MinMaxIntrinsic>(instruction);
 }
@@ -63,6 +70,25 @@ void spare_registers_in_rare_calls(llvm::Function& function) {
   }
 }
 
+void sink_into_branches(llvm::Function& function) {
+  const llvm::DominatorTree dominators(function);
+  const llvm::PostDominatorTree post_dominators(function);
+  const llvm::LoopInfo loops(dominators);
+  for (BasicBlock* block : llvm::post_order(&function)) {
+    for (Instruction& instruction : llvm::make_early_inc_range(llvm::reverse(*block))) {
+      if (instruction.use_empty() || instruction.mayReadOrWriteMemory() || instruction.mayHaveSideEffects() ||
+          llvm::isa<llvm::PHINode, llvm::AllocaInst>(instruction))
+        continue;
+      BasicBlock* later = &place_of(*instruction.use_begin());
+      for (const llvm::Use& use : instruction.uses())
+        later = dominators.findNearestCommonDominator(later, &place_of(use));
+      while (loops.getLoopFor(later) != loops.getLoopFor(block))
+        later = dominators.getNode(later)->getIDom()->getBlock();
+      if (!post_dominators.dominates(later, block)) instruction.moveBefore(*later, later->getFirstInsertionPt());
+    }
+  }
+}
+
 void sink_into_rare_paths(llvm::Function& function) {
   const auto starts = starts_of_rare_paths(function);
   if (starts.empty()) return;
@@ -71,12 +97,7 @@ void sink_into_rare_paths(llvm::Function& function) {
     for (Instruction& instruction : llvm::make_early_inc_range(llvm::reverse(*block))) {
       if (!is_plain_vector_arithmetic(instruction)) continue;
       llvm::SmallMapVector<BasicBlock*, llvm::SmallVector<llvm::Use*>, 4> uses;
-      for (llvm::Use& use : instruction.uses()) {
-        const auto* phi = llvm::dyn_cast<llvm::PHINode>(use.getUser());
-        const BasicBlock* place =
-            phi ? phi->getIncomingBlock(use) : llvm::cast<Instruction>(use.getUser())->getParent();
-        uses[starts.lookup(place)].push_back(&use);
-      }
+      for (llvm::Use& use : instruction.uses()) uses[starts.lookup(&place_of(use))].push_back(&use);
       if (uses.contains(nullptr) || uses.size() > most_rare_users) continue;
       for (const auto& [start, own] : uses) {
         Instruction* copy = instruction.clone();

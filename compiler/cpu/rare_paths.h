@@ -5,7 +5,11 @@
 
 namespace heddle::compiler {
 
-// Computes such vectors in each of the blocks that use them. LLVM moves an instruction only if there is one such block.
+// Moves what only one side of a branch needs to that side. LLVM's `sink` would also move a chain of sums past all the
+// tests of its loads, whose results would then wait on the stack. Every block is reachable.
+void sink_into_branches(llvm::Function& function);
+
+// Computes a vector that only a few rare blocks use in each of them.
 void sink_into_rare_paths(llvm::Function& function);
 
 // Makes rare calls of the host's functions by a convention in which the callee saves the SIMD registers. Otherwise a

@@ -44,6 +44,24 @@ TEST_F(RarePaths, ShareWhatTheUsualPathNeedsToo) {
   EXPECT_EQ(count_of("add <8", text_of(function)), 1U);
 }
 
+TEST_F(RarePaths, AloneAreWhatWorkIsMovedTo) {
+  llvm::Function& function = parse(R"(define void @f(i1 %holds, i32 %x, ptr %out) {
+                                      entry:
+                                        %always = add i32 %x, 1
+                                        %seldom = add i32 %x, 2
+                                        br i1 %holds, label %end, label %rare
+                                      rare:
+                                        store i32 %seldom, ptr %out
+                                        br label %end
+                                      end:
+                                        store i32 %always, ptr %out
+                                        ret void
+                                      })");
+  sink_into_branches(function);
+  EXPECT_EQ(&block("entry").front(), value("always"));
+  EXPECT_EQ(&block("rare").front(), value("seldom"));
+}
+
 TEST_F(RarePaths, LeaveItToTheirCalleesToSaveRegisters) {
   llvm::Function& function = with_two("call <8 x float> @Sleef_sinf8_u35(<8 x float> zeroinitializer)");
   spare_registers_in_rare_calls(function);
