@@ -150,6 +150,17 @@ TEST_F(Execution, AnAccessThatAGuardExcludesIsNotMade) {
   EXPECT_THAT(read<cl_int>(values), ElementsAre(2, 4, 6));
 }
 
+TEST_F(Execution, WithNoLocalSizeAGroupIsWithinTheKernelsLimit) {
+  const Kernel k = kernel(R"(kernel void k(global ulong* out, local int* shared) {
+                               if (get_global_id(0) == 0) *out = get_local_size(0);
+                             })");
+  const Memory out = zeros<cl_ulong>(1);
+  run(k, {3 * 283}, out, LocalBytes{4});
+  size_t most = 0;
+  check(clGetKernelWorkGroupInfo(k, device(), CL_KERNEL_WORK_GROUP_SIZE, sizeof most, &most, nullptr));
+  EXPECT_LE(read<cl_ulong>(out).front(), most);
+}
+
 // Runs of 64 have like sizes, so that a whole pack has numbers that a double holds, or has not.
 TEST_F(Execution, LongsOfEverySizeDivideExactly) {
   constexpr size_t run_length = 64, items = run_length * 63 * 3;

@@ -45,6 +45,10 @@ compiler::Extent divide_range(const compiler::Extent& global, std::uint64_t item
   return {x, y, largest_divisor(global[2], std::min(rows / y, chosen_limits.sizes[2]))};
 }
 
+compiler::Extent divide_within(const compiler::Extent& global, std::uint64_t most_items) {
+  return divide_range({largest_divisor(global[0], most_items), global[1], global[2]}, most_items, most_items);
+}
+
 std::uint64_t items_in(const compiler::Extent& size) { return size[0] * size[1] * size[2]; }
 
 // Whether blocks of this size can fill a multiprocessor, with few lanes idle.
@@ -112,6 +116,8 @@ std::optional<compiler::LaunchHeader> checked_range(const NdRange& range, const 
     if (device.has_gpu && any_size_will_do && !suits_a_gpu(header.local_size)) header.local_size = choose();
   } else {
     header.local_size = choose();
+    const std::uint64_t most = std::max<std::uint64_t>(most_items_in_group(kernel, device), 1);
+    if (items_in(header.local_size) > most) header.local_size = divide_within(header.global_size, most);
   }
   require(!kernel.shares_in_groups || kernel.private_bytes * items_in(header.local_size) <= group_private_bytes,
           CL_OUT_OF_RESOURCES, "a group of kernel '{}' has {} bytes of private variables, and the limit is {}",
