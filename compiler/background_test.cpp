@@ -6,6 +6,8 @@
 
 #include <atomic>
 #include <semaphore>
+#include <set>
+#include <sstream>
 #include <thread>
 
 #include "compiler/testing/runner.h"
@@ -196,6 +198,12 @@ TEST_F(Background, TuningKeepsTheResultsOfThreadsThatLaunchAtOnce) {
                                   p[get_global_id(0)] = sum;
                                 })",
                              {.dump_folder = dumps.path(), .tuning_patience = impatient});
+  const auto has_raced = [&] {  // Each report begins with the width of the code's packs.
+    std::istringstream reports(dumps.text("width.txt"));
+    std::set<std::string> widths;
+    for (std::string line; std::getline(reports, line);) widths.insert(line.substr(0, line.find(" work-items")));
+    return widths.size() > 1;
+  };
   const auto launch_until_tuned = [&](std::uint32_t size) {
     Words expected(size);
     std::ranges::generate(expected, [id = 0U]() mutable { return id++ * 9 + 4; });
@@ -203,7 +211,7 @@ TEST_F(Background, TuningKeepsTheResultsOfThreadsThatLaunchAtOnce) {
       Words got(size);
       run(*program, {{size, 1, 1}, {1, 1, 1}}, {&got, 2U});
       EXPECT_TRUE(got == expected) << size;
-      return dumps.count("work-item.ll") >= 2 && dumps.count("code.o") >= 3;  // With constants, and in a race.
+      return dumps.count("work-item.ll") >= 2 && has_raced();
     }));
   };
   const std::jthread other(launch_until_tuned, 4099);
