@@ -22,6 +22,8 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr std::chrono::milliseconds lull{25};
+// A program that never pauses must not gather guesses without end.
+constexpr std::chrono::seconds longest_wait_for_a_lull{10};
 
 bool is_speculative(Priority priority) { return priority > Priority::tuning; }
 
@@ -54,6 +56,7 @@ class Service {
   struct Job {
     Priority priority;
     std::function<void()> run;
+    Clock::time_point added = Clock::now();
   };
 
   bool may_begin(Priority priority) const {
@@ -85,6 +88,10 @@ class Service {
     if (const std::optional<cpu_set_t> cores = cores_of_process()) sched_setaffinity(0, sizeof *cores, &*cores);
     std::unique_lock lock(mutex_);
     while (!queue_.empty() && may_begin(queue_.front().priority)) {
+      if (queue_.front().priority >= Priority::guess && Clock::now() - queue_.front().added > longest_wait_for_a_lull) {
+        queue_.pop_front();
+        continue;
+      }
       if (await_lull(queue_.front().priority, lock)) continue;
       Job job = std::move(queue_.front());
       queue_.pop_front();

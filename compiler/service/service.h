@@ -38,7 +38,8 @@ class Jobs {
 
   // Queues `work`, which runs on a large stack with every signal blocked; what it throws is dropped. `then` follows on
   // the same thread, even if the work was cancelled, and must neither throw nor wait for another job. Neither runs in
-  // a forked child. Returns false, and runs neither, if no thread or memory can be spared.
+  // a forked child. Returns false, and runs neither, if no thread or memory can be spared. A job that has waited long
+  // for a lull is dropped, with its `then`.
   bool start(Priority priority, std::function<void()> work, std::function<void()> then = {});
 
   // Work that has not begun never will. It does not wait for the rest.

@@ -1,6 +1,7 @@
 // Code that is there before a launch asks for it: guessed, general, or recalled from an earlier run.
 #include <fmt/format.h>
 #include <gtest/gtest.h>
+#include <sched.h>
 
 #include <cstring>
 #include <filesystem>
@@ -80,6 +81,8 @@ TEST_F(EarlyStart, GuessesOnlyTheKernelsOfALibraryThatAreAskedFor) {
 }
 
 TEST_F(EarlyStart, MakesOtherKernelsCodeForTheLocalSizeOfALaunch) {
+  if (cpu_set_t cores; sched_getaffinity(0, sizeof cores, &cores) == 0 && CPU_COUNT(&cores) == 1)
+    GTEST_SKIP() << "there is no spare core";
   std::string twin = mirror;
   const auto program = start(mirror + twin.replace(twin.find("k("), 1, "twin"));
   program->expect_launches();

@@ -225,6 +225,7 @@ void KernelCode::start_guess_like(const LaunchHeader& launch) {
 
 void KernelCode::start_guess(Priority priority, Specialisation specialisation,
                              std::function<void(TunedVariant&)> make) {
+  if (priority != Priority::idle && service_threads() == 1) return;  // It would only hold up the program.
   jobs_.start(priority, [this, specialisation = std::move(specialisation), make = std::move(make)] {
     if (has_had_launch_ || guessing_nanoseconds <= 0) return;
     const auto start = processor_time(pthread_self());
