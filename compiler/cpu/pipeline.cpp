@@ -157,6 +157,7 @@ PreparedKernel prepare_kernel(const llvm::Module& alone, const KernelInfo& kerne
   if (configuration.reports_accesses) run_pass("report_accesses", footprint::report_accesses, module);
   run_pass("forget_volatile_ids", forget_volatile_ids, entry);
   run_pass("plan_sub_groups", plan_sub_groups, entry, kernel, configuration.simd, prepared);
+  if (specialisation.is_brief && prepared.hints.packs_sub_groups) return prepared;  // No code will be made of it.
   prepared.hints.work = run_pass("bound_work", bound_work, entry);
   if (specialisation.is_unaliased) run_pass("set_arguments_apart", set_arguments_apart, entry, kernel);
   if (!specialisation.indices_wrap) prepared.hints.index_checks = run_pass("prove_indices", prove_indices, entry);

@@ -35,12 +35,12 @@ void prefetch_long_steps(llvm::Function& function) {
             !(llvm::isa<llvm::LoadInst>(load) || (masked && masked->getIntrinsicID() == llvm::Intrinsic::masked_load)))
           continue;
         llvm::Value* address = load.getOperand(0);
+        if (address->getType()->getPointerAddressSpace() != global_space) continue;
         // That indices do not wrap. A wrong prefetch is harmless.
         llvm::SmallVector<const llvm::SCEVPredicate*> assumed;
         const llvm::SCEVAddRecExpr* steps =
             evolution.convertSCEVToAddRecWithPredicates(evolution.getSCEV(address), loop, assumed);
-        if (!steps || steps->getLoop() != loop || address->getType()->getPointerAddressSpace() != global_space)
-          continue;
+        if (!steps || steps->getLoop() != loop) continue;
         const std::uint64_t bytes = function.getDataLayout().getTypeStoreSize(load.getType());
         const llvm::SCEV* step = steps->getStepRecurrence(evolution);
         const auto* known = llvm::dyn_cast<llvm::SCEVConstant>(step);
