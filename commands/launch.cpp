@@ -97,7 +97,7 @@ std::vector<runtime::OperandAccess> Launch::by_operand(std::span<const compiler:
 std::optional<Launch::Escort> Launch::escort() const {
   if (traits.affinity == runtime::Affinity::host || std::ranges::all_of(copied_, &runtime::Handle::stays_on_host))
     return std::nullopt;
-  const Escort escort{make_ref<runtime::Work>(), make_ref<runtime::Work>()};
+  Escort escort{make_ref<runtime::Work>(), make_ref<runtime::Work>()};
   for (const runtime::Access& access : accesses()) {
     if (std::ranges::count(copied_, access.handle.get()) == 0) continue;
     if (access.mode != Mode::overwrite) escort.before->add_access(access.slice(), Mode::update);

@@ -173,7 +173,7 @@ void order_for_registers(llvm::Function& function, const SimdHardware& hardware)
       const auto cost = static_cast<double>(spill_traffic(other, hardware));
       if (cost >= to_beat) continue;
       order = std::move(other);
-      to_beat = most_of_the_old_traffic * cost - static_cast<double>(old.size() / instructions_for_a_harmless_spill);
+      to_beat = most_of_the_old_traffic * cost - static_cast<double>(old.size()) / instructions_for_a_harmless_spill;
     }
     for (Instruction* instruction : order) instruction->moveBefore(block.getTerminator()->getIterator());
   }
