@@ -95,7 +95,7 @@ Value* combine(const Operation& op, const Collective& collective) {
 Value* broadcast(const Operation& op) {
   llvm::Type* id_type = op.builder.getIntNTy(op.constant<spv::Scope>(0) == spv::Scope::Workgroup ? 64 : 32);
   Value* id = op.integers(2);
-  std::vector<Argument> place;
+  llvm::SmallVector<Argument> place;
   for (unsigned i = 0; i < components_in(id->getType()); ++i)
     place.push_back(unsigned_argument(op.builder.CreateZExtOrTrunc(op.component(id, i), id_type)));
   return call_on_components(op, group_prefix(op) + "broadcast", op.value(1), true, place);
