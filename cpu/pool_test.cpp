@@ -301,6 +301,35 @@ TEST(ManyCores, ThoseThatSpinJoinAWideTaskWithoutTheLock) {
   EXPECT_LT(pool.looks(), tasks * cores / 2);
 }
 
+TEST(ManyCores, ATeamIsMadeUpFromTheFreeCoresWhereverTheyAre) {
+  constexpr std::uint32_t cores = 16;
+  Runtime runtime{{[](CpuListener& listener) { return std::make_unique<Pool>(listener, Topology{.cores = cores}); }}};
+  const auto queue_on = [&](CoreRange range) {
+    return TestQueue(runtime, WorkerSet{NodeSet(1), range}, QueueOptions{});
+  };
+  std::latch are_busy(cores / 2);
+  std::latch may_end(1);
+  std::vector<Ref<Task>> holders;
+  for (std::uint32_t core = 1; core < cores; core += 2) {
+    holders.push_back(queue_on({core, 1}).submit(single([&] {
+      are_busy.count_down();
+      may_end.wait();
+    })));
+  }
+  are_busy.wait();
+
+  std::atomic<std::uint32_t> arrived = 0;
+  std::atomic<bool> have_met = true;
+  const auto limit = Clock::now() + 20s;
+  runtime.wait(*queue_on({0, cores}).submit(parts({cores / 2}, [&](auto...) {
+    for (++arrived; arrived < cores / 2 && have_met; std::this_thread::sleep_for(1ms))
+      if (Clock::now() > limit) have_met = false;
+  })));
+  EXPECT_TRUE(have_met);
+  may_end.count_down();
+  for (const Ref<Task>& holder : holders) runtime.wait(*holder);
+}
+
 TEST(ManyCores, TeamsOfEveryWidthFromSeveralQueuesRunEachPartOnceWithScratchOfItsOwn) {
   constexpr std::uint32_t cores = 20;
   Runtime runtime{{[](CpuListener& listener) { return std::make_unique<Pool>(listener, Topology{.cores = cores}); }}};

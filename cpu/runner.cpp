@@ -137,7 +137,10 @@ bool Runner::announce(Team& team, std::uint32_t width, bool may_wake, Lock& lock
     return recruit(team, width, may_wake, lock);
   notices_.post(team, width);
   CoreSlots::Sleepers sleepers;
-  const bool has_enough = slots_.call_sleepers(team.leader, width - 1, may_wake ? &sleepers : nullptr);
+  bool has_enough = slots_.call_sleepers(team.leader, width - 1, may_wake ? &sleepers : nullptr);
+  // A notice reaches only the slots that follow the leader's. Others stand in for those that are busy.
+  if (!has_enough && width < cores_)
+    has_enough = slots_.call(team.cores, width - 1, team.leader, may_wake ? &sleepers : nullptr);
   lock.unlock();
   CoreSlots::wake(sleepers);
   return has_enough;

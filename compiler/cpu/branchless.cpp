@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::size_t most_guarded_instructions = 12;
 constexpr unsigned deepest_search = 8;
+constexpr unsigned spare_bytes = 8;
 
 // Whether it comes, within the loop, from a chain of that many loads from global memory.
 bool follows_loads(const llvm::Value* value, unsigned loads, const llvm::Loop& loop, unsigned depth = 0) {
@@ -25,9 +26,9 @@ bool follows_loads(const llvm::Value* value, unsigned loads, const llvm::Loop& l
 }
 
 bool is_plain_access(const llvm::Instruction& instruction) {
-  return llvm::isa<llvm::LoadInst, llvm::StoreInst>(instruction) && !instruction.isVolatile() &&
-         !instruction.isAtomic() && !llvm::getLoadStoreType(&instruction)->isAggregateType() &&
-         !llvm::getLoadStoreType(&instruction)->isVectorTy();
+  if (!llvm::isa<llvm::LoadInst, llvm::StoreInst>(instruction) || instruction.isVolatile() || instruction.isAtomic())
+    return false;
+  return instruction.getDataLayout().getTypeStoreSize(llvm::getLoadStoreType(&instruction)) <= spare_bytes;
 }
 
 bool can_always_run(const llvm::BasicBlock& block) {
@@ -41,7 +42,7 @@ bool can_always_run(const llvm::BasicBlock& block) {
 void run_always(llvm::BranchInst& branch, unsigned side) {
   llvm::BasicBlock& entry = branch.getFunction()->getEntryBlock();
   llvm::IRBuilder<> builder(&entry, entry.begin());
-  llvm::AllocaInst* spare = builder.CreateAlloca(builder.getInt64Ty());
+  llvm::AllocaInst* spare = builder.CreateAlloca(builder.getIntNTy(8 * spare_bytes));
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::drop_end(*branch.getSuccessor(side)))) {
     instruction.moveBefore(branch.getIterator());
     instruction.dropUBImplyingAttrsAndMetadata();

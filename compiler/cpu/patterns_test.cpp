@@ -122,6 +122,19 @@ TEST_F(Pattern, AStoreBehindAGatheredTestHasNoBranch) {
   EXPECT_THAT(code(), ContainsRegex("select i1 [^,]*, ptr addrspace.1."));
 }
 
+TEST_F(Pattern, AStoreThatIsWiderThanTheSpareVariableKeepsItsBranch) {
+  Words in = random_words(1024);
+  Words expected(std::size_t{4} * 1024);
+  for (const std::uint32_t word : in)
+    if (in[word % 1024] > 1U << 31) expected[std::size_t{4} * (word % 1024)] = 1;
+  Words out(expected.size());
+  run(*kernel(R"(for (int j = i * n; j < i * n + n; ++j)
+                   if (in[in[j] % 1024] > 1u << 31) ((global long long*)out)[in[j] % 1024] = 1;)"),
+      {{2, 1, 1}, {1, 1, 1}}, {&out, &in, 512U});
+  EXPECT_EQ(out, expected);
+  EXPECT_THAT(code(), Not(ContainsRegex("select i1 [^,]*, ptr addrspace.1.")));
+}
+
 TEST_F(Pattern, AnUnsignedIndexIsTestedForWrappingOnlyInAVastBuffer) {
   constexpr std::size_t bytes = std::size_t{1} << 32;
   void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);

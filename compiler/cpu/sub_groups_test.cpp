@@ -42,8 +42,8 @@ TEST(SubGroupPacks, AreNotImposedOnKernelsThatHaveTheirBarriers) {
   for (const char* body : {
            // A tree, two buffers in one array, a column of scratch for each work-item, swaps in place, and atomics.
            "s[t] = p[t]; for (uint r = 32; r; r /= 2) { barrier(CLK_LOCAL_MEM_FENCE); if (t < r) s[t] += s[t + r]; }",
-           "for (uint i = 0; i < n; ++i) { s[i % 2 * 64 + t] = p[t]; p[t] += s[(i + 1) % 2 * 64 + (t ^ 1)];"
-           "barrier(CLK_LOCAL_MEM_FENCE); }",
+           R"(for (uint i = 0; i < n; ++i) { s[i % 2 * 64 + t] = p[t]; p[t] += s[(i + 1) % 2 * 64 + (t ^ 1)];
+                                             barrier(CLK_LOCAL_MEM_FENCE); })",
            "for (uint i = 0; i < n; ++i) s[i * 64 + t] = p[i]; for (uint i = 0; i < n; ++i) p[t] += s[i * 64 + t];",
            "uint a = 2 * t, b = a + n / 2 % 2; uint x = s[a]; s[a] = s[b]; s[b] += x;",
            "p[t] = atomic_inc(s) + atomic_inc(s + t % 2);",

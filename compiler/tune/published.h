@@ -20,8 +20,8 @@ class Published {
   template <class... Arguments>
   T& add(Arguments&&... arguments) {
     Node& node = nodes_.emplace_front(head_.load(std::memory_order_relaxed), std::forward<Arguments>(arguments)...);
-    ++size_;
     head_.store(&node, std::memory_order_release);
+    ++size_;  // Last, so that whatever is counted can be found.
     return node.value;
   }
 

@@ -130,8 +130,8 @@ TEST(Vectoriser, SumsVectorsBeforeItTakesThemApart) {
   for (const char* body :
        {"uint4 s = v[x] * v[x + 64] + v[x + 128]; *out = s.x - s.y * s.z + (s.w >> 1);",
         "uint4 s = 1; for (int i = 0; i < five; ++i) s = s * 3 + v[x + 32 * i]; *out = s.x - s.y * s.z + (s.w >> 1);",
-        "uint4 s = v[x] + v[x + 40] + v[x + 80]; "
-        "for (int i = 0; i < five; ++i) *out += s.x * s.y - s.z * s.w, s ^= v[x + i] + v[x + 9];",
+        R"(uint4 s = v[x] + v[x + 40] + v[x + 80];
+           for (int i = 0; i < five; ++i) *out += s.x * s.y - s.z * s.w, s ^= v[x + i] + v[x + 9];)",
         "uint4 s = 0; for (int i = 0; i < x % 7; ++i) s += v[x + i] * v[x + 64 + i]; *out = s.x - s.y * s.z + s.w;",
         "uint4 s = v[x] - v[x + 1], t = s * v[x + 2]; if (s.z & 1) t += v[x + 3] * s; *out = t.x - t.y * t.z + t.w;"}) {
     const Made made = expect_results_of_scalar_code(

@@ -56,7 +56,7 @@ class Writer {
     if ((plan_.traits & barriers) == 0 && random_.one_in(6))
       body.children.push_back(
           removable({random_.one_in(2) ? "if (get_global_id(0) - get_global_offset(0) < 9 * u || y == 1) return; "
-                                       : "if ((int)get_global_id(0) - 3 * u >= width / 2) return; "}));
+                                       : "if ((int)(get_global_id(0) - 3 * u) >= width / 2) return; "}));
     while (statements-- > 0) body.children.push_back(expander_.expand("$statement", context));
     body.children.push_back(
         expander_.expand(random_.one_of({"$output", "$output $output", "$output $output $output"}), context));
