@@ -1,5 +1,5 @@
 """Usage: draw_trace.py TRACE FROM_MS TO_MS > PICTURE.svg
-Draws a part of a trace, timed back from its end, as the README shows one."""
+Draws a part of a trace, timed back from its end, as trace.svg shows `heddle bench array-diamonds` on a 2 GHz Xeon."""
 import json
 import sys
 from html import escape
