@@ -1,4 +1,8 @@
-// The numbers of a workload that `--scale` changes, as its `//*` lines list them.
+// The numbers of a workload that `--scale` changes, as its `//*` lines list them:
+//
+//   1024, 1048576^2    The number is multiplied by the factor, or by that power of it.
+//   1048576^2%2048     It also stays a multiple of 2048.
+//   262144^2+1         This is the number 262145, of which only 262144 grows.
 #pragma once
 
 #include <cstdint>

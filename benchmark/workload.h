@@ -1,4 +1,21 @@
-// A workload: OpenCL C whose `//!` lines describe the host's part. docs/speed.md gives the format.
+// A workload: OpenCL C whose `//!` lines describe the host's part. Its queues are in-order. The lines are:
+//
+//   buffer NAME TYPE COUNT     Seeded data: `float` or `double` from 0 to 1, or random `uint` or `uchar`.
+//   host NAME TYPE COUNT       As `buffer`, but the program's own memory. It can be checked, but is no ARG.
+//   pinned NAME TYPE COUNT     As `host`, but a CL_MEM_ALLOC_HOST_PTR buffer that stays mapped.
+//   launch KERNEL GLOBAL LOCAL ARG...
+//                              A timed launch. Sizes are N, NxM or NxMxK, and a LOCAL of `-` lets the platform choose.
+//                              An ARG is a buffer, `local:BYTES`, an int, or a float with a point.
+//   setup ...                  As `launch`, but run once and not timed.
+//   read BUFFER HOST [WAY]     A timed transfer, which blocks unless WAY is `async`. With `map` the host copies through
+//   write BUFFER HOST [WAY]    a map. With `rows:N` both arrays are N rows, and a row of HOST starts the buffer's.
+//   queue N                    The lines that follow use this queue, from 1 to 16. The default is 1.
+//   replay N                   The launches above, N times over, become one command-buffer, if the platform has them.
+//   finish                     A timed clFinish of every queue.
+//   repeat N                   The timed lines run N times.
+//   check NAME [SHARE]         The array must agree with a peer's, but for SHARE of its elements.
+//
+// Numbers are written out in digits: `4k`, `0,5`, and `1e3` for a whole number are refused.
 #pragma once
 
 #include <cstddef>
