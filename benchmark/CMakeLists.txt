@@ -33,6 +33,9 @@ endif()
 add_executable(heddle-cluster-job cluster/job.cpp)
 target_link_libraries(heddle-cluster-job PRIVATE OpenCL::OpenCL)
 
+add_executable(heddle-recursive-race recursive_race.cpp)
+target_link_libraries(heddle-recursive-race PRIVATE Heddle::heddle fmt::fmt)
+
 pkg_check_modules(starpu QUIET IMPORTED_TARGET starpu-1.3)
 if(starpu_FOUND)
   add_executable(heddle-task-race task_race.cpp)

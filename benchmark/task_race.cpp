@@ -148,6 +148,7 @@ struct Cholesky {
 
   static inline auto* volatile factor = cholesky::factor;
   static inline auto* volatile solve = cholesky::solve;
+  static inline auto* volatile update_upper = cholesky::update_upper;
   static inline auto* volatile update = cholesky::update;
 
   template <class Factorise>
@@ -162,6 +163,7 @@ struct Cholesky {
     cholesky::Tasks tasks;
     tasks.factor.cpu(factor);
     tasks.solve.cpu(solve);
+    tasks.update_upper.cpu(update_upper);
     tasks.update.cpu(update);
     const Matrix<double> matrix(values, size, size, row_stride);
     return seconds([&] {
@@ -178,6 +180,8 @@ struct Cholesky {
   double on_starpu(std::vector<double>& values) const {
     starpu_codelet factors = codelet([](void** at, void*) { factor(view(at[0])); }, {STARPU_RW});
     starpu_codelet solves = codelet([](void** at, void*) { solve(view(at[0]), view(at[1])); }, {STARPU_R, STARPU_RW});
+    starpu_codelet upper_updates =
+        codelet([](void** at, void*) { update_upper(view(at[0]), view(at[1])); }, {STARPU_R, STARPU_RW});
     starpu_codelet updates = codelet([](void** at, void*) { update(view(at[0]), view(at[1]), view(at[2])); },
                                      {STARPU_R, STARPU_R, STARPU_RW});
     const std::size_t count = size / tile;
@@ -193,8 +197,10 @@ struct Cholesky {
       for (std::size_t k = 0; k < count; ++k) {
         submit(factors, {at(k, k)}, 2);
         for (std::size_t j = k + 1; j < count; ++j) submit(solves, {at(k, k), at(k, j)}, 1);
-        for (std::size_t i = k + 1; i < count; ++i)
-          for (std::size_t j = i; j < count; ++j) submit(updates, {at(k, i), at(k, j), at(i, j)}, i == k + 1);
+        for (std::size_t i = k + 1; i < count; ++i) {
+          submit(upper_updates, {at(k, i), at(i, i)}, i == k + 1);
+          for (std::size_t j = i + 1; j < count; ++j) submit(updates, {at(k, i), at(k, j), at(i, j)}, i == k + 1);
+        }
       }
       starpu_task_wait_for_all();
     });

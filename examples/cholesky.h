@@ -1,49 +1,76 @@
-// The steps of a tiled Cholesky factorisation A = transpose(U) U, on the upper triangle.
+// The tasks of a Cholesky factorisation, in tiles of one size or recursive, and a matrix to try them on.
 #pragma once
 
 #include <heddle/heddle.h>
 
 #include <algorithm>
-#include <cmath>
 #include <vector>
+
+#include "cholesky_steps.h"
 
 namespace cholesky {
 
-using Tile = heddle::MatrixView<double>;
-using ConstTile = heddle::MatrixView<const double>;
+using Matrix = heddle::Matrix<double>;
+using In = heddle::Read<Matrix>;
+using InOut = heddle::ReadWrite<Matrix>;
+using heddle::TaskType;
 
-// Takes the `count` first rows of `b`, each times its element in column `i` of `a`, from `row`.
-inline void subtract_rows(double* __restrict row, ConstTile a, std::size_t i, ConstTile b, std::size_t count) {
-  const std::size_t width = b.columns();
-  std::size_t k = 0;
-  for (; k + 4 <= count; k += 4)
-    for (std::size_t j = 0; j < width; ++j)
-      row[j] -= a(k, i) * b(k, j) + a(k + 1, i) * b(k + 1, j) + a(k + 2, i) * b(k + 2, j) + a(k + 3, i) * b(k + 3, j);
-  for (; k < count; ++k)
-    for (std::size_t j = 0; j < width; ++j) row[j] -= a(k, i) * b(k, j);
-}
+struct Tasks {
+  TaskType<InOut> factor = TaskType<InOut>("cholesky factor").cpu(cholesky::factor);
+  TaskType<In, InOut> solve = TaskType<In, InOut>("cholesky solve").cpu(cholesky::solve);
+  TaskType<In, InOut> update_upper = TaskType<In, InOut>("cholesky update upper").cpu(cholesky::update_upper);
+  TaskType<In, In, InOut> update = TaskType<In, In, InOut>("cholesky update").cpu(cholesky::update);
 
-// a = U, with zeros below the diagonal
-inline void factor(Tile a) {
-  for (std::size_t i = 0; i < a.rows(); ++i) {
-    subtract_rows(&a(i, 0), a, i, a, i);
-    const double pivot = std::sqrt(a(i, i));
-    for (std::size_t j = 0; j < a.columns(); ++j) a(i, j) = j < i ? 0 : a(i, j) / pivot;
+  // In `count` by `count` tiles. What the next step needs goes first.
+  void submit(const Matrix& matrix, std::size_t count) const {
+    std::vector<std::vector<Matrix>> tiles;
+    for (const Matrix& band : matrix.split(by_rows, count)) tiles.push_back(band.split(by_columns, count));
+    for (std::size_t k = 0; k < count; ++k) {
+      factor.priority(2)(tiles[k][k]);
+      for (std::size_t j = k + 1; j < count; ++j) solve.priority(1)(tiles[k][k], tiles[k][j]);
+      for (std::size_t i = k + 1; i < count; ++i) {
+        update_upper.priority(i == k + 1)(tiles[k][i], tiles[i][i]);
+        for (std::size_t j = i + 1; j < count; ++j) update.priority(i == k + 1)(tiles[k][i], tiles[k][j], tiles[i][j]);
+      }
+    }
   }
-}
+};
 
-// b = inverse(transpose(u)) b
-inline void solve(ConstTile u, Tile b) {
-  for (std::size_t i = 0; i < b.rows(); ++i) {
-    subtract_rows(&b(i, 0), u, i, b, i);
-    for (std::size_t j = 0; j < b.columns(); ++j) b(i, j) /= u(i, i);
+// Each task can split itself, so `factor(matrix)` alone keeps every worker busy. It must outlive its tasks.
+struct RecursiveTasks : Tasks {
+  RecursiveTasks() {
+    // A task that has started cannot split, so none should be a large share of the whole. A factorisation's tasks wait
+    // for one another, and it needs many. The others' are independent, and halves will do.
+    factor.split([this](const Matrix& a) { submit(a, std::clamp<std::size_t>(a.rows() / block, 4, 8)); },
+                 [](auto a) { return a.rows() >= 2 * block; });
+    // The steps are slow on less than half a block.
+    const auto is_wide = [](heddle::Shape<2> written) { return written.columns() >= block; };
+    solve.split(
+        [this](const Matrix& u, const Matrix& b) {
+          for (const Matrix& half : b.split(by_columns, 2)) solve(u, half);
+        },
+        [=](auto /*u*/, auto b) { return is_wide(b); });
+    update_upper.split(
+        [this](const Matrix& a, const Matrix& c) {
+          const auto [left, right] = left_and_right(a);
+          const Upper parts(c);
+          update(left, right, parts.corner);
+          update_upper(left, parts.first);
+          update_upper(right, parts.second);
+        },
+        [=](auto /*a*/, auto c) { return is_wide(c); });
+    update.split(
+        [this](const Matrix& a, const Matrix& b, const Matrix& c) {
+          for (std::size_t i = 0; i < 2; ++i)
+            for (std::size_t j = 0; j < 2; ++j)
+              update(a.split(by_columns, 2)[i], b.split(by_columns, 2)[j],
+                     c.split(by_rows, 2)[i].split(by_columns, 2)[j]);
+        },
+        [=](auto /*a*/, auto /*b*/, auto c) { return is_wide(c); });
   }
-}
-
-// c -= transpose(a) b
-inline void update(ConstTile a, ConstTile b, Tile c) {
-  for (std::size_t i = 0; i < c.rows(); ++i) subtract_rows(&c(i, 0), a, i, b, a.rows());
-}
+  RecursiveTasks(const RecursiveTasks&) = delete;
+  RecursiveTasks& operator=(const RecursiveTasks&) = delete;
+};
 
 // Element (i, j) is min(i, j) + 1, so its factor is all ones.
 inline std::vector<double> matrix_of_ones_factor(std::size_t size, std::size_t row_stride) {
@@ -59,27 +86,5 @@ inline bool is_ones_factor(const std::vector<double>& values, std::size_t size, 
       if (values[i * row_stride + j] != 1) return false;
   return true;
 }
-
-struct Tasks {
-  using In = heddle::Read<heddle::Matrix<double>>;
-  using InOut = heddle::ReadWrite<heddle::Matrix<double>>;
-
-  heddle::TaskType<InOut> factor = heddle::TaskType<InOut>("cholesky factor").cpu(cholesky::factor);
-  heddle::TaskType<In, InOut> solve = heddle::TaskType<In, InOut>("cholesky solve").cpu(cholesky::solve);
-  heddle::TaskType<In, In, InOut> update = heddle::TaskType<In, In, InOut>("cholesky update").cpu(cholesky::update);
-
-  // What the next step needs goes first.
-  void submit(const heddle::Matrix<double>& matrix, std::size_t count) const {
-    std::vector<std::vector<heddle::Matrix<double>>> tiles;
-    for (const auto& band : matrix.split(heddle::by_rows, count))
-      tiles.push_back(band.split(heddle::by_columns, count));
-    for (std::size_t k = 0; k < count; ++k) {
-      factor.priority(2)(tiles[k][k]);
-      for (std::size_t j = k + 1; j < count; ++j) solve.priority(1)(tiles[k][k], tiles[k][j]);
-      for (std::size_t i = k + 1; i < count; ++i)
-        for (std::size_t j = i; j < count; ++j) update.priority(i == k + 1)(tiles[k][i], tiles[k][j], tiles[i][j]);
-    }
-  }
-};
 
 }  // namespace cholesky

@@ -27,7 +27,7 @@ CpuJobs Pipeline::advance(Graph::Actions& actions, bool expects_more) {
     actions.never_run.clear();
     if (next < actions.ready.size()) {
       Task& task = *actions.ready[next++];
-      if (!group(task, jobs)) continue;
+      if ((task.is_recursive() && expand(task, actions, jobs)) || !group(task, jobs)) continue;
       if (dispatcher_.exit_early(task.job())) {
         if (const std::exception_ptr error = execute_on_cpu(task.job(), jobs)) retire(task, error, actions);
         continue;
@@ -50,6 +50,21 @@ CpuJobs Pipeline::advance(Graph::Actions& actions, bool expects_more) {
       return jobs;
     }
   }
+}
+
+// Returns false if the task is to run whole. An expansion uses no data, so the scheduler never hears of it.
+bool Pipeline::expand(Task& task, Graph::Actions& actions, CpuJobs& jobs) {
+  Job& job = task.job();
+  std::exception_ptr error = attempt([&] {
+    const Load load = graph()->load();
+    job.cpu_run = job.work->expand(load);
+    if (job.cpu_run) graph()->begin_expansion(task);
+  });
+  if (!error && !job.cpu_run) return false;
+  if (tracer) tracer->remark(job.traced, "split into tasks; this is the time to submit them");
+  if (!error) error = execute_on_cpu(job, jobs);
+  if (error) retire(task, error, actions);
+  return true;
 }
 
 // Returns whether the task can go on now.

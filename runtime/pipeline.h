@@ -65,6 +65,7 @@ class Pipeline final : CpuListener, DeviceListener {
   void is_on_stream(Job& job, const std::function<void()>& let_it_end) override;
   void carry_out(Outcomes outcomes) override;
 
+  bool expand(Task& task, Graph::Actions& actions, CpuJobs& jobs);
   bool group(Task& task, CpuJobs& jobs);
   bool join_burst(Task& task, std::optional<NodeId> behind, Graph::Actions& actions);
   void place(Tasks& tasks, Graph::Followers& followers, Graph::Actions& actions, CpuJobs& jobs);

@@ -15,7 +15,7 @@ void Runtime::Batch::add(Queue& queue, std::span<Entry> entries) {
     const Traits& traits = job.work->traits;
     if (traits.is_prepared_early && (traits.affinity == Affinity::host || queue.workers.nodes[host_node.index()]))
       job.cpu_run = job.work->on_cpu();
-    order.may_be_grouped = pipeline.grouping().may_join(*job.work);
+    order.may_be_grouped = !traits.is_recursive && pipeline.grouping().may_join(*job.work);
   }
   const LockedGraph graph = pipeline.graph();
   pipeline.start_threads();

@@ -1,5 +1,6 @@
-add_library(heddle_tasks OBJECT attachments.cpp box_set.cpp data.cpp driving.cpp failures.cpp holds.cpp homes.cpp
-            opencl.cpp order.cpp root.cpp roots_in_use.cpp submission.cpp type.cpp waiting.cpp work.cpp workers.cpp)
+add_library(heddle_tasks OBJECT attachments.cpp box_set.cpp data.cpp driving.cpp expansion.cpp failures.cpp holds.cpp
+            homes.cpp opencl.cpp order.cpp root.cpp roots_in_use.cpp submission.cpp type.cpp waiting.cpp work.cpp
+            workers.cpp)
 target_precompile_headers(heddle_tasks PRIVATE <algorithm> <chrono> <functional> <list> <map> <memory> <mutex> <span>
                           <stop_token> <string> <thread> <vector> <boost/container/small_vector.hpp>
                           <boost/intrusive/list.hpp> <fmt/core.h>)
@@ -27,9 +28,12 @@ if(NOT HEDDLE_TESTS)
 endif()
 
 set(settings OCL_ICD_VENDORS=${PROJECT_BINARY_DIR}/vendors/ HEDDLE_CACHE=0 HEDDLE_CPUS=3)
-heddle_test(tasks_test SOURCES data_test.cpp growth_test.cpp misuse_test.cpp task_test.cpp
+heddle_test(tasks_test SOURCES data_test.cpp growth_test.cpp misuse_test.cpp nested_programs_test.cpp
+            recursion_test.cpp task_test.cpp
             LIBRARIES Heddle::heddle OpenCL::OpenCL ENVIRONMENT ${settings} HEDDLE_GPUS=0)
 add_dependencies(tasks_test heddle)
+add_test(NAME tasks_test_on_one_core COMMAND tasks_test --gtest_filter=Recursion.*)
+set_tests_properties(tasks_test_on_one_core PROPERTIES TIMEOUT 600 ENVIRONMENT "${settings};HEDDLE_CPUS=1;HEDDLE_GPUS=0")
 if(TARGET heddle_standin)
   target_sources(tasks_test PRIVATE gpu_test.cpp)
   target_link_libraries(tasks_test PRIVATE heddle_standin)

@@ -33,6 +33,12 @@ class Reduction final : public Attachment {
     identity_.require_worker();
     combine_.require_worker();
   }
+  Reduction(const detail::Piece& target, const Reduction& like)
+      : Attachment(box_of(target)), identity_(like.identity_), combine_(like.combine_) {}
+
+  std::shared_ptr<Attachment> repeat_on(const detail::Piece& target) const override {
+    return std::make_shared<Reduction>(target, *this);
+  }
 
   BoxAccess stand_in(Submission& submission, const BoxAccess& use, runtime::Task& task) override {
     if (partials_.empty()) {

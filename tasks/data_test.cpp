@@ -419,6 +419,36 @@ TEST_P(WithOpenCl, ATaskThatWaitsForItsOwnQueueFails) {
   EXPECT_NE(status, CL_SUCCESS);
 }
 
+TEST_P(WithOpenCl, ARecursiveTasksChildrenHaveItsPlaceInTheQueue) {
+  const Ints data(opencl_buffer<int>(queue, buffer));
+  cl_event gate = clCreateUserEvent(context, nullptr);
+  const int three = 3;
+  ASSERT_EQ(clEnqueueFillBuffer(queue, buffer, &three, sizeof three, 0, sizeof result, 1, &gate, nullptr), CL_SUCCESS);
+  TaskType<ReadWrite<Ints>>("in a queue").split([](const Ints& x) {
+    kernels().shift.on(node(0))(x.slice(0, 1), 1);
+    kernels().add.on(node(1))(x.slice(1, 2), x.slice(0, 1));
+  })(data);
+  clEnqueueReadBuffer(queue, buffer, CL_FALSE, 0, sizeof result, result.data(), 0, nullptr, nullptr);
+  clSetUserEventStatus(gate, CL_COMPLETE);
+  clReleaseEvent(gate);
+  ASSERT_EQ(clFinish(queue), CL_SUCCESS);
+  EXPECT_THAT(result, ElementsAre(4, 7));
+  const auto on_both = TaskType<Read<Ints>, Write<Ints>>("on both").split([](auto, auto) {});
+  EXPECT_REFUSED(on_both(data, Ints(opencl_buffer<int>(queue, buffer))), "two handles to the same part of a buffer");
+}
+
+TEST_P(WithOpenCl, AChildThatWaitsForItsParentsQueueFails) {
+  const Ints data(opencl_buffer<int>(queue, buffer));
+  std::atomic<bool> is_submitted = false;
+  TaskType<Write<Ints>>("finishing").split([&](auto) {
+    call()([&] { is_submitted.wait(false), clFinish(queue); });
+  })(data);
+  is_submitted = true;
+  is_submitted.notify_all();
+  EXPECT_REFUSED(wait_all(), "queued behind it");
+  EXPECT_NE(clFinish(queue), CL_SUCCESS);
+}
+
 TEST_P(WithOpenCl, ItsWaitsDriveADrivenWorker) {
   const Ints data(opencl_buffer<int>(queue, buffer));
   const DrivenWorker driven(workers().front());

@@ -16,7 +16,7 @@ using Bytes = Matrix<char>;
 
 // An edge from each of this many tasks to each of as many others would take 40 KB a task.
 constexpr std::size_t side = 5000;
-constexpr std::size_t max_bytes_a_task = 4000;
+constexpr std::size_t max_bytes_a_task = 6000;  // Random submatrices take about 4,800.
 
 class Growth : public testing::Test {
  protected:

@@ -1,4 +1,4 @@
-// The task API's state, and how its calls refuse.
+// The task API's state, and how its calls refuse. The API is part of libheddle-runtime.so, beside the OpenCL platform.
 #pragma once
 
 #include <fmt/core.h>
@@ -47,10 +47,13 @@ class NoWaiting {
   bool was_forbidden_;
 };
 
+class Expansion;
+
 // A worker's call of the program's code for a task.
 class RunningTask {
  public:
-  RunningTask(const Worker& worker, runtime::Task& task) : worker(worker), task(task) {}
+  RunningTask(const Worker& worker, runtime::Task& task, Expansion* expansion = nullptr)
+      : worker(worker), task(task), expansion(expansion) {}
 
   static RunningTask* current();  // The one that this thread is in, or null.
 
@@ -61,6 +64,7 @@ class RunningTask {
 
   const Worker& worker;
   runtime::Task& task;
+  Expansion* const expansion;  // If the code is a split function.
 
  private:
   const char* failure_ = nullptr;

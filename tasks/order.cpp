@@ -155,6 +155,17 @@ void Order::record(Entry& entry, Role role, runtime::Task& task) {
   }
 }
 
+bool Order::find_conflicts(const Box& box, Role role, runtime::ChildIndex::Tasks& found) const {
+  constexpr std::size_t max_looks = 256;
+  std::size_t looks = 0;
+  return !boxes_.find(overlapping(box), [&](const Entry& leaf) {
+    leaf.value.tasks.for_each_conflict(role, [&](const TaskRef& task) {
+      if (++looks <= max_looks) found.push_back(task.get());
+    });
+    return ++looks > max_looks;
+  });
+}
+
 std::size_t Order::sweep() {
   std::size_t left = 0;
   const auto is_unused = [&](Entry& leaf) {

@@ -42,6 +42,7 @@ class Joiner {
 
 // Keeps the tasks that are not gone under the boxes that they use. Where a task must follow all the readers or writers
 // of a subtree, it follows one join of them, which later tasks share. So a task has few edges however many it follows.
+// Boxes that are scattered at random in two or three dimensions share the fewest joins.
 class Order {
   using Roles = unsigned;  // A bit for each.
   static constexpr std::size_t role_count = 3;
@@ -63,6 +64,10 @@ class Order {
   static void constrain(Entry& entry, Role role, Constraints& constraints, Joiner& joiner);
   // Later uses that conflict with this one will follow the task.
   static void record(Entry& entry, Role role, runtime::Task& task);
+
+  // Adds what a use of the box would have to follow, gone or not, and changes nothing. Gives up, and returns false,
+  // where that is more than a task should have edges from.
+  bool find_conflicts(const Box& box, Role role, runtime::ChildIndex::Tasks& found) const;
 
   // Forgets the tasks that are gone, and returns how many are left.
   std::size_t sweep();

@@ -1,6 +1,7 @@
 #include "tasks/root.h"
 
 #include <algorithm>
+#include <atomic>
 
 #include "cuda/gpus.h"
 #include "tasks/failures.h"
@@ -75,13 +76,24 @@ std::size_t span_bytes(const Geometry& geometry, const Element& element) {
   return span;
 }
 
+tasks::DataId new_data_id() {
+  static std::atomic<std::uint64_t> made = 0;
+  return tasks::DataId{++made};
+}
+
+Box box_of_all(const Geometry& geometry) {
+  return {{{0, geometry.extent[0]}, {0, geometry.extent[1]}, {0, geometry.extent[2]}}};
+}
+
 }  // namespace
 
 Root::Root(const Storage& storage, const Element& element, const Geometry& geometry)
-    : storage(storage),
+    : id(new_data_id()),
+      expansion(storage.kind == Kind::none ? tasks::current_expansion() : tasks::ExpansionId::none),
+      storage(storage),
       element(element),
       geometry(geometry),
-      whole{{{0, geometry.extent[0]}, {0, geometry.extent[1]}, {0, geometry.extent[2]}}},
+      whole(box_of_all(geometry)),
       lists_accesses(storage.kind == Kind::buffer || (storage.kind != Kind::host && Library::get().gpus.any())) {
   Library::get();  // Before this, so that its exit handler runs after a static handle's destructor.
   const std::size_t bytes = span_bytes(geometry, element);
@@ -116,6 +128,22 @@ Root::Root(const Storage& storage, const Element& element, const Geometry& geome
     unlink();
     throw;
   }
+}
+
+Root::Root(const tasks::Loan& loan)
+    : id(loan.data),
+      is_borrowed(true),
+      expansion(tasks::current_expansion()),
+      element(loan.element),
+      geometry(loan.geometry),
+      whole(box_of_all(geometry)),
+      home{loan.handle, loan.offset},
+      lists_accesses(loan.lists_accesses) {}
+
+// Children may take it to a GPU after later tasks have been submitted.
+tasks::Loan Root::lend() {
+  lists_accesses |= Library::get().gpus.any();
+  return {id, element, geometry, home.handle, home.offset, lists_accesses};
 }
 
 Root::~Root() {
@@ -181,11 +209,17 @@ void Root::for_each_run(const Box& box, const std::function<void(Slice)>& visit)
   }
 }
 
+void Root::require_own_expansion() const {
+  require(expansion == tasks::ExpansionId::none || expansion == tasks::current_expansion(),
+          "a handle that a split function is given, or makes, can be used only in that function");
+}
+
 void Root::check(const BoxAccess& use) const {
   require(!is_released_, "the data has been released");
+  if (use.mode != Mode::scratch) require_own_expansion();
   const bool reads = use.mode == Mode::read || use.mode == Mode::read_write || use.mode == Mode::commute;
-  require(!reads || has_values_in(use.box),
-          "the data has no home and has never been written, so its first use must be a Write");
+  require(!reads || has_values_in(use.box), "{}, so its first use must be a Write",
+          is_borrowed ? "the parent task has the data as a Write" : "the data has no home and has never been written");
   if (use.mode != Mode::reduce || storage.kind != Kind::none || tasks::volume(use.box) == 0) return;
   require(!written_.has_any_of(use.box) || written_.has_all_of(use.box),
           "only part of the reduction's target has been written; it must have all its values, or none");
@@ -226,6 +260,7 @@ void Root::note_out_of_date(Attachment& attachment) {
 void Root::release(bool is_explicit) {
   const bool may_wait = tasks::may_wait();
   require(may_wait || !is_explicit, "a task cannot release data, since it cannot wait");
+  require_own_expansion();
   tasks::TaskRef last;
   Submission::make(
       [&](Submission& submission) {

@@ -14,6 +14,12 @@ namespace heddle::tasks {
 
 class Submission;
 
+// Neither is ever used again, as an address would be.
+enum class DataId : std::uint64_t { none };
+enum class ExpansionId : std::uint64_t { none };
+
+ExpansionId current_expansion();  // That of the split function which this thread is in.
+
 // A box of a root, as one task uses it.
 struct BoxAccess {
   // What it does to the bytes, where that is less than its mode orders it for.
@@ -35,6 +41,16 @@ struct BufferHome {
 };
 BufferHome find_buffer(const detail::Storage& storage);
 
+// What a recursive task keeps of a root, to lend to its children. To keep the root would put off its release.
+struct Loan {
+  DataId data = DataId::none;
+  detail::Element element{};
+  detail::Geometry geometry{};
+  Ref<runtime::Handle> handle;
+  std::size_t offset = 0;
+  bool lists_accesses = false;
+};
+
 Box box_of(const detail::Piece& piece);
 detail::Root& root_of(const detail::Piece& piece);  // Refuses a handle that has been moved from.
 
@@ -53,13 +69,20 @@ class heddle::detail::Attachment : public std::enable_shared_from_this<Attachmen
   // does not if the use writes.
   virtual bool settle(tasks::Submission& submission, const tasks::BoxAccess& use) = 0;
 
+  // Of a reduction: another with the same steps, for a new target of the same shape.
+  virtual std::shared_ptr<Attachment> repeat_on(const Piece& /*target*/) const { return nullptr; }
+
   const tasks::Box box;
+  const tasks::ExpansionId expansion = tasks::current_expansion();  // It serves only there.
 };
 
 // Destroying one takes the library's lock.
 class heddle::detail::Root : public tasks::RootsInUse::Hook {
  public:
   Root(const Storage& storage, const Element& element, const Geometry& geometry);
+  // The same bytes for the current expansion, which orders its children on them apart from all other tasks. It is like
+  // data with no home, and has values where they have been noted as written.
+  explicit Root(const tasks::Loan& loan);
   ~Root();
 
   Geometry geometry_of(const tasks::Box& box) const;
@@ -70,6 +93,7 @@ class heddle::detail::Root : public tasks::RootsInUse::Hook {
   // These need the library's lock.
   void check(
       const tasks::BoxAccess& use) const;  // Refuses data that is released, or is read but has never been written.
+  tasks::Loan lend();
   bool has_values_in(const tasks::Box& box) const;
   void note_written(const tasks::Box& box);
   void settle(tasks::Submission& submission, const tasks::BoxAccess& use);
@@ -80,6 +104,9 @@ class heddle::detail::Root : public tasks::RootsInUse::Hook {
   // If a task failed to write the home through an earlier handle, and the program has not been told, tells it.
   void throw_inherited_failure();
 
+  const tasks::DataId id;  // A borrower has its lender's.
+  const bool is_borrowed = false;
+  const tasks::ExpansionId expansion;  // That it was made in. It serves only there.
   const Storage storage;
   const Element element;
   const Geometry geometry;
@@ -93,6 +120,7 @@ class heddle::detail::Root : public tasks::RootsInUse::Hook {
  private:
   using Attachments = tasks::BoxTree<std::shared_ptr<Attachment>>;
 
+  void require_own_expansion() const;
   void claim_home(tasks::Submission& submission);
   void copy_from_device();
   tasks::TaskRef bring_home(tasks::Submission& submission);

@@ -67,7 +67,10 @@ void Submission::add(runtime::Task& task, runtime::Work& work, const Request& re
                .follows_signalling = true,
                .reports_seen = library_.reports,
                .runs_after_failure = request.runs_after_failure,
-               .cores = request.cores}});
+               .cores = request.cores,
+               .width = request.width,
+               .parent = parent_,
+               .follows_only_data = request.is_typed && request.after.empty() && !joined}});
   for (const auto& [use, entry] : entries) library_.roots_in_use.record(*use->root, *entry, role_of(use->mode), task);
   library_.roots_in_use.sweep_if_due();
 

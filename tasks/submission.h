@@ -19,15 +19,17 @@ struct Request {
   runtime::NodeSet nodes = runtime::NodeSet(1);  // Where it may run.
   std::optional<runtime::CoreRange> cores;
   bool runs_after_failure = false;
+  std::optional<std::uint32_t> width;
+  bool is_typed = false;  // Its work is a TypedWork.
 };
 
 // Holds the library's lock, and so calls none of the program's code and destroys no root.
 class Submission final : Joiner {
  public:
-  // Calls fill(Submission&), and then starts what that has added.
+  // Calls fill(Submission&), and then starts what that has added: the children of `parent`, if it is given.
   template <class Fill>
-  static void make(Fill fill, bool may_wait = true) {
-    Submission submission;
+  static void make(Fill fill, bool may_wait = true, runtime::Task* parent = nullptr) {
+    Submission submission(parent);
     const std::exception_ptr error = attempt([&] {
       const std::scoped_lock lock(submission.library_.lock);
       fill(submission);
@@ -46,7 +48,8 @@ class Submission final : Joiner {
   void discard(std::shared_ptr<const void> object) { discarded_.push_back(std::move(object)); }
 
  private:
-  Submission() : library_(detail::Library::get()), batch_(library_.runtime) {}
+  explicit Submission(runtime::Task* parent)
+      : library_(detail::Library::get()), parent_(parent), batch_(library_.runtime) {}
 
   TaskRef join(std::span<const TaskRef> tasks) override;
   std::uint64_t reports() const override { return library_.reports; }
@@ -54,6 +57,7 @@ class Submission final : Joiner {
   void start(bool may_wait);
 
   detail::Library& library_;
+  runtime::Task* const parent_;
   runtime::Runtime::Batch batch_;
   std::vector<std::shared_ptr<const void>> discarded_;
 };

@@ -38,9 +38,9 @@ void Plan::require_worker() const {
                                        {type->on_cuda != nullptr, "a CUDA function"},
                                        {type->kernel != nullptr, "an OpenCL kernel"}})
     if (is_given) has += (has.empty() ? "" : " and ") + std::string(name);
-  refuse<NoWorker>("no worker can run task '{}': it has {}, {}and there are {} GPUs", type->name,
-                   has.empty() ? "no implementation" : has, is_restricted ? "it is kept to some workers by on(), " : "",
-                   Library::get().gpus.count());
+  refuse<NoWorker>("no worker can run task '{}': it has {}, {}{}and there are {} GPUs", type->name,
+                   has.empty() ? "no implementation" : has, type->split ? "this task cannot be split, " : "",
+                   is_restricted ? "it is kept to some workers by on(), " : "", Library::get().gpus.count());
 }
 
 void Plan::measure(const detail::Slot* slots) {
@@ -84,31 +84,58 @@ void refuse_aliases(const detail::Type& type, std::span<const Argument> argument
   }
 }
 
+// OpenCL's queues order the tasks on two handles to one buffer, and children are in none.
+void refuse_shared_buffers(const detail::Type& type, std::span<const BoxAccess> uses) {
+  for (const BoxAccess& one : uses) {
+    if (!one.root || !one.root->home.queue || one.mode == Mode::read) continue;
+    const runtime::Slice written = one.root->hull(one.box);
+    for (const BoxAccess& other : uses) {
+      if (!other.root || other.root == one.root || other.root->home.handle != one.root->home.handle) continue;
+      const runtime::Slice used = other.root->hull(other.box);
+      require(written.start.offset() + written.bytes <= used.start.offset() ||
+                  used.start.offset() + used.bytes <= written.start.offset(),
+              "recursive task '{}' has two handles to the same part of a buffer, and writes one; use pieces of one",
+              type.name);
+    }
+  }
+}
+
 }  // namespace
 
 Task submit(const std::shared_ptr<detail::Type>& type, std::span<const Argument> arguments,
-            const detail::Options& options, bool runs_after_failure) {
+            const detail::Options& given, bool runs_after_failure) {
+  Expansion* const expansion = Expansion::current();
+  std::optional<detail::Options> inherited;
+  const detail::Options& options = expansion ? inherited.emplace(expansion->options_for_child(given)) : given;
   auto owned = make_ref<TypedWork>(Plan(type, options), arguments);
   TypedWork& work = *owned;
-  work.plan.require_worker();
   SmallVector<BoxAccess, 4> uses(arguments.size());
   bool has_layouts = false;
   for (std::size_t index = 0; index < arguments.size(); ++index) {
     const auto& [piece, attachment, value] = arguments[index];
     if (!piece) continue;
     uses[index] = {&root_of(*piece), box_of(*piece), type->parameters[index].mode};
+    if (expansion) expansion->admit(uses[index], *type, index);
+    require(!attachment || attachment->expansion == current_expansion(),
+            "argument {} of task '{}' is a Reduction or a Layouts from the other side of a split function", index + 1,
+            type->name);
     const bool is_layouts = attachment && uses[index].mode != Mode::reduce;
     work.slots[index].geometry = is_layouts ? second_geometry(*attachment) : *piece;
     has_layouts |= is_layouts;
   }
+  if (type->split && (!type->is_divisible || type->is_divisible(work.slots.data())))
+    work.make_recursive(arguments, options);
+  else
+    work.plan.require_worker();
   const std::span<BoxAccess> all_uses(uses.data(), uses.size());
   refuse_aliases(*type, arguments, all_uses);
   work.plan.measure(work.slots.data());
   TaskRef task = runtime::Task::make(std::move(owned));
 
-  Submission::make([&](Submission& submission) {
+  const auto add = [&](Submission& submission) {
     for (const BoxAccess& use : uses)
       if (use.root) use.root->check(use);
+    if (work.traits.is_recursive) refuse_shared_buffers(*type, all_uses);
     const bool wants_second = has_layouts && choose_layout(work.plan, arguments);
     SmallVector<BoxAccess, 1> shared_with_opencl;
     for (std::size_t index = 0; index < uses.size(); ++index) {
@@ -126,7 +153,8 @@ Task submit(const std::shared_ptr<detail::Type>& type, std::span<const Argument>
                 {.uses = all_uses, .after = options.after, .runs_after_failure = runs_after_failure});
     // OpenCL's commands know nothing of attachments.
     for (const BoxAccess& use : shared_with_opencl) use.root->settle(submission, use);
-  });
+  };
+  Submission::make(add, true, expansion ? &expansion->task() : nullptr);
   return Library::wrap(std::move(task));
 }
 
@@ -167,6 +195,12 @@ void set_function(Type& type, WorkerKind kind, Function function) {
 void set_kernel(Type& type, const std::shared_ptr<Program>& program, std::string_view kernel, RangeFunction range) {
   require_unsealed(type);
   type.kernel = std::make_unique<tasks::Kernel>(type, program, kernel, std::move(range));
+}
+
+void set_split(Type& type, SplitFunction function, Predicate is_divisible) {
+  require_unsealed(type);
+  type.split = std::move(function);
+  type.is_divisible = std::move(is_divisible);
 }
 
 void set_may_block(Type& type) {

@@ -12,6 +12,7 @@
 #include "compiler/compiler.h"
 #include "runtime/models/timings.h"
 #include "runtime/work/work.h"
+#include "tasks/expansion.h"
 #include "tasks/root.h"
 #include "tasks/submission.h"
 
@@ -55,6 +56,8 @@ class heddle::detail::Type {
   Function on_cpu;
   Function on_cuda;
   std::unique_ptr<tasks::Kernel> kernel;
+  SplitFunction split;
+  Predicate is_divisible;  // Null if every task is.
   bool may_block = false;
 
   std::size_t value_bytes = 0;  // Enough for all its values, however they are aligned.
@@ -100,6 +103,8 @@ class TypedWork final : public runtime::Work {
   TypedWork(Plan plan, std::span<const detail::Argument> arguments);
   ~TypedWork() override;
 
+  // Before it is submitted: lets it expand.
+  void make_recursive(std::span<const detail::Argument> arguments, const detail::Options& options);
   // Submits the task that has this work. There is a use for each parameter, which is empty for a value.
   void submit(Submission& submission, runtime::Task& task, Request&& request);
 
@@ -112,6 +117,13 @@ class TypedWork final : public runtime::Work {
   std::unique_ptr<runtime::CpuRun> on_cpu() const override;
   std::unique_ptr<runtime::DeviceRun> on_device(runtime::NodeId node,
                                                 const runtime::Accelerator& device) const override;
+  std::unique_ptr<runtime::CpuRun> expand(const runtime::Load& load) const override;
+
+  // Once it is submitted.
+  runtime::Task& task() const { return *task_; }
+  detail::Mode mode_of(std::size_t index) const { return plan.type->parameters[index].mode; }
+  DataId data_of(std::size_t index) const { return bytes_[index].data; }
+  Box box_at(std::size_t index, const detail::Geometry& whole) const;
 
   Plan plan;
   SmallVector<detail::Slot, 4> slots;  // With addresses on the host.
@@ -120,13 +132,15 @@ class TypedWork final : public runtime::Work {
   class FunctionOnCpu;
   class KernelOnCpu;
   class OnGpu;
+  class SplitOnCpu;
 
   struct Bytes {
     Ref<runtime::Handle> handle;  // Null for a value.
     std::size_t count = 0;
+    DataId data = DataId::none;
+    std::uint64_t first = 0;  // How many of the whole data's elements come before its first.
   };
 
-  detail::Mode mode_of(std::size_t index) const { return plan.type->parameters[index].mode; }
   runtime::Slice slice_of(std::size_t index) const;
   void destroy_values();
   runtime::WorkPtr make_launch(bool is_for_cpu) const;  // Null if there are no work-items.
@@ -135,6 +149,7 @@ class TypedWork final : public runtime::Work {
   runtime::Task* task_ = nullptr;  // Once it is submitted.
   SmallVector<Bytes, 4> bytes_;
   SmallVector<std::byte, 64> values_;
+  std::unique_ptr<Bequest> bequest_;  // Only if it is recursive.
 };
 
 // Submits a task of the runtime's own, whose parameters are all data.

@@ -109,6 +109,21 @@ class TypedWork::OnGpu final : public runtime::DeviceRun {
   std::unique_ptr<runtime::DeviceRun> run_;
 };
 
+// By the type's split function.
+class TypedWork::SplitOnCpu final : public runtime::CpuRun {
+ public:
+  explicit SplitOnCpu(const TypedWork& work) : work_(work) { may_run_long = true; }
+
+  runtime::CpuPlan plan() override { return {.parts = 1, .needs_core = true}; }
+  void run(Range /*parts*/, runtime::Core core) override {
+    Expansion(work_, *work_.bequest_).run(Library::get().workers[core.index]);
+    if (work_.plan.nodes().none()) work_.plan.type->has_run = true;
+  }
+
+ private:
+  const TypedWork& work_;
+};
+
 TypedWork::TypedWork(Plan its_plan, std::span<const detail::Argument> arguments)
     : plan(std::move(its_plan)),
       slots(plan.type->parameters.size()),
@@ -143,6 +158,7 @@ TypedWork::~TypedWork() {
   const NoWaiting no_waiting;
   destroy_values();
   plan.type.reset();
+  bequest_.reset();
 }
 
 void TypedWork::destroy_values() {
@@ -151,17 +167,37 @@ void TypedWork::destroy_values() {
       destroy(slots[index].address);
 }
 
+void TypedWork::make_recursive(std::span<const detail::Argument> arguments, const detail::Options& options) {
+  bequest_ = std::make_unique<Bequest>(*plan.type, arguments, options);
+  traits.is_recursive = true;
+  traits.may_run_long = true;  // Its children may be of any type, even one that blocks.
+}
+
+Box TypedWork::box_at(std::size_t index, const detail::Geometry& whole) const {
+  Box box{};
+  std::uint64_t rest = bytes_[index].first;
+  for (std::size_t axis = box.size(); axis-- > 0 && whole.extent[axis] != 0; rest /= whole.extent[axis])
+    box[axis] = {rest % whole.extent[axis], rest % whole.extent[axis] + slots[index].geometry.extent[axis]};
+  return box;
+}
+
 void TypedWork::submit(Submission& submission, runtime::Task& task, Request&& request) {
   for (std::size_t index = 0; index < slots.size(); ++index) {
     const BoxAccess& use = request.uses[index];
     if (!use.root) continue;
     const runtime::Slice hull = use.root->hull(use.box);
     slots[index] = {hull.start.host(), use.root->geometry_of(use.box)};
-    bytes_[index] = {use.root->home.handle, hull.bytes};
+    const auto& extent = use.root->geometry.extent;
+    bytes_[index] = {use.root->home.handle, hull.bytes, use.root->id,
+                     (use.box[0].begin * extent[1] + use.box[1].begin) * extent[2] + use.box[2].begin};
+    if (bequest_) bequest_->arguments[index].loan = use.root->lend();
   }
   task_ = &task;
   request.nodes = plan.nodes();
+  if (bequest_ && request.nodes.none()) request.nodes.set(host_node.index());
   request.cores = plan.cores;
+  request.width = plan.kernel_nodes[host_node.index()] && plan.prefers_kernel(host_node) ? Library::get().cores : 1;
+  request.is_typed = true;
   if (request.nodes != runtime::NodeSet(1))
     traits.affinity = request.nodes[host_node.index()] ? runtime::Affinity::compute : runtime::Affinity::device;
   if (!plan.kernel_nodes[host_node.index()]) traits.max_cores = 1;
@@ -208,6 +244,15 @@ std::optional<Duration> TypedWork::pace() const {
 std::unique_ptr<runtime::CpuRun> TypedWork::on_cpu() const {
   if (plan.prefers_kernel(host_node)) return std::make_unique<KernelOnCpu>(*this);
   return std::make_unique<FunctionOnCpu>(*this);
+}
+
+// The host is a last resort where it is not among its queue's workers.
+std::unique_ptr<runtime::CpuRun> TypedWork::expand(const runtime::Load& load) const {
+  const runtime::Job& job = task_->job();
+  const std::size_t gpus = (plan.nodes() & job.workers->nodes).reset(host_node.index()).count();
+  const bool uses_cores = suits(host_node) && (gpus == 0 || job.workers->nodes[host_node.index()]);
+  if (plan.nodes().any() && !load.leaves_idle(uses_cores ? job.cores.count : 0, gpus)) return nullptr;
+  return std::make_unique<SplitOnCpu>(*this);
 }
 
 std::unique_ptr<runtime::DeviceRun> TypedWork::on_device(NodeId node, const runtime::Accelerator& device) const {

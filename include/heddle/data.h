@@ -15,8 +15,13 @@
 
 namespace heddle {
 inline namespace v1 {
+namespace detail {
+template <class Parameter>
+struct Traits;
+}
 
-// The memory that a handle wraps. It must outlive the handle, and no other handle may wrap it unless both are const.
+// The memory that a handle wraps. It must outlive the handle, and no other handle may wrap the same element unless both
+// are const. It has the final values once the data is released. Until then, touch it only while it is acquired.
 template <class T>
 class Home {
  public:
@@ -33,21 +38,17 @@ class Home {
   detail::Storage storage_;
 };
 
-// `count` elements that the program has allocated on a GPU's node, and has finished writing.
+// `count` elements that the program has allocated on a GPU's node, and has finished writing. Heddle works on a copy,
+// and copies that back on release. Memory that was not allocated on that GPU is refused.
 template <class T>
 Home<T> device_memory(MemoryNode node, T* address, std::size_t count) {
   return Home<T>({detail::Storage::Kind::device, address, std::span(address, count).size_bytes(), node.index()});
 }
 
-// A dimension, counted from the contiguous one.
-template <std::size_t FromLast>
-struct Axis {};
-inline constexpr Axis<0> by_columns;
-inline constexpr Axis<1> by_rows;
-inline constexpr Axis<2> by_planes;
-
 // The host's use of some data. Tasks that conflict with it wait until it is destroyed, which is for the thread that
-// acquired it to do. If that thread first destroys the last handle to a home that they use, they fail instead.
+// acquired it to do. If that thread first destroys the last handle to a home that they use, they fail instead: task.h
+// has the rules for waits that could never end. One that has outlived its thread, or whose thread is not in a forked
+// child, counts there as every thread's own.
 template <class T, std::size_t Rank>
 class [[nodiscard]] Acquired {
  public:
@@ -77,8 +78,16 @@ class [[nodiscard]] Acquired {
 };
 
 // Copies of a handle, and its pieces, name the same data. Destroying the last of them is like calling release, but
-// leaves any exception for wait_all. Without a Home, data takes memory where it is first used, and must be written
-// before it is read.
+// leaves any exception for wait_all, or for acquire and release on a new handle to the same home. So call release or
+// wait_all before trusting a home's values. Exit waits for no tasks but those of static handles.
+//
+// If a task's value, callback or exception holds the last copy, nothing waits. A new handle to the same home follows
+// the old one's tasks, but call release before freeing that home.
+//
+// Without a Home, data takes memory where it is used, and its destructor does not wait. To read it before any of it has
+// been written is refused.
+//
+// The last index is the contiguous one, and strides count elements. For a column-major matrix, swap rows and columns.
 template <class T, std::size_t Rank>
 class Data : public Shape<Rank, detail::Piece> {
   static_assert(std::is_trivially_copyable_v<T>, "data is moved between memory nodes as bytes");
@@ -105,7 +114,13 @@ class Data : public Shape<Rank, detail::Piece> {
   Data(Home<T> home, size_t planes, size_t rows, size_t columns, size_t plane_stride, size_t row_stride)
       requires(Rank == 3) : Data(home.storage_, {{planes, rows, columns}, {plane_stride, row_stride}}) {}
 
-  // Pieces are handles like any other. They may overlap, and may be used in any order beside the whole.
+  // Pieces are handles like any other. They may overlap, and may be used in any order beside the whole. Two tasks
+  // wait for each other only if they share an element that one writes. Tasks that follow the same ones share that
+  // work, so N pending tasks on rows and then N on columns take time and memory in proportion to N, or to N log N.
+  //
+  // On the CPU alone, a task costs the same however many rows its pieces have. Once data may be on a GPU, a piece with
+  // gaps is tracked and moved a row at a time, and a GPU allocates it from its first element to its last.
+
   // The part from `begin` up to `end`.
   template <size_t N> requires(N < Rank)
   Data slice(Axis<N> /*axis*/, size_t begin, size_t end) const {
@@ -127,7 +142,8 @@ class Data : public Shape<Rank, detail::Piece> {
     return split_into(by_columns, sizes);
   }
 
-  // These wait for the tasks that conflict with them, and throw what those threw.
+  // These wait for the tasks that conflict with them, and throw what those threw. They do not hold back OpenCL's
+  // commands, as mapping does not.
   Acquired<const T, Rank> acquire() const { return {this->base_, detail::Mode::read}; }
   Acquired<T, Rank> acquire_to_write() const requires(!std::is_const_v<T>) {
     return {this->base_, detail::Mode::read_write};
@@ -141,6 +157,8 @@ class Data : public Shape<Rank, detail::Piece> {
   friend const detail::Piece& piece_of(const Data& data) { return data.base_; }
 
  private:
+  template <class>
+  friend struct detail::Traits;
   explicit Data(const detail::Piece& piece) : Shape<Rank, detail::Piece>(piece) {}
   Data(const detail::Storage& storage, const detail::Geometry& geometry)
       : Data(detail::make_data(storage, detail::element_of<T>, geometry)) {}
@@ -165,7 +183,8 @@ using Matrix = Data<T, 2>;
 template <class T>
 using Block = Data<T, 3>;
 
-// Working memory of a handle's shape, of which each worker has its own. It holds garbage when a task starts.
+// Working memory of a handle's shape, of which each worker has its own. It holds garbage when a task starts. It is
+// both a parameter of a task type and its argument, and orders no tasks.
 template <class Handle>
 class Scratch {
  public:
@@ -175,6 +194,9 @@ class Scratch {
   friend detail::Argument argument_of(const Scratch& scratch) { return {&piece_of(scratch.data_)}; }
 
  private:
+  friend struct detail::Traits<Scratch>;
+  explicit Scratch(const Handle& data) : data_(data) {}
+
   Handle data_;
 };
 

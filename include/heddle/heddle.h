@@ -1,5 +1,7 @@
-// Heddle's task API, all of it. It needs C++20 and the standard library. docs/tasks.md is the guide.
-// Nothing in heddle::detail is for programs to name.
+// Heddle's task API, all of it. It needs C++20 and the standard library. docs/tasks.md is the guide, and the
+// comments of these headers are the reference. Nothing in heddle::detail is for programs to name.
+//
+// It needs no starting or stopping. A program that also loads Heddle through the OpenCL loader has one runtime.
 #pragma once
 
 #include "heddle/data.h"

@@ -12,11 +12,14 @@ inline namespace v1 {
 
 // For Read, Write, ReadWrite and Commute in place of a handle. C++ functions see the first layout; CUDA functions and
 // OpenCL kernels see the second. A conversion runs only when a task needs a layout that is out of date.
+//
+// If a type has implementations for both layouts, one is chosen when the task is submitted. The choice changes once the
+// time that tasks have lost to the slower one would have paid for converting.
 template <class First, class Second>
 class Layouts {
  public:
-  // `first` has the values, and can still be used, acquired and released on its own. `second` is a new handle, which
-  // the program gives up.
+  // `first` has the values, and can still be used, sliced, acquired and released on its own. `second` is a new handle,
+  // which the program gives up.
   Layouts(const First& first, Second&& second, const TaskType<Read<First>, Write<Second>>& to_second,
           const TaskType<Read<Second>, Write<First>>& to_first)
       : first_(first),

@@ -32,6 +32,10 @@ class OpenClProgram {
 
 // A cl_mem of Heddle's platform as a handle's home. Tasks that use the handle are ordered among the commands of the
 // cl_command_queue as if they had been enqueued there. The handle keeps both alive.
+//
+// clFinish waits for such a task. Its exception fails the commands behind it, as a failed command does, and only the
+// task API gives the exception itself. In an in-order queue it waits only for the commands that it conflicts with. In
+// an out-of-order queue, or in the queue of a second handle, it acts as a barrier.
 template <class T>
 Home<T> opencl_buffer(_cl_command_queue* queue, _cl_mem* buffer) {
   return Home<T>(detail::buffer_storage(queue, buffer));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <utility>
 
 #include "heddle/detail/parameters.h"
 #include "heddle/task_type.h"
@@ -11,7 +12,7 @@ inline namespace v1 {
 
 // Both a parameter of a task type and its argument. The task adds to a partial result that no other running task has,
 // and that `identity` first set. Before the target is next used in any other way, `combine` adds the partial results
-// to the value that it had, in no fixed order.
+// to the value that it had, if any, in no fixed order. There are at most two partial results for each worker.
 template <class Handle>
 class Reduction {
  public:
@@ -22,12 +23,18 @@ class Reduction {
   friend detail::Argument argument_of(const Reduction& self) { return {&piece_of(self.target_), self.state_.get()}; }
 
  private:
+  friend struct detail::Traits<Reduction>;
+  Reduction(const Handle& target, std::shared_ptr<detail::Attachment> state)
+      : target_(target), state_(std::move(state)) {}
+
   Handle target_;
   std::shared_ptr<detail::Attachment> state_;
 };
 
 template <class Handle>
-struct detail::Traits<Reduction<Handle>> : ObjectTraits<Reduction<Handle>, Views<Mode::reduce, Handle>> {};
+struct detail::Traits<Reduction<Handle>> : ObjectTraits<Reduction<Handle>, Views<Mode::reduce, Handle>> {
+  static Reduction<Handle> on_split(const Lent& lent) { return {Handle(lent.piece), lent.attachment}; }
+};
 
 }  // namespace v1
 }  // namespace heddle

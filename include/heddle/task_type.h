@@ -19,7 +19,8 @@
 namespace heddle {
 inline namespace v1 {
 
-// A parameter is one of these, a Scratch, a Reduction, or any other type for a value.
+// A parameter is one of these, a Scratch, a Reduction, or any other type for a value, which is moved or copied at
+// submission.
 template <class Handle>
 using Read = detail::Access<detail::Mode::read, Handle>;  // Arrives const.
 template <class Handle>
@@ -34,8 +35,11 @@ using Commute = detail::Access<detail::Mode::commute, Handle>;
 template <class... Parameters>
 class Call {
  public:
-  // Submits a task, which follows the earlier ones that write what it uses or use what it writes. A task that is known
-  // to take under a few microseconds may run before this returns, and a caller that is thousands ahead is held up.
+  // Submits a task, from any thread or task. It follows the earlier ones that write what it uses or use what it writes.
+  // Throws NoWorker if no worker can run it.
+  //
+  // A task that is known to take under a few microseconds may run before this returns, which is cheaper than handing it
+  // over. A caller that is thousands of tasks ahead is held up, and runs tasks as a waiting thread does: see may_block.
   Task operator()(typename detail::Traits<Parameters>::Given... given) const {
     const std::array<detail::Argument, sizeof...(Parameters)> arguments{detail::Traits<Parameters>::argument(given)...};
     if (after_.empty()) return detail::submit(type_, arguments, options_);
@@ -89,7 +93,8 @@ class Call {
 };
 
 // Copies name the same type. Give it any of the three implementations before its first task; each may be called on
-// several workers at once.
+// several workers at once. A task is placed by the times that have been learned for its type. Where a worker has two
+// implementations, each is tried, and then the quicker is used.
 template <class... Parameters>
 class TaskType : public Call<Parameters...> {
   using Indices = std::index_sequence_for<Parameters...>;
@@ -108,8 +113,9 @@ class TaskType : public Call<Parameters...> {
     return *this;
   }
 
-  // Is called on the host with the GPU's context current, and is given the worker's stream and a DeviceView of each
-  // handle. It queues its work on that stream, and need not wait for it.
+  // Is called on the host with the GPU's primary context current, and is given the worker's stream and a DeviceView of
+  // each handle. It queues its work on that stream, and need not wait for it. For cuBLAS or cuRAND, make a handle for
+  // each worker in on_each_worker, and give it the stream in each task.
   template <class Function>
     requires std::invocable<const Function&, CudaStream, detail::OnCuda<Parameters>...>
   TaskType cuda(Function function) {
@@ -118,8 +124,9 @@ class TaskType : public Call<Parameters...> {
   }
 
   // Runs on GPUs and on the CPU. The kernel takes each value, and for each handle a pointer followed by its strides as
-  // ulongs: a matrix's row stride, or a block's plane and row strides. It has a work-item for each element of the
-  // first handle, with columns as dimension 0.
+  // ulongs: a matrix's row stride, or a block's plane and row strides. That is checked here. It has a work-item for
+  // each element of the first handle, with columns as dimension 0. On the CPU all cores share a kernel, and one that
+  // prints or has program-scope variables stays there.
   TaskType opencl(const OpenClProgram& program, std::string_view kernel) {
     detail::set_kernel(*this->type_, program.program_, kernel, nullptr);
     return *this;
@@ -128,7 +135,42 @@ class TaskType : public Call<Parameters...> {
   template <class Function>
     requires std::is_invocable_r_v<NdRange, const Function&, detail::ForRange<Parameters>...>
   TaskType opencl(const OpenClProgram& program, std::string_view kernel, Function range) {
-    detail::set_kernel(*this->type_, program.program_, kernel, for_range(std::move(range), Indices()));
+    detail::set_kernel(*this->type_, program.program_, kernel, for_shapes<NdRange>(std::move(range), Indices()));
+    return *this;
+  }
+
+  // Makes its tasks recursive. In place of an implementation, a task may call `function`, which is given its values,
+  // its handles, Scratches and Reductions, and submits other tasks: its children. They have the task's place in the
+  // order, as if they had been submitted in its stead, and may be recursive too. No worker waits for them.
+  //
+  // A task splits if, when it becomes ready, the tasks that are ready or running would leave idle a worker that could
+  // run it. A kernel counts as using every core. If no worker has an implementation, it always splits.
+  //
+  // - Children may use what the task declared, in no stronger mode, and data with no home that `function` makes. They
+  //   may read a Write parameter once one of them has written it, and may follow only each other by `after`. Any
+  //   other submission throws Error.
+  // - What `function` is given or makes, its values included, serves only until it returns. So a Reduction or a
+  //   Layouts for its children must be made there. A type with a Layouts parameter cannot be recursive.
+  // - A child's priority is added to the task's, and it keeps to the task's workers unless it has an `on` of its own.
+  // - The task is done when its children are, and fails if one does. A later task that has no `after` waits only for
+  //   the children that it conflicts with, so it may run though another child fails. Acquisitions, OpenCL's commands
+  //   and tasks in OpenCL's queues wait for them all. If `function` throws, the children so far still run.
+  //
+  // To submit its own type, `function` should capture that by reference: a copy would keep the type alive for ever.
+  template <class Function>
+    requires std::invocable<const Function&, detail::OnSplit<Parameters>...>
+  TaskType split(Function function) {
+    detail::set_split(*this->type_, for_split(std::move(function), Indices()), nullptr);
+    return *this;
+  }
+  // The same, for the tasks of which `is_divisible` holds. That is given each handle's Shape and each value, at
+  // submission. It ends the recursion, and should spare tasks that are too brief to gain.
+  template <class Function, class Predicate>
+    requires std::invocable<const Function&, detail::OnSplit<Parameters>...> &&
+             std::predicate<const Predicate&, detail::ForRange<Parameters>...>
+  TaskType split(Function function, Predicate is_divisible) {
+    detail::set_split(*this->type_, for_split(std::move(function), Indices()),
+                      for_shapes<bool>(std::move(is_divisible), Indices()));
     return *this;
   }
 
@@ -155,8 +197,14 @@ class TaskType : public Call<Parameters...> {
     };
   }
   template <class Function, std::size_t... I>
-  static detail::RangeFunction for_range(Function function, std::index_sequence<I...> /*indices*/) {
-    return [function = std::move(function)]([[maybe_unused]] const detail::Slot* slots) -> NdRange {
+  static detail::SplitFunction for_split(Function function, std::index_sequence<I...> /*indices*/) {
+    return [function = std::move(function)]([[maybe_unused]] const detail::Lent* arguments) {
+      function(detail::Traits<Parameters>::on_split(arguments[I])...);
+    };
+  }
+  template <class Result, class Function, std::size_t... I>
+  static auto for_shapes(Function function, std::index_sequence<I...> /*indices*/) {
+    return [function = std::move(function)]([[maybe_unused]] const detail::Slot* slots) -> Result {
       return function(detail::Traits<Parameters>::for_range(slots[I])...);
     };
   }

@@ -24,6 +24,13 @@ struct Geometry {
 
 }  // namespace detail
 
+// A dimension, counted from the contiguous one.
+template <std::size_t FromLast>
+struct Axis {};
+inline constexpr Axis<0> by_columns;
+inline constexpr Axis<1> by_rows;
+inline constexpr Axis<2> by_planes;
+
 // The sizes of a variable (rank 0), a vector, a matrix or a block (rank 3).
 template <std::size_t Rank, class Base = detail::Geometry>
 class Shape {
@@ -62,6 +69,15 @@ class View : public Shape<Rank> {
     requires(sizeof...(Indices) == Rank)
   T& operator()(Indices... indices) const {
     return data_[this->offset(indices...)];
+  }
+  // The part from `begin` up to `end`. Like an index, they are not checked.
+  template <std::size_t N>
+    requires(N < Rank)
+  View slice(Axis<N> /*axis*/, std::size_t begin, std::size_t end) const {
+    detail::Geometry part = this->base_;
+    part.extent[2 - N] = end - begin;
+    const std::size_t strides[] = {1, part.stride[1], part.stride[0]};
+    return {begin == end ? data_ : data_ + begin * strides[N], part};
   }
 
  private:

@@ -56,7 +56,7 @@ class Worker {
 // first handle, task, list of workers or OpenCL call.
 HEDDLE_API void set_worker_count(WorkerKind kind, std::size_t count);
 
-// The cores, and then the GPUs.
+// The cores, and then the GPUs. With HEDDLE_DEVICES=cuda, every task that can run on a GPU does.
 HEDDLE_API std::span<const Worker> workers();
 
 // The worker that is running the caller. Throws Error outside a task.
@@ -66,7 +66,8 @@ HEDDLE_API Worker this_worker();
 HEDDLE_API void on_each_worker(const std::function<void(Worker)>& function);
 
 // While this exists, the worker runs tasks only on the thread that made it: in step and run, and while that thread
-// waits for tasks or data. A thread drives one worker at a time.
+// waits for tasks or data, or in a blocking OpenCL call. A thread drives one worker at a time. The worker is also given
+// back when its thread ends, and in a forked child.
 class DrivenWorker {
  public:
   HEDDLE_API explicit DrivenWorker(Worker worker);  // Waits for the function that the worker is in, if any.

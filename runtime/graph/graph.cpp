@@ -1,10 +1,24 @@
 #include "runtime/graph/graph.h"
 
+#include <algorithm>
 #include <cassert>
 
 namespace heddle::runtime {
 
 using Stage = Task::Stage;
+
+namespace {
+
+Load::Share share_of_load(const Job& job, const Order& order) {
+  const Traits& traits = job.work->traits;
+  const NodeSet& nodes = job.workers->nodes;
+  if (traits.affinity == Affinity::device || (traits.computes() && !nodes[host_node.index()]))
+    return {Load::Workers::accelerators, 1};
+  const std::uint32_t width = std::min(order.width.value_or(traits.computes() ? traits.max_cores : 0), job.cores.count);
+  return {traits.computes() && nodes != only(host_node) ? Load::Workers::either : Load::Workers::cores, width};
+}
+
+}  // namespace
 
 void Graph::add(Queue& queue, Task& task, const Order& order, Actions& actions) {
   assert(!task.queue_ && task.state() == State::queued);
@@ -17,12 +31,9 @@ void Graph::add(Queue& queue, Task& task, const Order& order, Actions& actions) 
       add_wait(task, *earlier, true);
       continue;
     }
-    if (tracer) tracer->edge(task.traced, earlier->traced);
-    if (earlier->has_executed())
-      pass_on(earlier->failure_, task);
-    else
-      add_edge(task, *earlier, true);
+    if (!earlier->family_ || !follow_children(task, *earlier)) follow(task, *earlier);
   }
+  if (order.parent) adopt(*order.parent, task);
   if (order.lined_up_behind) add_edge(task, *order.lined_up_behind, false);
   if (task.is_ordered() && queue.options_.timed && !queue.tasks_.empty() && !queue.tasks_.back().has_executed())
     add_edge(task, queue.tasks_.back(), false);
@@ -55,11 +66,15 @@ void Graph::enter(Queue& queue, Task& task, const Order& order) {
                 .may_be_grouped = order.may_be_grouped,
                 .follows_signalling = order.follows_signalling,
                 .runs_after_failure = order.runs_after_failure,
+                .is_recursive = traits.is_recursive,
+                .follows_only_data = order.follows_only_data,
                 .inferred = order.inferred,
-                .reports_seen = order.reports_seen};
+                .reports_seen = order.reports_seen,
+                .parent = order.parent,
+                .load = share_of_load(task.job(), order)};
   if (tracer) task.traced = tracer->submit(task.work->name());
   if (options.timed) task.times_.queued = Clock::now();
-  if (order.exclusions.empty()) return;
+  if (order.exclusions.empty() && !traits.is_recursive) return;
   task.exclusions_.assign(order.exclusions);
   task.ahead_.status = Status::ruled_out;
 }
@@ -90,6 +105,91 @@ void Graph::add_edge(Task& task, Task& earlier, bool is_named) {
   earlier.edges_.push_back({&task, is_named});
   ++task.unmet_.edges;
   if (earlier.ahead_.is_on_stream) count_on_stream(task, earlier);
+}
+
+void Graph::follow(Task& task, Task& earlier) {
+  if (tracer) tracer->edge(task.traced, earlier.traced);
+  if (earlier.has_executed())
+    pass_on(earlier.failure_, task);
+  else
+    add_edge(task, earlier, true);
+}
+
+// The expansion counts as an edge, so that the task cannot execute before that has ended.
+void Graph::begin_expansion(Task& task) {
+  assert(task.is_recursive() && task.stage_ == Stage::registered && task.unmet_.edges == 0 && !task.family_);
+  task.family_ = std::make_unique<Family>();
+  ++task.unmet_.edges;
+}
+
+void Graph::index_children(Task& parent, std::unique_ptr<const ChildIndex> index) {
+  assert(parent.family_ && !parent.family_->is_complete);
+  parent.family_->index = std::move(index);
+}
+
+// A recursive child is held back, since the load says little until its siblings are part of it.
+void Graph::adopt(Task& parent, Task& child) {
+  assert(parent.family_ && !parent.family_->is_complete);
+  if (tracer) tracer->edge(child.traced, parent.traced);
+  add_edge(parent, child, true);
+  if (!child.is_recursive()) return;
+  parent.family_->held_back.push_back(&child);
+  ++child.unmet_.edges;
+}
+
+// Returns false, and adds none, if the task must follow `earlier` itself. One that has a family is its parent.
+bool Graph::find_children(const Task& task, const Task& earlier, ChildIndex::Tasks& found) {
+  const Family* family = earlier.family_.get();
+  if (!family || !family->is_complete || !family->index || !task.kind_.follows_only_data || task.family_) return false;
+  ChildIndex::Tasks children;
+  if (!family->index->find_conflicts(*task.work, children)) return false;
+  std::ranges::sort(children, {}, [](const Task* child) { return child->number; });
+  found.insert(found.end(), children.begin(), std::unique(children.begin(), children.end()));
+  return true;
+}
+
+bool Graph::follow_children(Task& task, const Task& earlier) {
+  ChildIndex::Tasks found;
+  if (!find_children(task, earlier, found)) return false;
+  while (!found.empty()) {
+    Task& child = *found.back();
+    found.pop_back();
+    if (!find_children(task, child, found)) follow(task, child);
+  }
+  return true;
+}
+
+// An expansion that has failed may have left out children that later tasks need, so they all take on its failure.
+void Graph::end_expansion(Task& task, const FailurePtr& failure, Actions& actions) {
+  Family& family = *task.family_;
+  remove_from_load(task);
+  family.is_complete = true;
+  if (failure) {
+    fail(task, failure, false);
+    family.index.reset();
+  }
+  std::vector<Task*> freed = std::exchange(family.held_back, {});
+  const auto is_moved = [&](const Task::Edge& edge) {
+    if (!follow_children(*edge.later, task)) return false;
+    freed.push_back(edge.later);
+    return true;
+  };
+  task.edges_.erase(std::remove_if(task.edges_.begin(), task.edges_.end(), is_moved), task.edges_.end());
+  freed.push_back(&task);
+  for (Task* later : freed) {
+    if (!meet_edge(*later, false, actions)) continue;
+    mark_executed(*later, actions);
+    agenda_.emplace_back(later);
+  }
+  run_agenda(actions);
+}
+
+void Graph::add_to_load(Task& task) {
+  if (!std::exchange(task.is_in_load_, true)) load_.add(task.kind_.load);
+}
+
+void Graph::remove_from_load(Task& task) {
+  if (std::exchange(task.is_in_load_, false)) load_.remove(task.kind_.load);
 }
 
 void Graph::infer_edges(Task& task) {
@@ -154,6 +254,7 @@ void Graph::note_end_time(Task& task) {
 }
 
 void Graph::end(Task& task, const FailurePtr& failure, Actions& actions) {
+  if (task.family_) return end_expansion(task, failure, actions);
   if (task.queue_->options_.timed) note_end_time(task);
   if (failure) fail(task, failure, false);
   mark_executed(task, actions);
@@ -231,8 +332,10 @@ bool Graph::set_options(Queue& queue, QueueOptions options) {
 std::uint32_t Graph::chain_behind(const Task& task) {
   constexpr std::uint32_t enough = 100;  // To repay an upload over a link that is much slower than memory.
   std::uint32_t length = 0;
-  for (const Task* last = &task; length < enough && !last->edges_.empty(); ++length) {
-    last = last->edges_.front().later;
+  for (const Task* last = &task; length < enough; ++length) {
+    const std::size_t first = last->kind_.parent ? 1 : 0;  // A child's first edge is to its parent.
+    if (first >= last->edges_.size()) break;
+    last = last->edges_[first].later;
     if (!last->kind_.computes) break;
   }
   return length;
@@ -249,7 +352,28 @@ Task* Graph::dependant(Task& task, std::size_t index) {
 
 void Graph::make_ready(Task& task, Actions& actions) {
   assert(task.stage_ == Stage::registered && task.unmet_.edges == 0);
-  if (task.exclusions_.empty() || task.exclusions_.take(task)) actions.ready.push_back(&task);
+  if (!task.exclusions_.empty() && !task.exclusions_.take(task)) return;
+  add_to_load(task);
+  actions.ready.push_back(&task);
+}
+
+// Returns true if the task now needs nothing more and has nothing to run, so that the caller must mark it executed.
+bool Graph::meet_edge(Task& task, bool was_on_stream, Actions& actions) {
+  assert(task.unmet_.edges != 0);
+  --task.unmet_.edges;
+  if (task.ahead_.status == Status::taken) {
+    if (task.unmet_.edges == 0) add_to_load(task);
+    return false;
+  }
+  if (was_on_stream && task.ahead_.status == Status::possible) --task.ahead_.edges_on_stream;
+  if (task.stage_ == Stage::blocked) return false;
+  if (task.unmet_.edges != 0)
+    offer_as_follower(task, actions);
+  else if (is_doomed(task) || task.family_)
+    return true;
+  else
+    make_ready(task, actions);
+  return false;
 }
 
 void Graph::report(Task& task, State state, Actions& actions) {
@@ -311,7 +435,7 @@ void Graph::register_task(Task& task, Actions& actions) {
     offer_as_follower(task, actions);
 }
 
-// Also marks the tasks that this frees but that have failed meanwhile.
+// Also marks the tasks that this frees but that have failed meanwhile, and its parent if it is the last child.
 void Graph::mark_executed(Task& task, Actions& actions) {
   for (SmallVector<Task*, 2> ending{&task}; !ending.empty();) {
     Task& ended = *ending.back();
@@ -320,6 +444,11 @@ void Graph::mark_executed(Task& task, Actions& actions) {
     ended.stage_ = Stage::executed;
     if (tracer) tracer->end(ended.traced, ended.failure_ != nullptr);
     --registered_;
+    remove_from_load(ended);
+    if (ended.family_) {
+      ended.family_.reset();
+      if (ended.queue_->options_.timed) note_end_time(ended);
+    }
     if (ended.work) {
       ended.cpu_run.reset();
       ended.device_run.reset();
@@ -330,18 +459,8 @@ void Graph::mark_executed(Task& task, Actions& actions) {
     if (!ended.exclusions_.empty())
       ended.exclusions_.release(ended, [&](Job& waiting) { make_ready(Task::of(waiting), actions); });
     for (const auto& [later, is_named] : ended.edges_) {
-      assert(later->unmet_.edges != 0);
-      --later->unmet_.edges;
       if (is_named) pass_on(ended.failure_, *later);
-      if (later->ahead_.status == Status::taken) continue;
-      if (ended.ahead_.is_on_stream && later->ahead_.status == Status::possible) --later->ahead_.edges_on_stream;
-      if (later->stage_ == Stage::blocked) continue;
-      if (later->unmet_.edges != 0)
-        offer_as_follower(*later, actions);
-      else if (is_doomed(*later))
-        ending.push_back(later);
-      else
-        make_ready(*later, actions);
+      if (meet_edge(*later, ended.ahead_.is_on_stream, actions)) ending.push_back(later);
     }
   }
 }

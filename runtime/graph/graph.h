@@ -30,6 +30,14 @@ struct Order {
   std::uint64_t reports_seen = 0;   // See Failure::report.
   bool runs_after_failure = false;  // It fails all the same.
   std::optional<CoreRange> cores;   // In place of its queue's.
+  // The cores that it would keep busy on the CPU. Otherwise its traits say, or it has none if it does not compute.
+  std::optional<std::uint32_t> width;
+
+  // The task whose expansion submits it. It must follow none but that task's other children.
+  Task* parent = nullptr;
+  // It has `follows` only for the sake of its data. So where one of those expands, it needs only the children that the
+  // ChildIndex finds. They must be in its queue.
+  bool follows_only_data = false;
 
   // The grouping stage fills these in.
   bool may_be_grouped = false;
@@ -42,6 +50,9 @@ struct Order {
 //
 // One rule passes failures on. A task takes on the failure of any task that it waits for, that it is told to follow, or
 // that is ahead of it in an ordered queue, unless that failure was reported before it was submitted.
+//
+// A recursive task expands only when it is ready, so its children need follow nothing outside the family. It has an
+// edge from each child, and executes when the last has: waits, queues and exclusions need know nothing of children.
 class Graph {
  public:
   struct Notice {
@@ -71,6 +82,10 @@ class Graph {
   void end(Task& task, const FailurePtr& failure, Actions& actions);
   void complete(Task& user_event, FailurePtr failure, Actions& actions);
 
+  // The ready task's run will submit its children, and then be passed to `end`. The index may come in between.
+  static void begin_expansion(Task& task);
+  static void index_children(Task& parent, std::unique_ptr<const ChildIndex> index);
+
   // The task is on its accelerator's stream, which executes tasks in order. A task that needs only tasks on one stream
   // is offered, once, as a follower: it can join them there with no trip through the host.
   static void note_on_stream(Task& task, Actions& actions);
@@ -93,6 +108,7 @@ class Graph {
   static Task* dependant(Task& task, std::size_t index);
 
   bool is_idle() const { return registered_ == 0; }
+  const Load& load() const { return load_; }
 
  private:
   using Status = Task::Ahead::Status;
@@ -101,7 +117,16 @@ class Graph {
   static void order_in_unordered_queue(Task& task, const Order& order);
   static void add_wait(Task& task, Task& earlier, bool is_firm);
   static void add_edge(Task& task, Task& earlier, bool is_named);
+  static void follow(Task& task, Task& earlier);
   void infer_edges(Task& task);
+
+  static void adopt(Task& parent, Task& child);
+  static bool find_children(const Task& task, const Task& earlier, ChildIndex::Tasks& found);
+  static bool follow_children(Task& task, const Task& earlier);
+  void end_expansion(Task& task, const FailurePtr& failure, Actions& actions);
+
+  void add_to_load(Task& task);
+  void remove_from_load(Task& task);
 
   static void pass_on(const FailurePtr& failure, Task& later);
   static void fail(Task& task, const FailurePtr& failure, bool is_inherited);
@@ -111,7 +136,8 @@ class Graph {
   static void note_end_time(Task& task);
   static void count_on_stream(Task& later, const Task& earlier);
   static void offer_as_follower(Task& task, Actions& actions);
-  static void make_ready(Task& task, Actions& actions);
+  void make_ready(Task& task, Actions& actions);
+  [[nodiscard]] bool meet_edge(Task& task, bool was_on_stream, Actions& actions);
   static void report(Task& task, State state, Actions& actions);
 
   void advance(Task& task, Actions& actions);
@@ -126,6 +152,7 @@ class Graph {
   std::vector<Ref<Task>> agenda_;  // Tasks that may be able to advance. A list, since chains are too long to recurse.
   std::uint32_t ordered_queues_ = 0;  // That have had a task.
   std::size_t registered_ = 0;        // And not executed.
+  Load load_;
 };
 
 }  // namespace heddle::runtime

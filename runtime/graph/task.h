@@ -8,6 +8,7 @@
 
 #include "runtime/graph/exclusion.h"
 #include "runtime/graph/failure.h"
+#include "runtime/graph/family.h"
 #include "runtime/work/job.h"
 
 namespace heddle::runtime {
@@ -82,6 +83,8 @@ class Task final : public RefCounted, public Recycled, private Job {
   bool is_ordered() const { return kind_.is_ordered; }
   bool may_block() const { return kind_.may_block; }
   bool may_be_grouped() const { return kind_.may_be_grouped; }
+  bool is_recursive() const { return kind_.is_recursive; }
+  bool is_child_of(const Task& task) const { return kind_.parent == &task; }
 
   // Once it is done. It has a failure only if it failed.
   const Failure& failure() const { return *failure_; }
@@ -113,8 +116,12 @@ class Task final : public RefCounted, public Recycled, private Job {
     bool follows_all = false;  // Of the earlier tasks of an unordered queue.
     bool follows_signalling = false;
     bool runs_after_failure = false;
+    bool is_recursive = false;
+    bool follows_only_data = false;
     AccessMask inferred = AccessMask::all();
     std::uint64_t reports_seen = 0;
+    const Task* parent = nullptr;  // May dangle once this has executed.
+    Load::Share load;
   };
 
   struct Unmet {
@@ -146,6 +153,7 @@ class Task final : public RefCounted, public Recycled, private Job {
   Stage stage_ = Stage::blocked;
   bool has_sleepers_ = false;
   bool has_inherited_failure_ = false;
+  bool is_in_load_ = false;
   Queue* queue_ = nullptr;
   Kind kind_;
   Unmet unmet_;
@@ -154,6 +162,7 @@ class Task final : public RefCounted, public Recycled, private Job {
   std::vector<Wait, Recycler<Wait>> waits_;
   std::vector<Watcher> watchers_;
   Exclusions exclusions_;
+  std::unique_ptr<Family> family_;  // From its expansion until it has executed.
   FailurePtr failure_;
   Times times_;
 };

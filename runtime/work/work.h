@@ -9,6 +9,7 @@
 #include "runtime/backend/accelerator.h"
 #include "runtime/backend/nodes.h"
 #include "runtime/memory/access.h"
+#include "runtime/work/load.h"
 #include "runtime/work/runs.h"
 #include "support/ref.h"
 
@@ -36,6 +37,8 @@ struct Traits {
   bool signals = false;
   // If the CPU may get it, its submitter calls on_cpu, and so meets any delay and any error.
   bool is_prepared_early = false;
+  // It may expand into children: see Work::expand.
+  bool is_recursive = false;
   int priority = 0;  // Of the tasks that are ready for a worker, the highest go first. Its queue's is added to it.
   std::uint32_t max_cores = std::numeric_limits<std::uint32_t>::max();  // That it can keep busy.
   double divisible_items = 0;  // Its work-items or bytes, if there is hope of a cut.
@@ -97,6 +100,10 @@ class Work : public RefCounted, public Recycled {
 
   // Null if it cannot be cut. The work outlives the result.
   virtual std::shared_ptr<const Cut> cut(CutGoal /*goal*/) const { return nullptr; }
+
+  // For recursive work that has become ready, and so is part of the load. Null if it is to run whole. Otherwise a run
+  // that takes its place on the CPU, with none of its data moved, and submits its children: see Order::parent.
+  virtual std::unique_ptr<CpuRun> expand(const Load& /*load*/) const { return nullptr; }
 
   Traits traits;
 

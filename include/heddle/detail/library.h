@@ -100,7 +100,16 @@ struct Options {
   std::vector<Task> after;
 };
 
+// An argument as a split function gets it.
+struct Lent {
+  Piece piece;
+  std::shared_ptr<Attachment> attachment;
+  void* value;
+};
+
 using Function = std::function<void(CudaStream, const Slot*)>;
+using SplitFunction = std::function<void(const Lent*)>;
+using Predicate = std::function<bool(const Slot*)>;
 using RangeFunction = std::function<NdRange(const Slot*)>;
 
 HEDDLE_API Storage buffer_storage(_cl_command_queue* queue, _cl_mem* buffer);
@@ -123,6 +132,7 @@ HEDDLE_API std::shared_ptr<Type> make_type(std::string_view name, std::span<cons
 HEDDLE_API void set_function(Type& type, WorkerKind kind, Function function);
 HEDDLE_API void set_kernel(Type& type, const std::shared_ptr<Program>& program, std::string_view kernel,
                            RangeFunction range);
+HEDDLE_API void set_split(Type& type, SplitFunction function, Predicate is_divisible);
 HEDDLE_API void set_may_block(Type& type);
 HEDDLE_API Task submit(const std::shared_ptr<Type>& type, std::span<const Argument> arguments, const Options& options);
 

@@ -38,6 +38,7 @@ struct Traits {
   static Argument argument(T& given) { return {nullptr, nullptr, static_cast<void*>(std::addressof(given))}; }
   static T&& on_cpu(const Slot& slot) { return std::move(*static_cast<T*>(slot.address)); }
   static T&& on_cuda(const Slot& slot) { return on_cpu(slot); }
+  static T&& on_split(const Lent& lent) { return std::move(*static_cast<T*>(lent.value)); }
   static const T& for_range(const Slot& slot) { return *static_cast<T*>(slot.address); }
 };
 
@@ -71,6 +72,7 @@ struct Traits<Access<mode, Data<T, Rank>>> : Views<mode, Data<T, Rank>> {
     const Piece* piece;
   };
   static Argument argument(Given given) { return {given.piece}; }
+  static Data<T, Rank> on_split(const Lent& lent) { return Data<T, Rank>(lent.piece); }
 };
 
 // For an object that makes its own Argument.
@@ -81,12 +83,16 @@ struct ObjectTraits : ItsViews {
 };
 
 template <class Handle>
-struct Traits<Scratch<Handle>> : ObjectTraits<Scratch<Handle>, Views<Mode::scratch, Handle>> {};
+struct Traits<Scratch<Handle>> : ObjectTraits<Scratch<Handle>, Views<Mode::scratch, Handle>> {
+  static Scratch<Handle> on_split(const Lent& lent) { return Scratch<Handle>(Handle(lent.piece)); }
+};
 
 template <class P>
 using OnCpu = decltype(Traits<P>::on_cpu(std::declval<const Slot&>()));
 template <class P>
 using OnCuda = decltype(Traits<P>::on_cuda(std::declval<const Slot&>()));
+template <class P>
+using OnSplit = decltype(Traits<P>::on_split(std::declval<const Lent&>()));
 template <class P>
 using ForRange = decltype(Traits<P>::for_range(std::declval<const Slot&>()));
 
