@@ -3,6 +3,7 @@ project(Heddle VERSION 0.1.0 LANGUAGES C CXX)
 
 option(HEDDLE_TESTS "Build the tests and the stand-in CUDA driver" ${PROJECT_IS_TOP_LEVEL})
 set(HEDDLE_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize takes them")
+set(HEDDLE_OLD_SYSTEM "" CACHE PATH "The old C and C++ libraries to link the packages with: see scripts/package")
 
 if(NOT PROJECT_IS_TOP_LEVEL AND NOT (CMAKE_CXX_COMPILER_ID STREQUAL Clang AND CMAKE_CXX_COMPILER_VERSION MATCHES ^22))
   include(cmake/as_dependency.cmake)
@@ -53,5 +54,12 @@ endif()
 if(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(packaging)
 endif()
+
+# The number changes when a program that was linked with an earlier release would no longer run.
+foreach(library IN ITEMS heddle heddle_library heddle_compiler heddle_cluster)
+  if(TARGET ${library})
+    set_target_properties(${library} PROPERTIES SOVERSION 0)
+  endif()
+endforeach()
 
 include(cmake/unity.cmake)

@@ -144,7 +144,9 @@ bool is_open(const Descriptor& relay) {
 
 int run_with_workers(const std::vector<std::string>& placement, const std::vector<std::string>& command) {
   const std::filesystem::path worker = library_folder() / "heddle-worker";
-  if (!exists(worker)) throw std::runtime_error("this Heddle was built without MPI, so it cannot use other hosts");
+  if (!exists(worker))
+    throw std::runtime_error(
+        "this Heddle cannot use other hosts: it was built without MPI, or is the wheel, which has none");
   const std::string run = fmt::format("heddle-{}-{:x}", getpid(), std::random_device()());
   const std::string launcher = find_mpirun(worker);
   Children children;

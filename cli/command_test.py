@@ -60,27 +60,50 @@ class Run(Case):
                             OCL_ICD_FILENAMES=str(MOCK), **settings)
         named, folder = shown.stdout.splitlines()
         self.assertEqual((named, folder[-1], shown.stderr), ("unset", "/", ""))
-        self.assertEqual([file.read_text() for file in Path(folder).iterdir()], [f"{root}/lib/libheddle.so\n"])
+        self.assertEqual([file.read_text() for file in Path(folder).iterdir()], [f"{root}/lib/libheddle.so.0\n"])
         return Path(folder)
 
     def test_names_heddle_once_in_the_way_that_every_loader_reads(self):
         self.vendors_under_run(BUILD, TMPDIR="/absent")
         moved = self.folder / "moved"
         shutil.copytree(BUILD / "lib/heddle/vendors", moved / "lib/heddle/vendors")
-        shutil.copy(BUILD / "lib/libheddle.so", moved / "lib")
+        shutil.copy(BUILD / "lib/libheddle.so.0", moved / "lib")
         (moved / "bin").mkdir()
         shutil.copy(BUILD / "bin/heddle", moved / "bin")
         folder = self.vendors_under_run(moved, TMPDIR=str(self.folder))
         self.assertEqual(self.vendors_under_run(moved, TMPDIR=str(self.folder)), folder)
         folder.chmod(0o777)
         shown = self.heddle("run", "printenv", "OCL_ICD_VENDORS", root=moved, TMPDIR=str(self.folder))
-        self.assertEqual(shown.stdout, f"{moved}/lib/libheddle.so\n")
+        self.assertEqual(shown.stdout, f"{moved}/lib/libheddle.so.0\n")
         self.assertIn("no vendors file can be written", shown.stderr)
+
+    def search(self, *steps, options=(), **settings):
+        done = self.heddle("run", *options, sys.executable, HERE / "searching_program.py", *steps, **settings)
+        return done.stdout.splitlines(), done.stderr
+
+    def test_gives_the_cpu_as_a_gpu_only_to_a_program_that_asks_for_one(self):
+        found = self.search("gpu", "cpu", "all", "default", "gpu|cpu", "gpu|accelerator", "context:gpu")
+        self.assertEqual(found, (["gpu", "cpu", "cpu", "cpu", "cpu", "gpu", "gpu"], ""))
+        self.assertEqual(self.search("gpu", "context:gpu", HEDDLE_DEVICE_TYPE="auto"), (["-", "-"], ""))
+        self.assertEqual(self.search("gpu", "all", options=["--device-type", "CPU"]), (["-", "cpu"], ""))
+        self.assertEqual(self.search("all", options=["--device-type=gpu"], HEDDLE_DEVICE_TYPE="cpu"), (["gpu"], ""))
+        self.assertIn("accelerator", self.heddle("run", "--device-type", "odd", "true", status=2).stderr)
+
+    def test_names_the_option_to_a_program_that_passes_over_the_device(self):
+        self.assertRegex(self.search("all", "fork")[1], r"^heddle: python\S* saw .* CPU .*--device-type gpu.*\n$")
+        self.assertRegex(self.search("accelerator")[1], "asked for an accelerator .*--device-type accelerator")
+        for steps in [[], ["gpu"], ["accelerator", "gpu"], ["all", "context:cpu"]]:
+            self.assertEqual(self.search(*steps)[1], "", steps)
+
+    @needs_standin
+    def test_names_the_option_to_a_program_that_asks_for_a_cpu_beside_a_gpu(self):
+        self.assertRegex(self.search("cpu", **STANDIN)[1], "asked for a CPU .*--device-type cpu")
+        self.assertEqual(self.search("all", **STANDIN), (["gpu"], ""))
 
     def test_the_man_page_has_every_option(self):
         page = (HERE / "heddle.1").read_text().replace("\\-", "-")
         for command in ["run", "info", "compile", "bench", "conformance", "cache"]:
-            for option in re.findall(r"--[a-z]+", self.heddle(command, "--help").stdout):
+            for option in re.findall(r"--[a-z-]+", self.heddle(command, "--help").stdout):
                 self.assertIn(option, page)
 
 

@@ -97,7 +97,10 @@ Json platforms(Json& problems, Json& notes) {
       notes.push_back("programs get another copy of Heddle, unless `heddle run` starts them: " + vendor.library);
     if (vendor.error.empty()) list.push_back({{"name", vendor.platform}, {"library", vendor.library}});
   }
-  if (!lists_heddle)
+  const bool is_wheel = std::filesystem::exists(library_folder() / "heddle" / "libheddle-pyopencl.so", ignored);
+  if (!lists_heddle && is_wheel)
+    notes.push_back("PyOpenCL's wheel finds Heddle in this Python environment. Other programs need `heddle run`");
+  else if (!lists_heddle)
     notes.push_back(
         fmt::format("no vendors file in {} names Heddle, so only `heddle run` gives it to programs. To "
                     "list it for all, put the line {} in a file heddle.icd there",

@@ -12,7 +12,7 @@ fs::path library_folder() {
   return fs::exists(installed) ? installed : bin.parent_path() / "lib";  // The build tree's.
 }
 
-fs::path icd_library() { return library_folder() / "libheddle.so"; }
+fs::path icd_library() { return library_folder() / "libheddle.so.0"; }
 
 fs::path private_file(const char* name) {
   fs::path file = library_folder() / "heddle" / name;

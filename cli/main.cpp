@@ -49,6 +49,8 @@ void add_run(CLI::App& app, Invocation& invocation) {
   command->add_option("--graph", options.graph, "Write the task graph for Graphviz")->type_name("FILE");
   command->add_flag("--check", options.check, "Fail kernels that access memory out of bounds or diverge at a barrier");
   command->add_flag("--stats", options.stats, "At exit, print each kernel's time, placement and transfers");
+  command->add_option("--device-type", options.device_type, "The type that the device reports to the program")
+      ->transform(CLI::IsMember({"auto", "asked", "cpu", "gpu", "accelerator"}, CLI::ignore_case));
   CLI::Option* hosts = command->add_option("--hosts", options.hosts.list, "Also use these hosts, by mpirun: a,b,c");
   command->add_option("--hostfile", options.hosts.file, "Also use the hosts in this file, one a line")->excludes(hosts);
   const auto* program = command->add_option("PROGRAM", options.command, "The program and its arguments")->required();

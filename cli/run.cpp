@@ -47,6 +47,8 @@ int run(const RunOptions& options) {
   record_in("HEDDLE_TRACE", options.trace, runtime::trace_syntax);
   record_in("HEDDLE_GRAPH", options.graph, runtime::graph_syntax);
   if (options.check) setenv("HEDDLE_CHECK", "kernels", 1);
+  if (const char* given = std::getenv("HEDDLE_DEVICE_TYPE"); !options.device_type.empty() || !given || !*given)
+    setenv("HEDDLE_DEVICE_TYPE", options.device_type.empty() ? "asked" : options.device_type.c_str(), 1);
   if (options.stats) setenv("HEDDLE_STATS", "1", 1);
   const std::vector<std::string> placement = mpirun_placement(options.hosts);
   return placement.empty() ? become(options.command) : run_with_workers(placement, options.command);

@@ -11,6 +11,7 @@ namespace heddle::cli {
 struct RunOptions {
   std::string trace;
   std::string graph;
+  std::string device_type;
   bool check = false;
   bool stats = false;
   HostOptions hosts;

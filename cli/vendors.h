@@ -14,7 +14,7 @@ struct Vendor {
   std::string error;
   std::filesystem::path libstdcxx;  // The one that it loads when left to itself, if any.
 
-  bool is_heddle() const { return std::filesystem::path(library).filename() == "libheddle.so"; }
+  bool is_heddle() const { return std::filesystem::path(library).filename().string().starts_with("libheddle.so"); }
   // For one that has an error.
   std::string complaint() const { return (file.empty() ? library : file.string()) + " gives no platform: " + error; }
 };

@@ -39,7 +39,7 @@ llvm_map_components_to_libnames(back_end_libraries nativecodegen NVPTXCodeGen NV
 target_link_libraries(heddle_back_end PUBLIC ${back_end_libraries} heddle_support)
 
 # LLVM and Clang are linked statically and hidden: the host process may hold another LLVM, inside another platform.
-add_library(heddle_compiler MODULE
+add_library(heddle_compiler SHARED
   library.cpp
   frontend/allocation_meter.cpp frontend/assembly_operands.cpp frontend/budget.cpp
   frontend/builtin_lookup.cpp frontend/clang.cpp frontend/compile.cpp

@@ -4,7 +4,7 @@ file(REMOVE_RECURSE "${scratch}")
 
 function(expect_vendors_file path library)
   file(READ "${path}/heddle.icd" named)
-  if(NOT named STREQUAL "${library}/libheddle.so\n")
+  if(NOT named STREQUAL "${library}/libheddle.so.0\n")
     message(FATAL_ERROR "${path}/heddle.icd names ${named}")
   endif()
 endfunction()
@@ -32,7 +32,7 @@ if(NOT sanitized)
 endif()
 
 # The installed library must use the compiler beside it, and not the build tree's.
-file(REMOVE "${prefix}/${libdir}/libheddle-compiler.so")
+file(REMOVE "${prefix}/${libdir}/libheddle-compiler.so.0")
 set(ENV{HEDDLE_LOG} warn)
 execute_process(COMMAND "${example}" RESULT_VARIABLE status ERROR_VARIABLE errors)
 if(NOT status EQUAL 1 OR NOT errors MATCHES "cannot load Heddle's compiler")

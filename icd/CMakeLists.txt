@@ -7,7 +7,8 @@ add_library(heddle_icd OBJECT
   api/memory.cpp api/memory_flags.cpp api/platform.cpp api/program.cpp api/queue.cpp api/sampler.cpp api/svm.cpp
   api/usm.cpp api/variables.cpp
   core/allocation_pacer.cpp
-  core/binary.cpp core/command.cpp core/device.cpp core/error.cpp core/event.cpp core/handle_table.cpp core/image.cpp
+  core/binary.cpp core/command.cpp core/device.cpp core/device_search.cpp
+  core/error.cpp core/event.cpp core/handle_table.cpp core/image.cpp
   core/image_format.cpp core/kernel.cpp core/memory.cpp core/nd_range.cpp core/program.cpp core/region.cpp
   core/svm.cpp)
 target_include_directories(heddle_icd SYSTEM PUBLIC ${OpenCL_INCLUDE_DIRS})
@@ -29,7 +30,7 @@ endif()
 add_dependencies(heddle_library heddle_compiler)
 
 # libheddle.so, which the loader opens.
-add_library(heddle MODULE loader_entries.cpp)
+add_library(heddle SHARED loader_entries.cpp)
 target_include_directories(heddle SYSTEM PRIVATE ${OpenCL_INCLUDE_DIRS})
 target_link_libraries(heddle PRIVATE heddle_library)
 set_target_properties(heddle PROPERTIES INSTALL_RPATH $ORIGIN BUILD_RPATH_USE_ORIGIN ON)

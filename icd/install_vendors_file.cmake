@@ -10,10 +10,12 @@ else()
   set(vendors "${prefix}etc/OpenCL/vendors")
 endif()
 
+string(RANDOM LENGTH 16 own) # Another install may run at the same time.
+set(staging "${staging}/${own}")
 file(WRITE "${staging}/heddle.icd" "${library}\n")
 cmake_path(REPLACE_FILENAME library heddle/vendors OUTPUT_VARIABLE alone) # Where `heddle run` has no other platform.
 foreach(folder IN ITEMS "${vendors}" "${alone}")
   file(REMOVE "$ENV{DESTDIR}${folder}/heddle.icd") # file(INSTALL) would keep one written in the same second.
   file(INSTALL "${staging}/heddle.icd" DESTINATION "${folder}")
 endforeach()
-file(REMOVE "${staging}/heddle.icd")
+file(REMOVE_RECURSE "${staging}")

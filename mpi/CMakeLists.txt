@@ -12,7 +12,7 @@ target_link_libraries(heddle_calls PUBLIC heddle_runtime heddle_socket)
 target_compile_definitions(heddle_calls PUBLIC HEDDLE_VERSION="${PROJECT_VERSION}")
 
 # libheddle-cluster.so, which a program loads only under `heddle run --hosts`.
-add_library(heddle_cluster MODULE hosts.cpp)
+add_library(heddle_cluster SHARED hosts.cpp)
 set_target_properties(heddle_cluster PROPERTIES OUTPUT_NAME heddle-cluster)
 target_link_libraries(heddle_cluster PRIVATE heddle_calls)
 target_link_options(heddle_cluster PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -39,14 +39,14 @@ class Packages(unittest.TestCase):
             for line in re.findall(r"lib(?:fmt|hwloc|sleef|heddle)\S* => .*", output("ldd", file)):
                 self.assertIn(str(root), line, file)
 
-        next(root.rglob("libheddle-compiler.so")).unlink()
+        next(root.rglob("libheddle-compiler.so.0")).unlink()
         self.assertIn("cannot load Heddle's compiler", str(json.loads(output(heddle, "info", "--json", status=1))))
 
     def test_the_deb_lists_heddle_and_has_its_notices(self):
         root = self.folder / "root"
         output("dpkg-deb", "--raw-extract", self.pack("DEB", "*.deb"), root)
         library = (root / "etc/OpenCL/vendors/heddle.icd").read_text()
-        self.assertRegex(library, r"^/usr/lib.*/libheddle.so\n$")
+        self.assertRegex(library, r"^/usr/lib.*/libheddle.so.0\n$")
         self.assertEqual((root / library[1:]).with_name("heddle").joinpath("vendors/heddle.icd").read_text(), library)
         for file in [library.strip(), "/usr/bin/heddle", "/usr/share/man/man1/heddle.1", "/usr/share/doc/heddle/copyright"]:
             self.assertTrue((root / file[1:]).is_file(), file)
@@ -61,7 +61,9 @@ class Packages(unittest.TestCase):
             library = BUILD / "lib" / name
             for symbol in output("nm", "-DC", "--defined-only", "--format=just-symbols", library).splitlines():
                 self.assertRegex(symbol, f"^({pattern})")
-            self.assertNotRegex(output("objdump", "-p", library), r"GLIBCXX_3\.4\.[3-9]\d|CXXABI_1\.3\.1[4-9]|libLLVM")
+            headers = output("objdump", "-p", library)
+            self.assertNotRegex(headers, r"GLIBCXX_3\.4\.[3-9]\d|CXXABI_1\.3\.1[4-9]|libLLVM")
+            self.assertRegex(headers, rf"SONAME +{name}\.0\n")
 
 
 if __name__ == "__main__":

@@ -29,7 +29,7 @@ WorkerCounts final_counts() {
 // The user has asked for them, and so is told if they cannot be had.
 void join_hosts(Hardware& found) try {
   if (settings().check != Check::off) throw std::runtime_error("HEDDLE_CHECK watches only this one");
-  void* join = find_in_module("libheddle-cluster.so", "heddle_join_hosts");
+  void* join = find_in_module("libheddle-cluster.so.0", "heddle_join_hosts");
   if (!join) throw std::runtime_error(dlerror());
   const auto& remote = *reinterpret_cast<decltype(&heddle_join_hosts)>(join)(settings().cluster.c_str());
   if (const std::size_t nodes = found.nodes() + remote.size(); nodes > runtime::max_nodes)

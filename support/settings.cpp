@@ -95,6 +95,7 @@ ParsedSettings parse_settings(const std::function<const char*(const char*)>& loo
   read.count("HEDDLE_GPUS", settings.workers.gpus, 0, max_worker_count);
   read.choice("HEDDLE_DEVICE_TYPE", settings.device_type,
               {{"auto", DeviceTypeChoice::automatic},
+               {"asked", DeviceTypeChoice::asked},
                {"cpu", DeviceTypeChoice::cpu},
                {"gpu", DeviceTypeChoice::gpu},
                {"accelerator", DeviceTypeChoice::accelerator}});

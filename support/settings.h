@@ -16,7 +16,7 @@
 namespace heddle {
 
 enum class DeviceChoice { machine, separate, cpu, cuda, remote };
-enum class DeviceTypeChoice { automatic, cpu, gpu, accelerator };
+enum class DeviceTypeChoice { automatic, asked, cpu, gpu, accelerator };
 enum class Check { off, kernels, footprints };
 enum class LogLevel { off, warn };
 

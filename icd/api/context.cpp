@@ -2,6 +2,7 @@
 #include "icd/api/answer.h"
 #include "icd/api/entries.h"
 #include "icd/api/guarded.h"
+#include "icd/core/device_search.h"
 
 namespace heddle::icd {
 namespace {
@@ -20,7 +21,9 @@ cl_context make_context(const char* call, const cl_context_properties* propertie
     require_callback_for(callback, user_data);
     Context::ErrorCallback on_error;
     if (callback) on_error = [=](const char* message) { callback(message, nullptr, 0, user_data); };
-    return create<Context>(choose_devices(), std::move(copy), std::move(on_error));
+    Devices devices = choose_devices();
+    device_search::context_made();
+    return create<Context>(std::move(devices), std::move(copy), std::move(on_error));
   });
 }
 

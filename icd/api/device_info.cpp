@@ -6,6 +6,7 @@
 #include "icd/api/guarded.h"
 #include "icd/core/capabilities.h"
 #include "icd/core/command_buffer.h"
+#include "icd/core/device_search.h"
 #include "support/settings.h"
 
 namespace heddle::icd {
@@ -188,7 +189,7 @@ cl_uint simd_lanes(const platform::Device& device, cl_uint element_bytes) {
 void answer_for_device(const Device& device, cl_device_info name, const Answer& answer) {
   const platform::Device& hardware = device.description();
   switch (name) {
-    case CL_DEVICE_TYPE: return answer.as<cl_device_type>(device.type());
+    case CL_DEVICE_TYPE: device_search::type_read(device.type()); return answer.as<cl_device_type>(device.type());
     case CL_DEVICE_NAME: return answer.text(device.name());
     case CL_DEVICE_VENDOR: return answer.text("Heddle");
     case CL_DEVICE_VENDOR_ID: return answer.as<cl_uint>(0);  // Heddle has none from Khronos or the PCI-SIG.

@@ -6,17 +6,40 @@
 
 #include "compiler/features.h"
 #include "icd/core/command_buffer.h"
+#include "icd/core/device_search.h"
 #include "support/settings.h"
 
 namespace heddle::icd {
 namespace {
 
+cl_device_type reported_type(const platform::Device& description) {
+  switch (settings().device_type) {
+    case DeviceTypeChoice::cpu: return CL_DEVICE_TYPE_CPU;
+    case DeviceTypeChoice::gpu: return CL_DEVICE_TYPE_GPU;
+    case DeviceTypeChoice::accelerator: return CL_DEVICE_TYPE_ACCELERATOR;
+    case DeviceTypeChoice::automatic:
+    case DeviceTypeChoice::asked: break;
+  }
+  return description.has_gpu ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_CPU;
+}
+
+const Devices* new_root_devices(cl_device_type (*type_of)(const platform::Device&)) {
+  Devices made;
+  for (const platform::Device& description : platform::devices())
+    made.push_back(make_ref<Device>(description, type_of(description)));
+  return new Devices(std::move(made));
+}
+
 const Devices& root_devices() {
-  static const Devices* const devices = [] {
-    Devices made;
-    for (const platform::Device& description : platform::devices()) made.push_back(make_ref<Device>(description));
-    return new Devices(std::move(made));
-  }();
+  static const Devices* const devices = new_root_devices(reported_type);
+  return *devices;
+}
+
+// The same workers, for a program that asks for a GPU where there is none. They are other devices, so that each reports
+// the type by which it was found. A list of all devices leaves them out, so that no worker is counted twice.
+const Devices& root_devices_as_gpus() {
+  static const Devices* const devices =
+      new_root_devices([](const platform::Device&) -> cl_device_type { return CL_DEVICE_TYPE_GPU; });
   return *devices;
 }
 
@@ -31,10 +54,10 @@ std::vector<cl_name_version> with_version(std::span<const std::string_view> name
 
 }  // namespace
 
-Device::Device(platform::Device description) : description_(std::move(description)) {}
+Device::Device(platform::Device description, cl_device_type type) : description_(std::move(description)), type_(type) {}
 
 Device::Device(Device& parent, runtime::CoreRange cores, PartitionProperties partition)
-    : description_(parent.description_), parent_(&parent), partition_(std::move(partition)) {
+    : description_(parent.description_), type_(parent.type_), parent_(&parent), partition_(std::move(partition)) {
   description_.workers.cores = cores;
   description_.compute_units = cores.count;
 }
@@ -64,16 +87,6 @@ std::array<cl_uchar, CL_UUID_SIZE_KHR> Device::uuid() const {
     byte = static_cast<cl_uchar>(digest);
   }
   return uuid;
-}
-
-cl_device_type Device::type() const {
-  switch (settings().device_type) {
-    case DeviceTypeChoice::cpu: return CL_DEVICE_TYPE_CPU;
-    case DeviceTypeChoice::gpu: return CL_DEVICE_TYPE_GPU;
-    case DeviceTypeChoice::accelerator: return CL_DEVICE_TYPE_ACCELERATOR;
-    case DeviceTypeChoice::automatic: break;
-  }
-  return description_.has_gpu ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_CPU;
 }
 
 cl_uint Device::max_sub_devices() const {
@@ -121,6 +134,9 @@ Devices Platform::devices_of_type(cl_device_type type) {
   }
   require(!root_devices().empty(), CL_DEVICE_NOT_FOUND, "HEDDLE_DEVICES asks for {}, and there are none",
           settings().devices == DeviceChoice::remote ? "other hosts" : "CUDA GPUs");
+  if (found.empty() && (type & CL_DEVICE_TYPE_GPU) != 0 && settings().device_type == DeviceTypeChoice::asked)
+    found = root_devices_as_gpus();
+  found.empty() ? device_search::refused(type) : device_search::met();
   require(!found.empty(), CL_DEVICE_NOT_FOUND, "no device has type {:#x}; HEDDLE_DEVICE_TYPE sets the type", type);
   return found;
 }

@@ -16,13 +16,13 @@ using PartitionProperties = std::vector<cl_device_partition_property>;
 
 class Device final : public ApiObject<cl_device_id> {
  public:
-  explicit Device(platform::Device description);
+  Device(platform::Device description, cl_device_type type);
   Device(Device& parent, runtime::CoreRange cores, PartitionProperties partition);
 
   const platform::Device& description() const { return description_; }
   std::string name() const;
   std::array<cl_uchar, CL_UUID_SIZE_KHR> uuid() const;
-  cl_device_type type() const;
+  cl_device_type type() const { return type_; }
   std::uint64_t max_allocation_bytes() const { return description_.max_allocation_bytes; }
 
   Device* parent() const { return parent_.get(); }  // Null for a root device.
@@ -32,6 +32,7 @@ class Device final : public ApiObject<cl_device_id> {
 
  private:
   platform::Device description_;
+  cl_device_type type_;
   Ref<Device> parent_;
   PartitionProperties partition_;
 };

@@ -14,7 +14,7 @@ int main(int count, char** arguments) try {
   catch_interruptions();
   const heddle::TemporaryFolder folder;
   unpack_into(folder.path());
-  std::ofstream(folder.path() / "heddle.icd") << (folder.path() / "libheddle.so").string() << '\n';
+  std::ofstream(folder.path() / "heddle.icd") << (folder.path() / "libheddle.so.0").string() << '\n';
   Report report(options->results);
   take_steps({folder.path(), *options, driver}, report);
   return report.conclude() ? 0 : 1;

@@ -1,0 +1,1 @@
+"""Heddle, an OpenCL platform. This folder is its installation prefix, with bin/, include/ and lib/."""
