@@ -20,7 +20,7 @@ constexpr std::array<std::size_t, 8> tile_sides{32, 48, 64, 96, 128, 192, 256, 5
 
 // Without setting up and checking.
 template <class Submit>
-double milliseconds_to_factorise(std::size_t size, Submit submit) {
+double milliseconds_to_factorise(std::size_t size, const Submit& submit) {
   const std::size_t row_stride = size + 8;  // Rows a power of two apart would share the caches' sets.
   std::vector<double> values = cholesky::matrix_of_ones_factor(size, row_stride);
   const Matrix<double> matrix(values, size, size, row_stride);

@@ -433,14 +433,14 @@ TEST_P(WithOpenCl, ARecursiveTasksChildrenHaveItsPlaceInTheQueue) {
   clReleaseEvent(gate);
   ASSERT_EQ(clFinish(queue), CL_SUCCESS);
   EXPECT_THAT(result, ElementsAre(4, 7));
-  const auto on_both = TaskType<Read<Ints>, Write<Ints>>("on both").split([](auto, auto) {});
+  const auto on_both = TaskType<Read<Ints>, Write<Ints>>("on both").split([](const Ints&, const Ints&) {});
   EXPECT_REFUSED(on_both(data, Ints(opencl_buffer<int>(queue, buffer))), "two handles to the same part of a buffer");
 }
 
 TEST_P(WithOpenCl, AChildThatWaitsForItsParentsQueueFails) {
   const Ints data(opencl_buffer<int>(queue, buffer));
   std::atomic<bool> is_submitted = false;
-  TaskType<Write<Ints>>("finishing").split([&](auto) {
+  TaskType<Write<Ints>>("finishing").split([&](const Ints&) {
     call()([&] { is_submitted.wait(false), clFinish(queue); });
   })(data);
   is_submitted = true;

@@ -101,7 +101,7 @@ TEST(Recursion, ThePredicateEndsIt) {
   halve(Ints(values), 1);
   EXPECT_THAT(values, Each(3));
   EXPECT_THROW(halve(Ints(values).slice(0, 1), 1), NoWorker);
-  EXPECT_EQ(way_of(either_way().split([](auto) { FAIL(); }, [](auto) { return false; })), whole);
+  EXPECT_EQ(way_of(either_way().split([](const Ints&) { FAIL(); }, [](auto) { return false; })), whole);
 }
 
 TEST(Recursion, ItGoesToAnyDepth) {
@@ -189,6 +189,23 @@ TEST(Recursion, ChildrenMayUseNewDataScratchAndOtherHandlesToWhatWasDeclared) {
   EXPECT_THAT(values, ElementsAre(12, 12, 12, 3));
 }
 
+TEST(Recursion, PiecesOfBlocksAndEmptyDataKeepTheirShapes) {
+  std::vector<int> values(32);
+  const auto set = TaskType<ReadWrite<Block<int>>>("set").cpu(
+      [](BlockView<int> x) { x.slice(by_planes, 0, 1).slice(by_rows, 1, 2)(0, 0, 0) = 1; });
+  const auto split = [&](const Block<int>& x, const Ints& empty) {
+    EXPECT_EQ(empty.size(), 0U);
+    set(x.slice(by_columns, 1, 2));
+    kernels().zero(empty);
+  };
+  const Block<int> block(values, 2, 3, 4, 16, 5);
+  TaskType<ReadWrite<Block<int>>, Write<Ints>>("shapes").split(split)(
+      block.slice(by_planes, 1, 2).slice(by_rows, 1, 3).slice(by_columns, 2, 4), Ints(0));
+  block.release();
+  EXPECT_EQ(std::ranges::count(values, 1), 1);
+  EXPECT_EQ(values[16 + 2 * 5 + 3], 1);
+}
+
 TEST(Recursion, ChildrenInheritWorkersAndPriority) {
   const Worker last_core = workers()[core_count() - 1];
   DrivenWorker driven(last_core);
@@ -239,7 +256,7 @@ TEST(Recursion, ATaskThatFollowsAFailureDoesNotSplit) {
   std::vector<int> values(1);
   const Ints data(values);
   call_on()(data, [] { throw std::range_error("the cause"); });
-  EXPECT_THROW(parent<ReadWrite<Ints>>().run(data, [](auto) { FAIL(); }), std::range_error);
+  EXPECT_THROW(parent<ReadWrite<Ints>>().run(data, [](const Ints&) { FAIL(); }), std::range_error);
 }
 
 TEST(Recursion, ChildrenAreKeptToWhatTheirParentDeclared) {
@@ -249,25 +266,30 @@ TEST(Recursion, ChildrenAreKeptToWhatTheirParentDeclared) {
   const Ints other(1);
   const auto changer = parent<ReadWrite<Ints>>();
   const Kernels& all = kernels();
-  EXPECT_REFUSED(changer.run(declared, [&](auto) { all.zero(other); }),
+  EXPECT_REFUSED(changer.run(declared, [&](const Ints&) { all.zero(other); }),
                  "argument 1 of task 'zero' has data that its parent 'parent' did not declare");
-  EXPECT_REFUSED(changer.run(declared, [&](auto x) { all.add(x, data.slice(1, 3)); }), "argument 2 of task 'add' has");
-  EXPECT_REFUSED(parent<Read<Ints>>().run(declared, [&](auto x) { all.zero(x); }), "'parent' may only read");
-  EXPECT_REFUSED(parent<Write<Ints>>().run(declared, [&](auto x) { all.shift(x, 1); }), "has the data as a Write");
-  EXPECT_REFUSED(changer.run(data, [&](auto x) { changer(x.slice(0, 1), [&all, x](auto) { all.zero(x); }); }),
-                 "did not declare");
-  EXPECT_REFUSED(changer.run(declared, [](auto x) { values_of(x); }), "a task cannot acquire");
+  EXPECT_REFUSED(changer.run(declared, [&](const Ints& x) { all.add(x, data.slice(1, 3)); }),
+                 "argument 2 of task 'add' has");
+  EXPECT_REFUSED(parent<Read<Ints>>().run(declared, [&](const Ints& x) { all.zero(x); }), "'parent' may only read");
+  EXPECT_REFUSED(parent<Write<Ints>>().run(declared, [&](const Ints& x) { all.shift(x, 1); }),
+                 "has the data as a Write");
+  EXPECT_REFUSED(
+      changer.run(data, [&](const Ints& x) { changer(x.slice(0, 1), [&all, x](const Ints&) { all.zero(x); }); }),
+      "did not declare");
+  EXPECT_REFUSED(changer.run(declared, [](const Ints& x) { values_of(x); }), "a task cannot acquire");
 
   const auto contribute = TaskType<Reduction<Ints>, int>("contribute").opencl(all.program, "shift");
   const Reduction<Ints> outer(declared, all.zero, all.add);
-  EXPECT_REFUSED(changer.run(declared, [&](auto) { contribute(outer, 1); }), "other side of a split function");
+  EXPECT_REFUSED(changer.run(declared, [&](const Ints&) { contribute(outer, 1); }), "other side of a split function");
   EXPECT_THAT(values_of(data), Each(0));
 }
 
 TEST(Recursion, ChildrenMayFollowOnlyEachOther) {
   std::atomic<int> steps = 0;
   const auto split = TaskType<Function>("follow").split([](const Function& function) { function(); });
-  split.run([&] { call().after(call()([&] { steps = 1; }))([&] { steps = 2 * steps; }).then([&](auto) { ++steps; }); });
+  split.run([&] {
+    call().after(call()([&] { steps = 1; }))([&] { steps = 2 * steps; }).then([&](const auto&) { ++steps; });
+  });
   EXPECT_EQ(steps, 3);
   const Task stranger = call()([] {});
   EXPECT_REFUSED(split.run([&] { call().after(stranger)([] {}); }), "can follow only its other children");

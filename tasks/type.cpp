@@ -87,12 +87,12 @@ void refuse_aliases(const detail::Type& type, std::span<const Argument> argument
 // OpenCL's queues order the tasks on two handles to one buffer, and children are in none.
 void refuse_shared_buffers(const detail::Type& type, std::span<const BoxAccess> uses) {
   for (const BoxAccess& one : uses) {
-    if (!one.root || !one.root->home.queue || one.mode == Mode::read) continue;
+    if (!one.root || !one.root->home.queue || one.mode == Mode::read || volume(one.box) == 0) continue;
     const runtime::Slice written = one.root->hull(one.box);
     for (const BoxAccess& other : uses) {
       if (!other.root || other.root == one.root || other.root->home.handle != one.root->home.handle) continue;
       const runtime::Slice used = other.root->hull(other.box);
-      require(written.start.offset() + written.bytes <= used.start.offset() ||
+      require(used.bytes == 0 || written.start.offset() + written.bytes <= used.start.offset() ||
                   used.start.offset() + used.bytes <= written.start.offset(),
               "recursive task '{}' has two handles to the same part of a buffer, and writes one; use pieces of one",
               type.name);

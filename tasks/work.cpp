@@ -176,8 +176,12 @@ void TypedWork::make_recursive(std::span<const detail::Argument> arguments, cons
 Box TypedWork::box_at(std::size_t index, const detail::Geometry& whole) const {
   Box box{};
   std::uint64_t rest = bytes_[index].first;
-  for (std::size_t axis = box.size(); axis-- > 0 && whole.extent[axis] != 0; rest /= whole.extent[axis])
-    box[axis] = {rest % whole.extent[axis], rest % whole.extent[axis] + slots[index].geometry.extent[axis]};
+  for (const std::size_t axis : {2U, 1U, 0U}) {
+    if (whole.extent[axis] == 0) return {};
+    const std::uint64_t begin = rest % whole.extent[axis];
+    box[axis] = {begin, begin + slots[index].geometry.extent[axis]};
+    rest /= whole.extent[axis];
+  }
   return box;
 }
 
