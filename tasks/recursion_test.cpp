@@ -137,13 +137,14 @@ TEST(Recursion, ALaterTaskWaitsOnlyForTheChildrenThatItConflictsWith) {
   const Ints data(values);
   std::latch finish(1);
   const Pieces inner = [&](const Ints& x) {
-    call_on()(x.slice(0, 1), [&] { finish.wait(); });
+    call_on<Commute<Ints>>()(x.slice(0, 1), [&] { finish.wait(); });
     append_digit()(x.slice(1, 3), 1);
   };
   std::optional<Task> split, before_the_split, named;
   {
     const auto held = data.acquire_to_write();
     split = parent<ReadWrite<Ints>>()(data, [&](const Ints& x) { parent<ReadWrite<Ints>>()(x, inner); });
+    call_on<Commute<Ints>>()(data.slice(0, 1), [&] { EXPECT_TRUE(finish.try_wait()); });
     before_the_split = append_digit()(data.slice(1, 2), 2);
     named = append_digit().after(*split)(data.slice(3, 4), 5);
   }
