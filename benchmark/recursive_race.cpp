@@ -63,7 +63,7 @@ std::size_t positive_number(std::string_view text) {
 
 int main(int count, char** arguments) try {
   using namespace heddle::benchmark;
-  const std::size_t rounds = count > 1 ? positive_number(arguments[1]) : 10;
+  const std::size_t rounds = count > 1 ? positive_number(arguments[1]) : 20;
   std::vector<std::size_t> sizes;
   for (int index = 2; index < count; ++index) sizes.push_back(positive_number(arguments[index]));
   if (sizes.empty()) sizes = {512, 1000, 1536, 2048, 3000};
