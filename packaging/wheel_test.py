@@ -38,8 +38,8 @@ def run(*words, status=0, **settings):
     return done
 
 
-def files():
-    return {file for file in VENV.rglob("*") if "__pycache__" not in file.parts}
+def files(venv):
+    return {file for file in venv.rglob("*") if "__pycache__" not in file.parts}
 
 
 class Wheel(unittest.TestCase):
@@ -51,7 +51,7 @@ class Wheel(unittest.TestCase):
         settings.append(f"--config-settings=build-dir={FOLDER}/build")
         run(PIP, "wheel", "--no-cache-dir", "--no-build-isolation", *settings, SOURCE)
         (cls.wheel,) = FOLDER.glob("heddle-*.whl")
-        cls.files_before = files()
+        cls.files_before = files(VENV)
         run(PIP, "install", cls.wheel)
         (cls.lib,) = VENV.glob("lib/*/site-packages/heddle/lib*")
 
@@ -88,7 +88,15 @@ class Wheel(unittest.TestCase):
         self.addCleanup(run, PIP, "install", self.wheel)
         run(HEDDLE, "--version")
         run(PIP, "uninstall", "--yes", "heddle")
-        self.assertEqual(files() ^ self.files_before, set())
+        self.assertEqual(files(VENV) ^ self.files_before, set())
+
+    def test_uninstalling_leaves_nothing_where_there_is_no_pyopencl(self):
+        bare = FOLDER / "bare"
+        run(sys.executable, "-m", "venv", "--without-pip", bare)
+        before = files(bare)
+        run(PIP, "--python", bare, "install", self.wheel)
+        run(PIP, "--python", bare, "uninstall", "--yes", "heddle")
+        self.assertEqual(files(bare) ^ before, set())
 
 
 if __name__ == "__main__":

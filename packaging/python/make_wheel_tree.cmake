@@ -15,3 +15,5 @@ file(WRITE "${lib}/libheddle-runtime.so" "INPUT(${runtime})\n")
 
 # The loader in PyOpenCL's wheel reads the vendors files beside it, and dlopen takes $ORIGIN for that folder.
 file(WRITE "${root}/../pyopencl/.libs/heddle.icd" "$ORIGIN/../../heddle/${libdir}/heddle/libheddle-pyopencl.so\n")
+# Where PyOpenCL is absent, pip would leave its folder behind, unless that holds a file of ours.
+file(WRITE "${root}/../pyopencl/heddle.txt" "The package heddle adds .libs/heddle.icd, so that PyOpenCL lists it.\n")
