@@ -236,6 +236,7 @@ Ref<Launch> LaunchBuilder::build() && {
   traits.affinity = affinity(reaches_further || (shares_contents && launch.copied_.empty()));
   // With several nodes, a task that overlapped it could take a copy of data that is still changing.
   traits.signals = kernel.signals && launch.program().target.nodes == 1;
+  // A fence has effects that its accesses do not show, so it overlaps with nothing in its ordered queue.
   traits.is_fence = reaches_further || kernel.prints || traits.signals || talks_to_program;
   traits.may_block = talks_to_program;
   traits.may_run_long = true;

@@ -1,3 +1,6 @@
+# The suite that `heddle conformance` runs. CTest runs all of it on the CPU and on a stand-in GPU, the areas that move
+# data on several workers, and some kernels by way of SPIR-V. The areas Spirv and HeddleSpirv need spirv-as, and Heddle
+# and Leniency are skipped on other platforms.
 heddle_test_program(heddle-conformance
   SOURCES harness/harness.cpp harness/main.cpp barriers_test.cpp buffers_test.cpp command_buffers_test.cpp
           devices_test.cpp errors_test.cpp events_test.cpp execution_test.cpp heddle_test.cpp host_process_test.cpp

@@ -1,4 +1,14 @@
-// The other hosts of a run, as the program's process sees them. That process has no MPI in it: see docs/cluster.md.
+// The other hosts of a run, as the program's process sees them. That process has no MPI in it.
+//
+//   heddle run -+- the program, and any process that it starts
+//               |     | a Unix-domain socket, which HEDDLE_CLUSTER names
+//               +- mpirun -+- rank 0, the relay <-- MPI --+
+//                          +- rank 1, the worker on b <---+
+//                          +- rank 2, the worker on c <---+
+//
+// Each process that uses OpenCL has a session of its own with the workers, which free what it had when it ends. A
+// program's portable IR goes to a host once, and is compiled there with that host's cache. A task is one message. Data
+// moves from worker to worker directly, while kernels run. All hosts need the same byte order.
 #pragma once
 
 #include <vector>

@@ -76,7 +76,8 @@ Runtime* start_runtime() {
                    start_tracer();
                    pipeline().after_fork_in_child();
                  });
-  // After cuInit, and so run before the driver's own handler.
+  // After cuInit, and so run before the driver's own handler. That frees the GPUs' memory, so what only they hold is
+  // brought home first, and the tasks of later exit handlers run on the CPU.
   std::atexit([] {
     if (!pipeline().is_abandoned()) pipeline().dispatcher().shut_down(std::chrono::seconds(3));
     if (const auto file = model_file(); file && !is_forked_child) runtime::save_models(*file, models().learned());

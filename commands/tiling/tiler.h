@@ -1,4 +1,13 @@
 // Groups consecutive commands over large arrays into a chain that runs tile by tile.
+//
+// The results are bit for bit those of running the commands in order, and every intermediate array is still written.
+// Fills, copies, reads and writes with no gaps count as launches. A chain ends at a launch that:
+// - is small or slow for its bytes, and so is not waiting for memory;
+// - cannot be cut finely, as with global atomics;
+// - needs distant tiles, as a transpose does, or widens a halo too far, since one core would be left with the rest;
+// - steps through its arrays by the size of its range, since each work-group then touches every tile;
+// - would run on a GPU, needs data from one, or waits for something outside the chain.
+// Queues with profiling do not tile, and nor does a host whose memory is full.
 #pragma once
 
 #include "commands/tiling/chain_planner.h"

@@ -1,4 +1,13 @@
 # The built-in functions: OpenCL C compiled to bitcode, packed with libclc into an archive, and embedded.
+#
+# library/ has a file for each family. The CPU's own is cpu.cl. A GPU's are gpu*.cl, and second copies of the families
+# that are compiled here with ON_GPU. libclc gives whatever those do not define. To replace a function of libclc, define
+# it and its vector overloads; to wrap it, declare and call libclc_<name>. completeness_test.cpp fails if an overload
+# that Clang declares has no definition, and conformance/builtins/ checks the results.
+#
+# Our transcendental functions have no tables and, but for tgamma, powers and huge angles, no branches, so that they
+# become plain SIMD code. Powers, trigonometric functions, erfc and remainders use fma, which is right but slow on a
+# processor without that instruction. docs/gpu.md lists the functions whose results may differ between the targets.
 find_file(LIBCLC_BITCODE nvptx64--.bc PATHS /usr/lib/clc /usr/share/clc REQUIRED)
 find_library(SLEEF_LIBRARY sleef REQUIRED)
 

@@ -1,4 +1,8 @@
 // Compiler results kept on disk between runs, and shared by processes.
+//
+// It holds portable IR, kernels' descriptions, machine code and PTX, each as an entry of its own. So a program that was
+// built before goes through neither the front end nor the linking of built-in functions. A key covers the source, the
+// options and, for machine code, the processor; frontend/files_seen.h deals with headers.
 #pragma once
 
 #include <llvm/Support/BLAKE3.h>

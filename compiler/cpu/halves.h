@@ -1,4 +1,7 @@
 // Arithmetic on halves, for a processor that has none.
+//
+// With F16C the conversions are vector instructions, and with only SSE they are done in integers. The code for a
+// processor with AVX512-FP16, which needs none of this, has been compiled but never run.
 #pragma once
 
 #include <llvm/IR/Function.h>

@@ -1,4 +1,11 @@
 // The passes that take a kernel from the linked program to code for the CPU.
+//
+// The work-item is specialised on what the launch fixes, and optimised. Its vector types are broken into scalars, its
+// private arrays move to the pack's frame, and it is split at its barriers into regions. Each region is then widened
+// (see vectorise/), and put in loops over packs, rows and groups.
+//
+// The work-item stays scalar if it may wait for another, if gathers would outweigh its arithmetic, or if its own vector
+// types fill the registers already. Processors other than x86 get 128-bit vectors, and have not been tried.
 #pragma once
 
 #include <llvm/IR/Module.h>

@@ -1,4 +1,8 @@
 // Decides whether each pack of a kernel must be one of its sub-groups.
+//
+// It must in a kernel that uses sub-groups, work-group collectives or lock step, even under HEDDLE_SIMD=none. A shuffle
+// or a step of a reduction is then a vector instruction or two. Packs follow the linear id, so they are quickest when a
+// group has one row, or rows that are whole sub-groups.
 #pragma once
 
 #include <llvm/IR/Function.h>

@@ -1,4 +1,4 @@
-// How much source the front end takes, and what it may spend on it. docs/limits.md lists these.
+// How much source the front end takes, and what it may spend on it. docs/limits.md has the main ones.
 #pragma once
 
 #include <chrono>

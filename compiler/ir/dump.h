@@ -1,4 +1,6 @@
 // Writes the IR after each stage to the folder that HEDDLE_DUMP names.
+//
+// The object code and the PTX go there too, and *-width.txt has the pack's width with its reason.
 #pragma once
 
 #include <llvm/IR/Module.h>

@@ -1,4 +1,11 @@
 // Lowers a kernel's entry to PTX.
+//
+// - `constant` arguments are in global memory, since the constant cache would cost a copy at each launch.
+// - So are images, which are filtered by arithmetic: texture units weigh pixels with only 8 bits.
+// - Local variables and arguments are offsets in one .extern .shared array.
+// - reqd_work_group_size becomes .reqntid, or .maxntid if groups may be non-uniform.
+// - The plain variant (see PtxVariant) computes ids in 32 bits, reads what the kernel does not write with ld.global.nc,
+//   and joins neighbouring accesses into vectors. The general one serves every other launch.
 #pragma once
 
 #include <llvm/IR/Module.h>

@@ -1,4 +1,4 @@
-// How much SPIR-V the reader takes, beside the limits that it shares with OpenCL C. docs/limits.md lists these.
+// How much SPIR-V the reader takes, beside the limits that it shares with OpenCL C.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,12 @@
 // SPIR-V to a unit of portable IR, as the OpenCL C front end would make it.
+//
+// It is not a validator. Where the meaning is clear, it takes what real compilers emit against the rules, such as
+// blocks out of order or pointers to the wrong type. What OpenCL C has a function for becomes a call of that built-in.
+// - Debug information is left out, as are hints such as aliasing scopes, OpAssumeTrueKHR and NoSignedWrap.
+// - FPFastMathMode only lets a product fuse with a sum, if both allow it. An undefined value is 0.
+// - Work-groups may be non-uniform unless the options have -cl-uniform-work-group-size. Of the other options, only
+//   those of ir/gpu_options.h have an effect.
+// A damaged header or layout fails clCreateProgramWithIL, with CL_INVALID_VALUE. Any other fault fails the build.
 #pragma once
 
 #include <string_view>

@@ -1,4 +1,6 @@
 // What only a sub-group does: ballots, shuffles, and Intel's reads and writes of blocks.
+//
+// Unlike OpenCL C's, a block of a buffer is reached by each lane's own pointer. Blocks of images are absent.
 #include "compiler/spirv/groups.h"
 
 namespace heddle::compiler::spirv {

@@ -1,4 +1,12 @@
 // A program's CPU code, and the start that is made on it before any launch.
+//
+// Compiling a kernel often takes longer than running it, so it starts early:
+// - A program that has run before loads the code that it used then, as tuning left it, and guesses nothing.
+// - A new program of a few kernels gets the code for a large launch on a spare core. In a larger one, each kernel gets
+//   that as it is created.
+// - While one launch waits for its code, idle cores make the other kernels' code for the same range.
+// - In a lull, each kernel that has had no launch gets its general code, which serves any range and local size.
+// Kernels with images are not guessed, since their code depends on the images' formats.
 #pragma once
 
 #include <deque>

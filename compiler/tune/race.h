@@ -1,4 +1,7 @@
 // Runs a kernel's code, timing it while there is something to learn.
+//
+// No cost model can choose between vector shapes: a gather takes several times longer on some processors than on
+// others.
 #pragma once
 
 #include <atomic>

@@ -1,4 +1,7 @@
 // Runs brief launches with a kernel's general code, until they have earned code of their own.
+//
+// Code is quickest when it knows the local size, but a launch of a few work-items cannot repay that. General code never
+// stands in for a kernel that packs sub-groups, runs in lock step, or may round differently in other code.
 #pragma once
 
 #include <atomic>

@@ -1,4 +1,6 @@
 // Keeps a sub-group in lock step, for code that leaves out the barriers within a warp.
+//
+// On the CPU the barriers that it adds only restrain the optimiser. On a GPU they are bar.warp.sync.
 #pragma once
 
 #include <llvm/IR/Function.h>

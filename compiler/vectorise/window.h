@@ -1,5 +1,7 @@
 // Loads whose lanes lie close together, though not evenly, as at `i ^ j`, `i / 2` or `(int)(x * 0.6f)`. Two registers'
 // worth of memory is loaded whole, and each lane picks from that: several times quicker than a gather.
+//
+// That may read past a buffer's end, but never past the page.
 #pragma once
 
 #include "compiler/vectorise/pack.h"

@@ -1,4 +1,6 @@
 // The range of a launch: its checks, and the local size where the program gives none.
+//
+// That size is fixed before the launch is placed, so it cannot depend on a kernel's registers on some GPU.
 #pragma once
 
 #include <cstddef>

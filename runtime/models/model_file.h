@@ -1,4 +1,11 @@
 // The file that keeps performance models between runs.
+//
+// It is models.json in the cache's folder, read at the start and written at a normal exit:
+//
+//   {"version": 1,
+//    "timings": [{"work": "...", "processor": "...", "shape": 0, "amount": 1048576, "rates": [0.21, 0.2]}]}
+//
+// The rates are nanoseconds for each work-item or byte, oldest first. On the CPU they are those of one core.
 #pragma once
 
 #include <filesystem>

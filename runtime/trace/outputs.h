@@ -1,4 +1,6 @@
 // The formats of a trace, which is Chrome's Trace Event JSON, and of a graph, which is Graphviz's DOT.
+//
+// Perfetto 52 imports every slice and arrow of such a trace, with no error.
 #pragma once
 
 #include <cstdint>

@@ -1,5 +1,11 @@
 // The front of the GPU bundle: a program with a zip archive appended to it. It unpacks the archive, and runs the
 // benchmark and the tests on the host's GPUs. It needs only glibc: no shell, tar or unzip.
+//
+// It ends with a line for each step, and then PASSED, or with status 1 FAILED or UNFINISHED. A step that reaches its
+// limit is killed and reported as TIMED OUT, with what it had finished. The results are saved after each workload and
+// each test, so a run that is killed leaves them whole.
+//
+// It has run only on the stand-in, with a script for compute-sanitizer and PoCL for NVIDIA's OpenCL driver.
 #include <iostream>
 
 #include "support/temporary_folder.h"

@@ -1,4 +1,11 @@
-// heddle-differential: holds Heddle to GCC's results on generated kernels. See docs/robustness.md.
+// heddle-differential: holds Heddle to GCC's results on generated kernels.
+//
+//   build/lib/heddle-differential --mode cpu --first 0 --count 5000 --save failures
+//   build/lib/heddle-differential --replay failures/tuned-17.cl --mode scalar,widest
+//
+// Each kernel runs in a process of its own, and every byte of its buffers is compared. After a wrong result, an error,
+// a crash or a hang, it is shrunk and printed in the form that --replay takes. That file can be edited, and HEDDLE_DUMP
+// works on it. Images, sub-groups and inexact maths are not covered.
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>

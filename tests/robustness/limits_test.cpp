@@ -1,4 +1,4 @@
-// Input past a limit of docs/limits.md is refused with its cause, and the context goes on.
+// Input past a limit on builds or launches is refused with its cause, and the context goes on.
 #include <sys/resource.h>
 
 #include <thread>

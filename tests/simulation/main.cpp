@@ -1,4 +1,4 @@
-// Prints the simulated figures that docs/scheduling.md gives or, with `hosts`, those of docs/cluster.md.
+// Prints the simulated figures for GPUs or, with `hosts`, for clusters. results.txt keeps them.
 #include <fmt/format.h>
 
 #include <array>

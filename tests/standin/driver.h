@@ -1,4 +1,17 @@
 // The driver's state, and the wrapper that every entry point runs in.
+//
+// Where NVIDIA's documentation allows two behaviours, the stand-in takes the one that shows a mistake:
+// - The host cannot touch device memory. Fresh memory and registers hold garbage.
+// - Each access is checked for its bounds, alignment, state space and device. A grid may not write a byte that it reads
+//   with ld.global.nc.
+// - Each stream runs late, and freeing memory does not wait for the work that uses it.
+// - A warp runs as far as it can before the next starts. A warp instruction waits for the threads in its mask, and a
+//   shuffle from any other gives garbage.
+// - Approximate instructions err about as far as the PTX ISA allows. Where it states no error, a GPU's may be worse.
+// - The driver is gone in a forked child, and in exit handlers that were registered before cuInit.
+// - An entry point that is not implemented is not found, and PTX that is not implemented does not load.
+// One thread runs a whole grid, a block at a time, so weak memory ordering is not modelled. There is no activemask, and
+// there are no textures, recursion or cubins.
 #pragma once
 
 #include <cuda.h>

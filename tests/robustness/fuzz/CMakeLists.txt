@@ -1,4 +1,9 @@
 # libFuzzer targets for our parsers. Each compiles its own copy of the parser, which reports coverage.
+#
+# For a longer run:
+#   cmake --preset asan && cmake --build build-asan --target fuzz_printf
+#   build-asan/bin/fuzz_printf -dict=tests/robustness/fuzz/words.dict -len_control=0 -max_len=512 -max_total_time=600
+# fuzz_binary covers our container, and not LLVM's reader of bitcode.
 find_package(nlohmann_json REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
