@@ -2,7 +2,8 @@
 
 The shell has the build tree's `heddle` on its PATH and a home of its own. The folder has `program`, which is the OpenCL
 example, and the links `build` and `examples`. $SOURCE, $BUILD and $FIXTURES name those folders. What else PAGE.md needs
-is in fixtures/PAGE.toml, whose keys are those of Fixture.
+is in fixtures/PAGE.toml, whose keys are those of Fixture. For slow commands, the folder is also a clone of the last commit,
+and `pip` is that of a new virtual environment.
 """
 import os
 import re
@@ -57,19 +58,23 @@ def environment(build: Path, home: Path) -> dict[str, str]:
                    "SOURCE": str(SOURCE), "BUILD": str(build), "FIXTURES": str(FIXTURES)}
 
 
-def run_shell(script: str, scratch: Path, build: Path, seconds: float) -> None:
+def run_shell(script: str, scratch: Path, build: Path, is_slow: bool) -> None:
     work, home = scratch / "work", scratch / "home"
-    work.mkdir()
+    if is_slow:
+        subprocess.run(["git", "clone", "--quiet", SOURCE, work], check=True)
+        script = f"python3 -m venv ~/python && . ~/python/bin/activate || exit\n{script}"
+    else:
+        work.mkdir()
+        (work / "examples").symlink_to(SOURCE / "examples")
     home.mkdir()
     shutil.copy(build / "bin/heddle-example", work / "program")
     (work / "build").symlink_to(build)
-    (work / "examples").symlink_to(SOURCE / "examples")
     with open(scratch / "setup", "w") as log:
         shell = subprocess.Popen(["bash", "-c", script], cwd=work, env=environment(build, home), stdout=log, stderr=log,
                                  stdin=subprocess.DEVNULL, start_new_session=True)
     try:
         with suppress(subprocess.TimeoutExpired):
-            shell.wait(seconds)
+            shell.wait(2 * 3600 if is_slow else 240)
     finally:
         with suppress(ProcessLookupError):
             os.killpg(shell.pid, signal.SIGKILL)
@@ -90,7 +95,7 @@ def faults(page: Page, fixture: Fixture, build: Path, with_slow: bool = False) -
             else:
                 text = fixture.instead.get(step.text, step.text)
                 script.append(f"{{ {text}\n}} >{record}.out 2>&1; echo $? >{record}.status")
-        run_shell("\n".join(script), scratch, build, seconds=3000 if with_slow else 240)
+        run_shell("\n".join(script), scratch, build, is_slow=with_slow and bool(fixture.slow))
 
         found: list[str] = []
         for index, step in enumerate(steps):
