@@ -47,7 +47,7 @@ void add_run(CLI::App& app, Invocation& invocation) {
   CLI::App* command = app.add_subcommand("run", "Run an OpenCL program on Heddle")->positionals_at_end();
   command->add_option("--trace", options.trace, "Write a trace that Perfetto opens")->type_name("FILE");
   command->add_option("--graph", options.graph, "Write the task graph for Graphviz")->type_name("FILE");
-  command->add_flag("--check", options.check, "Fail kernels that access memory out of bounds or diverge at a barrier");
+  command->add_flag("--check", options.check, "Find races, uninitialised reads and stray accesses in kernels");
   command->add_flag("--stats", options.stats, "At exit, print each kernel's time, placement and transfers");
   command->add_option("--device-type", options.device_type, "The type that the device reports to the program")
       ->transform(CLI::IsMember({"auto", "asked", "cpu", "gpu", "accelerator"}, CLI::ignore_case));

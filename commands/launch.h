@@ -8,9 +8,10 @@ namespace heddle::commands {
 
 // An argument that points into a handle: a buffer, an image's pixels, or shared virtual memory.
 struct Binding {
-  std::size_t argument;    // An index into KernelInfo::arguments.
-  runtime::Slice slice;    // All that the kernel may reach from it.
-  std::size_t offset = 0;  // Of the pointer, in the slice.
+  std::size_t argument;       // An index into KernelInfo::arguments.
+  runtime::Slice slice;       // All that the kernel may reach from it.
+  std::size_t offset = 0;     // Of the pointer, in the slice.
+  bool is_read_only = false;  // As the program has promised. Only a checked kernel is held to that.
 
   runtime::Location pointer() const { return slice.start + offset; }
 };

@@ -210,7 +210,7 @@ Ref<Launch> LaunchBuilder::build() && {
     launch.claim({accesses.data(), accesses.size()});
     if (shares_contents && may_copy_shared_bytes(by_operand)) launch.copied_ = shared_;
   } else {
-    for (const auto& [index, slice, offset] : launch.bindings_) {
+    for (const auto& [index, slice, offset, is_read_only] : launch.bindings_) {
       const compiler::ArgumentInfo& argument = kernel.arguments[index];
       const bool is_used = (argument.reads || argument.writes) &&
                            !(talks_to_program && std::ranges::count(shared_, slice.start.handle()) != 0);
@@ -241,7 +241,9 @@ Ref<Launch> LaunchBuilder::build() && {
   traits.may_block = talks_to_program;
   traits.may_run_long = true;
   traits.is_prepared_early = !awaits_code_ && !kernel.has_assembly;
-  traits.divisible_items = launch.has_footprint_ && !kernel.uses_program_variables ? launch.items_ : 0;
+  // A check finds the races within one run.
+  const bool may_be_cut = launch.has_footprint_ && !kernel.uses_program_variables && !kernel.bounds_offset;
+  traits.divisible_items = may_be_cut ? launch.items_ : 0;
   return std::move(launch_);
 }
 

@@ -23,6 +23,7 @@ class LaunchBuilder {
   void set_value(std::size_t argument, std::span<const std::byte> bytes);
   void set_local(std::size_t argument, std::size_t bytes);
   void bind(std::size_t argument, const runtime::Slice& slice, Sharing sharing = Sharing::none, std::size_t offset = 0);
+  void promise_read_only() { launch_->bindings_.back().is_read_only = true; }  // Of what was bound last.
   // A pointer into none of the registry's entries is taken to be plain host memory, which may lead anywhere.
   void bind_pointer(std::size_t argument, const std::byte* pointer, const runtime::AddressRegistry& registry);
   // Pointers that the kernel loads may lead into the registry's entries. Its code shows whether it loads any, but the

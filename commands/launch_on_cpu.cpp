@@ -22,6 +22,15 @@ LaunchOnCpu::LaunchOnCpu(const Launch& launch)
     : launch_(launch), code_(launch.program().executable().cpu_code(launch.kernel().id, launch.block())) {
   const auto cores = static_cast<double>(std::clamp<std::uint64_t>(code_.parts, 1, launch.program().target.cores));
   may_run_long = code_.most_instructions * launch.items() > brief_instructions * cores;
+  if (launch.kernel().info.bounds_offset) start_bug_check();
+}
+
+void LaunchOnCpu::start_bug_check() {
+  std::vector<std::size_t> read_only;
+  for (const Binding& binding : launch_.bindings())
+    if (binding.is_read_only) read_only.push_back(binding.argument);
+  bug_check_ = static_cast<compiler::CheckedRunner*>(code_.entry.runner)->start(read_only);
+  code_.entry.runner = bug_check_.get();
 }
 
 runtime::CpuPlan LaunchOnCpu::plan() {
@@ -78,6 +87,7 @@ void LaunchOnCpu::run_code(Range parts, runtime::Core core) {
 void LaunchOnCpu::finish() {
   if (launch_.printf_buffer()) launch_.print();
   if (check_) check_->conclude();
+  if (bug_check_) bug_check_->conclude();
 }
 
 void LaunchOnCpu::learn(Duration one_core_time, bool was_weighed) {

@@ -4,6 +4,7 @@
 #include "commands/footprint_check.h"
 #include "commands/launch.h"
 #include "commands/slab_parts.h"
+#include "compiler/launch_check.h"
 
 namespace heddle::commands {
 
@@ -19,12 +20,14 @@ class LaunchOnCpu final : public runtime::CpuRun {
   void run_groups(const compiler::Groups& groups, runtime::Core core);  // In place of `run`.
 
  private:
+  void start_bug_check();
   void allow_for_fresh_pages();
   void run_code(Range parts, runtime::Core core);
 
   const Launch& launch_;
-  const compiler::CpuCode code_;
-  std::optional<SlabParts> piece_;  // Unless it runs all the groups.
+  compiler::CpuCode code_;
+  std::unique_ptr<compiler::LaunchCheck> bug_check_;  // If the kernel is checked, its code runs through this.
+  std::optional<SlabParts> piece_;                    // Unless it runs all the groups.
   std::unique_ptr<FootprintCheck> check_;
   bool is_disturbed_ = false;  // Its time will say little about the next launch.
 };

@@ -25,7 +25,8 @@ endif()
 
 conformance_run(cpu * HEDDLE_DEVICES=cpu)
 conformance_run(footprints * HEDDLE_DEVICES=cpu HEDDLE_CHECK=footprints HEDDLE_SIMD=none HEDDLE_TILE=always)
-conformance_run(checked * HEDDLE_DEVICES=cpu HEDDLE_CHECK=kernels) # Right kernels raise no alarm.
+# Right kernels raise no alarm. Those that rely on lock step have races, but for the one with a lock.
+conformance_run(checked -LockStep.A* HEDDLE_DEVICES=cpu HEDDLE_CHECK=kernels)
 find_program(SPIRV_CLANG clang-22 REQUIRED)
 set(through_spirv "SPIRV_COMPILER=${SPIRV_CLANG} -O2")
 set(kernel_areas Barriers.*:Execution.*:Kernels.*:AtomicFunctions.*:GroupFunctions.*:Halves.*:Printf.*:VectorFunctions.*)

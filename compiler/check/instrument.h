@@ -1,4 +1,4 @@
-// Makes a kernel ask the Monitor before each access and barrier.
+// Makes a kernel tell the Monitor of each access, and of each step that gives order.
 #pragma once
 
 #include <llvm/IR/Module.h>
@@ -7,11 +7,9 @@
 
 namespace heddle::compiler::checking {
 
-// Before link_builtins: notes what the source calls each of the program's variables.
-void name_variables(llvm::Module& module);
-
-// Takes the entry just after inlining, before any pass has reasoned from an index being in bounds. The kernel has a
-// KernelInfo::bounds_offset. The code must then run a work-item at a time.
+// Takes the entry of a program that mark_program has seen, just after inlining. No pass may have reasoned from an index
+// being in bounds, or moved, merged or dropped an access to shared memory. The kernel has a KernelInfo::bounds_offset.
+// The code must then run a work-group at a time, and within that a work-item or a sub-group at a time.
 void instrument(llvm::Function& entry, const KernelInfo& kernel);
 
 }  // namespace heddle::compiler::checking

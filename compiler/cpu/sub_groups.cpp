@@ -27,8 +27,9 @@ bool gains_from_sub_groups(llvm::Function& entry, const Specialisation& speciali
 void plan_sub_groups(llvm::Function& entry, const KernelInfo& kernel, SimdLimit simd, PreparedKernel& prepared) {
   Specialisation& specialisation = prepared.specialisation;
   const std::uint32_t size = kernel.sub_group_size();
-  prepared.hints.may_need_lock_step = !specialisation.local_size && mixes_local_reads_and_writes(entry);
-  const bool is_in_step = keep_in_lock_step(entry, kernel, specialisation.local_size);
+  const bool may_race = !kernel.bounds_offset;  // Only code with a race needs lock step, and a check fails that.
+  prepared.hints.may_need_lock_step = may_race && !specialisation.local_size && mixes_local_reads_and_writes(entry);
+  const bool is_in_step = may_race && keep_in_lock_step(entry, kernel, specialisation.local_size);
   const bool acts_together = llvm::any_of(llvm::instructions(entry), joins_sub_group);
   if (acts_together) take_turns_at_locks(entry, size);
   const bool packs_them =

@@ -8,6 +8,7 @@
 #include "compiler/builtins/host_functions.h"
 #include "compiler/check/debug_lines.h"
 #include "compiler/check/instrument.h"
+#include "compiler/check/marks.h"
 #include "compiler/ir/address_space.h"
 #include "compiler/ir/passes.h"
 #include "compiler/ir/uses.h"
@@ -158,6 +159,7 @@ void place_local_variables(llvm::Function& entry) {
 
 llvm::Function& make_entry(llvm::Module& module, const KernelInfo& kernel, Dump& dump,
                            std::span<const KnownField> formats, bool with_checks) {
+  if (!with_checks) run_pass("drop_marks", checking::drop_marks, module);
   run_pass("harden", harden, module);
   llvm::Function& function = *module.getFunction(kernel.name);
   run_pass("fix_formats", fix_formats, function, kernel, formats);
@@ -167,7 +169,7 @@ llvm::Function& make_entry(llvm::Module& module, const KernelInfo& kernel, Dump&
   llvm::Function& entry = run_pass("call_with_arguments_from_block", call_with_arguments_from_block, function, kernel);
   run_pass("normalise_functions", normalise_functions, module, entry);
 
-  run_pass("inline_calls", inline_calls, entry);
+  run_pass("inline_calls", inline_calls, entry, with_checks);
   dump.after("inline", module);
   if (with_checks) run_pass("instrument", checking::instrument, entry, kernel);
   run_pass("drop_unwanted_lines", checking::drop_unwanted_lines, module);

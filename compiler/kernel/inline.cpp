@@ -91,9 +91,10 @@ void require_inlinable(llvm::Function& kernel) {
         fmt::format("kernel '{}' has over {} instructions once its calls are inlined", kernel.getName().str(), limit));
 }
 
-void inline_calls(llvm::Function& entry) {
+void inline_calls(llvm::Function& entry, bool keeps_accesses) {
   llvm::Module& module = *entry.getParent();
-  run_passes(module, "globaldce,function(sroa,early-cse,simplifycfg)");
+  run_passes(module,
+             keeps_accesses ? "globaldce,function(sroa,dce)" : "globaldce,function(sroa,early-cse,simplifycfg)");
   Summaries summaries;
   summarise(entry, summaries);
   for (const double limit : {instruction_budget, 4000.0, 1000.0, 250.0, 60.0, 0.0})

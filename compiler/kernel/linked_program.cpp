@@ -7,7 +7,7 @@
 
 #include "compiler/builtins/link.h"
 #include "compiler/check/debug_lines.h"
-#include "compiler/check/instrument.h"
+#include "compiler/check/marks.h"
 #include "compiler/ir/address_space.h"
 #include "compiler/ir/dump.h"
 #include "compiler/ir/host_name.h"
@@ -32,7 +32,7 @@ LinkedModule link_for(Target target, Context& context, const Unit& unit, bool is
   if (target == Target::gpu)
     llvm::StripDebugInfo(*linked.module);
   else if (is_checked)
-    run_pass("name_variables", checking::name_variables, *linked.module);
+    run_pass("mark_program", checking::mark_program, *linked.module);
   else
     run_pass("drop_unwanted_lines", checking::drop_unwanted_lines, *linked.module);
   // From here on, noinline marks the built-ins' slow paths alone.

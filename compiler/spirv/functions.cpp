@@ -11,6 +11,7 @@
 #include "compiler/spirv/builtin_calls.h"
 #include "compiler/spirv/intrinsics.h"
 #include "compiler/spirv/limits.h"
+#include "compiler/spirv/lines.h"
 #include "compiler/spirv/operation.h"
 #include "compiler/spirv/symbols.h"
 
@@ -98,9 +99,10 @@ llvm::MDNode* loop_hint(const Instruction& merge, llvm::LLVMContext& context) {
 // blocks, and code that a specialisation constant rules out is left out.
 class BodyReader {
  public:
-  BodyReader(const FunctionText& text, Definitions& definitions)
+  BodyReader(const FunctionText& text, Definitions& definitions, Lines& lines)
       : text_(text),
         definitions_(definitions),
+        lines_(lines),
         function_(*llvm::cast<llvm::Function>(definitions.function(text.head->result).ir)),
         builder_(&function_.getEntryBlock()) {}
 
@@ -155,8 +157,10 @@ class BodyReader {
   void read_block(Block& block) {
     block.ir->moveAfter(builder_.GetInsertBlock());
     builder_.SetInsertPoint(block.ir);
+    lines_.follow(block.text[0], builder_);
     for (const Instruction& instruction : block.text.subspan(1))
       within(instruction, [&] {
+        lines_.follow(instruction, builder_);
         if (definitions_.outline().is_hint(instruction)) return;
         require(!block.ir->getTerminator(), "it comes after the end of its block");
         read_instruction(Operation(instruction, definitions_, builder_), block);
@@ -242,6 +246,7 @@ class BodyReader {
 
   const FunctionText& text_;
   Definitions& definitions_;
+  Lines& lines_;
   llvm::Function& function_;
   llvm::IRBuilder<> builder_;
   std::vector<Block> blocks_;
@@ -269,15 +274,17 @@ void read_functions(Definitions& definitions) {
   for (const bool are_imported : {false, true})
     for (const FunctionText& text : functions)
       if (text.body.empty() == are_imported) within(*text.head, [&] { declare_function(text, definitions); });
+  Lines lines(definitions);
   for (const FunctionText& text : functions) {
     auto& function = *llvm::cast<llvm::Function>(definitions.function(text.head->result).ir);
     if (text.body.empty() || function.isIntrinsic()) continue;
     within(*text.head, [&] {
-      BodyReader(text, definitions).read();
+      BodyReader(text, definitions, lines).read();
       require(!llvm::verifyFunction(function),
               "the function is not valid: it may use a value on a path that does not define it");
     });
   }
+  lines.finish();
 }
 
 }  // namespace heddle::compiler::spirv

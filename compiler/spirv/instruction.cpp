@@ -80,6 +80,7 @@ std::vector<Word> module_words(std::string_view bytes) {
 std::vector<Instruction> split_instructions(std::span<const Word> words) {
   std::vector<Instruction> instructions;
   std::vector<bool> is_defined(words[bound_word]);
+  SourceLine line;
   for (std::size_t place = header_words; place < words.size();) {
     const std::size_t length = words[place] >> spv::WordCountShift;
     Instruction instruction{static_cast<Op>(words[place] & spv::OpCodeMask), static_cast<Word>(place)};
@@ -89,6 +90,11 @@ std::vector<Instruction> split_instructions(std::span<const Word> words) {
       instruction.operands = words.subspan(place + 1, length - 1);
       take_type_and_result(instruction, is_defined);
     });
+    const std::span<const Word> operands = instruction.operands;
+    if (instruction.opcode == Op::OpLabel || instruction.opcode == Op::OpNoLine) line = {};
+    if (instruction.opcode == Op::OpLine && operands.size() >= 2 && operands[0] < most_ids)
+      line = {Id{operands[0]}, operands[1]};
+    instruction.line = line;
     if (instruction.opcode != Op::OpNop && instruction.opcode != Op::OpLine && instruction.opcode != Op::OpNoLine)
       instructions.push_back(instruction);
     place += length;

@@ -35,12 +35,18 @@ void require(bool holds, fmt::format_string<Arguments...> format, Arguments&&...
   if (!holds) refuse(format, std::forward<Arguments>(arguments)...);
 }
 
+struct SourceLine {
+  Id file = Id::none;  // An OpString.
+  Word number = 0;     // 0 if it is not known.
+};
+
 struct Instruction {
   Op opcode = Op::OpNop;
   Word place = 0;  // Of its first word in the module.
   Id type = Id::none;
   Id result = Id::none;
   std::span<const Word> operands;  // After those two.
+  SourceLine line;                 // As OpLine gives it.
 
   // These refuse an operand that is missing.
   Word word(std::size_t index) const;

@@ -92,6 +92,7 @@ Value* function_variable(const Operation& op) {
   require(alignment <= most_variable_alignment, "the limit on alignment is {}", most_variable_alignment);
   op.definitions.spend(held.nested_members / 8);
   llvm::AllocaInst* variable = op.make_variable(held.ir);
+  variable->setName(op.decorations().name);
   variable->setAlignment(std::max(variable->getAlign(), llvm::assumeAligned(alignment)));
   if (op.operands.size() > 1) {
     require(op.operand(1).type->ir == held.ir, "the initialiser has the wrong type");

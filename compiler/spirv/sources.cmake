@@ -23,7 +23,7 @@ heddle_spirv_names(capabilities spirv.core "\"enumerant\" *: *\"([A-Za-z0-9_]+)\
 set(spirv_sources
   arithmetic.cpp atomics.cpp bits.cpp builtin_calls.cpp builtin_variables.cpp composites.cpp constants.cpp
   conversions.cpp definitions.cpp functions.cpp groups.cpp images.cpp instruction.cpp intrinsics.cpp kernels.cpp
-  memory.cpp names.cpp opencl_std.cpp operation.cpp outline.cpp read.cpp requirements.cpp
+  lines.cpp memory.cpp names.cpp opencl_std.cpp operation.cpp outline.cpp read.cpp requirements.cpp
   sub_groups.cpp symbols.cpp types.cpp)
 list(TRANSFORM spirv_sources PREPEND compiler/spirv/)
 set_property(GLOBAL PROPERTY heddle_spirv_sources ${spirv_sources}) # For the fuzz target.

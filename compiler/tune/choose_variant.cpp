@@ -52,6 +52,7 @@ Specialisation specialise(const KernelInfo& kernel, const LaunchHeader& launch) 
   if (kernel.sees_groups && groups_are_alike) specialisation.local_size = launch.local_size;
   specialisation.by_group = kernel.sees_groups && (kernel.shares_in_groups || !groups_are_alike ||
                                                    launch.local_size[kernel.lane_dimension] >= least_row_to_keep);
+  if (kernel.bounds_offset) specialisation.by_group = true;  // A check follows one group at a time.
   // A kernel that talks to others may count on reading a flag afresh after any store.
   specialisation.is_unaliased = launch.is_unaliased != 0 && !kernel.signals;
   specialisation.has_small_buffers = launch.has_small_buffers != 0;

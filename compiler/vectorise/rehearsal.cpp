@@ -8,7 +8,6 @@
 
 #include <bit>
 
-#include "compiler/check/monitor.h"
 #include "compiler/ir/uses.h"
 #include "compiler/kernel/sub_groups.h"
 #include "compiler/primitives.h"
@@ -198,7 +197,6 @@ class Rehearsal {
     const auto dimension = [&] { return llvm::cast<ConstantInt>(call.getArgOperand(0))->getLimitedValue(2); };
     if (asks(primitive::local_memory) || asks(primitive::group_id) || asks(primitive::sub_group_id))
       return number(call, 0);
-    if (checking::monitor_address(call.getCalledOperand()->getName())) return number(call, 0);  // A check passes.
     if (asks(primitive::sub_group_lane)) return number(call, lane_);
     if (asks(primitive::local_size)) return number(call, local_size_[dimension()]);
     if (!asks(primitive::local_id) && !asks(primitive::global_id)) return nullptr;

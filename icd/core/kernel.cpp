@@ -186,6 +186,7 @@ void Kernel::enqueue(Command& command, const NdRange& range) const {
       require(memory != nullptr, CL_INVALID_KERNEL_ARGS, "argument {} ('{}') of kernel '{}' has been released", i,
               declared.name, kernel.name);
       launch.bind(i, command.use(*memory).whole(), memory->sharing());
+      if ((memory->flags() & CL_MEM_READ_ONLY) != 0) launch.promise_read_only();
     } else if (argument.local_bytes != 0) {
       launch.set_local(i, argument.local_bytes);
     } else if (argument.is_svm) {

@@ -2,11 +2,12 @@
 set(settings OCL_ICD_VENDORS=${PROJECT_BINARY_DIR}/vendors/ HEDDLE_CACHE=0)
 heddle_test_program(robustness_test LIBRARIES OpenCL::OpenCL ${CMAKE_DL_LIBS}
   SOURCES ../../conformance/harness/harness.cpp failed_launch_test.cpp faults.cpp faults_test.cpp kernel_bugs_test.cpp
-          limits_test.cpp overlap_test.cpp stress_test.cpp undefined_test.cpp)
+          kernel_races_test.cpp limits_test.cpp overlap_test.cpp stress_test.cpp undefined_test.cpp)
 set_target_properties(robustness_test PROPERTIES ENABLE_EXPORTS ON) # For the functions that faults.cpp replaces.
 string(COMPARE EQUAL "${HEDDLE_SANITIZE}" "" has_usual_malloc) # A sanitizer has one of its own.
 target_compile_definitions(robustness_test PRIVATE HEDDLE_COMPILER_LIBRARY="$<TARGET_FILE:heddle_compiler>"
-                           HEDDLE_CAN_FAIL_ALLOCATIONS=${has_usual_malloc})
+                           HEDDLE_CAN_FAIL_ALLOCATIONS=${has_usual_malloc}
+                           HEDDLE_PLANTED_BUGS="${PROJECT_SOURCE_DIR}/benchmark/bugs/planted.cl")
 add_dependencies(robustness_test heddle)
 
 # robustness_run(NAME FILTER [NAME=VALUE...])
@@ -15,8 +16,10 @@ function(robustness_run name filter)
   set_tests_properties(robustness_${name} PROPERTIES TIMEOUT 600 ENVIRONMENT "${settings};${ARGN}")
 endfunction()
 
-robustness_run(cpu -KernelBugs.*:FailedLaunch.* HEDDLE_DEVICES=cpu)
-robustness_run(checked KernelBugs.*:FailedLaunch.* HEDDLE_DEVICES=cpu HEDDLE_CHECK=kernels)
+robustness_run(cpu -KernelBugs.*:KernelRaces*:FailedLaunch.* HEDDLE_DEVICES=cpu)
+robustness_run(checked KernelBugs.*:KernelRaces*:FailedLaunch.* HEDDLE_DEVICES=cpu HEDDLE_CHECK=kernels)
+robustness_run(checked_spirv KernelRaces/* HEDDLE_DEVICES=cpu HEDDLE_CHECK=kernels
+               "SPIRV_COMPILER=${CMAKE_C_COMPILER} -O0")
 foreach(simd none sse avx2)
   robustness_run(${simd} Undefined* HEDDLE_DEVICES=cpu HEDDLE_SIMD=${simd})
 endforeach()
