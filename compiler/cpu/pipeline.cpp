@@ -143,6 +143,12 @@ void choose_shuffles(llvm::Function& pack, unsigned lanes, const SimdHardware& h
   if (!hardware.has_mask_registers) run_pass("transpose_by_chunks", transpose_by_chunks, pack, lanes);
 }
 
+// gdb takes an inlined function's lowest address for its start, and in a loop that may be in a block that never runs.
+void keep_out_of_line(llvm::Function& region) {
+  region.removeFnAttr(llvm::Attribute::AlwaysInline);
+  region.addFnAttr(llvm::Attribute::NoInline);
+}
+
 }  // namespace
 
 PreparedKernel prepare_kernel(const llvm::Module& alone, const KernelInfo& kernel, const Specialisation& specialisation,
@@ -225,6 +231,8 @@ LaunchModule build_launch(const PreparedKernel& prepared, const KernelInfo& kern
   if (packing.lanes == 1 && prepared.to_widen)
     for (const Region& region : split.regions)
       run_pass("vectorise_loops", vectorise_loops, *region.function, *target.machine());
+  if (!prepared.to_widen && !module.debug_compile_units().empty())
+    for (const Region& region : split.regions) keep_out_of_line(*region.function);
   for (const PackedRegion& region : packed.regions)
     for (llvm::Function* pack :
          {region.one_row.full_pack, region.one_row.tail, region.jammed.full_pack, region.jammed.tail})
