@@ -12,8 +12,8 @@ namespace heddle::compiler {
 void decide_contraction(llvm::Module& module, const SimdHardware& hardware);
 
 // After make_entry and before anything is specialised: decides which divisions are reciprocal square roots, and which
-// zero fmin and fmax give. Returns whether every variant now rounds alike. It may not with relaxed maths, reciprocal
-// square roots or SLEEF's functions, whose results depend on the width of the code and on what is constant.
+// zero fmin and fmax give. Returns whether every variant now rounds alike. It may not with relaxed maths or
+// estimated reciprocal square roots, whose results depend on the width of the code and on what is constant.
 bool decide_rounding(llvm::Module& module, const SimdHardware& hardware);
 
 }  // namespace heddle::compiler

@@ -2,7 +2,8 @@
 //
 // It is not a validator. Where the meaning is clear, it takes what real compilers emit against the rules, such as
 // blocks out of order or pointers to the wrong type. What OpenCL C has a function for becomes a call of that built-in.
-// - Debug information is left out, as are hints such as aliasing scopes, OpAssumeTrueKHR and NoSignedWrap.
+// - Of the debug information only source lines are kept: see lines.h. Hints such as aliasing scopes, OpAssumeTrueKHR
+//   and NoSignedWrap are left out.
 // - FPFastMathMode only lets a product fuse with a sum, if both allow it. An undefined value is 0.
 // - Work-groups may be non-uniform unless the options have -cl-uniform-work-group-size. Of the other options, only
 //   those of ir/gpu_options.h have an effect.

@@ -45,6 +45,7 @@ Ending run_driver(const Setup& setup, bool backwards, Buffers& buffers, const fs
 std::variant<Buffers, Verdict> run_reference(const Case& test, const Buffers& initial, const fs::path& folder) {
   if (const Ending ending = compile_as_c(test, folder); ending.status != 0)
     return Verdict{Outcome::invalid, ending.output};
+  // A kernel whose result depends on the order of its work-items has a race, which is the generator's fault.
   Buffers forwards = initial, backwards = initial;
   for (Buffers* buffers : {&forwards, &backwards})
     if (const Ending ending = run_driver(test.setup, buffers == &backwards, *buffers, folder); ending.status != 0)
