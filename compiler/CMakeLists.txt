@@ -13,7 +13,8 @@ add_library(heddle_back_end OBJECT
   ir/access.cpp ir/context.cpp ir/dump.cpp ir/index_types.cpp ir/large_stack.cpp ir/mappable_memory.cpp ir/passes.cpp
   ir/atomic_loop.cpp ir/reducible.cpp ir/units.cpp ir/uses.cpp
   service/fork.cpp service/service.cpp
-  kernel/addresses.cpp kernel/argument_memory.cpp kernel/assembly.cpp kernel/bound_work.cpp kernel/bounded_conversions.cpp kernel/describe.cpp kernel/entry.cpp
+  kernel/addresses.cpp kernel/argument_memory.cpp kernel/assembly.cpp kernel/bound_work.cpp kernel/bounded_conversions.cpp
+  kernel/components.cpp kernel/describe.cpp kernel/entry.cpp
   kernel/formats.cpp kernel/harden.cpp kernel/inline.cpp kernel/interval_program.cpp kernel/intervals.cpp kernel/known_spaces.cpp kernel/lane_dimension.cpp
   kernel/linked_program.cpp kernel/local_memory.cpp kernel/member_pointers.cpp
   kernel/pad_arrays.cpp kernel/prove_indices.cpp

@@ -101,6 +101,25 @@ TEST_F(Kernels, LocalArgumentsAndVariablesAreDisjointAlignedAndCounted) {
   EXPECT_GE(info<cl_ulong>(clGetKernelWorkGroupInfo, k, device(), CL_KERNEL_LOCAL_MEM_SIZE), 396U);
 }
 
+TEST_F(Kernels, WorkItemsMayWriteDifferentComponentsOfOneVector) {
+  constexpr size_t vectors = 4096;
+  // Four neighbours share a vector, in which each sets the component of its own number to its id.
+  for (const std::string sets :
+       {"(*p)[i & 3] = i;",
+        "if ((i & 3) == 0) p->x = i; if ((i & 3) == 1) p->y = i; if ((i & 3) == 2) p->z = i; if ((i & 3) == 3) p->w = "
+        "i;",
+        "if ((i & 3) == 0) p->wx = (int2)(i + 3, i); if ((i & 3) == 1) p->yz = (int2)(i, i + 1);"}) {
+    for (const std::string& body : {"global int4* p = out + i / 4;" + sets,
+                                    "local int4 tile[16]; local int4* p = tile + i % 64 / 4;" + sets +
+                                        "barrier(CLK_LOCAL_MEM_FENCE); if (i % 4 == 0) out[i / 4] = *p;"}) {
+      const Memory out = zeros<cl_int>(4 * vectors);
+      run(kernel("kernel void k(global int4* out) { int i = get_global_id(0);" + body + "}"),
+          Range({4 * vectors}, {64}), out);
+      EXPECT_EQ(read<cl_int>(out), tabulate<cl_int>(4 * vectors, [](size_t i) { return i; })) << body;
+    }
+  }
+}
+
 TEST_F(Kernels, AllOfAProgramsKernelsAreMadeAtOnce) {
   const Program program = build("void helper() {} kernel void a() {} kernel void b(int n) {}");
   cl_kernel made[2] = {};

@@ -14,6 +14,7 @@
 #include "compiler/ir/passes.h"
 #include "compiler/ir/units.h"
 #include "compiler/ir/uses.h"
+#include "compiler/kernel/components.h"
 #include "compiler/kernel/describe.h"
 #include "compiler/kernel/inline.h"
 #include "compiler/kernel/member_pointers.h"
@@ -29,6 +30,8 @@ struct LinkedModule {
 
 LinkedModule link_for(Target target, Context& context, const Unit& unit, bool is_checked = false) {
   LinkedModule linked{read_unit(context.llvm(), unit)};
+  run_pass("narrow_component_stores", narrow_component_stores, *linked.module);
+  if (is_checked) run_pass("narrow_component_loads", narrow_component_loads, *linked.module);
   if (target == Target::gpu)
     llvm::StripDebugInfo(*linked.module);
   else if (is_checked)
