@@ -152,8 +152,9 @@ std::string accesses_text(const Json& accesses) {
 }
 
 void print_kernel(const Json& kernel) {
+  const std::string choice = text(kernel["vectoriser"]);
   fmt::print("kernel {}, global {}, local {}\n  vectoriser: {}", text(kernel["name"]), text(kernel["global"]),
-             text(kernel["local"]), text(kernel["vectoriser"]));
+             text(kernel["local"]), choice.empty() ? "not used, as the kernel runs only on a GPU\n" : choice);
   fmt::print("  its work-groups {} run on different workers\n", kernel["divisible"] == true ? "can" : "cannot");
   for (const Json& argument : kernel["arguments"]) {
     fmt::print("  {} {}", text(argument["type"]), text(argument["name"]));

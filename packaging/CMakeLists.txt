@@ -63,7 +63,8 @@ endif()
 
 set(documents ${CMAKE_INSTALL_DATAROOTDIR}/doc/heddle)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION ${documents} RENAME copyright)
-install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION ${documents})
+install(FILES ../README.md ../CHANGELOG.md ../LICENSE DESTINATION ${documents})
+install(FILES ../benchmark/trace.svg DESTINATION ${documents}/benchmark) # The manual shows it.
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION ${documents})
 # The notices of what is compiled in or copied, as Debian's packages give them.
 foreach(package IN ITEMS libboost-dev libclang-22-dev libclc-22 libcli11-dev libfmt-dev libgtest-dev libhwloc-dev
