@@ -56,8 +56,11 @@ void LaunchBuilder::bind(std::size_t argument, const runtime::Slice& slice, Shar
 
 void LaunchBuilder::bind_pointer(std::size_t argument, const std::byte* pointer,
                                  const runtime::AddressRegistry& registry) {
-  if (const auto found = registry.find_with_end(pointer))
-    return bind(argument, found->slice, found->is_shared ? Sharing::contents : Sharing::address, found->offset);
+  if (const auto found = registry.find_with_end(pointer)) {
+    bind(argument, found->slice, found->is_shared ? Sharing::contents : Sharing::address, found->offset);
+    if (found->is_read_only) promise_read_only();
+    return;
+  }
   has_plain_pointers_ = true;
   store(info().arguments[argument].offset, pointer);
   set_bounds(info(), launch_->block_.data(), argument, compiler::Bounds::all_around(pointer));

@@ -29,19 +29,23 @@ inline constexpr std::uint64_t is_only_read = std::uint64_t{1} << 33;  // Throug
 // The mode of an access is its line, and these flags.
 namespace mode {
 inline constexpr std::uint64_t is_atomic = 1 << 16;
-inline constexpr std::uint64_t updates = 1 << 17;        // The write depends on what was there.
-inline constexpr std::uint64_t may_release = 1 << 18;    // After a fence, it hands on what came before that.
-inline constexpr std::uint64_t releases = 1 << 19;       // It is such a fence itself.
-inline constexpr std::uint64_t has_origin = 1 << 20;     // Some of the value may be uninitialised.
-inline constexpr std::uint64_t may_have_gaps = 1 << 21;  // That is no bug, unless all of it is.
-inline constexpr std::uint64_t is_padding = 1 << 22;     // That is no bug at all.
-inline constexpr std::uint64_t fills = 1 << 23;          // The value is one byte.
-inline constexpr std::uint64_t copies = 1 << 24;         // The value is the address of the source.
+inline constexpr std::uint64_t updates = 1 << 17;         // The write depends on what was there.
+inline constexpr std::uint64_t may_release = 1 << 18;     // After a fence, it hands on what came before that.
+inline constexpr std::uint64_t releases = 1 << 19;        // It is such a fence itself.
+inline constexpr std::uint64_t has_origin = 1 << 20;      // Some of the value may be uninitialised.
+inline constexpr std::uint64_t may_be_padding = 1 << 21;  // What is copied may be, if it came from local memory.
+inline constexpr std::uint64_t fills = 1 << 22;           // The value is one byte.
+inline constexpr std::uint64_t copies = 1 << 23;          // The value is the address of the source.
 }  // namespace mode
 
 // A parcel goes with an access: an Origin, then at this offset the value that is written, and then as many bytes again,
 // whose bits are set where the value's are uninitialised. The monitor fills in the first and last for a read.
 inline constexpr std::size_t parcel_value_offset = 8;
+
+// A copy's parcel has 64 bits here, one for each part of that many bytes, which is set if the part must be initialised.
+// The others need not be, unless none of the copy is.
+inline constexpr std::size_t parcel_parts_offset = 16;
+inline constexpr std::uint64_t part_bytes(std::uint64_t copy_bytes) { return (copy_bytes + 63) / 64; }
 
 // What a work-item does that gives order.
 enum class Step : std::uint8_t { barrier, sub_group_barrier, fence, copy_starts, copy_ends, wait_for_copies };

@@ -67,10 +67,11 @@ class Instrumenter {
   }
 
   void run() {
+    const Members members(*entry_.getParent());
     for (llvm::Function& function : *entry_.getParent()) {
       if (function.isDeclaration()) continue;
       const std::vector<Instruction*> instructions = instructions_in_order(function);
-      UnsetValues unset(instructions, caller_);
+      UnsetValues unset(instructions, members, caller_);
       for (Instruction* instruction : instructions) {
         unset.visit(*instruction);
         visit(*instruction, unset);

@@ -10,6 +10,7 @@
 
 #include <bit>
 
+#include "compiler/check/padding.h"
 #include "compiler/ir/address_space.h"
 #include "compiler/ir/uses.h"
 
@@ -22,8 +23,6 @@ constexpr llvm::StringLiteral padding_kind = "heddle.padding";
 constexpr llvm::StringLiteral step_kind = "heddle.step";
 constexpr llvm::StringLiteral branch_kind = "heddle.branch";
 
-// The padding of a longer array of structs is unset like their members.
-constexpr std::uint64_t most_runs_to_fill = 64;
 constexpr unsigned most_instructions_to_first_store = 256;
 
 void name_variable(llvm::GlobalVariable& variable) {
@@ -59,36 +58,6 @@ const llvm::Metadata* meaning_of(const llvm::Value& value, llvm::StringRef kind)
   return node ? node->getOperand(0).get() : nullptr;
 }
 
-struct ByteRun {
-  std::uint64_t offset;
-  std::uint64_t bytes;
-};
-
-bool holds_pointer(const llvm::Type* type) {
-  return type->isPointerTy() || type->isTargetExtTy() || llvm::any_of(type->subtypes(), holds_pointer);
-}
-
-enum class Pointers { included, left_out };
-
-// Adds the runs of bytes that are not padding.
-void find_members(llvm::Type* type, std::uint64_t offset, const llvm::DataLayout& data, Pointers pointers,
-                  std::vector<ByteRun>& runs) {
-  auto* record = llvm::dyn_cast<llvm::StructType>(type);
-  auto* array = llvm::dyn_cast<llvm::ArrayType>(type);
-  if (record && runs.size() < most_runs_to_fill) {
-    for (const auto [index, member] : llvm::enumerate(record->elements()))
-      find_members(member, offset + data.getStructLayout(record)->getElementOffset(static_cast<unsigned>(index)), data,
-                   pointers, runs);
-  } else if (array && array->getElementType()->isStructTy() && array->getNumElements() <= most_runs_to_fill) {
-    for (std::uint64_t index = 0; index < array->getNumElements(); ++index)
-      find_members(array->getElementType(), offset + index * data.getTypeAllocSize(array->getElementType()), data,
-                   pointers, runs);
-  } else if (pointers == Pointers::included || !holds_pointer(type)) {
-    if (runs.empty() || runs.back().offset + runs.back().bytes != offset) runs.push_back({offset, 0});
-    runs.back().bytes += data.getTypeAllocSize(type);
-  }
-}
-
 bool is_set_at_once(const llvm::AllocaInst& variable, const llvm::Instruction* next) {
   for (unsigned count = 0; next && count < most_instructions_to_first_store; ++count, next = next->getNextNode()) {
     if (!llvm::is_contained(next->operand_values(), &variable)) continue;
@@ -98,13 +67,12 @@ bool is_set_at_once(const llvm::AllocaInst& variable, const llvm::Instruction* n
   return false;
 }
 
-void fill_with_mark(llvm::AllocaInst& variable, llvm::Instruction& before) {
+void fill_with_mark(llvm::AllocaInst& variable, llvm::Instruction& before, const Members& members) {
   const llvm::DataLayout& data = variable.getDataLayout();
   if (variable.isArrayAllocation() || is_set_at_once(variable, &before)) return;
   const std::uint64_t size = data.getTypeAllocSize(variable.getAllocatedType());
-  std::vector<ByteRun> runs;
   // A pointer that was made from a mark would seem to lead anywhere.
-  find_members(variable.getAllocatedType(), 0, data, Pointers::left_out, runs);
+  const std::vector<ByteRun> runs = members.runs(variable.getAllocatedType(), Members::Without::pointers);
   llvm::IRBuilder<> builder(&before);
   builder.SetCurrentDebugLocation({});
   if (runs.empty() || runs.front().bytes != size)
@@ -118,7 +86,7 @@ void fill_with_mark(llvm::AllocaInst& variable, llvm::Instruction& before) {
 }
 
 // One that is declared in a loop is unset again in each turn.
-void mark_unset(llvm::AllocaInst& variable) {
+void mark_unset(llvm::AllocaInst& variable, const Members& members) {
   std::vector<llvm::Instruction*> starts;
   for (llvm::User* user : variable.users())
     if (intrinsic_of(*user) == llvm::Intrinsic::lifetime_start)
@@ -127,21 +95,20 @@ void mark_unset(llvm::AllocaInst& variable) {
     starts.push_back(&variable);
     while (llvm::isa<llvm::AllocaInst>(starts.back())) starts.back() = starts.back()->getNextNode();
   }
-  for (llvm::Instruction* start : starts) fill_with_mark(variable, *start);
+  for (llvm::Instruction* start : starts) fill_with_mark(variable, *start, members);
 }
 
 // Promotion turns a struct's copy into loads and stores, of its padding too. So padding that is copied into a private
 // variable passes through a mark.
-void mark_padding(llvm::MemTransferInst& copy) {
+void mark_padding(llvm::MemTransferInst& copy, const Members& members) {
   llvm::Type* type = copied_type(copy);
   if (!type || !llvm::isa<llvm::AllocaInst>(llvm::getUnderlyingObject(copy.getDest()))) return;
-  std::vector<ByteRun> members;
-  find_members(type, 0, copy.getDataLayout(), Pointers::included, members);
-  members.push_back({copy.getLengthInBytes()->getZExtValue(), 0});
+  std::vector<ByteRun> runs = members.runs(type, Members::Without::nothing);
+  runs.push_back({copy.getLengthInBytes()->getZExtValue(), 0});
   llvm::IRBuilder<> builder(copy.getNextNode());
   builder.SetCurrentDebugLocation(copy.getDebugLoc());
   std::uint64_t at = 0;
-  for (const ByteRun& member : members) {
+  for (const ByteRun& member : runs) {
     while (at < member.offset) {
       const std::uint64_t bytes = std::bit_floor(std::min(member.offset - at, llvm::MinAlign(at, 8)));
       llvm::Value* place = builder.CreatePtrAdd(copy.getRawDest(), builder.getInt64(at));
@@ -188,12 +155,13 @@ void mark_steps(llvm::CallInst& call) {
 
 void mark_program(llvm::Module& module) {
   llvm::for_each(module.globals(), name_variable);
+  const Members members(module);
   for (llvm::Function& function : module) {
     for (llvm::Instruction* instruction : llvm::to_vector(llvm::make_pointer_range(llvm::instructions(function)))) {
       if (auto* variable = llvm::dyn_cast<llvm::AllocaInst>(instruction))
-        mark_unset(*variable);
+        mark_unset(*variable, members);
       else if (auto* copy = llvm::dyn_cast<llvm::MemTransferInst>(instruction))
-        mark_padding(*copy);
+        mark_padding(*copy, members);
       else if (auto* call = llvm::dyn_cast<llvm::CallInst>(instruction))
         mark_steps(*call);
       else if (instruction->isTerminator() && instruction->getNumSuccessors() > 1)
@@ -226,20 +194,6 @@ std::optional<llvm::StringRef> unset_variable(const llvm::Value& value) {
 }
 
 bool is_padding_mark(const llvm::Value& value) { return meaning_of(value, padding_kind) != nullptr; }
-
-llvm::StructType* copied_type(const llvm::MemTransferInst& copy) {
-  for (const llvm::Value* pointer : {copy.getRawDest(), copy.getRawSource()}) {
-    if (const auto* cast = llvm::dyn_cast<llvm::AddrSpaceCastOperator>(pointer)) pointer = cast->getPointerOperand();
-    const auto* variable = llvm::dyn_cast<llvm::AllocaInst>(pointer);
-    const auto* step = llvm::dyn_cast<llvm::GEPOperator>(pointer);
-    auto* type = llvm::dyn_cast_if_present<llvm::StructType>(variable ? variable->getAllocatedType()
-                                                             : step   ? step->getResultElementType()
-                                                                      : nullptr);
-    const std::optional<llvm::APInt> length = copy.getLengthInBytes();
-    if (type && length && *length == copy.getDataLayout().getTypeAllocSize(type).getFixedValue()) return type;
-  }
-  return nullptr;
-}
 
 std::optional<Step> marked_step(const llvm::Instruction& instruction) {
   const llvm::Metadata* meaning = meaning_of(instruction, step_kind);

@@ -1,7 +1,7 @@
 // Leaves marks in a checked program for what inlining and the promotion of variables would lose.
 #pragma once
 
-#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
 
 #include <optional>
@@ -26,9 +26,6 @@ std::optional<llvm::StringRef> unset_variable(const llvm::Value& value);
 
 // Whether it gives its operand, which is a struct's padding and so need not be initialised.
 bool is_padding_mark(const llvm::Value& value);
-
-// Null unless the copy is plainly of one whole struct.
-llvm::StructType* copied_type(const llvm::MemTransferInst& copy);
 
 // If the instruction marks a step. Its first operand is the step's flags.
 std::optional<Step> marked_step(const llvm::Instruction& instruction);

@@ -37,8 +37,7 @@ bool may_load_unset(const Instruction& instruction) {
 
 // A function that is left out of line may well ignore an argument, unless it is a built-in one.
 bool passes_on(const Instruction& user) {
-  if (user.getType()->isVoidTy() || reads_memory(user) || is_call_of(user, primitive::ballot) || is_padding_mark(user))
-    return false;
+  if (user.getType()->isVoidTy() || reads_memory(user) || is_padding_mark(user)) return false;
   const auto* call = llvm::dyn_cast<llvm::CallInst>(&user);
   return !call || call->getCalledFunction()->isDeclaration() ||
          call->getCalledFunction()->hasFnAttribute(llvm::Attribute::NoInline);
@@ -81,35 +80,33 @@ void define_spare_lanes(llvm::ShuffleVectorInst& shuffle) {
   shuffle.setShuffleMask(mask);
 }
 
-// LLVM leaves a promoted struct's padding in a variable of its own.
+// LLVM leaves a promoted struct's padding, with any members beside it that nothing uses, in a variable of its own.
 bool copies_padding(const llvm::MemTransferInst& copy) {
   const auto* source = llvm::dyn_cast<llvm::AllocaInst>(copy.getSource());
   return source && source->getAllocatedType()->isArrayTy() &&
          source->getAllocatedType()->getArrayElementType()->isIntegerTy(8);
 }
 
-// Programs often leave part of a union, an array or a vector unset. Only Clang's names tell a struct from a union.
-bool is_all_scalars(llvm::Type* type, const llvm::DataLayout& data) {
-  auto* record = llvm::dyn_cast<llvm::StructType>(type);
-  if (!record) return !type->isAggregateType() && !type->isVectorTy();
-  return record->hasName() && record->getName().starts_with("struct.") && !data.getStructLayout(record)->hasPadding() &&
-         llvm::all_of(record->elements(), [&](llvm::Type* member) { return is_all_scalars(member, data); });
+// Programs often leave part of an array unset.
+std::uint64_t needed_parts(const llvm::MemTransferInst& copy, const Members& members) {
+  llvm::Type* type = copied_type(copy);
+  if (!type) return 0;
+  const std::uint64_t size = part_bytes(copy.getDataLayout().getTypeAllocSize(type));
+  std::uint64_t parts = 0;
+  for (const auto [offset, bytes] : members.runs(type, Members::Without::arrays))
+    for (std::uint64_t part = llvm::divideCeil(offset, size); (part + 1) * size <= offset + bytes; ++part)
+      parts |= std::uint64_t{1} << part;
+  return parts;
 }
 
 }  // namespace
 
-UnsetValues::UnsetValues(llvm::ArrayRef<Instruction*> instructions, Caller& caller)
-    : caller_(caller), builder_(caller.builder), data_(instructions.front()->getDataLayout()) {
+UnsetValues::UnsetValues(llvm::ArrayRef<Instruction*> instructions, const Members& members, Caller& caller)
+    : members_(members), caller_(caller), builder_(caller.builder), data_(instructions.front()->getDataLayout()) {
   const auto is_mark = [](const Instruction& value) { return unset_variable(value).has_value(); };
   suspects_ =
       flow(instructions, [&](const Instruction& value) { return is_mark(value) || may_load_unset(value); }, passes_on);
   unread_ = flow(instructions, is_mark, only_moves);
-  const auto computes = [&](const Instruction& value) {
-    return suspects_.contains(&value) && !is_mark(value) && !reads_memory(value) && !only_moves(value);
-  };
-  computed_ = flow(instructions, computes, [](const Instruction& user) {
-    return only_moves(user) && !llvm::isa<llvm::InsertElementInst>(user);
-  });
 }
 
 llvm::Type* UnsetValues::bits_type(llvm::Type* type) const {
@@ -283,18 +280,13 @@ void UnsetValues::require_operands(Instruction& instruction) {
     else if (instruction.isAtomic())
       require(instruction, use, Need::atomic);
   }
-  // A vector may be written with gaps, but not with a component that was set to an uninitialised value.
-  const auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction);
-  if (!store || store->getPointerAddressSpace() != global_space) return;
-  llvm::SmallPtrSet<const Value*, 16> lanes;
-  for (Value* vector = store->getOperand(0); auto* insertion = llvm::dyn_cast<llvm::InsertElementInst>(vector);
-       vector = insertion->getOperand(0))
-    if (lanes.insert(insertion->getOperand(2)).second) require(instruction, insertion->getOperand(1), Need::store);
 }
 
 void UnsetValues::visit(Instruction& instruction) {
   builder_.SetInsertPoint(&instruction);
   if (auto* shuffle = llvm::dyn_cast<llvm::ShuffleVectorInst>(&instruction)) define_spare_lanes(*shuffle);
+  if (const auto* copy = llvm::dyn_cast<llvm::MemTransferInst>(&instruction))
+    copy_ = {needed_parts(*copy, members_), copies_padding(*copy)};
   require_operands(instruction);
   if (!suspects_.contains(&instruction) || reads_memory(instruction)) return;
   const Shadow shadow = derive(instruction);
@@ -303,9 +295,10 @@ void UnsetValues::visit(Instruction& instruction) {
 
 std::uint64_t UnsetValues::pack(Instruction& access) {
   if (reads_memory(access)) return suspects_.contains(&access) ? mode::has_origin : 0;
-  if (const auto* copy = llvm::dyn_cast<llvm::MemTransferInst>(&access)) {
-    if (llvm::Type* type = copied_type(*copy); type && is_all_scalars(type, data_)) return 0;
-    return copies_padding(*copy) ? mode::is_padding : mode::may_have_gaps;
+  if (llvm::isa<llvm::MemTransferInst>(access)) {
+    builder_.CreateAlignedStore(builder_.getInt64(copy_.needed_parts),
+                                caller_.parcel(parcel_parts_offset, sizeof(std::uint64_t)), llvm::Align(1));
+    return copy_.may_be_padding ? mode::may_be_padding : 0;
   }
   const bool fills = llvm::isa<llvm::MemSetInst>(access);
   Value* value = access.getOperand(fills ? 1 : 0);
@@ -314,7 +307,7 @@ std::uint64_t UnsetValues::pack(Instruction& access) {
   builder_.CreateStore(shadow_of(value).origin, caller_.parcel(0, bytes));
   builder_.CreateAlignedStore(shadow_of(value).bits, caller_.parcel(parcel_value_offset + bytes, bytes),
                               llvm::Align(1));
-  return mode::has_origin | (computed_.contains(value) ? 0 : mode::may_have_gaps);
+  return mode::has_origin;
 }
 
 void UnsetValues::unpack(Instruction& access) {

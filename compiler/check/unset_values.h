@@ -6,6 +6,7 @@
 #include <llvm/ADT/DenseSet.h>
 
 #include "compiler/check/caller.h"
+#include "compiler/check/padding.h"
 
 namespace heddle::compiler::checking {
 
@@ -13,7 +14,7 @@ namespace heddle::compiler::checking {
 class UnsetValues {
  public:
   // The function's own, with each definition before its uses but for phis.
-  UnsetValues(llvm::ArrayRef<llvm::Instruction*> instructions, Caller& caller);
+  UnsetValues(llvm::ArrayRef<llvm::Instruction*> instructions, const Members& members, Caller& caller);
 
   // For each instruction in that order, before the call for its access, if it has one.
   void visit(llvm::Instruction& instruction);
@@ -48,14 +49,19 @@ class UnsetValues {
   void require(llvm::Instruction& user, llvm::Value* value, Need need);
   void require_operands(llvm::Instruction& instruction);
 
+  const Members& members_;
   Caller& caller_;
   llvm::IRBuilder<>& builder_;
   const llvm::DataLayout& data_;
   Values suspects_;  // May be uninitialised.
   Values unread_;    // Of those, the ones whose origin may have no line yet.
-  Values computed_;  // And the ones that are more than a copy.
   llvm::DenseMap<const llvm::Value*, Shadow> shadows_;
   std::vector<llvm::PHINode*> phis_;
+  // Of the last copy that was visited. The calls for its accesses hide where its pointers come from.
+  struct {
+    std::uint64_t needed_parts = 0;
+    bool may_be_padding = false;
+  } copy_;
 };
 
 }  // namespace heddle::compiler::checking

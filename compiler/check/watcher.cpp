@@ -209,7 +209,8 @@ void Watcher::store_origins(const Request& request) {
   const bool is_whole = origin == 0 || (request.mode & mode::fills);
   if (!scratch_.holds(request.address, request.bytes)) {
     if (origin == 0 || is_private(request.address)) return;
-    if (is_whole || !(request.mode & mode::may_have_gaps) || std::ranges::all_of(unset_bits_in(request), is_unset))
+    // An async copy moves the padding of a vector of three too.
+    if (is_whole || !is_copying_ || std::ranges::all_of(unset_bits_in(request), is_unset))
       need(line_in(request.mode), Need::store, origin);
   } else if (is_whole) {
     unset_.fill(offset, request.bytes, origin);
@@ -227,9 +228,14 @@ void Watcher::copy_origins(const Request& request, Word source) {
   const Word offset = request.address - scratch_.begin;
   const auto unset = from.size() - static_cast<std::size_t>(std::ranges::count(from, Origin{0}));
   if (!scratch_.holds(request.address, request.bytes)) {
-    const Word too_many = request.mode & mode::may_have_gaps ? request.bytes : 1;
-    if (unset >= too_many && !(request.mode & mode::is_padding) && !is_private(request.address))
-      need(line_in(request.mode), Need::store, once_read(std::ranges::max(from)));
+    if (unset == 0 || is_private(request.address)) return;
+    const Word parts = unset == request.bytes ? ~Word{0} : read_as<Word>(request.parcel + parcel_parts_offset);
+    for (std::size_t i = 0; i < from.size(); ++i) {
+      // A private variable's own padding counts as initialised, so what has never been copied is a member.
+      const bool is_needed = request.mode & mode::may_be_padding ? from[i] >> read_shift == 0
+                                                                 : (parts >> i / part_bytes(request.bytes) & 1) != 0;
+      if (is_needed) need(line_in(request.mode), Need::store, once_read(from[i]));
+    }
   } else if (unset == 0) {
     unset_.fill(offset, request.bytes, 0);
   } else {

@@ -20,7 +20,7 @@ void* svm_alloc(cl_context handle, cl_svm_mem_flags flags, size_t size, cl_uint 
     require(size != 0 && size <= context.max_allocation_bytes(), CL_INVALID_VALUE,
             "an allocation has 1 to {} bytes, not {}", context.max_allocation_bytes(), size);
     require(std::popcount(alignment) <= 1, CL_INVALID_VALUE, "alignment {} is not a power of two", alignment);
-    return context.svm().allocate(size, alignment, (flags & CL_MEM_SVM_FINE_GRAIN_BUFFER) != 0);
+    return context.svm().allocate(size, alignment, flags);
   });
 }
 

@@ -22,9 +22,10 @@ runtime::AddressRegistry::Entry aligned_entry(std::size_t bytes, std::size_t ali
 }  // namespace
 
 // The contents are defined, since some programs fill a new allocation without mapping it.
-void* Svm::allocate(std::size_t bytes, std::size_t alignment, bool is_fine_grained) {
+void* Svm::allocate(std::size_t bytes, std::size_t alignment, cl_svm_mem_flags flags) {
   runtime::AddressRegistry::Entry entry = aligned_entry(bytes, alignment, runtime::Contents::defined);
-  entry.is_shared = is_fine_grained;
+  entry.is_shared = (flags & CL_MEM_SVM_FINE_GRAIN_BUFFER) != 0;
+  entry.is_read_only = (flags & CL_MEM_READ_ONLY) != 0;
   registry_.add(entry);
   return entry.slice.start.host();
 }

@@ -33,7 +33,7 @@ class Svm {
   };
 
   // `alignment` is a power of two, or zero. Throws std::bad_alloc.
-  void* allocate(std::size_t bytes, std::size_t alignment, bool is_fine_grained);
+  void* allocate(std::size_t bytes, std::size_t alignment, cl_svm_mem_flags flags);
   void* allocate(std::size_t bytes, std::size_t alignment, Usm usm, bool is_used_by_host);
   // False if `start` is not what allocate gave. Commands that use it keep its memory until they have run.
   bool free(const void* start);

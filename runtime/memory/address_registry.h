@@ -21,6 +21,7 @@ class AddressRegistry {
     bool is_shared = false;  // The program uses them at any time, with no command to say so.
     // Even so, a launch may run on a fresh copy of them on another node. Otherwise they stay on the host.
     bool may_be_copied = false;
+    bool is_read_only = false;  // The program has said that no kernel writes them.
   };
 
   struct Found : Entry {

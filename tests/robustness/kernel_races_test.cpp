@@ -239,7 +239,7 @@ TEST_F(KernelRaces, ALoopOfSwapsMayStartWithAPlainRead) {
 }
 
 TEST_F(KernelRaces, AnUnsetValueMayBeCopiedOrLeftUnused) {
-  for (const char* body : {"float4 v; v.xy = in[ID]; float4 w = v; ((global float4*)out)[ID] = w;",
+  for (const char* body : {"float4 v; v.xy = in[ID]; float4 w = v; ((global float2*)out)[ID] = w.xy;",
                            "float4 v; v.xy = in[ID]; out[ID] = sin(v * 2).y;",
                            "float3 v; v.x = 1; v.y = 2; v.z = in[ID]; ((global float3*)out)[ID] = v * 2;",
                            "const int x = shared[LID] * 3; out[ID] = in[ID] < 0 ? x : select(x, 1, in[ID]);",
@@ -252,6 +252,39 @@ TEST_F(KernelRaces, AnUnsetValueMayBeCopiedOrLeftUnused) {
     EXPECT_EQ(findings_of(with_body(body)), "") << body;
 }
 
+TEST_F(KernelRaces, OnlyPaddingMayReachGlobalMemoryUnset) {
+  for (const std::string members : {"char a; int b;", "int a; long b;", "float2 a; char b;", "short a; float3 b;",
+                                    "int a; union { char c; int i; } u; int b;"}) {
+    const std::string type = "typedef struct { " + members + " } S;";
+    const std::string copy = "if (LID < 16) ((global S*)out)[16 * GROUP + LID] = ";
+    expect_only_with_bug("uninitialised", type + "S s; s.a = 1; if (!BUG) s.b = 2;" + copy + "s;");
+    expect_only_with_bug("uninitialised",
+                         type + "local S t[64]; t[LID].a = 1; if (!BUG) t[LID].b = 2;" + copy + "t[LID];");
+  }
+  for (const std::string body :
+       {"typedef struct { float4 p; float m; } S; S s; s.p = 1; if (!BUG) s.m = 2; ((global S*)out)[0] = s;",
+        "struct S { float3 p; } s; s.p.xy = 1; if (!BUG) s.p.z = 2; ((global struct S*)out)[ID] = s;",
+        "struct { int n; char text[4]; } s; if (!BUG) s.text[1] = 2; out[ID] = s.text[1];",
+        "float4 v; v.xyz = 1; if (!BUG) v.w = 2; ((global float4*)out)[ID] = v;",
+        "local short* h = (local short*)(shared + LID); h[0] = 1; if (!BUG) h[1] = 2; out[ID] = shared[LID];",
+        R"(local float3* t = (local float3*)shared;
+              t[LID].xy = 1;
+              if (!BUG) t[LID].z = 2;
+              ((global float3*)out)[ID] = t[LID];
+              LOCAL_BARRIER;
+              event_t e = async_work_group_copy((global float3*)state + 64 * GROUP, t, 64, 0);
+              wait_group_events(1, &e);)"})
+    expect_only_with_bug("uninitialised", body);
+}
+
+TEST_F(KernelRaces, AVectorsComponentsRaceOnlyWithThemselves) {
+  for (const std::string body :
+       {"if (ID & 1) p->x = ID; else if (BUG) p->x = ID; else p->y = ID;",
+        "if (ID & 1) p->xw += 1; else if (BUG) p->zw += 2; else p->zy += 2;",
+        "if (ID & 1) p->x = ID; else state[ID] = BUG ? p->x : p->y;", "(*p)[BUG ? 0 : ID & 1] = ID;"})
+    expect_only_with_bug("data race", "global int4* p = (global int4*)out + ID / 2;" + body);
+}
+
 TEST_F(KernelRaces, AnUnsetValueIsFollowed) {
   const std::string finding = "uninitialised read of private variable 'x'";
   expect_only_with_bug(finding, "for (int i = 0; i < 2; ++i) { int x; if (!BUG || i == 0) x = 1; out[ID] += x; }");
@@ -259,6 +292,7 @@ TEST_F(KernelRaces, AnUnsetValueIsFollowed) {
   expect_only_with_bug(finding, "int x; if (!BUG) x = 1; shared[LID] = x; LOCAL_BARRIER; out[ID] = shared[LID ^ 1];");
   expect_only_with_bug(finding, "int x; if (LID) x = 1; out[ID] = sub_group_broadcast(x, !BUG);");
   expect_only_with_bug(finding, "float x; if (!BUG) x = 1; ((global float2*)out)[ID] = (float2)(ID, sqrt(x));");
+  expect_only_with_bug(finding, "int x; if (!BUG) x = 1; out[ID] = sub_group_any(x > 0);");
   expect_only_with_bug(finding, "int x; if (!BUG) x = 1; atomic_add(out, x);");
   expect_only_with_bug("uninitialised read of argument 3", R"(typedef struct { int a, b; } Pair;
                                                               shared[2 * LID] = shared[2 * LID + !BUG] = 1;
@@ -272,6 +306,14 @@ TEST_F(KernelRaces, OnlyTheArgumentThatIsReadOnlyMayNotBeWritten) {
   EXPECT_EQ(findings_of(k), "");
   set_argument(k, 2, in);
   EXPECT_THAT(findings_of(k), HasSubstr("(5, 0, 0): a write at offset 0 of argument 2 ('state'), which was created"));
+}
+
+TEST_F(KernelRaces, SvmThatIsReadOnlyMayNotBeWritten) {
+  const Kernel k = with_body("out[ID] = ID;");
+  void* memory = clSVMAlloc(context, CL_MEM_READ_ONLY, 4 * items, 0);
+  check(clSetKernelArgSVMPointer(k, 1, memory));
+  EXPECT_THAT(findings_of(k), HasSubstr("CL_MEM_READ_ONLY"));
+  clSVMFree(context, memory);
 }
 
 TEST_F(KernelRaces, TheLinesOfSpirvAreReported) {
