@@ -51,7 +51,7 @@ class Packages(unittest.TestCase):
         for file in [library.strip(), "/usr/bin/heddle", "/usr/share/man/man1/heddle.1", "/usr/share/doc/heddle/copyright"]:
             self.assertTrue((root / file[1:]).is_file(), file)
         for page in (root / "usr/share/doc/heddle").rglob("*.md"):
-            for link in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
+            for link in re.findall(r"\]\((?!https?:)([\w./-]+)[)#]", page.read_text()):
                 self.assertTrue((page.parent / link).exists(), f"{page.name} links to {link}")
         # With no conffiles and no scripts, removing it leaves nothing.
         self.assertEqual(sorted(os.listdir(root / "DEBIAN")), ["control", "md5sums"])

@@ -122,6 +122,34 @@ void narrow_store(llvm::StoreInst& store) {
   }
 }
 
+// An optimiser that made the SPIR-V may have joined the stores of several paths into one, of a phi.
+void narrow_joined_store(llvm::StoreInst& store) {
+  llvm::BasicBlock* join = store.getParent();
+  auto* values = llvm::dyn_cast<llvm::PHINode>(store.getValueOperand());
+  if (!values || values->getParent() != join || !values->hasOneUse() || &*join->getFirstNonPHIIt() != &store) return;
+  const auto address_from = [&](llvm::BasicBlock* path) {
+    return store.getPointerOperand()->DoPHITranslation(join, path);
+  };
+  const auto updates = [&](llvm::BasicBlock* path) {
+    return llvm::any_of(*path, [&](const llvm::Instruction& load) {
+      return llvm::isa<llvm::LoadInst>(load) && load.getType() == values->getType() &&
+             load.getOperand(0) == address_from(path);
+    });
+  };
+  const auto leads_only_here = [](const llvm::BasicBlock* path) { return path->getSingleSuccessor() != nullptr; };
+  if (!llvm::all_of(values->blocks(), leads_only_here) || llvm::none_of(values->blocks(), updates)) return;
+  llvm::SmallVector<llvm::StoreInst*> copies;
+  for (llvm::BasicBlock* path : values->blocks()) {
+    copies.push_back(llvm::cast<llvm::StoreInst>(store.clone()));
+    copies.back()->setOperand(0, values->getIncomingValueForBlock(path));
+    copies.back()->setOperand(1, address_from(path));
+    copies.back()->insertBefore(path->getTerminator()->getIterator());
+  }
+  store.eraseFromParent();
+  values->eraseFromParent();
+  for (llvm::StoreInst* copy : copies) narrow_store(*copy);
+}
+
 void narrow_load(llvm::LoadInst& load) {
   if (!load.hasOneUse() || load.user_back() != load.getNextNode()) return;
   llvm::Instruction& user = *load.getNextNode();
@@ -147,7 +175,12 @@ void narrow_load(llvm::LoadInst& load) {
 }  // namespace
 
 void narrow_component_stores(llvm::Module& module) {
-  for (llvm::StoreInst* store : shared_vector_accesses<llvm::StoreInst>(module)) narrow_store(*store);
+  for (llvm::StoreInst* store : shared_vector_accesses<llvm::StoreInst>(module)) {
+    if (llvm::isa<llvm::PHINode>(store->getValueOperand()))
+      narrow_joined_store(*store);
+    else
+      narrow_store(*store);
+  }
 }
 
 void narrow_component_loads(llvm::Module& module) {
