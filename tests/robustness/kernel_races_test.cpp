@@ -255,11 +255,11 @@ TEST_F(KernelRaces, AnUnsetValueMayBeCopiedOrLeftUnused) {
 TEST_F(KernelRaces, OnlyPaddingMayReachGlobalMemoryUnset) {
   for (const std::string members : {"char a; int b;", "int a; long b;", "float2 a; char b;", "short a; float3 b;",
                                     "int a; union { char c; int i; } u; int b;"}) {
-    const std::string type = "typedef struct { " + members + " } S;";
-    const std::string copy = "if (LID < 16) ((global S*)out)[16 * GROUP + LID] = ";
-    expect_only_with_bug("uninitialised", type + "S s; s.a = 1; if (!BUG) s.b = 2;" + copy + "s;");
+    const std::string type =
+        fmt::format("typedef struct {{ {} }} S;\n#define OUT ((global S*)out)[16 * GROUP + LID]\n", members);
+    expect_only_with_bug("uninitialised", "S s; s.a = 1; if (!BUG) s.b = 2; if (LID < 16) OUT = s;", type);
     expect_only_with_bug("uninitialised",
-                         type + "local S t[64]; t[LID].a = 1; if (!BUG) t[LID].b = 2;" + copy + "t[LID];");
+                         "local S t[64]; t[LID].a = 1; if (!BUG) t[LID].b = 2; if (LID < 16) OUT = t[LID];", type);
   }
   for (const std::string body :
        {"typedef struct { float4 p; float m; } S; S s; s.p = 1; if (!BUG) s.m = 2; ((global S*)out)[0] = s;",
