@@ -5,6 +5,7 @@
 #include <llvm/IR/InstIterator.h>
 
 #include "compiler/builtins/archive.h"
+#include "compiler/ir/mangled_name.h"
 #include "compiler/ir/uses.h"
 
 namespace heddle::compiler {
@@ -13,9 +14,10 @@ namespace {
 // "_Z3sinDv4_f" becomes "_Z20__heddle_relaxed_sinDv4_f".
 std::string relaxed_name(llvm::StringRef mangled) {
   constexpr std::string_view prefix = "__heddle_relaxed_";
-  std::size_t length = 0;
-  if (!mangled.consume_front("_Z") || mangled.consumeInteger(10, length)) return "";
-  return fmt::format("_Z{}{}{}", prefix.size() + length, prefix, std::string_view(mangled));
+  const std::optional<MangledName> name = parse_mangled(mangled);
+  if (!name) return "";
+  return fmt::format("_Z{}{}{}{}", prefix.size() + name->function.size(), prefix, std::string_view(name->function),
+                     std::string_view(name->parameters));
 }
 
 void choose_callee(llvm::CallInst& call) {

@@ -19,6 +19,7 @@
 #include "compiler/builtins/archive_format.h"
 #include "compiler/builtins/opaque_types.h"
 #include "compiler/ir/address_space.h"
+#include "compiler/ir/mangled_name.h"
 #include "compiler/ir/rewrite_types.h"
 
 namespace heddle::compiler {
@@ -28,18 +29,7 @@ using namespace llvm;
 
 const ExitOnError check("pack: ");
 
-// "_Z3sinDv4_f" is {"sin", "Dv4_f"}.
-struct MangledName {
-  StringRef function;
-  StringRef parameters;
-};
-
-MangledName parse(StringRef name) {
-  StringRef rest = name;
-  unsigned length = 0;
-  if (!rest.consume_front("_Z") || rest.consumeInteger(10, length)) return {name, ""};
-  return {rest.take_front(length), rest.drop_front(length)};
-}
+MangledName parse(StringRef name) { return parse_mangled(name).value_or(MangledName{name, ""}); }
 
 std::unique_ptr<Module> read(const char* path, LLVMContext& context) {
   SMDiagnostic problem;

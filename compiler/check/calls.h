@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "support/arithmetic.h"
+
 namespace heddle::compiler::checking {
 
 // A source line or the name of a variable: its place in the kernel's list of them, in which each ends with a null.
@@ -45,7 +47,7 @@ inline constexpr std::size_t parcel_value_offset = 8;
 // A copy's parcel has 64 bits here, one for each part of that many bytes, which is set if the part must be initialised.
 // The others need not be, unless none of the copy is.
 inline constexpr std::size_t parcel_parts_offset = 16;
-inline constexpr std::uint64_t part_bytes(std::uint64_t copy_bytes) { return (copy_bytes + 63) / 64; }
+inline constexpr std::uint64_t part_bytes(std::uint64_t copy_bytes) { return divide_up(copy_bytes, 64); }
 
 // What a work-item does that gives order.
 enum class Step : std::uint8_t { barrier, sub_group_barrier, fence, copy_starts, copy_ends, wait_for_copies };

@@ -4,27 +4,9 @@
 #include <bit>
 #include <cassert>
 #include <cstring>
-#include <optional>
-#include <thread>
 #include <utility>
 
 namespace heddle::compiler::checking {
-namespace {
-
-// A line has no room for a mutex, and is held for some nanoseconds.
-class SpinLock {
- public:
-  explicit SpinLock(std::atomic_flag& flag) : flag_(flag) {
-    while (flag_.test_and_set(std::memory_order_acquire)) std::this_thread::yield();
-  }
-  SpinLock(const SpinLock&) = delete;
-  ~SpinLock() { flag_.clear(std::memory_order_release); }
-
- private:
-  std::atomic_flag& flag_;
-};
-
-}  // namespace
 
 // One touch of one cell. A checked kernel spends most of its time here, so each kind of access has code of its own.
 template <Deed deed>
@@ -153,8 +135,8 @@ void LineHistory::narrow(unsigned cell_bits) {
 void LineHistory::add(std::uint64_t begin, std::uint64_t end, const Touch& touch, const GroupOrder& order,
                       std::vector<Conflict>& conflicts) {
   assert(begin < end && begin / bytes == (end - 1) / bytes);
-  std::optional<SpinLock> lock;
-  if (touch.space == Space::global) lock.emplace(is_locked_);
+  std::unique_lock lock(lock_, std::defer_lock);
+  if (touch.space == Space::global) lock.lock();
   if (const auto bits = static_cast<unsigned>(std::countr_zero(begin | end)); bits < cell_bits_) narrow(bits);
   for (std::uint64_t at = begin; at < end; at += 1U << cell_bits_) {
     switch (touch.deed) {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "compiler/check/order.h"
+#include "support/threads.h"
 
 namespace heddle::compiler::checking {
 
@@ -55,7 +56,7 @@ class LineHistory {
 
   void narrow(unsigned cell_bits);
 
-  std::atomic_flag is_locked_;  // Guards the rest.
+  SpinLock lock_;  // Guards the rest.
   unsigned cell_bits_ = 4;
   std::array<Planes, 4> deeds_;
   std::unique_ptr<std::array<std::byte, bytes>> written_;  // By the last plain writes.

@@ -12,6 +12,7 @@
 
 #include "compiler/check/padding.h"
 #include "compiler/ir/address_space.h"
+#include "compiler/ir/mangled_name.h"
 #include "compiler/ir/uses.h"
 
 namespace heddle::compiler::checking {
@@ -123,10 +124,9 @@ void mark_padding(llvm::MemTransferInst& copy, const Members& members) {
 }
 
 std::optional<Step> step_of(const llvm::Function& builtin) {
-  llvm::StringRef name = builtin.getName();
-  std::size_t length = 0;
-  if (!builtin.isDeclaration() || !name.consume_front("_Z") || name.consumeInteger(10, length)) return std::nullopt;
-  return llvm::StringSwitch<std::optional<Step>>(name.take_front(length))
+  const std::optional<MangledName> name = parse_mangled(builtin.getName());
+  if (!builtin.isDeclaration() || !name) return std::nullopt;
+  return llvm::StringSwitch<std::optional<Step>>(name->function)
       .Cases({"barrier", "work_group_barrier"}, Step::barrier)
       .Case("sub_group_barrier", Step::sub_group_barrier)
       .Cases({"mem_fence", "read_mem_fence", "write_mem_fence", "atomic_work_item_fence"}, Step::fence)

@@ -94,7 +94,7 @@ std::uint64_t needed_parts(const llvm::MemTransferInst& copy, const Members& mem
   const std::uint64_t size = part_bytes(copy.getDataLayout().getTypeAllocSize(type));
   std::uint64_t parts = 0;
   for (const auto [offset, bytes] : members.runs(type, Members::Without::arrays))
-    for (std::uint64_t part = llvm::divideCeil(offset, size); (part + 1) * size <= offset + bytes; ++part)
+    for (std::uint64_t part = divide_up(offset, size); (part + 1) * size <= offset + bytes; ++part)
       parts |= std::uint64_t{1} << part;
   return parts;
 }
